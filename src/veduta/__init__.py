@@ -1,0 +1,1 @@
+"""A 3D engine that needs no GPU, no OpenGL and no display."""
