@@ -1,0 +1,59 @@
+"""Reading and writing whole files, with failures reported as `FileError`."""
+
+import contextlib
+import os
+import stat
+from collections.abc import Iterator
+from typing import BinaryIO, TypeAlias
+
+from veduta.errors import FileError
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+
+def extension(path: FilePath) -> str:
+    """The last extension of `path` in lower case, with its dot; empty if there is none."""
+    return os.path.splitext(path)[1].lower()
+
+
+@contextlib.contextmanager
+def _as_file_error(path: FilePath) -> Iterator[None]:
+    if "\0" in os.fspath(path):
+        raise FileError(path, "a file name cannot hold a null character")
+    try:
+        yield
+    except OSError as error:
+        raise FileError(path, error.strerror or str(error)) from error
+
+
+def read_bytes(path: FilePath) -> bytes:
+    """The contents of a regular file. Pipes and devices, which may never end, are refused."""
+    with _as_file_error(path):
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            raise FileError(path, "not a regular file")
+        with open(path, "rb") as file:
+            return file.read()
+
+
+@contextlib.contextmanager
+def atomic_write(path: FilePath) -> Iterator[BinaryIO]:
+    """Open a binary file that takes the name `path` only if the block succeeds.
+
+    A failure leaves whatever was at `path` untouched. As with `open`, a symbolic link is written
+    through, a new file gets the umask's permissions and a replaced one keeps its own.
+    """
+    with _as_file_error(path):
+        target = os.path.realpath(path)
+        if os.path.exists(target) and not os.path.isfile(target):
+            raise FileError(path, "not a regular file")
+        temporary = os.path.join(os.path.dirname(target), f".veduta-{os.urandom(8).hex()}.tmp")
+        try:
+            with open(temporary, "xb") as file:
+                with contextlib.suppress(OSError):  # nothing to replace, or no permissions on this disk
+                    os.chmod(temporary, stat.S_IMODE(os.stat(target).st_mode))
+                yield file
+            os.replace(temporary, target)
+        except BaseException:
+            with contextlib.suppress(OSError):
+                os.remove(temporary)
+            raise
