@@ -1,1 +1,51 @@
 """A 3D engine that needs no GPU, no OpenGL and no display."""
+
+from veduta.geometry import (
+    Mesh,
+    PerCorner,
+    PerFace,
+    Polygons,
+    change_of_frame,
+    look_at,
+    orthographic,
+    perspective,
+    rotation,
+    scaling,
+    transform_points,
+    translation,
+)
+from veduta.scene import (
+    Camera,
+    DirectionalLight,
+    Environment,
+    Material,
+    Node,
+    Phong,
+    PointLight,
+    Scene,
+    Texture,
+)
+
+__all__ = [
+    "Camera",
+    "DirectionalLight",
+    "Environment",
+    "Material",
+    "Mesh",
+    "Node",
+    "PerCorner",
+    "PerFace",
+    "Phong",
+    "PointLight",
+    "Polygons",
+    "Scene",
+    "Texture",
+    "change_of_frame",
+    "look_at",
+    "orthographic",
+    "perspective",
+    "rotation",
+    "scaling",
+    "transform_points",
+    "translation",
+]

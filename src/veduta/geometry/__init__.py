@@ -1,0 +1,30 @@
+"""Immutable geometry, and the 4×4 transforms that place it."""
+
+from veduta.geometry.attributes import PerCorner, PerFace
+from veduta.geometry.mesh import Mesh
+from veduta.geometry.polygons import Polygons
+from veduta.geometry.transforms import (
+    change_of_frame,
+    look_at,
+    orthographic,
+    perspective,
+    rotation,
+    scaling,
+    transform_points,
+    translation,
+)
+
+__all__ = [
+    "Mesh",
+    "PerCorner",
+    "PerFace",
+    "Polygons",
+    "change_of_frame",
+    "look_at",
+    "orthographic",
+    "perspective",
+    "rotation",
+    "scaling",
+    "transform_points",
+    "translation",
+]

@@ -1,0 +1,245 @@
+"""`Mesh`: an immutable surface of triangles."""
+
+import math
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from veduta import checks
+from veduta.geometry import measures
+from veduta.geometry.attributes import Attribute, Elements, linear_rgba
+from veduta.geometry.immutable import Derivable
+from veduta.geometry.polygons import Polygons, checked_faces
+from veduta.geometry.triangulation import triangulate
+from veduta.images import Linear
+
+T = TypeVar("T")
+
+# Keeps the edges of boxes and 45° chamfers, and rounds a cylinder of ten sides or more.
+DEFAULT_CREASE_ANGLE = math.radians(40)
+
+
+class Mesh(Derivable):
+    """An immutable triangle mesh. Inputs are copied; every array is read-only and C-contiguous.
+
+    `faces` may be triangles, quads, lists of any lengths, or `Polygons`. Normals, UVs, colours and
+    tangents may be given per vertex, per corner or per face; they are kept as (V, n) or (F, 3, n).
+
+    Attributes:
+        vertices: (V, 3), float32 if given so, otherwise float64.
+        faces: (F, 3) int32, counter-clockwise seen from the front. An n-gon gives n − 2 rows in turn.
+        normals: float32, 3 wide, of any length; or None, to have them computed.
+        uv, uv1: float32, 2 wide, with (0, 0) at the image's top left; or None.
+        colors: 3 or 4 wide, in the dtype given; sRGB unless wrapped by `linear`; or None.
+        tangents: float32, 4 wide, as in glTF: a direction and the bitangent's sign; or None.
+        smooth: which edges computed normals round off: all (True), none (False), those where faces
+            meet at less than an angle, or all but clearly sharp ones (None).
+        crease_angle: `smooth` as an angle in radians.
+    """
+
+    vertices: NDArray[Any]
+    faces: NDArray[np.int32]
+    normals: NDArray[np.float32] | None
+    uv: NDArray[np.float32] | None
+    uv1: NDArray[np.float32] | None
+    colors: NDArray[Any] | Linear | None
+    tangents: NDArray[np.float32] | None
+    smooth: bool | float | None
+    crease_angle: float
+    _polygons: Polygons | None
+    _vertex_data: dict[str, NDArray[Any]]
+    _face_data: dict[str, NDArray[Any]]
+    # The first mesh of this one's family. It is None in that mesh itself, to avoid a cycle.
+    _original: "Mesh | None"
+
+    def __init__(
+        self,
+        vertices: ArrayLike,
+        faces: ArrayLike | Polygons,
+        *,
+        normals: Attribute | None = None,
+        uv: Attribute | None = None,
+        uv1: Attribute | None = None,
+        colors: Attribute | None = None,
+        tangents: Attribute | None = None,
+        smooth: bool | float | None = None,
+        vertex_data: Mapping[str, ArrayLike] | None = None,
+        face_data: Mapping[str, ArrayLike] | None = None,
+    ) -> None:
+        points = _checked_vertices(vertices, "V")
+        given = checked_faces(faces, len(points))
+        if isinstance(given, Polygons):
+            corners = triangulate(points, given)
+            polygons, triangles = given, checks.read_only(given.indices[corners])
+        else:
+            corners, polygons, triangles = None, None, given
+        elements = Elements(len(points), given, corners)
+        vars(self).update(
+            vertices=points,
+            faces=triangles,
+            normals=elements.numbers("normals", normals, 3),
+            uv=elements.numbers("uv", uv, 2),
+            uv1=elements.numbers("uv1", uv1, 2),
+            colors=elements.colors(colors),
+            tangents=elements.numbers("tangents", tangents, 4),
+            smooth=smooth,
+            crease_angle=_crease_angle(smooth),
+            _polygons=polygons,
+            _vertex_data=elements.vertex_data(vertex_data),
+            _face_data=elements.face_data(face_data),
+            _original=None,
+            _derived={},
+        )
+
+    @property
+    def polygons(self) -> Polygons:
+        """The faces as they were given, before triangulation."""
+        return self.shared(_triangles_as_polygons) if self._polygons is None else self._polygons
+
+    @property
+    def vertex_data(self) -> Mapping[str, NDArray[Any]]:
+        """Named arrays of any dtype, with a row for each vertex."""
+        return MappingProxyType(self._vertex_data)
+
+    @property
+    def face_data(self) -> Mapping[str, NDArray[Any]]:
+        """Named arrays of any dtype, with a row for each triangle."""
+        return MappingProxyType(self._face_data)
+
+    @property
+    def linear_colors(self) -> NDArray[np.float32] | None:
+        """`colors` as float32 RGBA in linear light: (V, 4) or (F, 3, 4)."""
+        return self.shared(_linear_colors)
+
+    @property
+    def bounds(self) -> NDArray[np.float64]:
+        """(2, 3) least and greatest coordinates of the faces; of the vertices, if there are no faces."""
+        return self.derived(_bounds)
+
+    @property
+    def area(self) -> float:
+        """The total area of the faces."""
+        return self.derived(_area)
+
+    @property
+    def volume(self) -> float:
+        """The volume that a closed mesh encloses; negative if it is inside out."""
+        return self.derived(_volume)
+
+    def with_vertices(self, vertices: ArrayLike) -> "Mesh":
+        """The same mesh with its vertices elsewhere, for the price of copying them.
+
+        Normals and tangents are dropped, to be recomputed with the same edges kept sharp.
+        """
+        points = _checked_vertices(vertices, len(self.vertices))
+        return self._relative(vertices=points, normals=None, tangents=None)
+
+    def transformed(self, matrix: ArrayLike) -> "Mesh":
+        """The mesh under an affine 4×4 matrix, in float64. A mirror rewinds the faces to face out still."""
+        affine = checks.affine("matrix", matrix)
+        linear = affine[:3, :3]
+        # The cofactor matrix is the inverse transpose times the determinant, but always exists.
+        cofactors = np.cross(linear[[1, 2, 0]], linear[[2, 0, 1]])
+        handedness = -1.0 if cofactors[0] @ linear[0] < 0 else 1.0
+        vertices = self.vertices @ linear.T + affine[:3, 3]
+        checks.finite("transformed vertices", vertices)
+        normals, tangents = self.normals, self.tangents
+        if normals is not None:
+            normals = checks.read_only(_unit(normals @ (handedness * cofactors.T)))
+        if tangents is not None:
+            parts = _unit(tangents[..., :3] @ linear.T), handedness * tangents[..., 3:]
+            tangents = checks.read_only(np.concatenate(parts, axis=-1, dtype=np.float32))
+        mesh = self._relative(vertices=checks.read_only(vertices), normals=normals, tangents=tangents)
+        return mesh if handedness > 0 else mesh._rewound()
+
+    def shared(self, function: Callable[["Mesh"], T]) -> T:
+        """Like `derived`, but computed once, from the first mesh, for all made from it by moving vertices."""
+        return (self._original or self).derived(function)
+
+    def __repr__(self) -> str:
+        return f"<Mesh: {len(self.vertices)} vertices, {len(self.faces)} triangles>"
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if isinstance(self.colors, Linear):
+            checks.read_only(self.colors.values)
+
+    def _relative(self, **changes: object) -> "Mesh":
+        """Another member of this mesh's family."""
+        mesh = object.__new__(Mesh)
+        vars(mesh).update(vars(self), _original=self._original or self, _derived={})
+        vars(mesh).update(changes)
+        return mesh
+
+    def _rewound(self) -> "Mesh":
+        """The mesh with every face wound the other way. Its topology differs, so it founds a family."""
+        return self._relative(
+            **{name: _rewind(getattr(self, name)) for name in ("normals", "uv", "uv1", "colors", "tangents")},
+            faces=_swap_corners(self.faces),
+            _polygons=None if self._polygons is None else self._polygons.reversed(),
+            _original=None,
+        )
+
+
+def _checked_vertices(vertices: ArrayLike, count: int | str) -> NDArray[Any]:
+    values = checks.array("vertices", vertices, (count, 3))
+    is_single = values.dtype.kind == "f" and values.itemsize == 4
+    # Checking the copy is faster than checking a strided input, and leaves it no time to change.
+    points = np.array(values, np.float32 if is_single else np.float64, order="C")
+    checks.finite("vertices", points)
+    return checks.read_only(points)
+
+
+def _crease_angle(smooth: object) -> float:
+    if smooth is None:
+        return DEFAULT_CREASE_ANGLE
+    if isinstance(smooth, bool | np.bool_):
+        return math.pi if smooth else 0.0
+    return checks.number("smooth, an angle in radians,", smooth, 0, math.pi)
+
+
+def _unit(vectors: NDArray[Any]) -> NDArray[np.float32]:
+    """Vectors scaled to unit length; zero ones stay zero."""
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.ascontiguousarray(vectors / np.where(lengths > 0, lengths, 1), np.float32)
+
+
+def _swap_corners(values: NDArray[Any]) -> NDArray[Any]:
+    return checks.read_only(values.take((0, 2, 1), axis=1))
+
+
+def _rewind(attribute: Any) -> Any:
+    if isinstance(attribute, Linear):
+        return Linear(_rewind(attribute.values))
+    return _swap_corners(attribute) if attribute is not None and attribute.ndim == 3 else attribute
+
+
+def _triangles_as_polygons(mesh: Mesh) -> Polygons:
+    return Polygons(mesh.faces.ravel(), np.full(len(mesh.faces), 3))
+
+
+def _linear_colors(mesh: Mesh) -> NDArray[np.float32] | None:
+    return None if mesh.colors is None else linear_rgba(mesh.colors)
+
+
+def _used_vertices(mesh: Mesh) -> NDArray[np.intp] | None:
+    """The vertices that faces use, or None if that leaves none out."""
+    used = np.zeros(len(mesh.vertices), bool)
+    used[mesh.faces] = True
+    return None if used.all() or len(mesh.faces) == 0 else np.flatnonzero(used)
+
+
+def _bounds(mesh: Mesh) -> NDArray[np.float64]:
+    used = mesh.shared(_used_vertices)
+    return checks.read_only(measures.bounds(mesh.vertices if used is None else mesh.vertices.take(used, 0)))
+
+
+def _area(mesh: Mesh) -> float:
+    return measures.area(mesh.vertices, mesh.faces)
+
+
+def _volume(mesh: Mesh) -> float:
+    return measures.volume(mesh.vertices, mesh.faces, apex=mesh.bounds.mean(axis=0))

@@ -1,0 +1,25 @@
+"""Scenes: a hierarchy of nodes that carry geometry, materials, lights and cameras."""
+
+from veduta.scene.camera import Camera
+from veduta.scene.lights import DirectionalLight, Environment, Light, PointLight
+from veduta.scene.materials import Material, Phong
+from veduta.scene.node import Node
+from veduta.scene.scene import Scene, as_scene
+from veduta.scene.snapshot import Layout, Snapshot
+from veduta.scene.textures import Texture
+
+__all__ = [
+    "Camera",
+    "DirectionalLight",
+    "Environment",
+    "Layout",
+    "Light",
+    "Material",
+    "Node",
+    "Phong",
+    "PointLight",
+    "Scene",
+    "Snapshot",
+    "Texture",
+    "as_scene",
+]

@@ -1,0 +1,330 @@
+"""`Camera`: a pose, a projection and a picture size."""
+
+import math
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from veduta import checks
+from veduta.geometry import Mesh, transforms
+from veduta.geometry.immutable import Immutable
+from veduta.geometry.transforms import Matrix
+from veduta.scene import projection
+from veduta.scene.framing import fitted_pose
+from veduta.scene.projection import OPENCV_FROM_VIEW, Plane
+from veduta.scene.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from veduta.scene.scene import Scene
+
+Size = tuple[int, int]
+
+_FITS_REMEMBERED = 64
+
+
+class Camera(Immutable):
+    """An immutable camera that looks down its own −Z, with +Y up. Make one with a static method.
+
+    Pixel coordinates are (x, y), with centres at integers and row 0 on top. Depth is distance along
+    the optical axis.
+
+    Attributes:
+        pose: world_from_camera, a rigid 4×4.
+        size: (width, height) in pixels.
+        near, far: the depths outside which nothing is drawn; None cuts nothing ahead of the camera.
+        yfov, height: as given to `perspective` or `orthographic`; otherwise None.
+        pixel_from_view: the 3×4 matrix, by rows, from view space to (x × w, y × w, w); w > 0 in front.
+        clip_planes: up to two view-space planes (a, b, c, d), which keep a x + b y + c z + d ≥ 0.
+    """
+
+    pose: Matrix
+    size: Size
+    near: float | None
+    far: float | None
+    yfov: float | None = None
+    height: float | None = None
+    pixel_from_view: tuple[float, ...]
+    clip_planes: tuple[Plane, ...]
+    # The z and w rows of a matrix that the user gave.
+    _depth_rows: NDArray[np.float64] | None = None
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        raise TypeError(
+            "make a Camera with Camera.perspective, orthographic, from_opencv, from_projection or fit"
+        )
+
+    @staticmethod
+    def perspective(
+        pose: ArrayLike, yfov: float, size: Size, near: float | None = None, far: float | None = None
+    ) -> "Camera":
+        """A pinhole camera with square pixels and a vertical field of view in radians."""
+        yfov = transforms.checked_yfov(yfov)
+        size = columns, rows = checks.size(size)
+        focal = rows / 2 / math.tan(yfov / 2)
+        cx, cy = (columns - 1) / 2, (rows - 1) / 2
+        matrix = (focal, 0.0, -cx, 0.0, 0.0, -focal, -cy, 0.0, 0.0, 0.0, -1.0, 0.0)
+        return _between(near, far, projection.rigid_pose(pose), size, matrix, yfov=yfov)
+
+    @staticmethod
+    def orthographic(
+        pose: ArrayLike, height: float, size: Size, near: float | None = None, far: float | None = None
+    ) -> "Camera":
+        """A camera with parallel rays and square pixels, whose picture is `height` world units tall."""
+        height = checks.number("height", height, 1 / checks.MAX_MAGNITUDE, positive=True)
+        size = columns, rows = checks.size(size)
+        scale = rows / height
+        cx, cy = (columns - 1) / 2, (rows - 1) / 2
+        matrix = (scale, 0.0, 0.0, cx, 0.0, -scale, 0.0, cy, 0.0, 0.0, 0.0, 1.0)
+        return _between(near, far, projection.rigid_pose(pose), size, matrix, height=height)
+
+    @staticmethod
+    def from_opencv(
+        K: ArrayLike,
+        R: ArrayLike,
+        t: ArrayLike,
+        size: Size,
+        distortion: ArrayLike | None = None,
+        *,
+        near: float | None = None,
+        far: float | None = None,
+    ) -> "Camera":
+        """A calibrated camera: x_camera = R @ x_world + t, looking down +Z with Y down. K may have skew."""
+        if distortion is not None and checks.floats("distortion", distortion).any():
+            raise ValueError(
+                f"lens distortion is not supported yet: distortion must be None or all zero, "
+                f"got {checks.describe(distortion)}"
+            )
+        matrix = _flat(projection.from_intrinsics(K))
+        return _between(near, far, projection.pose_from_opencv(R, t), checks.size(size), matrix)
+
+    @staticmethod
+    def from_projection(pose: ArrayLike, matrix: ArrayLike, size: Size) -> "Camera":
+        """A camera with any invertible OpenGL-style clip_from_view, which also sets near and far."""
+        rows, size = projection.checked_clip_matrix(matrix), checks.size(size)
+        planes = projection.clip_planes(rows)
+        near, far = projection.depth_range(planes)
+        return _camera(
+            pose=projection.rigid_pose(pose),
+            size=size,
+            near=near,
+            far=far,
+            pixel_from_view=_flat(projection.pixel_from_ndc(size) @ rows[[0, 1, 3]] / _w_scale(rows)),
+            clip_planes=planes,
+            _depth_rows=rows[2:],
+        )
+
+    @staticmethod
+    def fit(
+        scene: "Scene | Mesh",
+        size: Size,
+        *,
+        yfov: float = math.radians(30),
+        azimuth: float = math.radians(35),
+        elevation: float = math.radians(20),
+    ) -> "Camera":
+        """A perspective view that frames all visible geometry, upright with respect to `scene.up`.
+
+        The camera stands `azimuth` to the right of the model's front, and `elevation` above it.
+        """
+        from veduta.scene.scene import as_scene  # Scenes hold cameras, so that module imports this one.
+
+        scene, size, yfov = as_scene(scene), checks.size(size), transforms.checked_yfov(yfov)
+        view = scene.up, checks.number("azimuth", azimuth), checks.number("elevation", elevation), yfov
+        snapshot = scene.snapshot()
+        fits = snapshot.derived(_fits)
+        if (camera := fits.get((view, size))) is None:
+            if len(fits) >= _FITS_REMEMBERED:
+                fits.clear()
+            pose = fitted_pose(snapshot, *view, aspect=size[0] / size[1])
+            camera = fits[view, size] = Camera.perspective(pose, yfov, size)
+        return camera
+
+    @cached_property
+    def view_matrix(self) -> Matrix:
+        """view_from_world, the inverse of `pose`."""
+        matrix = np.eye(4)
+        matrix[:3, :3] = self.pose[:3, :3].T
+        matrix[:3, 3] = -matrix[:3, :3] @ self.pose[:3, 3]
+        return checks.read_only(matrix)
+
+    @cached_property
+    def projection_matrix(self) -> Matrix:
+        """OpenGL's clip_from_view.
+
+        Such a matrix cannot do without some planes. If they were not given, a perspective one has
+        near at 0.001 (times far, if that is below 1), and an orthographic one is 1000 pictures deep.
+        """
+        x, y, w = np.linalg.solve(projection.pixel_from_ndc(self.size), self._pixel_matrix)
+        if self._depth_rows is not None:
+            scale = _w_scale(self._depth_rows)
+            return checks.read_only(np.array([scale * x, scale * y, *self._depth_rows]))
+        if w[2]:
+            z = transforms.perspective_depth_row(self.near or 1e-3 * min(self.far or 1, 1), self.far)
+        else:
+            near = self.near or 0
+            z = transforms.orthographic_depth_row(near, self.far or near + 1000 * 2 / y[1])
+        return checks.read_only(np.array([x, y, z, w]))
+
+    @property
+    def matrix(self) -> Matrix:
+        """`projection_matrix`, under the name that `from_projection` takes it by."""
+        return self.projection_matrix
+
+    def to_opencv(self) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
+        """(K, R, t) as `from_opencv` takes them. Only a pinhole camera has them."""
+        K = self._pixel_matrix[:, :3] @ OPENCV_FROM_VIEW
+        if self._pixel_matrix[:, 3].any() or K[1, 0] or K[2, :2].any():
+            raise ValueError("this camera has no OpenCV form: its projection is not a plain pinhole")
+        extrinsics = OPENCV_FROM_VIEW @ self.view_matrix[:3]
+        return K, extrinsics[:, :3].copy(), extrinsics[:, 3].copy()
+
+    @property
+    def K(self) -> NDArray[np.float64]:
+        """OpenCV's 3×3 intrinsics."""
+        return self.to_opencv()[0]
+
+    @property
+    def R(self) -> NDArray[np.float64]:
+        """OpenCV's 3×3 rotation, from the world to the camera."""
+        return self.to_opencv()[1]
+
+    @property
+    def t(self) -> NDArray[np.float64]:
+        """OpenCV's (3,) translation."""
+        return self.to_opencv()[2]
+
+    def with_pose(self, pose: ArrayLike) -> "Camera":
+        """The same camera somewhere else."""
+        return self._replace(pose=projection.rigid_pose(pose))
+
+    def resized(self, size: Size) -> "Camera":
+        """The camera with another number of pixels.
+
+        One defined by `yfov` or `height` keeps that, and square pixels. Any other keeps its whole
+        view, stretched as a photograph from it would be by resizing.
+        """
+        size = checks.size(size)
+        if size == self.size:
+            return self
+        if self.yfov is not None:
+            return Camera.perspective(self.pose, self.yfov, size, self.near, self.far)
+        if self.height is not None:
+            return Camera.orthographic(self.pose, self.height, size, self.near, self.far)
+        x, y = size[0] / self.size[0], size[1] / self.size[1]
+        # The picture's corner, at (−½, −½), is what stays in place.
+        return self._reframed(size, [[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
+
+    def cropped(self, box: tuple[int, int, int, int]) -> "Camera":
+        """The camera whose picture is `[top:bottom, left:right]` of this one's.
+
+        `box` is (left, top, right, bottom), as in Pillow, and may reach outside the picture.
+        """
+        left, top, right, bottom = (checks.integer("box", edge) for edge in checks.array("box", box, (4,)))
+        if right <= left or bottom <= top:
+            raise ValueError(f"box is (left, top, right, bottom) and must not be empty, got {box}")
+        return self._reframed(
+            checks.size((right - left, bottom - top)), [[1, 0, -left], [0, 1, -top], [0, 0, 1]]
+        )
+
+    def project(self, points: ArrayLike) -> NDArray[np.float64]:
+        """(..., 2) pixel coordinates of (..., 3) world points; NaN for those behind a perspective camera."""
+        scaled = self._to_view(points) @ self._pixel_matrix[:, :3].T + self._pixel_matrix[:, 3]
+        w = scaled[..., 2:]
+        return scaled[..., :2] / np.where(w > 0, w, np.nan)
+
+    def depth_of(self, points: ArrayLike) -> NDArray[np.float64]:
+        """(...) depths of (..., 3) world points; negative behind the camera."""
+        return -self._to_view(points)[..., 2]
+
+    def unproject(self, pixels: ArrayLike | None, depth: ArrayLike) -> NDArray[np.float64]:
+        """(..., 3) world points at (..., 2) pixels and (...) depths, which broadcast. None is every pixel."""
+        starts, steps = self._sight_lines(pixels)
+        depths = checks.floats("depth", depth)
+        try:
+            np.broadcast_shapes(depths.shape, starts.shape[:-1])
+        except ValueError:
+            raise ValueError(
+                f"depth must have one value for each pixel, shape {starts.shape[:-1]}, got {depths.shape}"
+            ) from None
+        return self._to_world(starts + depths[..., None] * steps)
+
+    def rays(self, pixels: ArrayLike | None = None) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """(..., 3) world origins and unit directions through (..., 2) pixels; (H, W, 3) for None.
+
+        They start at the eye, or in the plane of an orthographic camera, whatever `near` is.
+        """
+        starts, steps = self._sight_lines(pixels)
+        w_row = self._pixel_matrix[2]
+        if w_row[2]:  # The eye is where w is 0, which an arbitrary matrix may put anywhere.
+            starts -= steps * ((starts @ w_row[:3] + w_row[3]) / (steps @ w_row[:3]))[..., None]
+        steps /= np.linalg.norm(steps, axis=-1, keepdims=True)
+        return self._to_world(starts), steps @ self.pose[:3, :3].T
+
+    def __repr__(self) -> str:
+        kind = "perspective" if self.pixel_from_view[10] else "orthographic"
+        eye = ", ".join(f"{coordinate:.6g}" for coordinate in self.pose[:3, 3])
+        return f"<Camera: {kind}, {self.size[0]}x{self.size[1]}, at ({eye})>"
+
+    @property
+    def _pixel_matrix(self) -> NDArray[np.float64]:
+        return np.reshape(self.pixel_from_view, (3, 4))
+
+    def _to_view(self, points: ArrayLike) -> NDArray[np.float64]:
+        # Subtracting the eye first keeps map coordinates accurate.
+        offsets: NDArray[np.float64] = checks.floats("points", points, (..., 3)) - self.pose[:3, 3]
+        return offsets @ self.pose[:3, :3]
+
+    def _to_world(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
+        return points @ self.pose[:3, :3].T + self.pose[:3, 3]
+
+    def _sight_lines(self, pixels: ArrayLike | None) -> tuple[Any, Any]:
+        if pixels is None:
+            pixels = np.stack(np.meshgrid(*map(np.arange, self.size)), axis=-1)
+        return projection.sight_lines(self._pixel_matrix, checks.floats("pixels", pixels, (..., 2)))
+
+    def _reframed(self, size: Size, new_from_old: list[list[float]]) -> "Camera":
+        """The camera after a 3×3 change of pixel coordinates."""
+        matrix = _flat(np.asarray(new_from_old) @ self._pixel_matrix)
+        return self._replace(size=size, pixel_from_view=matrix, yfov=None, height=None)
+
+    def _replace(self, **changes: object) -> "Camera":
+        return _camera(**{name: getattr(self, name) for name in Camera.__annotations__} | changes)
+
+
+def _camera(**fields: object) -> Camera:
+    camera = object.__new__(Camera)
+    vars(camera).update(fields)
+    return camera
+
+
+def _between(
+    near: float | None, far: float | None, pose: Matrix, size: Size, matrix: tuple[float, ...], **lens: float
+) -> Camera:
+    """A camera whose clip planes, if any, are square to its axis."""
+    converges = matrix[10] != 0
+    planes: tuple[Plane, ...] = ()
+    if near is not None:
+        near = checks.number("near", near, 0, positive=converges)
+    if near is not None or not converges:
+        planes += ((0.0, 0.0, -1.0, 0.0 - (near or 0.0)),)
+    if far is not None and (far := transforms.checked_far(far, near or 0.0)) is not None:
+        planes += ((0.0, 0.0, 1.0, far),)
+    return _camera(
+        pose=pose, size=size, near=near, far=far, pixel_from_view=matrix, clip_planes=planes, **lens
+    )
+
+
+def _flat(matrix: NDArray[np.float64]) -> tuple[float, ...]:
+    return tuple(matrix.ravel().tolist())
+
+
+def _w_scale(rows: NDArray[np.float64]) -> float:
+    """The free factor in a clip matrix. Without it, w is depth, or 1 if the rays are parallel."""
+    return math.hypot(*rows[-1, :3]) or float(rows[-1, 3])
+
+
+def _fits(snapshot: Snapshot) -> dict[object, Camera]:
+    """The cameras fitted to a snapshot so far."""
+    return {}

@@ -1,0 +1,192 @@
+"""What surfaces are made of: glTF's physically based `Material`, and the classic `Phong`."""
+
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+
+from veduta import checks
+from veduta.geometry.immutable import Immutable
+from veduta.scene.colors import RGB, RGBA, Color, parse_color, parse_rgb
+from veduta.scene.textures import Texture, TextureLike, as_texture
+
+AlphaMode = Literal["opaque", "mask", "blend"]
+Shading = Literal["phong", "gouraud", "flat"]
+
+LIGHT_GREY: RGBA = (0.8, 0.8, 0.8, 1.0)
+WHITE: RGBA = (1.0, 1.0, 1.0, 1.0)
+
+
+class _Surface(Immutable):
+    """What both kinds of material have.
+
+    Attributes:
+        has_base_color: whether a colour was given. If not, vertex colours show unchanged.
+    """
+
+    has_base_color: bool
+    double_sided: bool
+    alpha_mode: AlphaMode
+    alpha_cutoff: float
+    name: str | None
+    # The checked arguments, with None for those whose default depends on the others.
+    _arguments: dict[str, Any]
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some arguments changed. Defaults that were not overridden are chosen afresh."""
+        return type(self)(**{**self._arguments, **changes})
+
+    def __repr__(self) -> str:
+        defaults = type(self)()._arguments
+        given = (f"{key}={value!r}" for key, value in self._arguments.items() if value != defaults[key])
+        return f"{type(self).__name__}({', '.join(given)})"
+
+    def _store(self, color_name: str, alpha_mode: str | None, **arguments: Any) -> None:
+        """Keep checked arguments as attributes, filling in the default colour and alpha mode."""
+        given, texture = arguments[color_name], arguments[f"{color_name}_texture"]
+        color = given or (LIGHT_GREY if texture is None else WHITE)
+        if alpha_mode is None:
+            mode = "blend" if color[3] < 1 or _has_transparency(texture) else "opaque"
+        else:
+            spelled = alpha_mode.lower() if isinstance(alpha_mode, str) else alpha_mode
+            mode = alpha_mode = checks.choice("alpha_mode", spelled, get_args(AlphaMode))
+        vars(self).update(
+            {**arguments, color_name: color},
+            has_base_color=given is not None,
+            alpha_mode=mode,
+            _arguments={**arguments, "alpha_mode": alpha_mode},
+        )
+
+
+class Material(_Surface):
+    """glTF's metallic-roughness material. Each texture multiplies the factor that it belongs to.
+
+    Attributes:
+        base_color: linear RGBA. Light grey by default, or white under a texture.
+        metallic, roughness, transmission: from 0 to 1.
+        specular: the strength of a non-metal's reflection, from 0 (Lambertian) to 1.
+        ior: the index of refraction.
+        emissive: linear RGB radiance, which may exceed 1. Black by default, or white under a texture.
+        unlit: show the base colour as it is, without lights, exposure or tone mapping.
+        double_sided: whether faces show from behind.
+        alpha_mode: "opaque", "mask" or "blend". By default, "blend" if any alpha is below 1.
+        alpha_cutoff: the least alpha that "mask" keeps.
+        metallic_roughness_texture: roughness in green and metalness in blue.
+        normal_texture, normal_scale: tangent-space normals, and a factor on their x and y.
+        occlusion_texture, occlusion_strength: ambient occlusion in red, and how much of it applies.
+    """
+
+    base_color: RGBA
+    metallic: float
+    roughness: float
+    specular: float
+    emissive: RGB
+    transmission: float
+    ior: float
+    unlit: bool
+    base_color_texture: Texture | None
+    metallic_roughness_texture: Texture | None
+    normal_texture: Texture | None
+    normal_scale: float
+    occlusion_texture: Texture | None
+    occlusion_strength: float
+    emissive_texture: Texture | None
+
+    def __init__(
+        self,
+        base_color: Color | None = None,
+        metallic: float = 0.0,
+        roughness: float = 0.5,
+        specular: float = 1.0,
+        emissive: Color | None = None,
+        transmission: float = 0.0,
+        ior: float = 1.5,
+        unlit: bool = False,
+        double_sided: bool = True,
+        base_color_texture: TextureLike | None = None,
+        *,
+        metallic_roughness_texture: TextureLike | None = None,
+        normal_texture: TextureLike | None = None,
+        normal_scale: float = 1.0,
+        occlusion_texture: TextureLike | None = None,
+        occlusion_strength: float = 1.0,
+        emissive_texture: TextureLike | None = None,
+        alpha_mode: str | None = None,
+        alpha_cutoff: float = 0.5,
+        name: str | None = None,
+    ) -> None:
+        self._store(
+            "base_color",
+            alpha_mode,
+            base_color=None if base_color is None else parse_color("base_color", base_color),
+            metallic=checks.number("metallic", metallic, 0, 1),
+            roughness=checks.number("roughness", roughness, 0, 1),
+            specular=checks.number("specular", specular, 0, 1),
+            emissive=None if emissive is None else parse_rgb("emissive", emissive, radiance=True),
+            transmission=checks.number("transmission", transmission, 0, 1),
+            ior=checks.number("ior", ior, 0),
+            unlit=checks.flag("unlit", unlit),
+            double_sided=checks.flag("double_sided", double_sided),
+            base_color_texture=as_texture("base_color_texture", base_color_texture),
+            metallic_roughness_texture=as_texture("metallic_roughness_texture", metallic_roughness_texture),
+            normal_texture=as_texture("normal_texture", normal_texture),
+            normal_scale=checks.number("normal_scale", normal_scale),
+            occlusion_texture=as_texture("occlusion_texture", occlusion_texture),
+            occlusion_strength=checks.number("occlusion_strength", occlusion_strength, 0, 1),
+            emissive_texture=as_texture("emissive_texture", emissive_texture),
+            alpha_cutoff=checks.number("alpha_cutoff", alpha_cutoff, 0),
+            name=checks.label("name", name),
+        )
+        if emissive is None:
+            vars(self)["emissive"] = (0.0, 0.0, 0.0) if emissive_texture is None else WHITE[:3]
+
+
+class Phong(_Surface):
+    """A diffuse colour under Blinn's highlight.
+
+    Attributes:
+        diffuse: linear RGBA. Light grey by default, or white under a texture.
+        specular: the highlight's linear RGB; one number means grey.
+        shininess: the highlight's exponent.
+        shading: where light is computed: each pixel ("phong"), corner ("gouraud") or face ("flat").
+        diffuse_texture: multiplies `diffuse`.
+        double_sided, alpha_mode, alpha_cutoff: as in `Material`.
+    """
+
+    diffuse: RGBA
+    specular: RGB
+    shininess: float
+    shading: Shading
+    diffuse_texture: Texture | None
+
+    def __init__(
+        self,
+        diffuse: Color | None = None,
+        specular: Color = 0.25,
+        shininess: float = 32,
+        shading: str = "phong",
+        diffuse_texture: TextureLike | None = None,
+        double_sided: bool = True,
+        *,
+        alpha_mode: str | None = None,
+        alpha_cutoff: float = 0.5,
+        name: str | None = None,
+    ) -> None:
+        self._store(
+            "diffuse",
+            alpha_mode,
+            diffuse=None if diffuse is None else parse_color("diffuse", diffuse),
+            specular=parse_rgb("specular", specular),
+            shininess=checks.number("shininess", shininess, 0),
+            shading=checks.choice("shading", shading, get_args(Shading)),
+            diffuse_texture=as_texture("diffuse_texture", diffuse_texture),
+            double_sided=checks.flag("double_sided", double_sided),
+            alpha_cutoff=checks.number("alpha_cutoff", alpha_cutoff, 0),
+            name=checks.label("name", name),
+        )
+
+
+def _has_transparency(texture: Texture | None) -> bool:
+    if texture is None or texture.image.pixels.shape[2] < 4:
+        return False
+    alpha = texture.image.pixels[..., 3]
+    return bool(alpha.min() < (1 if alpha.dtype.kind == "f" else np.iinfo(alpha.dtype).max))

@@ -1,0 +1,148 @@
+"""`Node`: a place in a scene's hierarchy."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from veduta import checks
+from veduta.geometry import Mesh
+from veduta.geometry.transforms import Matrix
+from veduta.scene.camera import Camera
+from veduta.scene.graph import Graph, Record
+from veduta.scene.lights import Light
+from veduta.scene.materials import Material, Phong
+
+
+class Node:
+    """A transform, with what it carries and the nodes below it. `Scene.add` makes them."""
+
+    __slots__ = ("__weakref__", "_graph", "_record")
+
+    def __init__(self, graph: Graph, record: Record) -> None:
+        self._graph = graph
+        self._record = record
+
+    @property
+    def id(self) -> int:
+        """The number in `node_id` outputs. It survives copying, pickling and other nodes' removal."""
+        return self._record.id
+
+    @property
+    def name(self) -> str | None:
+        """A label for the user; names need not be unique."""
+        return self._record.name
+
+    @name.setter
+    def name(self, value: str | None) -> None:
+        self._record.name = checks.label("name", value)
+
+    @property
+    def geometry(self) -> Mesh | None:
+        """The mesh drawn here. Any number of nodes may share one."""
+        return self._record.geometry
+
+    @geometry.setter
+    def geometry(self, value: Mesh | None) -> None:
+        self._assign("geometry", value, Mesh)
+
+    @property
+    def material(self) -> Material | Phong | None:
+        """The material of this node's geometry; None is light grey, or the vertex colours."""
+        return self._record.material
+
+    @material.setter
+    def material(self, value: Material | Phong | None) -> None:
+        self._graph.assign(self._record, "material", checked_material(value))
+
+    @property
+    def light(self) -> Light | None:
+        """The light that this node carries."""
+        return self._record.light
+
+    @light.setter
+    def light(self, value: Light | None) -> None:
+        self._assign("light", value, Light)
+
+    @property
+    def camera(self) -> Camera | None:
+        """The camera that this node carries, posed in the node's frame. See also `Scene.cameras`."""
+        return self._record.camera
+
+    @camera.setter
+    def camera(self, value: Camera | None) -> None:
+        self._assign("camera", value, Camera)
+
+    @property
+    def visible(self) -> bool:
+        """False hides the geometry and lights of this node and of all below it."""
+        return self._record.visible
+
+    @visible.setter
+    def visible(self, value: bool) -> None:
+        self._graph.assign(self._record, "visible", checks.flag("visible", value))
+
+    @property
+    def transform(self) -> Matrix:
+        """parent_from_node, a read-only affine 4×4. Assign a new matrix to move the node."""
+        return self._record.transform
+
+    @transform.setter
+    def transform(self, value: ArrayLike) -> None:
+        self._graph.move(self._record, checks.affine("transform", value))
+
+    @property
+    def world_transform(self) -> Matrix:
+        """world_from_node, read-only."""
+        return self._graph.world_from_node(record_of("the node", self, self._graph))
+
+    @property
+    def parent(self) -> "Node | None":
+        """The node above, or None at the top."""
+        parent = record_of("the node", self, self._graph).parent
+        return None if parent is None else handle(self._graph, parent)
+
+    @property
+    def children(self) -> "tuple[Node, ...]":
+        """The nodes directly below, in the order they were added."""
+        return tuple(handle(self._graph, id) for id in record_of("the node", self, self._graph).children)
+
+    @property
+    def subtree_ids(self) -> list[int]:
+        """The ids of this node and all below it, depth first."""
+        return [each.id for each in self._graph.walk([record_of("the node", self, self._graph).id])]
+
+    def __repr__(self) -> str:
+        name = "" if self.name is None else f" {self.name!r}"
+        carried = "".join(f", {item!r}" for item in (self.geometry, self.light, self.camera) if item)
+        return f"<Node {self.id}{name}{carried}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return handle, (self._graph, record_of("the node", self, self._graph).id)
+
+    def _assign(self, name: str, value: object, kind: type) -> None:
+        self._graph.assign(self._record, name, None if value is None else checks.instance(name, value, kind))
+
+
+def handle(graph: Graph, id: int) -> Node:
+    """The one Node object for a record."""
+    node: Node = graph.handles.setdefault(id, Node(graph, graph.records[id]))
+    return node
+
+
+def record_of(name: str, value: object, graph: Graph) -> Record:
+    """The record behind a node, which must be in `graph`."""
+    node = checks.instance(name, value, Node)
+    if node._graph is not graph:
+        raise ValueError(
+            f"{name} belongs to another scene: {node!r}; in a copy, find it with scene.node({node.id})"
+        )
+    if node.id not in graph.records:
+        raise ValueError(f"{name} was removed from its scene: {node!r}")
+    return node._record
+
+
+def checked_material(value: object) -> Material | Phong | None:
+    """A material or None."""
+    if value is None or isinstance(value, Material | Phong):
+        return value
+    raise TypeError(f"material must be a Material, a Phong or None, got {checks.describe(value)}")

@@ -1,0 +1,126 @@
+"""The arithmetic of cameras: rigid poses, and projections from view space to pixels.
+
+A projection is `pixel_from_view`, the 3×4 matrix that takes a view-space point (x, y, z, 1) to
+(column × w, row × w, w). Pixel centres lie at integers, row 0 is on top, and w > 0 in front.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from veduta import checks
+from veduta.geometry.transforms import Matrix, cross, from_columns
+
+Plane = tuple[float, float, float, float]
+
+# OpenCV's camera looks down +Z with Y down: OpenGL's, turned half a turn about X.
+OPENCV_FROM_VIEW = checks.read_only(np.diag([1.0, -1.0, -1.0]))
+
+# Relative differences below this are float64 rounding.
+_ROUNDING = 1e-12
+
+# How far a rotation copied to three decimals can be from orthonormal.
+_ROTATION_TOLERANCE = 5e-3
+
+
+def rigid_pose(pose: ArrayLike) -> Matrix:
+    """A read-only copy of a pose without its scale and shear. The eye and the line of sight are kept."""
+    matrix = checks.affine("pose", pose)
+    (xx, yx, zx, ex), (xy, yy, zy, ey), (xz, yz, zz, ez), _ = matrix.tolist()
+    back_length = math.hypot(zx, zy, zz)
+    rx, ry, rz = cross((yx, yy, yz), (zx, zy, zz))
+    right_length, up_length = math.hypot(rx, ry, rz), math.hypot(yx, yy, yz)
+    error = math.hypot(rx - xx, ry - xy, rz - xz, back_length - 1, up_length - 1, yx * zx + yy * zy + yz * zz)
+    if error < _ROUNDING:
+        return matrix
+    determinant = rx * xx + ry * xy + rz * xz
+    if abs(determinant) <= _ROUNDING * math.hypot(xx, xy, xz) * up_length * back_length:
+        raise ValueError(f"pose is singular: its axes must be independent, got {matrix[:3, :3].tolist()}")
+    if determinant < 0:
+        raise ValueError("pose is a mirror image (its determinant is negative), but a camera is right-handed")
+    right = rx / right_length, ry / right_length, rz / right_length
+    back = zx / back_length, zy / back_length, zz / back_length
+    return checks.read_only(from_columns(right, cross(back, right), back, (ex, ey, ez)))
+
+
+def pose_from_opencv(R: ArrayLike, t: ArrayLike) -> Matrix:
+    """The pose of a camera for which x_camera = R @ x_world + t."""
+    rotation = checks.floats("R", R)
+    if rotation.shape != (3, 3):
+        hint = "; turn a rotation vector into a matrix first" if rotation.size == 3 else ""
+        raise ValueError(f"R must have shape (3, 3), got {rotation.shape}{hint}")
+    offset = checks.floats("t", checks.array("t", t).squeeze(), (3,))
+    if (error := np.abs(rotation @ rotation.T - np.eye(3)).max()) > _ROTATION_TOLERANCE:
+        raise ValueError(f"R must be a rotation, but R @ R.T differs from the identity by {error:.3g}")
+    if np.linalg.det(rotation) < 0:
+        raise ValueError("R must be a rotation, but it is a mirror image: its determinant is -1")
+    pose = np.eye(4)
+    pose[:3, :3] = rotation.T @ OPENCV_FROM_VIEW
+    # Not −Rᵀ t: with map coordinates in t, a rounded R would put that metres away.
+    pose[:3, 3] = np.linalg.solve(rotation, -offset)
+    return rigid_pose(pose)
+
+
+def from_intrinsics(K: ArrayLike) -> NDArray[np.float64]:
+    """pixel_from_view for OpenCV's K."""
+    matrix = checks.floats("K", K, (3, 3))
+    (fx, skew, cx), (below, fy, cy), last_row = matrix.tolist()
+    if math.dist((below, *last_row), (0, 0, 0, 1)) > 1e-6:
+        hint = "; it looks transposed" if (cx, cy) == (0, 0) and any(last_row[:2]) else ""
+        raise ValueError(f"K must be [[fx, skew, cx], [0, fy, cy], [0, 0, 1]], got {matrix.tolist()}{hint}")
+    if min(fx, fy) < 1 / checks.MAX_MAGNITUDE:
+        raise ValueError(f"K is singular or mirrored: fx and fy must be above 0, got {fx:g} and {fy:g}")
+    return np.array([[fx, -skew, -cx, 0], [0, -fy, -cy, 0], [0, 0, -1, 0]], np.float64)
+
+
+def checked_clip_matrix(matrix: ArrayLike) -> Matrix:
+    """An invertible clip_from_view that looks down −Z."""
+    rows = checks.floats("matrix", matrix, (4, 4))
+    # Its rows and columns have unrelated units, which must be evened out before judging the rank.
+    balanced = rows
+    for axis in (0, 1):
+        largest = np.abs(balanced).max(axis=axis, keepdims=True)
+        balanced = balanced / np.where(largest > 0, largest, 1)
+    if np.linalg.matrix_rank(balanced) < 4:
+        raise ValueError(f"matrix is singular, but a projection must be invertible: got {rows.tolist()}")
+    if rows[3, 2] > 0 or (rows[3, 2] == 0 and rows[3, 3] <= 0):
+        raise ValueError(
+            "matrix must look down -Z, as OpenGL's do, with a last row such as [0, 0, -1, 0] "
+            f"or [0, 0, 0, 1]; got {rows[3].tolist()}"
+        )
+    return rows
+
+
+def pixel_from_ndc(size: tuple[int, int]) -> NDArray[np.float64]:
+    """3×3 from OpenGL's square, −1 to 1 with Y up, to pixel coordinates."""
+    width, height = size
+    return np.array([[width / 2, 0, (width - 1) / 2], [0, -height / 2, (height - 1) / 2], [0, 0, 1]])
+
+
+def clip_planes(clip_from_view: Matrix) -> tuple[Plane, ...]:
+    """The planes of −w ≤ z ≤ w, with unit normals, leaving out one that lies at infinity."""
+    z, w = clip_from_view[2:]
+    negligible = _ROUNDING * math.hypot(*z[:3], *w[:3])
+    lengths = ((plane, math.hypot(*plane[:3])) for plane in (w + z, w - z))
+    return tuple(tuple((plane / length).tolist()) for plane, length in lengths if length > negligible)
+
+
+def depth_range(planes: tuple[Plane, ...]) -> tuple[float | None, float | None]:
+    """(near, far): the depths between which the planes keep the optical axis."""
+    near = max((d / c for _, _, c, d in planes if c < 0), default=None)
+    far = min((d / c for _, _, c, d in planes if c > 0), default=None)
+    return near, far
+
+
+def sight_lines(pixel_from_view: NDArray[np.float64], pixels: NDArray[np.float64]) -> tuple[Any, Any]:
+    """For (..., 2) pixels, the view-space point seen at depth 0 and its step for each unit of depth."""
+    # A pixel's column and its row each give a plane, and the two meet in its line of sight.
+    planes = pixel_from_view[:2] - pixels[..., None] * pixel_from_view[2]
+    (a, b, c, d), (e, f, g, h) = np.moveaxis(planes, (-2, -1), (0, 1))
+    determinant = a * f - b * e
+    zero = np.zeros_like(determinant)
+    starts = np.stack([(b * h - d * f) / determinant, (d * e - a * h) / determinant, zero], axis=-1)
+    steps = np.stack([(c * f - b * g) / determinant, (a * g - c * e) / determinant, zero - 1], axis=-1)
+    return starts, steps

@@ -1,0 +1,178 @@
+"""`Scene`: a mutable hierarchy of immutable geometry, lights and cameras."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from veduta import checks
+from veduta.checks import Vector
+from veduta.geometry import Mesh
+from veduta.geometry.merging import merge
+from veduta.geometry.transforms import IDENTITY, Matrix
+from veduta.scene.camera import Camera
+from veduta.scene.framing import world_bounds
+from veduta.scene.graph import Graph, Record
+from veduta.scene.lights import Environment, Light
+from veduta.scene.materials import Material, Phong
+from veduta.scene.node import Node, checked_material, handle, record_of
+from veduta.scene.snapshot import Snapshot
+
+_AXES: dict[str, Vector] = {"x": (1.0, 0.0, 0.0), "y": (0.0, 1.0, 0.0), "z": (0.0, 0.0, 1.0)}
+
+
+class Scene:
+    """A hierarchy of nodes. It holds no resources: copy it, pickle it, or just drop it."""
+
+    __slots__ = ("__weakref__", "_environment", "_exposure", "_graph", "_up")
+
+    def __init__(
+        self, *, up: ArrayLike | str = "y", exposure: float = 1.0, environment: Environment | None = None
+    ) -> None:
+        self._graph = Graph()
+        self.up = up
+        self.exposure = exposure
+        self.environment = environment
+
+    @property
+    def up(self) -> Vector:
+        """The unit vector that automatic views keep upright. Assign a vector, or "x", "y" or "z"."""
+        return self._up
+
+    @up.setter
+    def up(self, value: ArrayLike | str) -> None:
+        if isinstance(value, str):
+            self._up = _AXES[checks.choice("up", value.lower(), _AXES)]
+        else:
+            self._up = checks.direction("up", value)
+
+    @property
+    def exposure(self) -> float:
+        """The factor on radiance before tone mapping, unless a render gives its own."""
+        return self._exposure
+
+    @exposure.setter
+    def exposure(self, value: float) -> None:
+        self._exposure = checks.number("exposure", value, positive=True)
+
+    @property
+    def environment(self) -> Environment | None:
+        """The light that arrives from all around."""
+        return self._environment
+
+    @environment.setter
+    def environment(self, value: Environment | None) -> None:
+        self._environment = None if value is None else checks.instance("environment", value, Environment)
+
+    def add(
+        self,
+        item: "Mesh | Light | Camera | Scene | None" = None,
+        *,
+        material: Material | Phong | None = None,
+        transform: ArrayLike | None = None,
+        parent: Node | None = None,
+        name: str | None = None,
+    ) -> Node:
+        """Make a node that carries `item`; None makes an empty one, for grouping.
+
+        A Scene is copied in below the new node, with new ids. `material`, if given, replaces all its
+        materials; its `up`, `exposure` and `environment` are left behind.
+        """
+        if item is not None and not isinstance(item, (Mesh, Light, Camera, Scene)):
+            raise TypeError(
+                f"item must be a Mesh, a light, a Camera, a Scene or None, got {checks.describe(item)}"
+            )
+        inserted = item._graph.walk() if isinstance(item, Scene) else None
+        record = self._graph.add(
+            None if parent is None else record_of("parent", parent, self._graph).id,
+            IDENTITY if transform is None else checks.affine("transform", transform),
+            item if isinstance(item, Mesh) else None,
+            checked_material(material),
+            item if isinstance(item, Light) else None,
+            item if isinstance(item, Camera) else None,
+            checks.label("name", name),
+        )
+        if inserted:
+            self._insert(inserted, record)
+        return handle(self._graph, record.id)
+
+    def remove(self, node: Node) -> None:
+        """Take out a node and all below it. Other nodes keep their ids."""
+        self._graph.remove(record_of("node", node, self._graph))
+
+    def node(self, key: int | str) -> Node:
+        """The node with this id, or the first with this name. KeyError if there is none."""
+        if isinstance(key, str):
+            id = next((record.id for record in self._graph.walk() if record.name == key), -1)
+        else:
+            id = checks.integer("a node's id", key)
+        if id not in self._graph.records:
+            raise KeyError(f"the scene has no node {key!r}")
+        return handle(self._graph, id)
+
+    @property
+    def nodes(self) -> list[Node]:
+        """All nodes, hidden ones too, depth first."""
+        return [handle(self._graph, record.id) for record in self._graph.walk()]
+
+    @property
+    def cameras(self) -> list[Camera]:
+        """The cameras of all nodes, depth first, posed in the world."""
+        return [
+            _carried(record.camera, self._graph.world_from_node(record))
+            for record in self._graph.walk()
+            if record.camera
+        ]
+
+    @property
+    def bounds(self) -> NDArray[np.float64]:
+        """(2, 3) least and greatest world coordinates of the visible faces; zeros if there are none."""
+        return self.snapshot().derived(world_bounds)
+
+    def snapshot(self) -> Snapshot:
+        """The visible geometry and lights, flattened and immutable. The same object until they change."""
+        return self._graph.snapshot()
+
+    def to_mesh(self) -> Mesh:
+        """Every triangle of every visible node, in world space, depth first. Materials are left behind."""
+        snapshot = self.snapshot()
+        placed = zip(snapshot.layout.mesh_index, snapshot.world_from_object, strict=True)
+        return merge([snapshot.layout.meshes[index].transformed(matrix) for index, matrix in placed])
+
+    def copy(self) -> "Scene":
+        """An independent scene with the same node ids. Geometry and materials are shared, not copied."""
+        scene = Scene(exposure=self.exposure, environment=self.environment)
+        scene._up, scene._graph = self._up, self._graph.copy()
+        return scene
+
+    __copy__ = copy
+
+    def __repr__(self) -> str:
+        return f"<Scene: {len(self._graph.records)} nodes>"
+
+    def _insert(self, records: list[Record], group: Record) -> None:
+        """Copy another scene's records, listed depth first, in below `group`."""
+        new_ids: dict[int | None, int] = {None: group.id}
+        for record in records:
+            copy = self._graph.add(new_ids[record.parent], *record.contents())
+            new_ids[record.id] = copy.id
+            if group.material and copy.geometry:
+                self._graph.assign(copy, "material", group.material)
+
+
+def as_scene(scene: Scene | Mesh) -> Scene:
+    """A scene as it is, or bare geometry as the only node of a new one."""
+    if isinstance(scene, Scene):
+        return scene
+    if not isinstance(scene, Mesh):
+        hint = "; read a file with vd.load" if isinstance(scene, str) or hasattr(scene, "__fspath__") else ""
+        raise TypeError(f"scene must be a Scene or a Mesh, got {checks.describe(scene)}{hint}")
+    result = Scene()
+    result.add(scene)
+    return result
+
+
+def _carried(camera: Camera, world_from_node: Matrix) -> Camera:
+    """A node's camera in the world. Under a mirror it keeps its line of sight and its up."""
+    pose = world_from_node @ camera.pose
+    if np.linalg.det(pose) < 0:
+        pose[:, 0] *= -1
+    return camera.with_pose(pose)
