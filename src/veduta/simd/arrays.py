@@ -1,0 +1,119 @@
+# mypy: disable-error-code="empty-body"
+"""Memory, as kernels see it. Nothing here checks an index unless `CHECK_BOUNDS` is set."""
+
+from typing import Annotated, Any, Generic, TypeVar, overload
+
+import numpy as np
+
+from veduta.simd.lanes import Floats, Ints, Mask, Vec2, Vec3, Vec4, primitive
+
+# Narrow types exist only in memory: a kernel reads them as int or float.
+Byte = Annotated[int, np.uint8]
+UInt16 = Annotated[int, np.uint16]
+Int32 = Annotated[int, np.int32]
+Single = Annotated[float, np.float32]
+
+#: One vector of float32, which all lanes share.
+Uniform2 = Annotated[Vec2, np.float32]
+Uniform3 = Annotated[Vec3, np.float32]
+Uniform4 = Annotated[Vec4, np.float32]
+
+_Element = TypeVar("_Element")
+
+
+class Array(Generic[_Element]):
+    """A flat run of elements. Python passes a C-contiguous NumPy array of any shape, or a list of structs.
+
+    As a field, `Annotated[Array[T], n]` holds n elements inside the struct itself.
+    """
+
+    def __len__(self) -> int: ...
+    @overload
+    def __getitem__(self, index: int) -> _Element: ...
+    @overload
+    def __getitem__(self: "Array[int]", index: Ints) -> Ints: ...
+    @overload
+    def __getitem__(self: "Array[float]", index: Ints) -> Floats: ...
+    def __getitem__(self, index: Any) -> Any: ...
+    def __setitem__(self, index: int, value: _Element) -> None: ...
+
+
+@primitive
+def after(array: Array[_Element], start: int) -> Array[_Element]:
+    """The elements from `start` on, without a copy."""
+
+
+@primitive
+def local(struct: type[_Element]) -> _Element:
+    """An uninitialised struct on the stack, which lives until the function returns."""
+
+
+@overload
+def load(array: Array[int], start: int) -> Ints: ...  # type: ignore[overload-overlap]
+@overload
+def load(array: Array[float], start: int) -> Floats: ...
+@primitive
+def load(array: Any, start: int) -> Any:
+    """WIDTH consecutive elements."""
+
+
+@overload
+def load_strided(array: Array[int], start: int, stride: int) -> Ints: ...  # type: ignore[overload-overlap]
+@overload
+def load_strided(array: Array[float], start: int, stride: int) -> Floats: ...
+@primitive
+def load_strided(array: Any, start: int, stride: int) -> Any:
+    """Runs of four consecutive elements, each `stride` after the last, until the lanes are full."""
+
+
+@primitive
+def store(array: Array[Any], start: int, value: Floats | Ints, mask: Mask | None = None) -> None:
+    """Write WIDTH consecutive elements, or only those of `mask`."""
+
+
+@overload
+def gather_rows(array: Array[int], starts: Ints, count: int) -> tuple[Ints, ...]: ...  # type: ignore[overload-overlap]
+@overload
+def gather_rows(array: Array[float], starts: Ints, count: int) -> tuple[Floats, ...]: ...
+@primitive
+def gather_rows(array: Any, starts: Ints, count: int) -> Any:
+    """`count` consecutive 32-bit elements from each lane's unsigned start, as `count` lane values.
+
+    Rows are fetched whole and transposed, which beats `count` gathers. `count` is a constant, and up to
+    three elements past each row are read, so the array needs that much padding.
+    """
+
+
+@primitive
+def prefetch(array: Array[Any], index: int) -> None:
+    """Start fetching an element's cache line. Any index is harmless."""
+
+
+@primitive
+def atomic_add(array: Array[int], index: int, amount: int) -> int:
+    """Add to an int64 and return its old value. All atomic operations fall into one global order."""
+
+
+@primitive
+def atomic_load(array: Array[int], index: int) -> int:
+    """Read an int64 that other threads write."""
+
+
+@primitive
+def atomic_store(array: Array[int], index: int, value: int) -> None:
+    """Write an int64 that other threads read."""
+
+
+@primitive
+def pause() -> None:
+    """Tell the processor that this thread is spinning."""
+
+
+@primitive
+def call_kernel(address: int, *arguments: object) -> None:
+    """Run the kernel at `address`. Nothing checks the arguments against its signature."""
+
+
+@primitive
+def call_c(address: int, *arguments: int) -> None:
+    """Call a C function that takes integers or pointers."""

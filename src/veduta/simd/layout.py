@@ -1,0 +1,268 @@
+"""How annotated types lie in memory, and how Python values are packed into that form."""
+
+import ctypes
+import functools
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, TypeVar, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from veduta.simd.arrays import Array
+from veduta.simd.lanes import Doubles, Floats, Ints, Vector2, Vector3, Vector4
+from veduta.simd.target import WIDTH
+
+_Target = TypeVar("_Target")
+
+#: A field or element that holds a struct's address, not the struct.
+Reference = Annotated[_Target, "by address"]
+
+
+class Layout:
+    """The memory form of one type."""
+
+    dtype: np.dtype[Any]
+
+    def flatten(self, value: Any, keep: list[object]) -> Sequence[Any]:
+        """The numbers that `format` packs. Whatever they point to is appended to `keep`."""
+        raise TypeError(f"only a kernel can write a {self}")
+
+    @functools.cached_property
+    def format(self) -> str:
+        """The format for the `struct` module."""
+        base = self.dtype.base
+        return f"{self.dtype.itemsize // base.itemsize}{'q' if base == np.int64 else base.char}"
+
+    @property
+    def alignment(self) -> int:
+        return self.dtype.base.itemsize
+
+
+@dataclass(frozen=True)
+class Number(Layout):
+    dtype: np.dtype[Any]
+
+    def flatten(self, value: Any, keep: list[object]) -> Sequence[Any]:
+        return (value,)
+
+
+@dataclass(frozen=True)
+class Lanes(Layout):
+    element: np.dtype[Any]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:  # type: ignore[override]
+        return np.dtype((self.element, (WIDTH,)))
+
+    @property
+    def alignment(self) -> int:
+        return 4 * WIDTH
+
+
+@dataclass(frozen=True)
+class Repeated(Layout):
+    """`count` elements side by side."""
+
+    element: Layout
+    count: int
+
+    @property
+    def dtype(self) -> np.dtype[Any]:  # type: ignore[override]
+        return np.dtype((self.element.dtype.base, (self.count, *self.element.dtype.shape)))
+
+    @property
+    def alignment(self) -> int:
+        return self.element.alignment
+
+    def flatten(self, value: Any, keep: list[object]) -> Sequence[Any]:
+        if isinstance(self.element, Number):
+            return value  # type: ignore[no-any-return]
+        return [number for item in value for number in self.element.flatten(item, keep)]
+
+
+class Components(Repeated):
+    """A vector, read and written whole."""
+
+
+class Items(Repeated):
+    """A tuple, read and written whole."""
+
+
+class Inline(Repeated):
+    """An array inside a struct. A long one of numbers starts on a lane boundary."""
+
+    @property
+    def alignment(self) -> int:
+        return max(self.element.alignment, 4 * WIDTH if self.count >= WIDTH else 1)
+
+
+@dataclass(frozen=True)
+class Record(Layout):
+    """A struct, in place."""
+
+    struct: type["Struct"]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:  # type: ignore[override]
+        return self.struct.dtype
+
+    @property
+    def format(self) -> str:  # type: ignore[override]
+        return f"{self.dtype.itemsize}s"
+
+    @property
+    def alignment(self) -> int:
+        return max(field.layout.alignment for field in self.struct.fields.values())
+
+    def flatten(self, value: Any, keep: list[object]) -> Sequence[Any]:
+        _require(value, self.struct)
+        keep.append(dict(value.kept))  # a copy, as the bytes are
+        return (value.memory,)
+
+
+@dataclass(frozen=True)
+class Pointer(Layout):
+    """A struct's address."""
+
+    struct: type["Struct"]
+    dtype = np.dtype(np.int64)
+
+    def flatten(self, value: Any, keep: list[object]) -> Sequence[Any]:
+        _require(value, self.struct)
+        keep.append(value)
+        return (value.address,)
+
+
+@dataclass(frozen=True)
+class Span(Layout):
+    """An array's address and length."""
+
+    element: Layout
+    dtype = np.dtype((np.int64, (2,)))
+
+    @functools.cached_property
+    def _element_form(self) -> tuple[np.dtype[Any], int]:
+        return self.element.dtype.base, self.element.dtype.itemsize
+
+    def flatten(self, value: Any, keep: list[object]) -> Sequence[Any]:
+        dtype, size = self._element_form
+        if isinstance(value, list):
+            pack = struct.Struct("=" + self.element.format).pack
+            value = np.frombuffer(b"".join(pack(*self.element.flatten(item, keep)) for item in value), dtype)
+        if not isinstance(value, np.ndarray) or value.dtype != dtype or not value.flags.c_contiguous:
+            found = (
+                f"{value.dtype} with strides {value.strides}" if hasattr(value, "strides") else type(value)
+            )
+            raise TypeError(f"a kernel needs a C-contiguous array of {dtype}, not {found}")
+        keep.append(value)
+        return address_of(value), value.nbytes // size
+
+
+def address_of(array: np.ndarray[Any, Any]) -> int:
+    """The address of a contiguous array's first element."""
+    if array.flags.writeable and array.size:  # the quicker way, where it is allowed
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
+    return array.ctypes.data
+
+
+def _require(value: object, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise TypeError(f"a kernel needs a {kind.__name__}, not a {type(value).__name__}")
+
+
+_SIMPLE: dict[object, Layout] = {
+    int: Number(np.dtype(np.int64)),
+    float: Number(np.dtype(np.float64)),
+    bool: Number(np.dtype(np.bool_)),
+    Floats: Lanes(np.dtype(np.float32)),
+    Doubles: Lanes(np.dtype(np.float64)),
+    Ints: Lanes(np.dtype(np.int32)),
+}
+VECTOR_SIZES: dict[object, int] = {Vector2: 2, Vector3: 3, Vector4: 4}
+
+
+def layout_of(annotation: Any) -> Layout:
+    """The layout that an annotation stands for."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        match layout_of(arguments[0]), arguments[1]:
+            case Record(target), "by address":
+                return Pointer(target)
+            case Span(element), int(count):
+                return Inline(element, count)
+            case Components(_, count), dtype:
+                return Components(Number(np.dtype(dtype)), count)
+            case Number(), dtype:
+                return Number(np.dtype(dtype))
+    elif origin is Array:
+        return Span(layout_of(arguments[0]))
+    elif origin in VECTOR_SIZES:
+        return Components(layout_of(arguments[0]), VECTOR_SIZES[origin])
+    elif origin is tuple and len(set(arguments)) == 1:
+        return Items(layout_of(arguments[0]), len(arguments))
+    elif annotation in _SIMPLE:
+        return _SIMPLE[annotation]
+    elif isinstance(annotation, type) and issubclass(annotation, Struct):
+        return Record(annotation)
+    raise TypeError(f"a kernel cannot keep a {annotation} in memory")
+
+
+class Field:
+    """One field of a struct. Python can write most fields, and read back numbers and what it wrote."""
+
+    def __init__(self, name: str, layout: Layout, offset: int) -> None:
+        self.name, self.layout, self.offset = name, layout, offset
+
+    @functools.cached_property
+    def _codec(self) -> struct.Struct:
+        return struct.Struct("=" + self.layout.format)
+
+    def __set__(self, owner: "Struct", value: Any) -> None:
+        keep: list[object] = [value]
+        self._codec.pack_into(owner.memory, self.offset, *self.layout.flatten(value, keep))
+        owner.kept[self.name] = keep
+
+    def __get__(self, owner: "Struct", _: type) -> Any:
+        if isinstance(self.layout, Number):
+            return self._codec.unpack_from(owner.memory, self.offset)[0]
+        return owner.kept[self.name][0]
+
+
+class Struct:
+    """A record that Python and kernels share, declared with annotations as a dataclass is.
+
+    Kernels get it by reference. Fields that are not given are zero. It keeps alive all that it points to.
+    """
+
+    fields: ClassVar[dict[str, Field]]
+    dtype: ClassVar[np.dtype[np.void]]  # for arrays of this struct
+
+    def __init_subclass__(cls) -> None:
+        cls.fields, end, alignment = {}, 0, 1
+        for name, annotation in get_type_hints(cls, include_extras=True).items():
+            if get_origin(annotation) is not ClassVar:
+                layout = layout_of(annotation)
+                alignment = max(alignment, layout.alignment)
+                cls.fields[name] = field = Field(name, layout, end + -end % layout.alignment)
+                setattr(cls, name, field)
+                end = field.offset + layout.dtype.itemsize
+        cls.dtype = np.dtype(
+            {
+                "names": list(cls.fields),
+                "formats": [field.layout.dtype for field in cls.fields.values()],
+                "offsets": [field.offset for field in cls.fields.values()],
+                "itemsize": end + -end % alignment,
+            }
+        )
+
+    def __init__(self, **values: Any) -> None:
+        self.memory = bytearray(self.dtype.itemsize)
+        self.address = ctypes.addressof(ctypes.c_char.from_buffer(self.memory))
+        self.kept: dict[str, list[object]] = {}
+        self.update(**values)
+
+    def update(self, **values: Any) -> None:
+        """Write fields from Python values: arrays for `Array`s, and sequences for vectors and tuples."""
+        for name, value in values.items():
+            self.fields[name].__set__(self, value)

@@ -1,0 +1,51 @@
+"""Brings a kernel's machine code into this process. Numba is imported only if the cache lacks it."""
+
+import functools
+import logging
+import os
+import threading
+from typing import TYPE_CHECKING
+
+import llvmlite.binding as llvm
+
+from veduta.simd import cache
+from veduta.simd.fingerprint import fingerprint
+from veduta.simd.target import target_machine
+
+if TYPE_CHECKING:
+    from veduta.simd.kernel import Kernel
+
+_lock = threading.RLock()
+_addresses: dict[str, int] = {}
+
+if hasattr(os, "register_at_fork"):  # a child must not inherit a compiler that is halfway through
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+
+
+def link(kernel: "Kernel") -> int:
+    """The address of the kernel's entry point."""
+    with _lock:
+        symbol = f"{kernel.function.__name__}_{fingerprint(kernel.function)}"
+        if symbol not in _addresses:
+            code = cache.read(symbol) or _compile(kernel, symbol)
+            engine = _engine()
+            engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+            engine.finalize_object()
+            _addresses[symbol] = engine.get_function_address(symbol)
+        return _addresses[symbol]
+
+
+def _compile(kernel: "Kernel", symbol: str) -> bytes:
+    logging.getLogger("veduta").info("compiling the kernel %s", kernel.function.__name__)
+    from veduta.simd.compiler import compile_kernel
+
+    code = compile_kernel(kernel, symbol)
+    cache.write(symbol, code)
+    return code
+
+
+@functools.cache
+def _engine() -> llvm.ExecutionEngine:
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+    engine._dispose = lambda: None  # other threads may still be in a kernel while the interpreter exits
+    return engine

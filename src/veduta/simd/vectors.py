@@ -1,0 +1,81 @@
+"""Vector and matrix algebra. Each function works alike on lanes and on single float64 vectors."""
+
+from typing import Any
+
+from veduta.simd.arrays import Uniform4
+from veduta.simd.kernel import inlined
+from veduta.simd.lanes import Exact3, Exact4, Real, Vec3, Vector2, Vector3, Vector4, dot, rsqrt
+
+#: Three rows of an affine map, in float32 for lanes or in float64 for single vectors.
+Matrix = tuple[Uniform4, Uniform4, Uniform4]
+ExactMatrix = tuple[Exact4, Exact4, Exact4]
+
+_Rows = tuple[Vector4[Any], Vector4[Any], Vector4[Any]]
+
+# Added to a squared length, it lets a zero vector normalise to zero and changes no other that matters.
+_TINY = 1e-36
+
+
+@inlined
+def cross(a: Vector3[Real], b: Vector3[Real]) -> Vector3[Real]:
+    return Vector3(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
+
+
+@inlined
+def cross2(a: Vector2[Real], b: Vector2[Real]) -> Real:
+    """Twice the signed area of the triangle that two plane vectors span."""
+    return a.x * b.y - a.y * b.x
+
+
+@inlined
+def normalize(v: Vec3) -> Vec3:
+    return v * rsqrt(dot(v, v) + _TINY)
+
+
+@inlined
+def reflect(v: Vec3, normal: Vec3) -> Vec3:
+    """`v` mirrored about `normal`. Both it and the result point away from the surface."""
+    return normal * (2.0 * dot(v, normal)) - v
+
+
+@inlined
+def evaluate(plane: Vector4[Any], point: Vector3[Real]) -> Real:
+    """An affine function at a point. Equal inputs round alike wherever this is called."""
+    return dot(Vector4(plane.w, plane.x, plane.y, plane.z), Vector4(1.0, point.x, point.y, point.z))  # type: ignore[no-any-return]
+
+
+@inlined
+def transform_point(matrix: _Rows, point: Vector3[Real]) -> Vector3[Real]:
+    return Vector3(evaluate(matrix[0], point), evaluate(matrix[1], point), evaluate(matrix[2], point))
+
+
+@inlined
+def transform_direction(matrix: _Rows, direction: Vector3[Real]) -> Vector3[Real]:
+    return Vector3(dot(matrix[0], direction), dot(matrix[1], direction), dot(matrix[2], direction))
+
+
+@inlined
+def pull_back(plane: Exact4, b_from_a: ExactMatrix) -> Exact4:
+    """An affine function of space b, as a function of space a."""
+    return b_from_a[0] * plane.x + b_from_a[1] * plane.y + b_from_a[2] * plane.z + Exact4(0, 0, 0, plane.w)
+
+
+@inlined
+def compose(c_from_b: ExactMatrix, b_from_a: ExactMatrix) -> ExactMatrix:
+    return (
+        pull_back(c_from_b[0], b_from_a),
+        pull_back(c_from_b[1], b_from_a),
+        pull_back(c_from_b[2], b_from_a),
+    )
+
+
+@inlined
+def cofactors(matrix: ExactMatrix) -> tuple[Exact3, Exact3, Exact3]:
+    """The inverse transpose of the linear part, times its determinant: defined even if that is zero."""
+    a, b, c = matrix[0].xyz, matrix[1].xyz, matrix[2].xyz
+    return cross(b, c), cross(c, a), cross(a, b)
+
+
+@inlined
+def extend(v: Vector3[Real], w: Real | float) -> Vector4[Real]:
+    return Vector4(v.x, v.y, v.z, w)
