@@ -182,13 +182,13 @@ def through_address(stage: int, balls: Balls, points: Array[Vec3]) -> None:
 
 
 def test_structs_vectors_and_stages():
-    points = np.random.default_rng(2).normal(size=(3, WIDTH)).astype(np.float32)
+    points = np.random.default_rng(4).normal(size=(3, WIDTH)).astype(np.float32)
     before = points.T.copy()
     rest = [Ball(centre=(1, 0, 0), radius=1.5, solid=True), Ball(radius=99.0)]
     balls = Balls(first=Ball(centre=(0, -1, 0), radius=1.2, solid=True), rest=rest)
     through_address(count_hits.address, balls, points)
     inside = (np.linalg.norm(before - (1, 0, 0), axis=1) < 1.5) | (
-        np.linalg.norm(before + (0, 1, 0), axis=1) < 1.2
+        np.linalg.norm(before - (0, -1, 0), axis=1) < 1.2
     )
     assert balls.hits == (inside << np.arange(WIDTH)).sum() > 0
     side = np.cross(before, (0, 0, 1))

@@ -49,7 +49,7 @@ def local(struct: type[_Element]) -> _Element:
 
 
 @overload
-def load(array: Array[int], start: int) -> Ints: ...  # type: ignore[overload-overlap]
+def load(array: Array[int], start: int) -> Ints: ...
 @overload
 def load(array: Array[float], start: int) -> Floats: ...
 @primitive
@@ -58,7 +58,7 @@ def load(array: Any, start: int) -> Any:
 
 
 @overload
-def load_strided(array: Array[int], start: int, stride: int) -> Ints: ...  # type: ignore[overload-overlap]
+def load_strided(array: Array[int], start: int, stride: int) -> Ints: ...
 @overload
 def load_strided(array: Array[float], start: int, stride: int) -> Floats: ...
 @primitive
@@ -72,7 +72,7 @@ def store(array: Array[Any], start: int, value: Floats | Ints, mask: Mask | None
 
 
 @overload
-def gather_rows(array: Array[int], starts: Ints, count: int) -> tuple[Ints, ...]: ...  # type: ignore[overload-overlap]
+def gather_rows(array: Array[int], starts: Ints, count: int) -> tuple[Ints, ...]: ...
 @overload
 def gather_rows(array: Array[float], starts: Ints, count: int) -> tuple[Floats, ...]: ...
 @primitive

@@ -108,7 +108,7 @@ class Record(Layout):
         return self.struct.dtype
 
     @property
-    def format(self) -> str:  # type: ignore[override]
+    def format(self) -> str:
         return f"{self.dtype.itemsize}s"
 
     @property

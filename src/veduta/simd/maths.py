@@ -47,7 +47,7 @@ def mix(a: _Mixed, b: _Mixed, share: Floats | float) -> _Mixed:
 
 @inlined
 def exp2(x: Floats) -> Floats:
-    """2 to the power `x`, within 3e-7 relative. `x` is held to ±64, which keeps products clear of denormals."""
+    """2 to the power `x`, within 3e-7 relative. Holding `x` to ±64 keeps products clear of denormals."""
     x = clamp(x, -64.0, 64.0)
     whole = floor(x)
     f = x - whole

@@ -48,7 +48,10 @@ class _Board(Struct):
 
 @inlined
 def _work(board: _Board, worker: int) -> None:
-    while (task := atomic_add(board.shared, _NEXT_TASK, 1)) < board.tasks:
+    while True:
+        task = atomic_add(board.shared, _NEXT_TASK, 1)
+        if task >= board.tasks:
+            return
         call_c(board.entry, board.arguments, task, worker)
 
 
@@ -93,8 +96,11 @@ def _lead(board: _Board, entry: int, arguments: int, tasks: int, workers: int) -
 def _serve(board: _Board, worker: int) -> None:
     """A helper's whole life."""
     finished, polls = 0, 0
-    while (job := atomic_load(board.shared, _JOB)) >= 0:
+    while True:
+        job = atomic_load(board.shared, _JOB)
         polls += 1
+        if job < 0:
+            return
         if job & 1 and job != finished:
             # Sign in, then look again: either the leader sees us, or we see that the job has closed.
             atomic_add(board.shared, _JOINED, 1)

@@ -4,7 +4,7 @@ from typing import Any
 
 from veduta.simd.arrays import Uniform4
 from veduta.simd.kernel import inlined
-from veduta.simd.lanes import Exact3, Exact4, Real, Vec3, Vector2, Vector3, Vector4, dot, rsqrt
+from veduta.simd.lanes import Exact3, Exact4, Real, Vec3, Vector2, Vector3, Vector4, dot, fma, rsqrt
 
 #: Three rows of an affine map, in float32 for lanes or in float64 for single vectors.
 Matrix = tuple[Uniform4, Uniform4, Uniform4]
@@ -41,7 +41,7 @@ def reflect(v: Vec3, normal: Vec3) -> Vec3:
 @inlined
 def evaluate(plane: Vector4[Any], point: Vector3[Real]) -> Real:
     """An affine function at a point. Equal inputs round alike wherever this is called."""
-    return dot(Vector4(plane.w, plane.x, plane.y, plane.z), Vector4(1.0, point.x, point.y, point.z))  # type: ignore[no-any-return]
+    return fma(point.z, plane.z, fma(point.y, plane.y, fma(point.x, plane.x, plane.w)))  # type: ignore[type-var]
 
 
 @inlined
