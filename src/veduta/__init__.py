@@ -1,5 +1,6 @@
 """A 3D engine that needs no GPU, no OpenGL and no display."""
 
+from veduta.errors import FileError, FileWarning
 from veduta.geometry import (
     Mesh,
     PerCorner,
@@ -14,6 +15,8 @@ from veduta.geometry import (
     transform_points,
     translation,
 )
+from veduta.images import Image, linear
+from veduta.io import load
 from veduta.scene import (
     Camera,
     DirectionalLight,
@@ -30,6 +33,9 @@ __all__ = [
     "Camera",
     "DirectionalLight",
     "Environment",
+    "FileError",
+    "FileWarning",
+    "Image",
     "Material",
     "Mesh",
     "Node",
@@ -41,6 +47,8 @@ __all__ = [
     "Scene",
     "Texture",
     "change_of_frame",
+    "linear",
+    "load",
     "look_at",
     "orthographic",
     "perspective",

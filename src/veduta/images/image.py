@@ -79,7 +79,7 @@ def _check_shape(shape: tuple[int, ...]) -> None:
 
 def _from_pillow(image: PIL.Image.Image) -> NDArray[Any]:
     if image.mode.startswith("I"):  # 16-bit grey, which some readers hold as 32-bit
-        return np.clip(np.asarray(image), 0, 65535).astype(np.uint16)
+        return np.asarray(np.clip(np.asarray(image), 0, 65535), np.uint16)
     if image.mode == "F":
         return np.asarray(image)
     mode = "RGBA" if image.has_transparency_data else "RGB"

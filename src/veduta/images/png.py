@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from veduta.images.threads import map_in_threads
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
@@ -31,7 +33,7 @@ def encode_png(rgba: NDArray[np.uint8]) -> bytes:
     stream = filtered.reshape(-1).data
     strips = [stream[start : start + _STRIP_BYTES] for start in range(0, len(stream), _STRIP_BYTES)]
     checksum = struct.pack(">I", zlib.adler32(stream))
-    deflated = b"".join([_ZLIB_HEADER, *map(_deflate, strips), _LAST_BLOCK, checksum])
+    deflated = b"".join([_ZLIB_HEADER, *map_in_threads(_deflate, strips), _LAST_BLOCK, checksum])
 
     header = struct.pack(">IIBBBBB", width, height, 8, _RGBA, 0, 0, 0)
     chunks = [(b"IHDR", header), (b"sRGB", b"\0"), (b"IDAT", deflated), (b"IEND", b"")]

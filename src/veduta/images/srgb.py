@@ -16,14 +16,14 @@ def srgb_to_linear(encoded: ArrayLike) -> NDArray[np.floating[Any]]:
     values = np.asarray(encoded)
     # `where` evaluates both sides, so the power must never see a negative number.
     curved = ((np.maximum(values, 0.04045) + 0.055) / 1.055) ** 2.4
-    return np.where(values <= 0.04045, values / 12.92, curved)
+    return np.asarray(np.where(values <= 0.04045, values / 12.92, curved))
 
 
 def linear_to_srgb(light: ArrayLike) -> NDArray[np.floating[Any]]:
     """Encode linear light in 0-1 as sRGB in 0-1. Any shape; float32 stays float32."""
     values = np.asarray(light)
     curved = 1.055 * np.maximum(values, 0.0031308) ** (1 / 2.4) - 0.055
-    return np.where(values <= 0.0031308, values * 12.92, curved)
+    return np.asarray(np.where(values <= 0.0031308, values * 12.92, curved))
 
 
 @dataclass(frozen=True, eq=False)

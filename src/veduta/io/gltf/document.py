@@ -1,0 +1,168 @@
+"""The container: JSON or GLB, its buffers, and the views and accessors that lay arrays over them."""
+
+from __future__ import annotations
+
+import binascii
+import json
+import struct
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote, unquote_to_bytes
+
+import numpy as np
+
+from veduta.errors import FileError
+from veduta.files import read_bytes
+from veduta.io.gltf.record import Record
+from veduta.io.source import Source
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_GLB_HEADER = struct.Struct("<4sII")  # magic, version, length of the file
+_CHUNK_HEADER = struct.Struct("<I4s")  # length of the contents, kind
+
+_INDEX_TYPES = {5121: np.dtype("u1"), 5123: np.dtype("<u2"), 5125: np.dtype("<u4")}
+_COMPONENT_TYPES = {5120: np.dtype("i1"), 5122: np.dtype("<i2"), 5126: np.dtype("<f4"), **_INDEX_TYPES}
+_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
+
+# An accessor without a buffer view is all zeros. The file's size does not bound those, so this does.
+_MAX_IMPLICIT_ROWS = 1 << 22
+
+
+class Document:
+    """A parsed glTF file. Buffers are read, and accessors decoded, once and only when asked for."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        text, self._binary_chunk = (
+            _split_glb(source.data) if source.data[:4] == b"glTF" else (source.data, None)
+        )
+        try:
+            self.root = Record(json.loads(text))
+        except (ValueError, RecursionError) as error:
+            raise ValueError(f"neither GLB nor valid JSON: {error}") from None
+        asset = self.root.child("asset")
+        if not asset.text("version").startswith("2"):
+            raise asset.error("version", "2.0")
+        self.lights = self.root.extension("KHR_lights_punctual").children("lights")
+        self._buffers: dict[Record, memoryview] = {}
+        self._arrays: dict[Record, NDArray[Any]] = {}
+        self._implicit_rows = 0
+
+    def follow(self, record: Record, key: str, collection: str) -> Record:
+        """The member of the top-level list `collection` whose index `record` has under `key`."""
+        return record.follow(key, self.root.children(collection))
+
+    def view_bytes(self, record: Record) -> memoryview:
+        """The bytes of the buffer view that `record` refers to."""
+        view = self.follow(record, "bufferView", "bufferViews")
+        buffer = self._buffer(self.follow(view, "buffer", "buffers"))
+        start = view.integer("byteOffset", 0)
+        end = start + view.integer("byteLength")
+        if end > len(buffer):
+            raise ValueError(f"{view.place} ends at byte {end}, but its buffer has only {len(buffer)}")
+        return buffer[start:end]
+
+    def array(self, record: Record, key: str, widths: tuple[int, ...]) -> NDArray[Any]:
+        """(count, width) values of the accessor that `record` names under `key`; not to be written to."""
+        accessor = self.follow(record, key, "accessors")
+        if accessor not in self._arrays:
+            self._arrays[accessor] = self._decode(accessor)
+        values = self._arrays[accessor]
+        if values.shape[1] not in widths:
+            expected = " or ".join(name for name, width in _WIDTHS.items() if width in widths)
+            raise accessor.error("type", f"{expected} for {key}")
+        return values
+
+    def _decode(self, accessor: Record) -> NDArray[Any]:
+        dtype = accessor.choice("componentType", _COMPONENT_TYPES)
+        shape = accessor.integer("count"), accessor.choice("type", _WIDTHS)
+        if "bufferView" in accessor:
+            values = self._lay_over_view(accessor, shape, dtype)
+        else:
+            self._implicit_rows += shape[0]
+            if self._implicit_rows > _MAX_IMPLICIT_ROWS:
+                raise accessor.error(
+                    "count", f"at most {_MAX_IMPLICIT_ROWS} rows in all without a bufferView"
+                )
+            values = np.zeros(shape, dtype)
+        if "sparse" in accessor:
+            values = self._with_sparse_rows(values, accessor.child("sparse"))
+        if accessor.flag("normalized") and dtype.kind != "f":
+            values = np.maximum(values / np.iinfo(dtype).max, -1.0)
+        return values
+
+    def _with_sparse_rows(self, values: NDArray[Any], sparse: Record) -> NDArray[Any]:
+        count, indices = sparse.integer("count"), sparse.child("indices")
+        rows = self._lay_over_view(indices, (count, 1), indices.choice("componentType", _INDEX_TYPES))[:, 0]
+        if count and rows.max() >= len(values):
+            raise ValueError(f"{indices.place} holds {rows.max()}; expected indices below {len(values)}")
+        values = values.copy()
+        values[rows] = self._lay_over_view(sparse.child("values"), (count, values.shape[1]), values.dtype)
+        return values
+
+    def _lay_over_view(self, record: Record, shape: tuple[int, int], dtype: np.dtype[Any]) -> NDArray[Any]:
+        data = self.view_bytes(record)
+        view = self.follow(record, "bufferView", "bufferViews")
+        row_bytes = shape[1] * dtype.itemsize
+        stride = view.integer("byteStride", 0) or row_bytes
+        if stride < row_bytes:
+            raise view.error("byteStride", f"at least {row_bytes} for {record.place}")
+        start = record.integer("byteOffset", 0)
+        end = start + (stride * (shape[0] - 1) + row_bytes if shape[0] else 0)
+        if end > len(data):
+            raise ValueError(f"{record.place} ends at byte {end}, but {view.place} has only {len(data)}")
+        return np.ndarray(shape, dtype, data, start, (stride, dtype.itemsize))
+
+    def _buffer(self, buffer: Record) -> memoryview:
+        if buffer not in self._buffers:
+            data, length = self._read_buffer(buffer), buffer.integer("byteLength")
+            if len(data) < length:
+                raise ValueError(f"{buffer.place} is cut off: it has {len(data)} of {length} bytes")
+            self._buffers[buffer] = data
+        return self._buffers[buffer]
+
+    def _read_buffer(self, buffer: Record) -> memoryview:
+        if "uri" not in buffer and self._binary_chunk is not None:
+            return self._binary_chunk
+        target = uri_target(buffer)
+        try:
+            return memoryview(target if isinstance(target, bytes) else read_bytes(self.source.find(target)))
+        except FileError as error:
+            raise ValueError(f"{buffer.place} needs {error}") from error
+
+
+def uri_target(record: Record) -> bytes | str:
+    """What a buffer's or image's `uri` gives: the contents of a data URI, or else a file's name."""
+    uri = record.text("uri")
+    if not uri.startswith("data:"):
+        return unquote(uri)
+    media_type, _, payload = uri.partition(",")
+    data = unquote_to_bytes(payload)
+    try:
+        return binascii.a2b_base64(data) if media_type.endswith(";base64") else data
+    except binascii.Error:
+        raise record.error("uri", "valid base64") from None
+
+
+def _split_glb(data: bytes) -> tuple[bytes, memoryview | None]:
+    """The JSON chunk, and the binary chunk if there is one."""
+    if len(data) < _GLB_HEADER.size:
+        raise ValueError("cut off inside the GLB header")
+    _, version, length = _GLB_HEADER.unpack_from(data)
+    if version != 2:
+        raise ValueError(f"GLB version is {version}; expected 2")
+    if length > len(data):
+        raise ValueError(f"cut off: it has {len(data)} of the {length} bytes that its header promises")
+    chunks: dict[bytes, memoryview] = {}
+    rest = memoryview(data)[_GLB_HEADER.size : length]
+    while len(rest) >= _CHUNK_HEADER.size and b"BIN\0" not in chunks:
+        size, kind = _CHUNK_HEADER.unpack_from(rest)
+        rest = rest[_CHUNK_HEADER.size :]
+        if size > len(rest):
+            raise ValueError(f"cut off: a GLB chunk has {len(rest)} of its {size} bytes")
+        chunks.setdefault(kind, rest[:size])
+        rest = rest[size:]
+    if b"JSON" not in chunks:
+        raise ValueError("the GLB has no JSON chunk")
+    return bytes(chunks[b"JSON"]).rstrip(b"\0"), chunks.get(b"BIN\0")

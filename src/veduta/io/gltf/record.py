@@ -1,0 +1,148 @@
+"""Checked access to glTF's JSON: a bad value is reported with its place, such as `meshes[2].name`."""
+
+import contextlib
+import reprlib
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Record:
+    """A JSON object. Getters without a default require their key; all raise `ValueError`."""
+
+    __slots__ = ("_fields", "_lists", "place")
+
+    def __init__(self, fields: object, place: str = "") -> None:
+        if not isinstance(fields, dict):
+            raise ValueError(f"{place or 'the document'} is {reprlib.repr(fields)}; expected an object")
+        self._fields: dict[str, Any] = fields
+        self._lists: dict[str, list[Record]] = {}
+        self.place = place
+
+    def __contains__(self, key: str) -> bool:
+        return self._fields.get(key) is not None
+
+    @property
+    def name(self) -> str | None:
+        """The label that any glTF object may have."""
+        name = self._fields.get("name")
+        return name if isinstance(name, str) else None
+
+    def child(self, key: str) -> "Record":
+        """The object under `key`; an empty one if it is absent, so that its defaults apply."""
+        return Record(self._get(key, {}), self._place_of(key))
+
+    def extension(self, name: str) -> "Record":
+        """The named extension's object; an empty one if it is absent."""
+        return self.child("extensions").child(name)
+
+    def children(self, key: str) -> list["Record"]:
+        """The list of objects under `key`; empty if it is absent."""
+        if key not in self._lists:
+            place = self._place_of(key)
+            self._lists[key] = [Record(item, f"{place}[{i}]") for i, item in enumerate(self._list(key))]
+        return self._lists[key]
+
+    def integer(self, key: str, default: int | None = None) -> int:
+        """A count or an offset: never negative."""
+        value = self._get(key, default)
+        if not _is_count(value):
+            raise self.error(key, "a whole number, 0 or more")
+        return int(value)
+
+    def index(self, key: str, targets: list["Record"]) -> int:
+        """A valid index into `targets`."""
+        value = self.integer(key)
+        if value >= len(targets):
+            raise self.error(key, f"an index below {len(targets)}")
+        return value
+
+    def follow(self, key: str, targets: list["Record"]) -> "Record":
+        """The one of `targets` whose index is under `key`."""
+        return targets[self.index(key, targets)]
+
+    def indices(self, key: str, targets: list["Record"]) -> list[int]:
+        """A list of valid indices into `targets`; empty if it is absent."""
+        values = self._list(key)
+        if not all(_is_count(value) and value < len(targets) for value in values):
+            raise self.error(key, f"indices below {len(targets)}")
+        return [int(value) for value in values]
+
+    def number(self, key: str, default: float | None = None) -> float:
+        """A finite number."""
+        value = self._get(key, default)
+        if not _is_finite(value):
+            raise self.error(key, "a finite number")
+        return float(value)
+
+    def numbers(self, key: str, default: tuple[float, ...]) -> tuple[float, ...]:
+        """As many finite numbers as `default` has."""
+        if key not in self:
+            return default
+        values = self._list(key)
+        if len(values) != len(default) or not all(map(_is_finite, values)):
+            raise self.error(key, f"{len(default)} finite numbers")
+        return tuple(map(float, values))
+
+    def flag(self, key: str) -> bool:
+        """A boolean, false if it is absent."""
+        value = self._get(key, False)
+        if value not in (True, False):
+            raise self.error(key, "true or false")
+        return bool(value)
+
+    def text(self, key: str, default: str | None = None) -> str:
+        """A string."""
+        value = self._get(key, default)
+        if not isinstance(value, str):
+            raise self.error(key, "a string")
+        return value
+
+    def texts(self, key: str) -> list[str]:
+        """A list of strings; empty if it is absent."""
+        return [str(value) for value in self._list(key)]
+
+    def choice(self, key: str, options: Mapping[Any, T], default: int | str | None = None) -> T:
+        """What `options` gives for the value under `key`."""
+        value = self._get(key, default)
+        if not isinstance(value, int | float | str) or value not in options:
+            raise self.error(key, f"one of {', '.join(map(str, options))}")
+        return options[value]
+
+    def error(self, key: str, expected: str) -> ValueError:
+        """The error to raise for the value under `key`."""
+        found = reprlib.repr(self._fields[key]) if key in self else "missing"
+        return ValueError(f"{self._place_of(key)} is {found}; expected {expected}")
+
+    @contextlib.contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Put this record's place on a `ValueError` from the block, such as a constructor's."""
+        try:
+            yield
+        except ValueError as error:
+            if str(error).startswith(self.place):
+                raise
+            raise ValueError(f"{self.place}: {error}") from error
+
+    def _get(self, key: str, default: object) -> Any:
+        value = self._fields.get(key)
+        return default if value is None else value
+
+    def _list(self, key: str) -> list[Any]:
+        values = self._get(key, [])
+        if not isinstance(values, list):
+            raise self.error(key, "a list")
+        return values
+
+    def _place_of(self, key: str) -> str:
+        return f"{self.place}.{key}" if self.place else key
+
+
+def _is_finite(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) <= sys.float_info.max
+
+
+def _is_count(value: Any) -> bool:
+    return type(value) in (int, float) and 0 <= value < 2**53 and value % 1 == 0

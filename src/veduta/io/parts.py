@@ -1,0 +1,35 @@
+"""Helpers for readers that turn a file's arrays into meshes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def used_vertices(indices: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The vertices that a part of a model uses, in the file's order, and `indices` counted among them.
+
+    Were every part to keep all of a shared vertex list, memory would grow as parts times vertices.
+    """
+    if indices.size:
+        first = indices.min()
+        span = int(indices.max()) - int(first) + 1
+        if span <= 8 * indices.size:  # the usual case, in which marking is much quicker than sorting
+            offsets = indices - first
+            is_used = np.zeros(span, bool)
+            is_used[offsets] = True
+            return first + np.flatnonzero(is_used), (np.cumsum(is_used) - 1).take(offsets)
+    used, renumbered = np.unique(indices, return_inverse=True)
+    return used, renumbered.reshape(indices.shape)
+
+
+def from_top_left(uv: NDArray[Any]) -> NDArray[Any]:
+    """(N, 2) texture coordinates whose origin was the image's bottom left, as in OBJ and PLY."""
+    flipped = uv.astype(np.float64)
+    flipped[:, 1] = 1 - flipped[:, 1]
+    return flipped
+
+
+def unit_colors(colors: NDArray[Any]) -> NDArray[Any]:
+    """Float colours in 0-1, from formats that leave it to the exporter whether white is 1 or 255."""
+    return np.asarray(np.clip(colors / 255 if colors.max(initial=0) >= 2 else colors, 0, 1))

@@ -1,0 +1,122 @@
+import io
+import pickle
+import weakref
+
+import numpy as np
+import PIL.Image
+import pytest
+
+from veduta.errors import FileError
+from veduta.images import (
+    Image,
+    check_image_path,
+    linear,
+    linear_to_srgb,
+    read_image,
+    srgb_to_linear,
+    write_image,
+)
+
+
+def encoded(image, format="PNG", **options):
+    file = io.BytesIO()
+    image.save(file, format, **options)
+    return file.getvalue()
+
+
+def test_srgb_has_its_known_values_and_round_trips():
+    assert np.rint(255 * linear_to_srgb([0.5, 0.2, 0.05])).tolist() == [188, 124, 63]
+    levels = np.linspace(0, 1, 256, dtype=np.float32)
+    assert srgb_to_linear(levels).dtype == np.float32
+    np.testing.assert_allclose(linear_to_srgb(srgb_to_linear(levels)), levels, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("given", "dtype", "pixel"),
+    [
+        ([[7]], np.uint8, [7, 7, 7]),
+        (np.array([[[7, 9]]], np.uint8), np.uint8, [7, 7, 7, 9]),
+        (np.array([[[1, 2, 300]]], ">u2"), np.uint16, [1, 2, 300]),
+        ([[[0.0, 0.5, 1.0, 0.25]]], np.float32, [0, 0.5, 1, 0.25]),
+        ([[True]], np.float32, [1, 1, 1]),
+        (linear([[40.0]]), np.float32, [40, 40, 40]),
+        (PIL.Image.new("LA", (1, 1), (7, 9)), np.uint8, [7, 7, 7, 9]),
+        (PIL.Image.new("I;16", (1, 1), 300), np.uint16, [300, 300, 300]),
+    ],
+)
+def test_pixels_take_one_of_three_types(given, dtype, pixel):
+    pixels = Image(given).pixels
+    assert pixels.dtype == dtype
+    assert pixels.tolist() == [[pixel]]
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        (np.zeros(3), "shape"),
+        (np.zeros((2, 2, 5)), "shape"),
+        (np.zeros((0, 2)), "2x0"),
+        (np.broadcast_to(0, (10**6, 10**6)), "16384"),
+        ([[256]], "0-255"),
+        ([[255.0]], "vd.linear"),
+        (linear([[np.nan]]), "finite"),
+        (linear([[1e300]]), "finite"),
+    ],
+)
+def test_bad_pixels_are_refused(given, message):
+    with pytest.raises(ValueError, match=message):
+        Image(given)
+
+
+def test_an_image_is_an_immutable_copy_that_survives_pickling():
+    array = np.ones((4, 6, 3), np.float32)
+    image = Image(linear(array[:, ::2]))
+    array[:] = 0
+    assert weakref.ref(image)() is image
+    assert image != Image(image.pixels)
+    for each in (image, pickle.loads(pickle.dumps(image))):
+        assert each.is_linear and each.size == (3, 4) and (each.pixels == 1).all()
+        assert each.pixels.flags.c_contiguous and not each.pixels.flags.writeable
+
+
+def test_palette_transparency_becomes_alpha():
+    picture = PIL.Image.new("P", (2, 1))
+    picture.putpalette([10, 20, 30, 40, 50, 60])
+    picture.putpixel((1, 0), 1)
+    assert read_image(encoded(picture, transparency=1)).pixels.tolist() == [
+        [[10, 20, 30, 255], [40, 50, 60, 0]]
+    ]
+
+
+def test_unreadable_images_name_the_file(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+    (tmp_path / "cut.jpg").write_bytes(encoded(PIL.Image.fromarray(noise), "JPEG")[:1500])
+    (tmp_path / "text.png").write_text("hello")
+    (tmp_path / "wide.png").write_bytes(encoded(PIL.Image.new("1", (20_000, 1))))
+    for name in ("cut.jpg", "text.png", "wide.png", "absent.png"):
+        with pytest.raises(FileError, match=name):
+            read_image(tmp_path / name)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 5), (700, 500)])
+def test_pillow_reads_our_png_exactly(tmp_path, size):
+    rgba = np.random.default_rng(1).integers(0, 256, (*size, 4), np.uint8)[:, ::-1]
+    write_image(tmp_path / "a.PNG", rgba)
+    with PIL.Image.open(tmp_path / "a.PNG") as picture:
+        np.testing.assert_array_equal(picture, rgba)
+
+
+def test_jpeg_gets_white_behind_in_linear_light_and_webp_keeps_alpha(tmp_path):
+    half_black = np.full((8, 8, 4), (0, 0, 0, 128), np.uint8)
+    write_image(tmp_path / "a.jpg", half_black)
+    write_image(tmp_path / "a.webp", half_black)
+    np.testing.assert_allclose(read_image(tmp_path / "a.jpg").pixels, 187, atol=1)
+    assert (read_image(tmp_path / "a.webp").pixels[..., 3] == 128).all()
+
+
+def test_writing_checks_the_extension_and_the_pixels(tmp_path):
+    with pytest.raises(FileError, match=r"a\.xyz.*\.png"):
+        check_image_path("a.xyz")
+    with pytest.raises(ValueError, match="uint8"):
+        write_image(tmp_path / "a.png", np.zeros((2, 2, 4)))
+    assert not list(tmp_path.iterdir())
