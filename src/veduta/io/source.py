@@ -50,7 +50,7 @@ class Source:
         raise FileError(reference, f"not found under {bounds[0]}")
 
     def read_images(self, references: Iterable[tuple[str, Path]]) -> list[Image | None]:
-        """Decode (reference, folder) pairs side by side, each file once. Failures are None, with a warning."""
+        """Decode (reference, folder) pairs side by side, each file once. Failures warn, and are None."""
         paths = [self._find_image(reference, folder) for reference, folder in references]
         distinct = [path for path in dict.fromkeys(paths) if path]
         images: dict[Path | None, Image] = {}
