@@ -35,6 +35,7 @@ class Camera(Immutable):
         size: (width, height) in pixels.
         near, far: the depths outside which nothing is drawn; None cuts nothing ahead of the camera.
         yfov, height: as given to `perspective` or `orthographic`; otherwise None.
+        distortion: always None, since every lens is linear.
         pixel_from_view: the 3×4 matrix, by rows, from view space to (x × w, y × w, w); w > 0 in front.
         clip_planes: up to two view-space planes (a, b, c, d), which keep a x + b y + c z + d ≥ 0.
     """
@@ -45,6 +46,7 @@ class Camera(Immutable):
     far: float | None
     yfov: float | None = None
     height: float | None = None
+    distortion: None = None
     pixel_from_view: tuple[float, ...]
     clip_planes: tuple[Plane, ...]
     # The z and w rows of a matrix that the user gave.

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from veduta import checks
 from veduta.geometry import Mesh
-from veduta.geometry.transforms import Matrix
+from veduta.geometry.transforms import IDENTITY, Matrix
 from veduta.scene.camera import Camera
 from veduta.scene.lights import Light
 from veduta.scene.materials import Material, Phong
@@ -90,7 +90,7 @@ class Graph:
         with _LOCK:
             record.transform = transform
             if self._flattened is not None and record.id in self._flattened.rows:
-                self._flattened.parent_from_node[self._flattened.rows[record.id]] = transform
+                self._flattened.move(record)
                 self._snapshot = None
 
     def walk(self, tops: Iterable[int] | None = None, *, visible_only: bool = False) -> list[Record]:
@@ -157,8 +157,6 @@ class _Flattened:
     def __init__(self, records: list[Record]) -> None:
         self.rows = {record.id: row for row, record in enumerate(records)}
         self.parent_from_node = np.array([record.transform for record in records]).reshape(-1, 4, 4)
-        parents = [-1 if record.parent is None else self.rows[record.parent] for record in records]
-        self.jumps = list(_jumps(np.array(parents))) if max(parents, default=-1) >= 0 else []
         self.lights = [(record.light, row) for row, record in enumerate(records) if record.light]
         drawn = [record for record in records if record.geometry and len(record.geometry.faces)]
         self.drawn_rows = np.array([self.rows[record.id] for record in drawn], np.intp)
@@ -167,20 +165,57 @@ class _Flattened:
             [record.geometry for record in drawn if record.geometry],
             [record.material for record in drawn],
         )
+        self.hierarchy = _Hierarchy(records, self.rows) if any(each.children for each in records) else None
+
+    def move(self, record: Record) -> None:
+        row = self.rows[record.id]
+        self.parent_from_node[row] = record.transform
+        if self.hierarchy:
+            self.hierarchy.moved.add(row)
 
     def snapshot(self) -> Snapshot:
-        world = self.parent_from_node
-        if self.jumps:
-            world = world.copy()
-            with np.errstate(over="ignore", invalid="ignore"):
-                for rows, ancestors in self.jumps:
-                    world[rows] = world.take(ancestors, axis=0) @ world.take(rows, axis=0)
-            checks.finite("the product of nested transforms", world)
+        world = self.hierarchy.update(self.parent_from_node) if self.hierarchy else self.parent_from_node
         return Snapshot(
             self.layout,
             checks.read_only(world.take(self.drawn_rows, axis=0)),
             [(light, checks.read_only(world[row].copy())) for light, row in self.lights],
         )
+
+
+class _Hierarchy:
+    """World transforms of nested nodes.
+
+    Most nodes are leaves, and only those that moved are recomputed. Whichever moved, each product is
+    formed in the same order, so that a scene and its copy agree to the last bit.
+    """
+
+    def __init__(self, records: list[Record], rows: dict[int, int]) -> None:
+        self.parents = np.array(
+            [-1 if each.parent is None else rows[each.parent] for each in records], np.intp
+        )
+        self.is_branch = np.array([bool(each.children) for each in records])
+        self.branches, self.leaves = np.flatnonzero(self.is_branch), np.flatnonzero(~self.is_branch)
+        self.jumps = list(_jumps(np.where(self.is_branch, self.parents, -1)))
+        # The extra last row, which is parent −1, is the world itself.
+        self.world_from_node = np.empty((len(records) + 1, 4, 4))
+        self.world_from_node[-1] = IDENTITY
+        self.moved = {int(self.branches[0])}  # Any branch brings everything up to date.
+
+    def update(self, parent_from_node: NDArray[np.float64]) -> NDArray[np.float64]:
+        world = self.world_from_node
+        leaves = np.fromiter(self.moved, np.intp)
+        branch_moved = self.is_branch[leaves].any()
+        with np.errstate(over="ignore", invalid="ignore"):
+            if branch_moved:
+                leaves = self.leaves
+                world[self.branches] = parent_from_node.take(self.branches, axis=0)
+                for rows, ancestors in self.jumps:
+                    world[rows] = world.take(ancestors, axis=0) @ world.take(rows, axis=0)
+            products = world.take(self.parents[leaves], axis=0) @ parent_from_node.take(leaves, axis=0)
+        world[leaves] = products
+        checks.finite("world transforms", world if branch_moved else products)
+        self.moved.clear()
+        return world
 
 
 def _jumps(parents: NDArray[np.intp]) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:

@@ -1,0 +1,215 @@
+import copy
+import gc
+import pickle
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+import veduta as vd
+from veduta.scene import as_scene
+
+
+def tetrahedron(**arguments):
+    return vd.Mesh(np.eye(4, 3, k=-1), [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]], **arguments)
+
+
+MESH = tetrahedron()
+STEP = vd.translation((1, 0, 0))
+
+
+def test_nodes_are_listed_depth_first_and_keep_their_identity():
+    scene = vd.Scene()
+    a, b = scene.add(name="a"), scene.add(MESH)
+    c = scene.add(MESH, parent=a)
+    assert scene.nodes == [a, c, b] and [node.id for node in scene.nodes] == [0, 2, 1]
+    assert c.parent is a is scene.node("a") and a.parent is None and a.children == (c,)
+    assert a.subtree_ids == [0, 2]
+    scene.remove(a)
+    assert scene.nodes == [b] and scene.node(1) is b and scene.add().id == 3
+    with pytest.raises(KeyError, match="no node 2"):
+        scene.node(2)
+
+
+def test_layout_lists_shared_things_once_and_skips_what_is_not_drawn():
+    scene, other, red = vd.Scene(), tetrahedron(), vd.Material((1, 0, 0))
+    for mesh, material in (MESH, red), (vd.Mesh([], []), vd.Phong()), (other, None), (MESH, None):
+        scene.add(mesh, material=material)
+    hidden = scene.add()
+    scene.add(MESH, parent=hidden)
+    scene.add(vd.PointLight(), parent=hidden)
+    hidden.visible = False
+    layout = scene.snapshot().layout
+    assert layout.meshes == [MESH, other] and layout.materials == [red, None] and not scene.snapshot().lights
+    assert_array_equal(
+        [layout.node_id, layout.mesh_index, layout.material_index], [[0, 2, 3], [0, 1, 0], [0, 1, 1]]
+    )
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_snapshots_last_until_a_change_and_layouts_survive_moves(nested):
+    scene, light = vd.Scene(), vd.PointLight()
+    node = scene.add(MESH, parent=scene.add() if nested else None)
+    node.light = light
+    first = scene.snapshot()
+    node.name, node.visible, node.geometry = "same", True, MESH
+    assert scene.snapshot() is first
+    node.transform = STEP
+    second = scene.snapshot()
+    assert second.layout is first.layout and second.lights[0][0] is light
+    assert_array_equal([first.world_from_object[0], first.lights[0][1]], [np.eye(4)] * 2)
+    assert_array_equal([second.world_from_object[0], second.lights[0][1]], [STEP] * 2)
+    node.material = vd.Phong()
+    assert scene.snapshot().layout.materials == [node.material]
+
+
+@given(st.lists(st.tuples(st.sampled_from("aaammhr"), st.integers(0, 99)), max_size=60))
+def test_snapshots_follow_any_history_of_edits(edits):
+    scene, rng = vd.Scene(), np.random.default_rng(0)
+
+    def expected(nodes, world_from_parent):
+        for node in nodes:
+            if node.visible:
+                yield node.id, world_from_parent @ node.transform
+                yield from expected(node.children, world_from_parent @ node.transform)
+
+    for edit, pick in edits:
+        node = [*scene.nodes, None][pick % (len(scene.nodes) + 1)]
+        matrix = vd.rotation(rng.normal(size=3), 1, rng.normal(size=3)) @ vd.scaling(rng.uniform(0.5, 2, 3))
+        if edit == "a" or node is None:
+            scene.add(MESH, transform=matrix, parent=node)
+        elif edit == "m":
+            node.transform = matrix
+        elif edit == "h":
+            node.visible = not node.visible
+        else:
+            scene.remove(node)
+        snapshot = scene.snapshot()
+        rows = dict(expected([node for node in scene.nodes if node.parent is None], np.eye(4)))
+        assert snapshot.layout.node_id.tolist() == list(rows)
+        assert_allclose(snapshot.world_from_object, np.reshape(list(rows.values()), (-1, 4, 4)), atol=1e-9)
+        assert_array_equal(snapshot.world_from_object, scene.copy().snapshot().world_from_object)
+
+
+@pytest.mark.parametrize("clone", [copy.copy, copy.deepcopy, lambda s: pickle.loads(pickle.dumps(s))])
+def test_clones_of_a_deep_hierarchy_are_independent_and_keep_ids(clone):
+    scene, node = vd.Scene(up="z", exposure=2, environment=vd.Environment(0.5)), None
+    scene.remove(scene.add())
+    for _ in range(3000):
+        node = scene.add(MESH, transform=STEP, parent=node)
+    twin = clone(scene)
+    scene.remove(scene.node(1))
+    assert (twin.up, twin.exposure, twin.environment.color) == ((0, 0, 1), 2, (0.5,) * 3)
+    assert_array_equal(twin.snapshot().world_from_object[:, 0, 3], twin.snapshot().layout.node_id)
+    assert twin.node(node.id).world_transform[0, 3] == 3000 and not twin.node(1).transform.flags.writeable
+    assert len(twin.snapshot().layout.meshes) == 1 and twin.add().id == 3001 and not scene.nodes
+
+
+def test_a_node_pickled_with_its_scene_stays_in_it():
+    scene = vd.Scene()
+    scene, node = pickle.loads(pickle.dumps((scene, scene.add(MESH))))
+    assert scene.nodes == [node]
+
+
+def test_adding_a_scene_copies_its_nodes():
+    scene, red = vd.Scene(), vd.Material((1, 0, 0))
+    scene.add(MESH, parent=scene.add(transform=STEP, name="arm"), material=vd.Phong())
+    group = scene.add(scene, transform=vd.scaling(2), material=red)
+    scene.node("arm").visible = False
+    (arm,) = group.children
+    (hand,) = arm.children
+    assert (arm.name, arm.visible, hand.geometry, hand.material) == ("arm", True, MESH, red)
+    assert_array_equal(hand.world_transform, vd.scaling(2) @ STEP)
+    assert len(scene.nodes) == 5 and scene.node(1).material is not red
+
+
+def test_to_mesh_is_in_world_space_and_faces_outward():
+    scene, uv = vd.Scene(), np.eye(4, 2)
+    scene.add(tetrahedron(uv=uv, colors=np.full((4, 3), 255), vertex_data={"a": range(4)}), transform=STEP)
+    second = tetrahedron(
+        uv=uv[MESH.faces], colors=np.zeros((4, 4)), normals=np.eye(4, 3), vertex_data={"a": range(4)}
+    )
+    scene.add(second, transform=vd.scaling((-2, 3, 1)))
+    scene.add(MESH).visible = False
+    mesh = scene.to_mesh()
+    assert mesh.volume == pytest.approx(1 / 6 + 1) and mesh.normals is None
+    assert_array_equal(mesh.uv, uv[mesh.vertex_data["a"][mesh.faces]])
+    assert_allclose(mesh.linear_colors, [[1] * 4] * 4 + [[0] * 4] * 4, atol=1e-6)
+    assert len(vd.Scene().to_mesh().faces) == 0
+
+
+@pytest.mark.parametrize("scale", [2, (-2, 2, 2)])
+def test_cameras_are_posed_in_the_world(scale):
+    scene = vd.Scene()
+    rig = scene.add(transform=STEP @ vd.scaling(scale))
+    scene.add(vd.Camera.perspective(vd.translation((0, 0, 5)), 1, (4, 3)), parent=rig)
+    (camera,) = scene.cameras
+    assert_allclose(camera.pose, vd.translation((1, 0, 10)))
+    assert (camera.yfov, camera.size) == (1, (4, 3))
+
+
+def test_a_dropped_scene_is_freed_at_once_but_its_nodes_still_work():
+    gc.disable()
+    try:
+        scene = vd.Scene()
+        node = scene.add(tetrahedron(), parent=scene.add(transform=STEP))
+        mesh = weakref.ref(scene.snapshot().layout.meshes[0])
+        del scene
+        node.transform = STEP
+        assert node.world_transform[0, 3] == 2 and node.parent.children == (node,)
+        del node
+        assert mesh() is None
+    finally:
+        gc.enable()
+
+
+def test_threads_get_the_same_snapshot():
+    scene = vd.Scene()
+    for _ in range(10_000):
+        scene.add(MESH)
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(vd.Scene.snapshot, [scene] * 8))) == 1
+
+
+def test_bare_geometry_is_a_scene_of_one_node():
+    scene = as_scene(MESH)
+    assert as_scene(scene) is scene and scene.node(0).geometry is MESH
+    with pytest.raises(TypeError, match="vd.load"):
+        as_scene("model.glb")
+
+
+def test_bad_input_changes_nothing():
+    scene = vd.Scene()
+    node, removed = scene.add(MESH), scene.add()
+    scene.remove(removed)
+    snapshot = scene.snapshot()
+    for call, error, message in [
+        (lambda: scene.add("cube"), TypeError, "item must be"),
+        (lambda: scene.add(MESH, material="#ff0000"), TypeError, "material must be"),
+        (lambda: scene.add(MESH, transform=np.eye(3)), ValueError, r"shape \(4, 4\)"),
+        (lambda: scene.add(MESH, parent=vd.Scene().add()), ValueError, "another scene"),
+        (lambda: scene.add(MESH, parent=removed), ValueError, "was removed"),
+        (lambda: scene.remove(removed), ValueError, "was removed"),
+        (lambda: setattr(node, "transform", STEP * np.nan), ValueError, "finite"),
+        (lambda: setattr(node, "geometry", scene), TypeError, "must be a Mesh"),
+        (lambda: node.transform.fill(0), ValueError, "read-only"),
+        (lambda: setattr(scene, "environment", (1, 1, 1)), TypeError, "Environment"),
+        (lambda: setattr(scene, "up", "north"), ValueError, "up must be"),
+    ]:
+        with pytest.raises(error, match=message):
+            call()
+        assert scene.snapshot() is snapshot
+
+
+def test_overflowing_hierarchies_are_refused_until_mended():
+    scene = vd.Scene()
+    node = scene.add(MESH, transform=vd.scaling(1e20), parent=scene.add(transform=vd.scaling(1e20)))
+    for _ in range(2):
+        with pytest.raises(ValueError, match="world transforms must be finite"):
+            scene.snapshot()
+    node.transform = STEP
+    assert scene.snapshot().world_from_object[0, 0, 3] == 1e20
