@@ -61,3 +61,12 @@ def test_mixed_polygons_stay_in_order_across_batches():
     mesh = vd.Mesh(vertices, vd.Polygons(np.arange(len(vertices)), sizes))
     expected = [shape.faces + start for shape, start in zip(chosen, np.cumsum(sizes) - sizes, strict=True)]
     np.testing.assert_array_equal(mesh.faces, np.concatenate(expected))
+
+
+def test_only_concave_polygons_are_limited_in_size():
+    angles = np.linspace(0, 2 * np.pi, 100_001, endpoint=False)
+    circle = np.c_[np.cos(angles), np.sin(angles)]
+    assert polygon(circle).area == pytest.approx(np.pi)
+    circle[7] /= 2
+    with pytest.raises(ValueError, match="concave polygon of 100001 corners; the limit is 100000"):
+        polygon(circle)

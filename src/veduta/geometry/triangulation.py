@@ -15,6 +15,9 @@ from veduta.geometry.polygons import Polygons
 # Corners handled at a time, so that the temporary arrays stay in cache.
 _BATCH = 1 << 15
 
+# Ear clipping is quadratic on a jagged outline, and takes seconds at this size.
+MAX_CONCAVE_CORNERS = 100_000
+
 
 def triangulate(vertices: NDArray[Any], polygons: Polygons) -> NDArray[np.intp]:
     """(F, 3) positions in `polygons.indices`: the triangles of each polygon in turn."""
@@ -64,6 +67,8 @@ def _clip_ears(outline: NDArray[np.float64]) -> NDArray[Any]:
     import mapbox_earcut
 
     size = len(outline)
+    if size > MAX_CONCAVE_CORNERS:
+        raise ValueError(f"faces has a concave polygon of {size} corners; the limit is {MAX_CONCAVE_CORNERS}")
     triangles = mapbox_earcut.triangulate_float64(outline, np.array([size], np.uint32)).reshape(-1, 3)
     return triangles if len(triangles) == size - 2 else _complete(triangles, size)
 

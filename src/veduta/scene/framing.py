@@ -17,7 +17,7 @@ FILL = 0.9
 # The least gap between the eye and the geometry, as a share of the geometry's size.
 _CLEARANCE = 0.1
 
-# Each round of centring costs a pass over the geometry, and cuts the error about tenfold.
+# Each round of centring costs a pass over the geometry, and two come within 1% of the picture's size.
 _CENTRING_ROUNDS = 2
 
 
