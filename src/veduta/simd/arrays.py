@@ -34,6 +34,8 @@ class Array(Generic[_Element]):
     def __getitem__(self: "Array[int]", index: Ints) -> Ints: ...
     @overload
     def __getitem__(self: "Array[float]", index: Ints) -> Floats: ...
+    @overload
+    def __getitem__(self: "Array[Vec3]", index: Ints) -> Vec3: ...
     def __getitem__(self, index: Any) -> Any: ...
     def __setitem__(self, index: int, value: _Element) -> None: ...
 
@@ -71,17 +73,23 @@ def store(array: Array[Any], start: int, value: Floats | Ints, mask: Mask | None
     """Write WIDTH consecutive elements, or only those of `mask`."""
 
 
-@overload
-def gather_rows(array: Array[int], starts: Ints, count: int) -> tuple[Ints, ...]: ...
-@overload
-def gather_rows(array: Array[float], starts: Ints, count: int) -> tuple[Floats, ...]: ...
 @primitive
-def gather_rows(array: Any, starts: Ints, count: int) -> Any:
-    """`count` consecutive 32-bit elements from each lane's unsigned start, as `count` lane values.
+def gather_rows(array: Array[Any], starts: Ints, count: int) -> tuple[Any, ...]:
+    """`count` consecutive 32-bit numbers, or uniform vectors, from each lane's start.
 
-    Rows are fetched whole and transposed, which beats `count` gathers. `count` is a constant, and up to
-    three elements past each row are read, so the array needs that much padding.
+    Rows are fetched whole and transposed, which beats a gather for each number. `count` is a constant.
+    Up to three numbers past each row are read: see `padded`. The array holds under 2³² numbers.
     """
+
+
+@primitive
+def gather_coherent_rows(array: Array[Any], starts: Ints, count: int) -> tuple[Any, ...]:
+    """`gather_rows`, with a short cut for when all lanes want the same row."""
+
+
+@primitive
+def store_rows(array: Array[Any], start: int, columns: tuple[Any, ...]) -> None:
+    """Write one row for each lane, end to end. It holds that lane of each of `columns`."""
 
 
 @primitive

@@ -11,14 +11,15 @@ from veduta.simd.layout import Layout, Pointer, Record, layout_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-# Every kernel has this C signature: (packed arguments, task index, worker) -> result.
-_Entry = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p, ctypes.c_int64, ctypes.c_int64)
+# Every kernel has this C signature: (packed arguments, and a `Task`'s fields) -> result.
+_Entry = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p, *[ctypes.c_int64] * 3)
 
 
 class Task(NamedTuple):
     """The first argument of a parallel kernel."""
 
     number: int  # which piece of the work to do
+    count: int  # how many pieces there are
     worker: int  # who does it: no two tasks of one call run at once with the same worker
 
 
@@ -70,7 +71,7 @@ class Kernel(Routine):
         return linker.link(self)
 
     @functools.cached_property
-    def entry(self) -> Callable[[bytes, int, int], int]:
+    def entry(self) -> Callable[[bytes, int, int, int], int]:
         return _Entry(self.address)
 
     @functools.cached_property
@@ -86,7 +87,7 @@ class Kernel(Routine):
 
     def __call__(self, *arguments: Any) -> int:
         keep: list[object] = []
-        return self.entry(self.pack(arguments, keep), 0, 0)
+        return self.entry(self.pack(arguments, keep), 0, 1, 0)
 
 
 kernel = Kernel

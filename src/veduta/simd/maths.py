@@ -25,6 +25,7 @@ _Mixed = TypeVar("_Mixed", bound=Floats | Vector[Any])
 
 INFINITY = float("inf")
 _MANTISSA_BITS = 23
+_EXPONENT_FIELD = 0xFF << _MANTISSA_BITS
 _SQRT_HALF_BITS = 0x3F3504F3
 
 
@@ -43,6 +44,12 @@ def saturate(x: _Mixed) -> _Mixed:
 def mix(a: _Mixed, b: _Mixed, share: Floats | float) -> _Mixed:
     """`a` where `share` is 0, and `b` where it is 1."""
     return a + (b - a) * share  # type: ignore[operator, return-value]
+
+
+@inlined
+def binade(x: float) -> float:
+    """The power of two at or below `x`, held to 2^±120. Scaling by it rounds nothing."""
+    return from_bits(float_bits(Floats(min(max(x, 1e-36), 1e36))) & _EXPONENT_FIELD)[0]
 
 
 @inlined

@@ -55,6 +55,11 @@ def empty(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     return np.asarray(_Loan(block, shape, dtype.str))
 
 
+def padded(array: NDArray[Any]) -> NDArray[Any]:
+    """A flat copy of an array of rows, with a row of zeros after it for `gather_rows` to read into."""
+    return np.concatenate([array.ravel(), np.zeros(array.shape[-1], array.dtype)])
+
+
 def _take(size: int) -> tuple[NDArray[np.uint8], int] | None:
     """The most recently shelved block of this size, which is the likeliest to be in cache."""
     passed, found = [], None

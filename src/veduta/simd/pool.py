@@ -18,7 +18,7 @@ import numpy as np
 
 from veduta.simd.arrays import Array, atomic_add, atomic_load, atomic_store, call_c, pause
 from veduta.simd.cores import default_threads
-from veduta.simd.kernel import Kernel, inlined, kernel
+from veduta.simd.kernel import Kernel, Task, inlined, kernel
 from veduta.simd.layout import Struct
 
 MAX_THREADS = 256
@@ -52,7 +52,7 @@ def _work(board: _Board, worker: int) -> None:
         task = atomic_add(board.shared, _NEXT_TASK, 1)
         if task >= board.tasks:
             return
-        call_c(board.entry, board.arguments, task, worker)
+        call_c(board.entry, board.arguments, task, board.tasks, worker)
 
 
 @inlined
@@ -78,7 +78,7 @@ def _lead(board: _Board, entry: int, arguments: int, tasks: int, workers: int) -
         _wake(board, workers)
     elif workers == 1:
         for task in range(tasks):
-            call_c(entry, arguments, task, 0)
+            call_c(entry, arguments, task, tasks, 0)
     else:
         board.entry, board.arguments, board.tasks, board.workers = entry, arguments, tasks, workers
         atomic_store(board.shared, _NEXT_TASK, 0)
@@ -194,7 +194,7 @@ def run_tasks(job: Kernel, tasks: int, *arguments: Any, workers: int = MAX_THREA
     keep: list[object] = []
     packed = job.pack(arguments, keep)
     if tasks == 1:
-        job.entry(packed, 0, 0)
+        job.entry(packed, 0, 1, 0)
     elif tasks > 1:
         order = job.address, _c_address(packed), tasks
         if min(workers, get_threads()) > 1 and _lock.acquire(blocking=False):
@@ -205,6 +205,17 @@ def run_tasks(job: Kernel, tasks: int, *arguments: Any, workers: int = MAX_THREA
                 _lock.release()
         else:
             _lead(_NO_BOARD, *order, 1)
+
+
+def tasks_for(items: int, least: int) -> int:
+    """How many tasks to split `items` into: several for each thread, but none smaller than `least`."""
+    return max(1, min(items // least, 8 * get_threads()))
+
+
+@inlined
+def share(task: Task, items: int) -> tuple[int, int]:
+    """The start and the end of this task's even share of `items`."""
+    return items * task.number // task.count, items * (task.number + 1) // task.count
 
 
 def _dismiss() -> None:

@@ -2,9 +2,22 @@
 
 from typing import Any
 
-from veduta.simd.arrays import Uniform4
+from veduta.simd.arrays import Array, Single, Uniform4, load, store
 from veduta.simd.kernel import inlined
-from veduta.simd.lanes import Exact3, Exact4, Real, Vec3, Vector2, Vector3, Vector4, dot, fma, rsqrt
+from veduta.simd.lanes import (
+    Exact3,
+    Exact4,
+    Real,
+    Vec3,
+    Vector2,
+    Vector3,
+    Vector4,
+    dot,
+    fma,
+    maximum,
+    minimum,
+    rsqrt,
+)
 
 #: Three rows of an affine map, in float32 for lanes or in float64 for single vectors.
 Matrix = tuple[Uniform4, Uniform4, Uniform4]
@@ -55,6 +68,12 @@ def transform_direction(matrix: _Rows, direction: Vector3[Real]) -> Vector3[Real
 
 
 @inlined
+def affine_at(matrices: Array[Exact4], index: int) -> ExactMatrix:
+    """The top three rows of one of an array of 4×4 matrices."""
+    return matrices[4 * index], matrices[4 * index + 1], matrices[4 * index + 2]
+
+
+@inlined
 def pull_back(plane: Exact4, b_from_a: ExactMatrix) -> Exact4:
     """An affine function of space b, as a function of space a."""
     return b_from_a[0] * plane.x + b_from_a[1] * plane.y + b_from_a[2] * plane.z + Exact4(0, 0, 0, plane.w)
@@ -79,3 +98,28 @@ def cofactors(matrix: ExactMatrix) -> tuple[Exact3, Exact3, Exact3]:
 @inlined
 def extend(v: Vector3[Real], w: Real | float) -> Vector4[Real]:
     return Vector4(v.x, v.y, v.z, w)
+
+
+@inlined
+def largest(v: Vector3[Real]) -> Real:
+    """The greatest component."""
+    return maximum(maximum(v.x, v.y), v.z)  # type: ignore[type-var]
+
+
+@inlined
+def smallest(v: Vector3[Real]) -> Real:
+    """The least component."""
+    return minimum(minimum(v.x, v.y), v.z)  # type: ignore[type-var]
+
+
+@inlined
+def load_vec3(array: Array[Single], start: int, stride: int) -> Vec3:
+    """Three runs of WIDTH numbers, `stride` apart."""
+    return Vec3(load(array, start), load(array, start + stride), load(array, start + 2 * stride))
+
+
+@inlined
+def store_vec3(array: Array[Single], start: int, stride: int, v: Vec3) -> None:
+    store(array, start, v.x)
+    store(array, start + stride, v.y)
+    store(array, start + 2 * stride, v.z)

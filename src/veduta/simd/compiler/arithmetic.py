@@ -258,7 +258,7 @@ for _class, _size in VECTOR_SIZES.items():
     EMITTERS[_class] = functools.partial(_vector, _size)
 
 for _class, _target in (int, INT), (float, FLOAT), (lanes.Ints, INTS), (lanes.Doubles, DOUBLES):
-    EMITTERS[_class] = functools.partial(convert, target=_target)
+    EMITTERS[_class] = componentwise(functools.partial(convert, target=_target))
 
 emits(lanes.Floats, lanes.splat)(componentwise(functools.partial(convert, target=FLOATS)))
 emits(lanes.float_bits)(lambda builder, x: builder.bitcast(convert(builder, x, FLOATS), INTS))

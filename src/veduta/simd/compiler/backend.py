@@ -8,7 +8,7 @@ import llvmlite.binding as llvm
 from llvmlite import ir
 from numba.core.compiler_lock import global_compiler_lock
 
-from veduta.simd.compiler import access, frontend
+from veduta.simd.compiler import frontend, memory
 from veduta.simd.compiler.values import ADDRESS, INT
 from veduta.simd.kernel import Kernel, Task
 from veduta.simd.target import target_machine
@@ -44,10 +44,9 @@ def optimised_module(kernel: Kernel, symbol: str) -> Any:
             value.linkage = "internal"
     module.verify()
 
-    # Kernels say what they want in lanes; LLVM's own vectorising and unrolling only add code.
+    # Kernels say what they want in lanes; LLVM's own vectorising only adds code.
     options = llvm.create_pipeline_tuning_options(speed_level=2)
     options.loop_vectorization = options.slp_vectorization = options.loop_interleaving = False
-    options.loop_unrolling = False
     passes = llvm.create_pass_builder(machine, options)
     passes.getModulePassManager().run(module, passes)
     return module
@@ -61,13 +60,13 @@ def _parse(text: str, machine: llvm.TargetMachine) -> Any:
 
 def _entry(kernel: Kernel, symbol: str) -> Any:
     """A module whose one function unpacks the arguments and calls the kernel."""
-    function = ir.Function(ir.Module(symbol), ir.FunctionType(INT, [ADDRESS, INT, INT]), symbol)
+    function = ir.Function(ir.Module(symbol), ir.FunctionType(INT, [ADDRESS, INT, INT, INT]), symbol)
     builder = ir.IRBuilder(function.append_basic_block())
-    packed, task, worker = function.args
-    arguments = [Task(task, worker)] if kernel.takes_task else []
+    packed, *task = function.args
+    arguments = [Task(*task)] if kernel.takes_task else []
     for layout in kernel.parameters:
-        arguments.append(access.read(builder, layout, packed, None))
-        packed = access.advance(builder, packed, layout.dtype.itemsize)
+        arguments.append(memory.read(builder, layout, packed, None))
+        packed = memory.advance(builder, packed, layout.dtype.itemsize)
     result = frontend.call(builder, kernel, arguments)
     builder.ret(INT(0) if result is None else result)
     return function.module

@@ -103,25 +103,29 @@ def concatenate(builder: Builder, pieces: list[Value]) -> Value:
 
 def transpose(builder: Builder, rows: list[Value]) -> list[Value]:
     """WIDTH rows of 2, 4 or 8 elements as that many lane values, by the shuffles that are cheapest on x86."""
-
-    def both(a: Value, b: Value, source: Callable[[int], int], step: int) -> list[Value]:
-        return [shuffle(builder, a, b, [source(lane) + shift for lane in _LANES]) for shift in (0, step)]
-
-    def quads(a: Value, b: Value, pattern: tuple[int, ...], step: int) -> list[Value]:
-        return both(a, b, lambda lane: lane // 4 * 4 + pattern[lane % 4], step)
-
     size = rows[0].type.count
     if size == 2:
         a, b = (concatenate(builder, [rows[i] for i in _LANES if i & 2 == half]) for half in (0, 2))
-        return quads(a, b, (0, 2, WIDTH, WIDTH + 2), 1)
-    squares = [[concatenate(builder, rows[first::size]) for first in range(size)]]
-    if size == 8:  # swap the off-diagonal 4 × 4 squares
-        pairs = zip(squares[0][:4], squares[0][4:], strict=True)
-        swapped = [both(a, b, lambda lane: lane + WIDTH - 4 if lane & 4 else lane, 4) for a, b in pairs]
-        squares = [list(square) for square in zip(*swapped, strict=True)]
+        return _in_quads(builder, a, b, (0, 2, WIDTH, WIDTH + 2), 1)
+    return transpose_squares(builder, [concatenate(builder, rows[first::size]) for first in range(size)])
+
+
+def transpose_squares(builder: Builder, values: list[Value]) -> list[Value]:
+    """Four or eight lane values, seen as square matrices side by side, with each of those transposed."""
+    squares = [values]
+    if len(values) == 8:  # swap the off-diagonal 4 × 4 squares
+        picks = [lane + WIDTH - 4 if lane & 4 else lane for lane in _LANES]
+        pairs = list(zip(values[:4], values[4:], strict=True))
+        squares = [[shuffle(builder, a, b, [i + half for i in picks]) for a, b in pairs] for half in (0, 4)]
     columns = []
     for a, b, c, d in squares:
-        interleave = (0, WIDTH, 1, WIDTH + 1)
-        for ab, cd in zip(quads(a, b, interleave, 2), quads(c, d, interleave, 2), strict=True):
-            columns += quads(ab, cd, (0, 1, WIDTH, WIDTH + 1), 2)
+        interleaved = (_in_quads(builder, *pair, (0, WIDTH, 1, WIDTH + 1), 2) for pair in ((a, b), (c, d)))
+        for ab, cd in zip(*interleaved, strict=True):
+            columns += _in_quads(builder, ab, cd, (0, 1, WIDTH, WIDTH + 1), 2)
     return columns
+
+
+def _in_quads(builder: Builder, a: Value, b: Value, pattern: tuple[int, ...], step: int) -> list[Value]:
+    """Two shuffles that act alike on every four lanes: by `pattern`, and by `pattern` plus `step`."""
+    picks = [lane // 4 * 4 + pattern[lane % 4] for lane in _LANES]
+    return [shuffle(builder, a, b, [pick + shift for pick in picks]) for shift in (0, step)]

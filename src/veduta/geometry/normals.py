@@ -1,0 +1,261 @@
+"""Normals for a mesh that has none: smooth, except across creases.
+
+Around each vertex, the corners that are joined by smooth edges form a fan, and share a normal. It is
+the mean of their faces' normals, weighted by the angle at the corner, so it does not depend on how the
+surface was cut into triangles (Thürmer & Wüthrich 1998). Fans are found once for a family of meshes.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from veduta.geometry.local import corners_of, groups_of, lanes_from, local_points, padded_faces
+from veduta.geometry.mesh import Mesh
+from veduta.simd import (
+    WIDTH,
+    Array,
+    Exact3,
+    Int32,
+    Ints,
+    Struct,
+    Task,
+    Uniform3,
+    Vec3,
+    arccos,
+    cross,
+    dot,
+    empty,
+    gather_rows,
+    greatest,
+    inlined,
+    kernel,
+    minimum,
+    normalize,
+    padded,
+    run_tasks,
+    share,
+    splat,
+    store_rows,
+    tasks_for,
+    where,
+)
+
+# More faces than this on one edge are not all compared, which keeps the work linear.
+_MOST_FACES_ON_AN_EDGE = 8
+
+
+class IndexedNormals(NamedTuple):
+    """Normals, and which of them each corner uses. Both arrays are flat and padded."""
+
+    normals: NDArray[np.float32]  # of any length; a zero one stands for the face's own
+    index: NDArray[np.int32]  # three for each face
+
+
+def indexed_normals(mesh: Mesh) -> IndexedNormals:
+    """The mesh's normals, given or computed."""
+    faces = mesh.shared(padded_faces)
+    if mesh.normals is not None:
+        index = faces if mesh.normals.ndim == 2 else np.arange(len(faces), dtype=np.int32)
+        return IndexedNormals(padded(mesh.normals), index)
+    if mesh.crease_angle == 0:
+        return IndexedNormals(np.zeros(6, np.float32), np.zeros_like(faces))
+    fans = mesh.shared(_find_fans)
+    count = len(fans.starts) - 1
+    normals = empty((groups_of(count) * WIDTH + 1, 3), np.float32)
+    run_tasks(_fan_normals, tasks_for(count, 1024), mesh.derived(local_points).points, faces, fans, normals)
+    return IndexedNormals(normals.ravel(), fans.of_corner)  # type: ignore[arg-type]
+
+
+def corner_normals(mesh: Mesh) -> NDArray[np.float32]:
+    """(F, 3, 3): the unit normal that each corner is shaded with; zero where there is none to be had."""
+    count = len(mesh.faces)
+    result = empty((groups_of(count) * WIDTH, 3, 3), np.float32)
+    if count:
+        geometry = mesh.derived(local_points).points, mesh.shared(padded_faces)
+        run_tasks(_corner_normals, tasks_for(count, 2048), *geometry, *indexed_normals(mesh), result)
+    return result[:count]
+
+
+@inlined
+def unit_normals(normals: tuple[Vec3, Vec3, Vec3], face_normal: Vec3) -> tuple[Vec3, Vec3, Vec3]:
+    """A face's corner normals at unit length. Its own unit normal stands in for those that are zero."""
+    a, b, c = normals
+    return _unit_or(a, face_normal), _unit_or(b, face_normal), _unit_or(c, face_normal)
+
+
+@inlined
+def _unit_or(v: Vec3, fallback: Vec3) -> Vec3:
+    length_squared = dot(v, v)
+    return where((length_squared > 1e-30) & (length_squared < 1e38), normalize(v), fallback)
+
+
+@kernel
+def _corner_normals(
+    task: Task,
+    points: Array[Uniform3],
+    faces: Array[Int32],
+    normals: Array[Uniform3],
+    index: Array[Int32],
+    result: Array[Uniform3],
+) -> None:
+    first, end = share(task, len(result) // (3 * WIDTH))
+    for group in range(first, end):
+        face = lanes_from(group, len(faces) // 3 - 1)
+        a, b, c = corners_of(points, faces, face)
+        unit = unit_normals(corners_of(normals, index, face), normalize(cross(b - a, c - a)))
+        store_rows(result, group * 3 * WIDTH, unit)
+
+
+class _Fans(Struct):
+    of_corner: Array[Int32]  # fan i of the first V is at vertex i; creases add more
+    starts: Array[Int32]  # where each fan's corners begin, and the last one's end
+    corners: Array[Int32]  # each as 4 × face + which of its three
+
+
+class _Links(Struct):
+    """Scratch memory for splitting the corners around a vertex."""
+
+    leader: Array[Int32]  # by position in `corners`: a union-find forest
+    earlier: Array[Int32]  # by position: another corner here whose edge leaves for the same vertex
+    latest: Array[Int32]  # by vertex: the last position whose edge leaves for it
+
+
+def _find_fans(mesh: Mesh) -> _Fans:
+    faces, count, vertices = mesh.shared(padded_faces), len(mesh.faces), len(mesh.vertices)
+    fans = _Fans(of_corner=faces, starts=np.zeros(vertices + 1, np.int32), corners=empty(3 * count, np.int32))
+    _sort_corners(fans)
+    if mesh.crease_angle < math.pi:
+        normals = empty((groups_of(count) * WIDTH, 3), np.float32)
+        run_tasks(_face_normals, tasks_for(count, 2048), mesh.derived(local_points).points, faces, normals)
+        leader, earlier = np.empty((2, 3 * count), np.int32)
+        links = _Links(leader=leader, earlier=earlier, latest=np.full(vertices, -1, np.int32))
+        fans.update(of_corner=faces.copy())
+        cosines = math.cos(mesh.crease_angle), math.cos(mesh.crease_angle / 2)
+        if (total := _split_at_creases(fans, faces, normals, *cosines, links)) > vertices:
+            fans.update(starts=np.zeros(total + 1, np.int32))
+            _sort_corners(fans)
+    return fans
+
+
+@kernel
+def _sort_corners(fans: _Fans) -> None:
+    """Fill `corners` and the zeroed `starts` from `of_corner`, by a counting sort."""
+    for corner in range(len(fans.corners)):
+        fans.starts[fans.of_corner[corner]] += 1
+    for fan in range(1, len(fans.starts)):
+        fans.starts[fan] += fans.starts[fan - 1]
+    for face in range(len(fans.corners) // 3 - 1, -1, -1):
+        for which in range(3):
+            fan = fans.of_corner[3 * face + which]
+            fans.starts[fan] -= 1
+            fans.corners[fans.starts[fan]] = 4 * face + which
+
+
+@kernel
+def _face_normals(task: Task, points: Array[Uniform3], faces: Array[Int32], result: Array[Uniform3]) -> None:
+    first, end = share(task, len(result) // WIDTH)
+    for group in range(first, end):
+        a, b, c = corners_of(points, faces, lanes_from(group, len(faces) // 3 - 1))
+        store_rows(result, group * WIDTH, (normalize(cross(b - a, c - a)),))
+
+
+@kernel
+def _split_at_creases(
+    fans: _Fans,
+    faces: Array[Int32],
+    normals: Array[Uniform3],
+    cosine: float,
+    half_cosine: float,
+    links: _Links,
+) -> int:
+    """Give new numbers to all but one of each vertex's fans, and return how many there are in all."""
+    total = len(fans.starts) - 1
+    for vertex in range(len(fans.starts) - 1):
+        first, end = fans.starts[vertex], fans.starts[vertex + 1]
+        # Faces that all lie within half the crease angle of one have no crease between them.
+        is_smooth = True
+        for i in range(first + 1, end):
+            is_smooth &= _cosine(fans, normals, first, i) >= half_cosine
+        if is_smooth:
+            continue
+        _join_smooth_edges(fans, faces, normals, cosine, links, first, end)
+        for i in range(first + 1, end):
+            leader = _leader(links, i)  # the lowest position in its fan, so it has its number by now
+            is_new = leader == i
+            fan = total if is_new else fans.of_corner[_turned(fans.corners[leader], 0)]
+            fans.of_corner[_turned(fans.corners[i], 0)] = fan
+            total += is_new
+    return total
+
+
+@inlined
+def _join_smooth_edges(
+    fans: _Fans,
+    faces: Array[Int32],
+    normals: Array[Uniform3],
+    cosine: float,
+    links: _Links,
+    first: int,
+    end: int,
+) -> None:
+    """Two corners at a vertex share an edge if it leaves from one and arrives at the other."""
+    for i in range(first, end):
+        towards = faces[_turned(fans.corners[i], 1)]
+        links.leader[i], links.earlier[i], links.latest[towards] = i, links.latest[towards], i
+    for i in range(first, end):
+        other = links.latest[faces[_turned(fans.corners[i], 2)]]
+        for _ in range(_MOST_FACES_ON_AN_EDGE):
+            if other < first:  # left over from an earlier vertex
+                break
+            if _cosine(fans, normals, i, other) >= cosine:
+                a, b = _leader(links, i), _leader(links, other)
+                links.leader[max(a, b)] = min(a, b)
+            other = links.earlier[other]
+
+
+@inlined
+def _cosine(fans: _Fans, normals: Array[Exact3], i: int, j: int) -> float:
+    return dot(normals[fans.corners[i] >> 2], normals[fans.corners[j] >> 2])
+
+
+@inlined
+def _turned(corner: int, steps: int) -> int:
+    """The index into the faces of the corner that is `steps` further round the same face."""
+    return 3 * (corner >> 2) + ((corner & 3) + steps) % 3
+
+
+@inlined
+def _leader(links: _Links, i: int) -> int:
+    while links.leader[i] != i:
+        links.leader[i] = links.leader[links.leader[i]]
+        i = links.leader[i]
+    return i
+
+
+@kernel
+def _fan_normals(
+    task: Task, points: Array[Uniform3], faces: Array[Int32], fans: _Fans, result: Array[Uniform3]
+) -> None:
+    first, end = share(task, len(result) // WIDTH)
+    for group in range(first, end):
+        start, stop = gather_rows(fans.starts, lanes_from(group, len(fans.starts) - 1), 2)
+        total = splat(Vec3(0, 0, 0))
+        for step in range(greatest(stop - start)):
+            corner = fans.corners[minimum(start + step, len(fans.corners) - 1)]
+            total += where(start + step < stop, _weighted_normal(points, faces, corner), 0.0)
+        store_rows(result, group * WIDTH, (total,))
+
+
+@inlined
+def _weighted_normal(points: Array[Uniform3], faces: Array[Int32], corner: Ints) -> Vec3:
+    """The face's unit normal times the angle at this corner; zero if the face has no area."""
+    a, b, c = corners_of(points, faces, corner >> 2)
+    is_a, is_b = (corner & 3) == 0, (corner & 3) == 1
+    leaving = normalize(where(is_a, b - a, where(is_b, c - b, a - c)))
+    arriving = normalize(where(is_a, c - a, where(is_b, a - b, b - c)))
+    normal = cross(leaving, arriving)
+    angle = arccos(dot(leaving, arriving))
+    # Below this sine, the direction of the cross product is only rounding.
+    return where(dot(normal, normal) > 1e-12, normalize(normal) * angle, 0.0)

@@ -1,0 +1,236 @@
+"""A mesh laid out for drawing: triangles in small, compact clusters, each with a bounding box.
+
+Nothing is indexed. Transforming a vertex again costs less in lanes than looking it up would.
+A "triangle" here is a position in cluster order; `face` leads back to the mesh's own numbering.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from veduta.geometry import Mesh
+from veduta.geometry.local import corners_of, groups_of, lanes_from, local_points, padded_faces
+from veduta.geometry.normals import indexed_normals, unit_normals
+from veduta.simd import (
+    INFINITY,
+    WIDTH,
+    Array,
+    Doubles,
+    Exact3,
+    Int32,
+    Ints,
+    Mask,
+    Single,
+    Struct,
+    Task,
+    Uniform2,
+    Uniform3,
+    Uniform4,
+    Vec3,
+    clamp,
+    cross,
+    empty,
+    greatest,
+    inlined,
+    kernel,
+    lane_index,
+    largest,
+    least,
+    load,
+    load_vec3,
+    maximum,
+    minimum,
+    normalize,
+    padded,
+    run_tasks,
+    share,
+    single,
+    splat,
+    store_rows,
+    store_vec3,
+    tasks_for,
+    where,
+)
+
+CLUSTER_BITS = 5
+CLUSTER = 1 << CLUSTER_BITS  # triangles; a multiple of every lane count
+
+_CURVE_BITS = 10  # for each axis
+_ROUND_UP = 1 + 2.0**-22
+
+
+class PackedMesh(Struct):
+    """Coordinates are in the mesh's local space: see `LocalPoints`."""
+
+    origin: Exact3
+    unit: float
+    centre: Exact3
+    half_size: Exact3
+    faces: int
+    face: Array[Int32]  # for each triangle; the last cluster is filled up with degenerate ones
+    corners: Array[Single]  # [cluster][corner][axis][triangle]
+    boxes: Array[Single]  # [centre, half size][axis][cluster], with room for a whole group of lanes
+    # For each triangle: corner a, edges ab and ac, and the same three of the unit normals.
+    rows: Array[Uniform3]
+    # For each corner of each triangle. Those that the mesh lacks are empty.
+    uv: tuple[Array[Uniform2], Array[Uniform2]]
+    colors: Array[Uniform4]
+    tangents: Array[Uniform4]
+
+
+def pack_mesh(mesh: Mesh) -> PackedMesh:
+    """Use as `mesh.derived(pack_mesh)`. The mesh must have faces."""
+    local, order = mesh.derived(local_points), mesh.shared(_cluster_order)
+    clusters = len(order) // CLUSTER
+    packed = PackedMesh(
+        origin=local.origin,
+        unit=local.unit,
+        centre=local.centre,
+        half_size=local.half_size,
+        faces=len(mesh.faces),
+        face=order,
+        corners=empty(9 * len(order), np.float32),
+        boxes=np.zeros(6 * (clusters + WIDTH), np.float32),
+        rows=empty((6 * len(order) + 1, 3), np.float32),
+        tangents=_by_triangle(mesh, mesh.tangents),
+        **mesh.shared(_fixed_attributes),
+    )
+    run_tasks(
+        _fill,
+        tasks_for(clusters, 32),
+        packed,
+        local.points,
+        mesh.shared(padded_faces),
+        *indexed_normals(mesh),
+    )
+    return packed
+
+
+@inlined
+def load_corners(mesh: PackedMesh, triangle: int) -> tuple[Vec3, Vec3, Vec3]:
+    """The corners of WIDTH triangles of one cluster, from `triangle` on."""
+    start = _corners_start(triangle)
+    return (
+        load_vec3(mesh.corners, start, CLUSTER),
+        load_vec3(mesh.corners, start + 3 * CLUSTER, CLUSTER),
+        load_vec3(mesh.corners, start + 6 * CLUSTER, CLUSTER),
+    )
+
+
+@inlined
+def load_boxes(mesh: PackedMesh, cluster: int) -> tuple[Vec3, Vec3]:
+    """The centres and half sizes of WIDTH clusters, from `cluster` on."""
+    stride = len(mesh.boxes) // 6
+    return load_vec3(mesh.boxes, cluster, stride), load_vec3(mesh.boxes, cluster + 3 * stride, stride)
+
+
+@inlined
+def _corners_start(triangle: int) -> int:
+    return (triangle >> CLUSTER_BITS) * 9 * CLUSTER + (triangle & (CLUSTER - 1))
+
+
+_NO_VALUES = np.empty(0, np.float32)
+
+
+def _fixed_attributes(mesh: Mesh) -> dict[str, object]:
+    """The fields that do not change when vertices move."""
+    uv = _by_triangle(mesh, mesh.uv), _by_triangle(mesh, mesh.uv1)
+    return {"uv": uv, "colors": _by_triangle(mesh, mesh.linear_colors)}
+
+
+def _by_triangle(mesh: Mesh, values: NDArray[np.float32] | None) -> NDArray[np.float32]:
+    if values is None:
+        return _NO_VALUES
+    order = mesh.shared(_cluster_order)
+    return padded(values.take(order if values.ndim == 3 else mesh.faces.take(order, axis=0), axis=0))
+
+
+def _cluster_order(mesh: Mesh) -> NDArray[np.int32]:
+    """The faces along a Hilbert curve through their centroids, so that neighbours in the list lie close."""
+    count = len(mesh.faces)
+    order = np.arange(count + -count % CLUSTER, dtype=np.int32)
+    if count > CLUSTER:
+        local, keys = mesh.derived(local_points), np.empty((groups_of(count) * WIDTH, 2), np.int32)
+        run_tasks(
+            _sort_keys, tasks_for(count, 4096), local.points, mesh.shared(padded_faces), local.centre, keys
+        )
+        keys[:count].view(np.int64).sort(axis=0)
+        order[:count] = keys[:count, 0]
+    order[count:] = order[count - 1]
+    return order
+
+
+@kernel
+def _sort_keys(
+    task: Task, points: Array[Uniform3], faces: Array[Int32], centre: Uniform3, keys: Array[Int32]
+) -> None:
+    """Each face's number and its place on the curve, which make the low and high halves of an int64."""
+    first, end = share(task, len(keys) // (2 * WIDTH))
+    for group in range(first, end):
+        face = lanes_from(group, len(faces) // 3 - 1)
+        a, b, c = corners_of(points, faces, face)
+        cells = 1 << _CURVE_BITS
+        cell = clamp(((a + b + c) / 3 - centre + 1) * (cells / 2), 0.0, cells - 1)
+        store_rows(keys, group * 2 * WIDTH, (face, _hilbert_index(Ints(cell.x), Ints(cell.y), Ints(cell.z))))
+
+
+@inlined
+def _hilbert_index(x: Ints, y: Ints, z: Ints) -> Ints:
+    """Skilling's transform (2004): undo each level's turn, then read the bits off as a Gray code."""
+    index = Ints(0)
+    for level in range(_CURVE_BITS - 1, -1, -1):
+        bit = 1 << level
+        index = index << 3 | ((x & bit) << 2 | (y & bit) << 1 | z & bit) >> level
+        x = where((x & bit) != 0, x ^ (bit - 1), x)
+        x, y = _reflect_or_swap(x, y, bit)
+        x, z = _reflect_or_swap(x, z, bit)
+    for doubling in range(5):
+        index ^= index >> (1 << doubling)
+    return index
+
+
+@inlined
+def _reflect_or_swap(x: Ints, other: Ints, bit: int) -> tuple[Ints, Ints]:
+    reflects, differing = (other & bit) != 0, (x ^ other) & (bit - 1)
+    return x ^ where(reflects, bit - 1, differing), other ^ where(reflects, 0, differing)
+
+
+@kernel
+def _fill(
+    task: Task,
+    mesh: PackedMesh,
+    points: Array[Uniform3],
+    faces: Array[Int32],
+    normals: Array[Uniform3],
+    normal_index: Array[Int32],
+) -> None:
+    first, end = share(task, len(mesh.face) // CLUSTER)
+    for cluster in range(first, end):
+        low, high = splat(Vec3(INFINITY, INFINITY, INFINITY)), splat(Vec3(-INFINITY, -INFINITY, -INFINITY))
+        for triangle in range(cluster * CLUSTER, (cluster + 1) * CLUSTER, WIDTH):
+            face = load(mesh.face, triangle)
+            a, b, c = corners_of(points, faces, face)
+            low, high = minimum(minimum(low, a), minimum(b, c)), maximum(maximum(high, a), maximum(b, c))
+
+            # Snapping to the pixel grid could give a triangle without area some, so shrink it to a point.
+            is_drawn = (triangle + lane_index() < mesh.faces) & _has_area(b - a, c - a)
+            start = _corners_start(triangle)
+            store_vec3(mesh.corners, start, CLUSTER, a)
+            store_vec3(mesh.corners, start + 3 * CLUSTER, CLUSTER, where(is_drawn, b, a))
+            store_vec3(mesh.corners, start + 6 * CLUSTER, CLUSTER, where(is_drawn, c, a))
+
+            na, nb, nc = unit_normals(corners_of(normals, normal_index, face), normalize(cross(b - a, c - a)))
+            store_rows(mesh.rows, 6 * triangle, (a, b - a, c - a, na, nb - na, nc - na))
+
+        stride = len(mesh.boxes) // 6
+        for axis in range(3):
+            lowest, highest = least(low[axis]), greatest(high[axis])
+            centre = single((lowest + highest) / 2)
+            mesh.boxes[axis * stride + cluster] = centre
+            mesh.boxes[(3 + axis) * stride + cluster] = max(highest - centre, centre - lowest) * _ROUND_UP
+
+
+@inlined
+def _has_area(ab: Vec3, ac: Vec3) -> Mask:
+    """Whether the cross product is not zero. In float64, its products are exact."""
+    normal = cross(Doubles(ab), Doubles(ac))  # type: ignore[arg-type, type-var]
+    return largest(abs(normal)) > 0

@@ -1,0 +1,60 @@
+"""A scene's instances as one table that kernels can read."""
+
+import numpy as np
+
+from veduta.scene.clusters import CLUSTER, PackedMesh, pack_mesh
+from veduta.scene.snapshot import Layout
+from veduta.simd import Array, Exact4, ExactMatrix, Int32, Reference, Struct, compose, inlined
+
+#: Every triangle of every instance has a 32-bit number.
+MAX_TRIANGLES = 2**31 - 1
+
+
+class Instance(Struct):
+    """One node that is drawn."""
+
+    mesh: Reference[PackedMesh]
+    first_cluster: Int32  # counting through the clusters of all instances
+    end_cluster: Int32
+    node_id: Int32
+    material: Int32  # an index into the layout's materials
+    double_sided: bool
+
+
+class Instances(Struct):
+    rows: Array[Instance]
+    clusters: int  # in all
+    meshes: Array[Reference[PackedMesh]]  # keeps them alive
+
+
+def pack_instances(layout: Layout) -> Instances:
+    """Use as `layout.derived(pack_instances)`."""
+    clusters = np.array([-(-len(mesh.faces) // CLUSTER) for mesh in layout.meshes], np.int64)[
+        layout.mesh_index
+    ]
+    ends = clusters.cumsum()
+    total = int(ends[-1]) if len(ends) else 0
+    if total * CLUSTER > MAX_TRIANGLES:
+        raise ValueError(
+            f"the scene has about {total * CLUSTER:,} triangles; at most {MAX_TRIANGLES:,} can be drawn"
+        )
+    meshes = [mesh.derived(pack_mesh) for mesh in layout.meshes]
+    rows = np.empty(len(ends), Instance.dtype)
+    rows["mesh"] = np.array([mesh.address for mesh in meshes], np.int64)[layout.mesh_index]
+    rows["first_cluster"], rows["end_cluster"] = ends - clusters, ends
+    rows["node_id"], rows["material"] = layout.node_id, layout.material_index
+    sides = [material is None or material.double_sided for material in layout.materials]
+    rows["double_sided"] = np.array(sides, bool)[layout.material_index]
+    return Instances(rows=rows, clusters=total, meshes=meshes)
+
+
+@inlined
+def from_local(space_from_object: ExactMatrix, mesh: PackedMesh) -> ExactMatrix:
+    """The matrix that takes the mesh's local points where the given one takes its vertices."""
+    unit, origin = mesh.unit, mesh.origin
+    object_from_local = (
+        Exact4(unit, 0, 0, origin.x),
+        Exact4(0, unit, 0, origin.y),
+        Exact4(0, 0, unit, origin.z),
+    )
+    return compose(space_from_object, object_from_local)
