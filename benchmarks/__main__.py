@@ -1,0 +1,93 @@
+"""The command line: choose suites, scenes and sizes, run them, and judge the results."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+from subprocess import CalledProcessError
+
+from benchmarks import mesa, scenes
+from benchmarks.process import CHECKOUT
+from benchmarks.report import Options, Verdict, print_summary
+from benchmarks.suites import deform, memory, pbr, phong, startup, threads
+
+# A suite's docstring is its title.
+SUITES = {
+    "phong": phong.native,
+    "avx2": phong.avx2,
+    "pbr": pbr.run,
+    "deform": deform.run,
+    "threads": threads.run,
+    "startup": startup.first_picture,
+    "compile": startup.compiling,
+    "import": startup.imports,
+    "memory": memory.run,
+}
+SCENE_SETS = {"standard": list(scenes.STANDARD), "unseen": list(scenes.UNSEEN)}
+
+
+def suite_name(text):
+    if text not in SUITES:
+        raise argparse.ArgumentTypeError(f"no suite {text!r}; choose from {', '.join(SUITES)}")
+    return text
+
+
+def scene_names(text):
+    names = [name for word in text.split(",") for name in SCENE_SETS.get(word, [word])]
+    if unknown := [name for name in names if name not in scenes.SCENES]:
+        raise argparse.ArgumentTypeError(f"no scene {unknown[0]!r}; --help lists them")
+    return names
+
+
+def sizes(text):
+    pairs = [tuple(map(int, size.split("x"))) for size in text.split(",")]
+    if any(len(pair) != 2 or min(pair) < 1 for pair in pairs):
+        raise argparse.ArgumentTypeError(f"expected sizes such as 256x256,640x480, not {text!r}")
+    return pairs
+
+
+def folder(text):
+    return Path(text).resolve()
+
+
+def parse():
+    listing = ["suites:", *(f"  {name:<10}{suite.__doc__}" for name, suite in SUITES.items())]
+    listing += ["", "scenes:", *(f"  {name:<10}{', '.join(names)}" for name, names in SCENE_SETS.items())]
+    parser = argparse.ArgumentParser(
+        prog="python run.py bench",
+        description="Measure veduta beside its peers. Exits 1 if a target is missed.",
+        epilog="\n".join(listing),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    corpus = os.environ.get("VEDUTA_CORPUS") or CHECKOUT.parent / "shared" / "corpus"
+    add = parser.add_argument
+    add("suites", nargs="*", type=suite_name, metavar="SUITE", help="default: all")
+    add("--scenes", type=scene_names, default="standard", metavar="NAME,...", help="default: %(default)s")
+    add("--sizes", type=sizes, default="256x256,640x480,1920x1080", metavar="WxH,...", help="%(default)s")
+    add("--quick", action="store_true", help="time fewer frames")
+    add("--double-sided", action="store_true", help="draw back faces in every scene, on both sides")
+    add("--pictures", type=folder, metavar="DIR", help="save veduta's, the peer's, and their difference")
+    add("--corpus", type=folder, default=str(corpus), metavar="DIR", help="default: %(default)s")
+    add("--mesa", type=folder, default=str(mesa.DEFAULT_PREFIX), metavar="DIR", help="default: %(default)s")
+    arguments = vars(parser.parse_args())
+    if not arguments["corpus"].is_dir():
+        parser.error(f"no model corpus at {arguments['corpus']}; pass --corpus or set VEDUTA_CORPUS")
+    return arguments.pop("suites") or list(SUITES), Options(**arguments)
+
+
+def main():
+    names, options = parse()
+    sys.stdout.reconfigure(line_buffering=True)  # to keep its place among the lines of other processes
+    verdicts = []
+    for name in names:
+        print(f"\n== {name}: {SUITES[name].__doc__}")
+        try:
+            verdicts += SUITES[name](options)
+        except CalledProcessError as error:
+            verdicts.append(Verdict(name, f"failed with status {error.returncode}", "", met=False))
+    print_summary(verdicts)
+    return 0 if all(verdict.met for verdict in verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,60 @@
+"""veduta, through its public calls. Scenes go in as their files divide them: nothing is merged."""
+
+import veduta as vd
+from benchmarks.model import AMBIENT, LIGHT_DIRECTION, LIGHT_INTENSITY, SHININESS, SPECULAR
+
+
+def phong(material):
+    return vd.Phong(
+        diffuse=material.base_color,
+        specular=(SPECULAR,) * 3,
+        shininess=SHININESS,
+        diffuse_texture=material.textures.get("base_color"),
+        double_sided=material.double_sided,
+    )
+
+
+def pbr(material):
+    return vd.Material(
+        base_color=material.base_color,
+        metallic=material.metallic,
+        roughness=material.roughness,
+        emissive=material.emissive,
+        double_sided=material.double_sided,
+        **{f"{key}_texture": image for key, image in material.textures.items()},
+    )
+
+
+def build(model, shading):
+    """Return the model as a Scene, with its nodes before the light. `shading` is `phong` or `pbr`."""
+    scene = vd.Scene()
+    materials = {material: shading(material) for material in {part.material for part in model.parts}}
+    for part in model.parts:
+        mesh = vd.Mesh(part.vertices, part.faces, normals=part.normals, uv=part.uv)
+        for pose in part.poses:
+            scene.add(mesh, material=materials[part.material], transform=pose)
+    scene.add(vd.DirectionalLight(direction=LIGHT_DIRECTION, intensity=LIGHT_INTENSITY))
+    scene.environment = vd.Environment((AMBIENT,) * 3)
+    return scene
+
+
+def drawing(scene, model, size, samples):
+    def draw(number):
+        camera = vd.Camera.perspective(model.pose(number), model.yfov, size)
+        frame = vd.render(
+            scene,
+            camera,
+            method=vd.Raster(samples=samples),
+            outputs=("color", "depth"),
+            lighting="scene",
+            tonemap=None,
+        )
+        return frame.color, frame.depth
+
+    return draw
+
+
+def describe():
+    from veduta.simd import TARGET
+
+    return f"veduta on {TARGET.name}"
