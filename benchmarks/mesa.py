@@ -21,7 +21,6 @@ def environment(prefix):
         "LD_LIBRARY_PATH": str(prefix / "lib"),
         "EGL_PLATFORM": "surfaceless",
         "GALLIUM_DRIVER": "llvmpipe",
-        "LIBGL_ALWAYS_SOFTWARE": "1",
         "PYOPENGL_PLATFORM": "egl",
     }
 

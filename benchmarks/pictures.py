@@ -33,7 +33,7 @@ def compare(ours, theirs, tolerance):
     highest = maximum_filter(our_depth, window) * (1 + DEPTH_TOLERANCE)
     highest[(lowest == 0) & (highest > 0)] = np.inf  # a silhouette runs here, where the surface falls away
     right = (lowest <= their_depth) & (their_depth <= highest)
-    wrong_share = np.count_nonzero(~right) / np.count_nonzero(both)
+    wrong_share = np.count_nonzero(~right) / np.count_nonzero(our_depth + their_depth)
 
     levels = np.abs(our_color[both, :3].astype(np.int16) - their_color[both, :3]).mean()
     return bool(wrong_share <= MOST_WRONG_DEPTHS and levels <= tolerance.color), wrong_share, levels
