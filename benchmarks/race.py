@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from statistics import geometric_mean
 
-from benchmarks import pictures
+from benchmarks import pictures, scenes
 from benchmarks.report import at_least
 from benchmarks.timing import take_turns, timed
 
@@ -15,6 +15,17 @@ class Result:
     case: str
     ratio: float  # the peer's median time over veduta's
     agreed: bool
+
+
+def scene_cases(shading, samples, peer, options):
+    """Yield a case for each chosen scene and size. `peer` is a module of benchmarks.renderers."""
+    from benchmarks.renderers import veduta
+
+    for name in options.scenes:
+        model = scenes.load(name, options)
+        ours, theirs = veduta.build(model, shading), peer.build(model)
+        for size in options.sizes:
+            yield name, size, veduta.drawing(ours, model, size, samples), peer.drawing(theirs, model, size)
 
 
 def race(suite, peer, cases, tolerance, options):

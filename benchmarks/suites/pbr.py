@@ -1,8 +1,8 @@
 """Metallic-roughness shading with anti-aliasing, against pyrender."""
 
-from benchmarks import mesa, scenes
+from benchmarks import mesa
 from benchmarks.process import isolated
-from benchmarks.race import on_average, race
+from benchmarks.race import on_average, race, scene_cases
 
 
 def run(options):
@@ -14,11 +14,5 @@ def run(options):
 def measure(options):
     from benchmarks.renderers import pyrender, veduta
 
-    def cases():
-        for name in options.scenes:
-            model = scenes.load(name, options)
-            ours, theirs = veduta.build(model, veduta.pbr), pyrender.build(model)
-            for size in options.sizes:
-                yield name, size, veduta.drawing(ours, model, size, 4), pyrender.drawing(theirs, model, size)
-
-    return race("pbr", "pyrender", cases(), pyrender.TOLERANCE, options)
+    cases = scene_cases(veduta.pbr, 4, pyrender, options)
+    return race("pbr", "pyrender", cases, pyrender.TOLERANCE, options)

@@ -1,9 +1,9 @@
 """Blinn-Phong, one sample, colour and depth, against llvmpipe."""
 
-from benchmarks import mesa, scenes
+from benchmarks import mesa
 from benchmarks.pictures import Tolerance
 from benchmarks.process import isolated
-from benchmarks.race import at_worst, on_average, race
+from benchmarks.race import at_worst, on_average, race, scene_cases
 
 # The formula is the same on both sides; the choice of mip level is not.
 TOLERANCE = Tolerance(color=2.0)
@@ -26,12 +26,6 @@ def avx2(options):
 def measure(suite, options):
     from benchmarks.renderers import llvmpipe, veduta
 
-    def cases():
-        for name in options.scenes:
-            model = scenes.load(name, options)
-            ours, theirs = veduta.build(model, veduta.phong), llvmpipe.build(model)
-            for size in options.sizes:
-                yield name, size, veduta.drawing(ours, model, size, 1), llvmpipe.drawing(theirs, model, size)
-
+    cases = scene_cases(veduta.phong, 1, llvmpipe, options)
     print(f"{veduta.describe()}; {llvmpipe.describe()}")
-    return race(suite, "llvmpipe", cases(), TOLERANCE, options)
+    return race(suite, "llvmpipe", cases, TOLERANCE, options)
