@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def used_vertices(indices: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+def used_vertices(indices: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """The vertices that a part of a model uses, in the file's order, and `indices` counted among them.
 
     Were every part to keep all of a shared vertex list, memory would grow as parts times vertices.
@@ -31,5 +31,8 @@ def from_top_left(uv: NDArray[Any]) -> NDArray[Any]:
 
 
 def unit_colors(colors: NDArray[Any]) -> NDArray[Any]:
-    """Float colours in 0-1, from formats that leave it to the exporter whether white is 1 or 255."""
-    return np.asarray(np.clip(colors / 255 if colors.max(initial=0) >= 2 else colors, 0, 1))
+    """Float colours in 0-1, from formats that leave it to the exporter whether white is 1 or 255.
+
+    NaN, for a colour that was not given, becomes white.
+    """
+    return np.asarray(np.nan_to_num(np.clip(colors / 255 if (colors >= 2).any() else colors, 0, 1), nan=1))

@@ -1,32 +1,34 @@
 """The container: JSON or GLB, its buffers, and the views and accessors that lay arrays over them."""
 
-from __future__ import annotations
-
 import binascii
 import json
 import struct
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import unquote, unquote_to_bytes
 
 import numpy as np
+from numpy.typing import NDArray
 
 from veduta.errors import FileError
 from veduta.files import read_bytes
 from veduta.io.gltf.record import Record
 from veduta.io.source import Source
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
 _GLB_HEADER = struct.Struct("<4sII")  # magic, version, length of the file
 _CHUNK_HEADER = struct.Struct("<I4s")  # length of the contents, kind
 
-_INDEX_TYPES = {5121: np.dtype("u1"), 5123: np.dtype("<u2"), 5125: np.dtype("<u4")}
-_COMPONENT_TYPES = {5120: np.dtype("i1"), 5122: np.dtype("<i2"), 5126: np.dtype("<f4"), **_INDEX_TYPES}
+_INDEX_TYPES: dict[int, np.dtype[Any]] = {5121: np.dtype("u1"), 5123: np.dtype("<u2"), 5125: np.dtype("<u4")}
+_COMPONENT_TYPES: dict[int, np.dtype[Any]] = {
+    5120: np.dtype("i1"),
+    5122: np.dtype("<i2"),
+    5126: np.dtype("<f4"),
+    **_INDEX_TYPES,
+}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
 
-# An accessor without a buffer view is all zeros. The file's size does not bound those, so this does.
-_MAX_IMPLICIT_ROWS = 1 << 22
+# Accessors may overlap, or be all zeros with no bytes behind them. Together they may come to this
+# much, plus so many times the size of the buffers: otherwise a tiny file could fill the memory.
+_FREE_BYTES, _MAX_EXPANSION = 1 << 26, 16
 
 
 class Document:
@@ -47,7 +49,7 @@ class Document:
         self.lights = self.root.extension("KHR_lights_punctual").children("lights")
         self._buffers: dict[Record, memoryview] = {}
         self._arrays: dict[Record, NDArray[Any]] = {}
-        self._implicit_rows = 0
+        self._allowance = _FREE_BYTES
 
     def follow(self, record: Record, key: str, collection: str) -> Record:
         """The member of the top-level list `collection` whose index `record` has under `key`."""
@@ -77,15 +79,11 @@ class Document:
     def _decode(self, accessor: Record) -> NDArray[Any]:
         dtype = accessor.choice("componentType", _COMPONENT_TYPES)
         shape = accessor.integer("count"), accessor.choice("type", _WIDTHS)
-        if "bufferView" in accessor:
-            values = self._lay_over_view(accessor, shape, dtype)
-        else:
-            self._implicit_rows += shape[0]
-            if self._implicit_rows > _MAX_IMPLICIT_ROWS:
-                raise accessor.error(
-                    "count", f"at most {_MAX_IMPLICIT_ROWS} rows in all without a bufferView"
-                )
-            values = np.zeros(shape, dtype)
+        stored = self._lay_over_view(accessor, shape, dtype) if "bufferView" in accessor else None
+        self._allowance -= shape[0] * shape[1] * dtype.itemsize
+        if self._allowance < 0:
+            raise accessor.error("count", f"accessors to total at most {_MAX_EXPANSION} times their buffers")
+        values = np.zeros(shape, dtype) if stored is None else stored
         if "sparse" in accessor:
             values = self._with_sparse_rows(values, accessor.child("sparse"))
         if accessor.flag("normalized") and dtype.kind != "f":
@@ -120,6 +118,7 @@ class Document:
             if len(data) < length:
                 raise ValueError(f"{buffer.place} is cut off: it has {len(data)} of {length} bytes")
             self._buffers[buffer] = data
+            self._allowance += _MAX_EXPANSION * len(data)
         return self._buffers[buffer]
 
     def _read_buffer(self, buffer: Record) -> memoryview:

@@ -1,0 +1,13 @@
+"""The `veduta` command."""
+
+import click
+
+from veduta.cli.info import info
+from veduta.cli.render import render
+from veduta.cli.warmup import warmup
+
+
+@click.group(commands=[render, info, warmup], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="veduta", message="veduta %(version)s")
+def main() -> None:
+    """Render and inspect 3D models, with no GPU, OpenGL or display."""

@@ -1,0 +1,114 @@
+"""`veduta info`."""
+
+import json
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+import veduta as vd
+from veduta.cli import options
+from veduta.cli.reporting import reporting
+from veduta.errors import printable
+
+_LISTED = 50  # nodes or materials; --json has them all
+
+
+@click.command()
+@click.argument("file")
+@click.option("--json", "as_json", is_flag=True, help="Print everything as one JSON object.")
+@options.root_option
+@reporting()
+def info(file: str, as_json: bool, root: str | None) -> None:
+    """Describe the model in FILE: counts, bounds, materials and nodes."""
+    summary = _summary(vd.load(file, root=root))
+    text = json.dumps(summary, indent=2) if as_json else "\n".join(map(printable, _lines(summary)))
+    encoding = sys.stdout.encoding  # which may not cover the names
+    click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def _summary(scene: vd.Scene) -> dict[str, Any]:
+    """Plain data about a scene. Triangles and vertices count once for each node that shows them."""
+    nodes = scene.nodes
+    meshes = [node.geometry for node in nodes if node.geometry]
+    materials = {
+        each: i for i, each in enumerate(dict.fromkeys(node.material for node in nodes if node.material))
+    }
+    return {
+        "triangles": sum(len(mesh.faces) for mesh in meshes),
+        "vertices": sum(len(mesh.vertices) for mesh in meshes),
+        "points": 0,  # those of point clouds: a scene holds only meshes
+        "meshes": len(set(meshes)),
+        "cameras": sum(node.camera is not None for node in nodes),
+        "lights": sum(node.light is not None for node in nodes),
+        "bounds": scene.bounds.tolist(),
+        "up": list(scene.up),
+        "materials": [_material_summary(material) for material in materials],
+        "nodes": [
+            {
+                "id": node.id,
+                "name": node.name,
+                "parent": node.parent.id if node.parent else None,
+                "triangles": len(node.geometry.faces) if node.geometry else 0,
+                "material": materials[node.material] if node.material else None,
+                "camera": node.camera is not None,
+                "light": node.light is not None,
+            }
+            for node in nodes
+        ],
+    }
+
+
+def _material_summary(material: vd.Material | vd.Phong) -> dict[str, Any]:
+    textures = {
+        name.removesuffix("_texture"): list(value.image.size)
+        for name, value in vars(material).items()
+        if isinstance(value, vd.Texture)
+    }
+    color = material.diffuse if isinstance(material, vd.Phong) else material.base_color
+    return {
+        "name": material.name,
+        "color": list(color),
+        "alpha_mode": material.alpha_mode,
+        "textures": textures,
+    }
+
+
+def _lines(summary: dict[str, Any]) -> Iterator[str]:
+    for name in ("triangles", "vertices", "meshes", "cameras", "lights"):
+        yield f"{name:<10} {summary[name]:,}"
+    yield f"{'bounds':<10} {' to '.join(_numbers(corner, 7) for corner in summary['bounds'])}"
+    yield f"{'up':<10} {_numbers(summary['up'])}"
+    for name, lines in (("materials", _material_lines), ("nodes", _tree_lines)):
+        items = summary[name]
+        yield f"{name:<10} {len(items):,}"
+        yield from lines(items[:_LISTED])
+        if len(items) > _LISTED:
+            yield f"  and {len(items) - _LISTED:,} more, which --json lists"
+
+
+def _material_lines(materials: list[dict[str, Any]]) -> Iterator[str]:
+    for number, material in enumerate(materials):
+        textures = [f"{name} {width}x{height}" for name, (width, height) in material["textures"].items()]
+        yield _entry(
+            1, number, material["name"], [_numbers(material["color"]), material["alpha_mode"], *textures]
+        )
+
+
+def _tree_lines(nodes: list[dict[str, Any]]) -> Iterator[str]:
+    depths: dict[int | None, int] = {None: 0}
+    for node in nodes:
+        depths[node["id"]] = depths[node["parent"]] + 1
+        details = [f"{node['triangles']:,} triangles"] if node["triangles"] else []
+        details += [] if node["material"] is None else [f"material {node['material']}"]
+        details += [kind for kind in ("camera", "light") if node[kind]]
+        yield _entry(depths[node["id"]], node["id"], node["name"], details)
+
+
+def _entry(depth: int, number: int, name: str | None, details: list[str]) -> str:
+    return f"{'  ' * depth}{number} {name or '(unnamed)'}{': ' if details else ''}{', '.join(details)}"
+
+
+def _numbers(values: list[float], digits: int = 3) -> str:
+    return f"({', '.join(f'{value:.{digits}g}' for value in values)})"

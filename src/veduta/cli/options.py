@@ -1,0 +1,51 @@
+"""Parsers for option values. Each raises `click.BadParameter`, which is wrong usage: status 2."""
+
+import re
+
+import click
+
+OUTPUTS = ("color", "radiance", "depth", "node_id", "face_id")
+
+root_option = click.option(
+    "--root", metavar="FOLDER", help="Let the model pull in files under FOLDER rather than its own folder."
+)
+
+
+def parse_size(text: str) -> tuple[int, int]:
+    """`1024x768` as (width, height)."""
+    match = re.fullmatch(r"(\d+)[xX×](\d+)", text.strip())
+    if match is None:
+        raise click.BadParameter(f"{text!r} is not WIDTHxHEIGHT, such as 1024x768")
+    return int(match[1]), int(match[2])
+
+
+def parse_outputs(text: str) -> tuple[str, ...]:
+    """`color,depth` as a tuple of distinct names."""
+    names = tuple(dict.fromkeys(name.strip() for name in text.split(",")))
+    for name in names:
+        if name not in OUTPUTS:
+            raise click.BadParameter(f"{name!r} is not one of {', '.join(OUTPUTS)}")
+    return names
+
+
+def parse_background(text: str) -> str | tuple[float, ...] | None:
+    """A CSS colour as `#rrggbb`, `r,g,b` as linear numbers, or `transparent` as None."""
+    if text.lower() == "transparent":
+        return None
+    try:
+        if "," in text and "(" not in text:
+            return tuple(map(float, text.split(",")))
+        from PIL import ImageColor
+
+        return "#" + bytes(ImageColor.getrgb(text)).hex()
+    except ValueError:
+        raise click.BadParameter(
+            f"{text!r} is not a colour, such as white, '#336699' or 0.1,0.2,0.3"
+        ) from None
+
+
+def parse_camera(text: str) -> int | str:
+    """The number of one of the file's cameras, or `fit`."""
+    if text != "fit" and not text.isdecimal():
+        raise click.BadParameter(f"{text!r} is neither a camera's number, from 0, nor 'fit'")
+    return text if text == "fit" else int(text)

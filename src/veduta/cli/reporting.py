@@ -1,0 +1,43 @@
+"""What every command says on stderr: errors, warnings and the notice of a first run, a line each."""
+
+import contextlib
+import logging
+import warnings
+from collections.abc import Iterator
+
+import click
+
+from veduta.errors import FileError, FileWarning, printable
+
+
+class _CompilingNotice(logging.Handler):
+    """The library logs each kernel that it has to compile; the user needs to hear of it once."""
+
+    said = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if not self.said:
+            self.said = True
+            click.echo("Compiling kernels for this first run; later runs will not need to.", err=True)
+
+
+@contextlib.contextmanager
+def reporting() -> Iterator[None]:
+    """Run a command so that bad input ends it with status 1 and one line, not a traceback."""
+    logger, notice = logging.getLogger("veduta"), _CompilingNotice()
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(notice)
+    try:
+        # Warnings wait until the end, so that a failure's one line is the only one.
+        with warnings.catch_warnings(record=True, action="always", category=FileWarning) as caught:
+            yield
+    except (FileError, ValueError) as error:
+        raise click.ClickException(printable(str(error))) from error
+    except MemoryError as error:
+        raise click.ClickException("out of memory") from error
+    finally:
+        logger.removeHandler(notice)
+        logger.setLevel(level)
+    for warning in caught:
+        click.echo(f"Warning: {printable(str(warning.message))}", err=True)

@@ -1,0 +1,320 @@
+"""The bulk of an OBJ file, parsed by two kernels: one counts, so that the other has arrays to fill."""
+
+import math
+import re
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from veduta.io.text import (
+    CR,
+    LF,
+    SCANNED,
+    SPACE,
+    as_text,
+    is_line_break,
+    key,
+    line_at,
+    line_end,
+    next_word,
+    peek,
+    read_integer,
+    read_number,
+    read_word,
+)
+from veduta.simd import Array, Byte, Int32, Struct, inlined, kernel
+
+#: The index of a corner's texture coordinate or normal where it has none.
+ABSENT = -1
+_INVALID = -2
+
+_HASH, _SLASH, _BACKSLASH = b"#/\\"
+_V, _VT, _VN, _F = map(key, ("v", "vt", "vn", "f"))
+_O, _USEMTL, _MTLLIB, _L, _P, _CURV, _SURF = map(key, ("o", "usemtl", "mtllib", "l", "p", "curv", "surf"))
+_INFINITY = math.inf
+
+
+class Statement(NamedTuple):
+    """An `o`, `usemtl` or `mtllib` line, and how many faces come before it."""
+
+    keyword: str
+    argument: str
+    first_face: int
+
+
+class Contents(NamedTuple):
+    """An OBJ file as arrays. Indices count from 0 and are in range.
+
+    Attributes:
+        positions, uv, normals: (V, 3), (T, 2) and (N, 3). Only normals may be NaN.
+        colors: (V, 3), NaN for a vertex without one; or no rows at all.
+        sizes: (F,) the number of corners of each face.
+        position_index, uv_index, normal_index: (corners,). The last two may hold `ABSENT`, and are
+            empty if the file has nothing for them to point at.
+        undrawn: the kinds of element that are not faces.
+    """
+
+    positions: NDArray[np.float64]
+    colors: NDArray[np.float64]
+    uv: NDArray[np.float64]
+    normals: NDArray[np.float64]
+    sizes: NDArray[np.int32]
+    position_index: NDArray[np.int32]
+    uv_index: NDArray[np.int32]
+    normal_index: NDArray[np.int32]
+    statements: list[Statement]
+    undrawn: list[str]
+
+
+class _Counts(Struct):
+    positions: int
+    uv: int
+    normals: int
+    faces: int
+    corners: int
+    statements: int
+    has_colors: bool
+    has_lines: bool
+    has_points: bool
+    has_curves: bool
+
+
+class _Arrays(Struct):
+    positions: Array[float]
+    colors: Array[float]
+    uv: Array[float]
+    normals: Array[float]
+    sizes: Array[Int32]
+    position_index: Array[Int32]
+    uv_index: Array[Int32]
+    normal_index: Array[Int32]
+    statements: Array[int]  # start, end and first face of each
+    numbers: Array[float]  # room for those of one line
+
+
+def scan(data: bytes) -> Contents:
+    """Parse an OBJ file. Raises `ValueError`, with the line at fault."""
+    text, total = as_text(data), _Counts()
+    _count(text, total)
+    arrays = {
+        "positions": np.empty((total.positions, 3)),
+        "colors": np.full((total.positions if total.has_colors else 0, 3), np.nan),
+        "uv": np.empty((total.uv, 2)),
+        "normals": np.empty((total.normals, 3)),
+        "sizes": np.empty(total.faces, np.int32),
+        "position_index": np.empty(total.corners, np.int32),
+        "uv_index": np.empty(total.corners if total.uv else 0, np.int32),
+        "normal_index": np.empty(total.corners if total.normals else 0, np.int32),
+    }
+    spans = np.empty((total.statements, 3), np.int64)
+    stop = _fill(text, total, _Counts(), _Arrays(**arrays, statements=spans, numbers=np.empty(6)))
+    if stop != SCANNED:
+        raise ValueError(
+            f"{line_at(text, stop)}: expected {_expected(text[stop : stop + 2].tobytes(), total)}"
+        )
+    statements = []
+    for start, end, first_face in spans.tolist():
+        statements.append(
+            Statement(*split_line(text[start:end].tobytes().decode(errors="replace")), first_face)
+        )
+    undrawn = {"lines": total.has_lines, "points": total.has_points, "free-form shapes": total.has_curves}
+    return Contents(**arrays, statements=statements, undrawn=[kind for kind in undrawn if undrawn[kind]])
+
+
+def split_line(line: str) -> tuple[str, str]:
+    """A line of OBJ or MTL as its keyword, in lower case, and the rest without any comment."""
+    # A comment's hash must stand alone, as names like "Material #25" are common.
+    keyword, argument = [*re.split(r"\s#\s", line)[0].split(maxsplit=1), "", ""][:2]
+    return keyword.lower(), argument.strip()
+
+
+def _expected(line_start: bytes, total: _Counts) -> str:
+    if line_start.lower().startswith(b"f"):
+        return (
+            "three or more corners like 1, 1/2, 1//3 or 1/2/3, within the file's "
+            f"{total.positions} v, {total.uv} vt and {total.normals} vn lines"
+        )
+    return f"{'one to three' if line_start.lower() == b'vt' else 'three'} finite numbers, with decimal points"
+
+
+@inlined
+def _continuation(text: Array[Byte], at: int) -> int:
+    """The length of the backslash and line break at `at`; 0 if that is not what is there."""
+    if peek(text, at) != _BACKSLASH:
+        return 0
+    end = at + 1
+    while peek(text, end) <= SPACE and not is_line_break(peek(text, end)):
+        end += 1
+    if not is_line_break(peek(text, end)):
+        return 0
+    return end - at + 1 + (peek(text, end) == CR and peek(text, end + 1) == LF)
+
+
+@inlined
+def _next_field(text: Array[Byte], at: int) -> tuple[bool, int]:
+    """Whether the statement has another field, and where that starts or else the statement ends."""
+    while True:
+        byte = peek(text, at)
+        if byte > SPACE:
+            skip = _continuation(text, at)
+            if skip == 0:
+                return byte != _HASH, at
+            at += skip
+        elif is_line_break(byte):
+            return False, at
+        else:
+            at += 1
+
+
+@inlined
+def _ends_field(text: Array[Byte], at: int) -> bool:
+    return peek(text, at) <= SPACE or text[at] == _HASH or _continuation(text, at) > 0
+
+
+@inlined
+def _count_fields(text: Array[Byte], at: int) -> tuple[int, int]:
+    count = 0
+    while True:
+        found, at = _next_field(text, at)
+        if not found:
+            return count, at
+        count += 1
+        while not _ends_field(text, at):
+            at += 1
+
+
+@inlined
+def _is_statement(word: int) -> bool:
+    return (word == _O) | (word == _USEMTL) | (word == _MTLLIB)
+
+
+@kernel
+def _count(text: Array[Byte], total: _Counts) -> None:
+    """Count what `_fill` will find. The two must split the text into the same fields."""
+    at = next_word(text, 0)
+    while at < len(text):
+        word, at = read_word(text, at)
+        if (word == _V) | (word == _VT) | (word == _VN) | (word == _F):
+            fields, at = _count_fields(text, at)
+            if word == _V:
+                total.positions += 1
+                total.has_colors |= fields >= 6
+            elif word == _F:
+                total.faces += 1
+                total.corners += fields
+            else:
+                total.uv += word == _VT
+                total.normals += word == _VN
+        else:
+            total.statements += _is_statement(word)
+            total.has_lines |= word == _L
+            total.has_points |= word == _P
+            total.has_curves |= (word == _CURV) | (word == _SURF)
+        at = next_word(text, line_end(text, at))
+
+
+@inlined
+def _read_numbers(text: Array[Byte], at: int, numbers: Array[float]) -> tuple[int, int]:
+    """Read a statement's fields, keeping as many as fit. The count is 0 if any is not a number."""
+    count = 0
+    while True:
+        found, start = _next_field(text, at)
+        if not found:
+            return count, start
+        value, at = read_number(text, start)
+        if at == start or not _ends_field(text, at):
+            return 0, at
+        if count < len(numbers):
+            numbers[count] = value
+        count += 1
+
+
+@inlined
+def _keep(numbers: Array[float], first: int, width: int, table: Array[float], row: int) -> bool:
+    """Copy `width` numbers to a row of `table`, and say whether all are finite."""
+    is_finite = True
+    for i in range(width):
+        table[width * row + i] = numbers[first + i]
+        is_finite &= abs(numbers[first + i]) < _INFINITY
+    return is_finite
+
+
+@inlined
+def _keep_vertex(word: int, count: int, seen: _Counts, out: _Arrays) -> bool:
+    """File the `count` numbers of a v, vt or vn line, and say whether they were valid."""
+    if word == _V:
+        if count >= 6:
+            _keep(out.numbers, 3, 3, out.colors, seen.positions)
+        is_valid = count >= 3 and _keep(out.numbers, 0, 3, out.positions, seen.positions)
+        seen.positions += 1
+    elif word == _VT:
+        if count == 1:
+            out.numbers[1] = 0.0
+        is_valid = count >= 1 and _keep(out.numbers, 0, 2, out.uv, seen.uv)
+        seen.uv += 1
+    else:
+        _keep(out.numbers, 0, 3, out.normals, seen.normals)
+        is_valid = count >= 3  # exporters write "nan" for the normal of a face without area
+        seen.normals += 1
+    return is_valid
+
+
+@inlined
+def _read_index(text: Array[Byte], at: int, seen: int, total: int) -> tuple[int, int]:
+    """An index that counts from 1, or back from the `seen` so far, as one that counts from 0."""
+    written, end = read_integer(text, at)
+    if end == at or total == 0:  # some exporters write indices into a list that they then leave out
+        return ABSENT, end
+    index = written - 1 if written >= 0 else seen + written
+    return (index if 0 <= index < total else _INVALID), end
+
+
+@inlined
+def _read_face(text: Array[Byte], at: int, total: _Counts, seen: _Counts, out: _Arrays) -> tuple[bool, int]:
+    """File the corners of an f line. Returns whether they were valid, and where they end."""
+    first = seen.corners
+    while True:
+        found, at = _next_field(text, at)
+        if not found:
+            break
+        position, at = _read_index(text, at, seen.positions, total.positions)
+        uv = normal = ABSENT
+        if peek(text, at) == _SLASH:
+            uv, at = _read_index(text, at + 1, seen.uv, total.uv)
+            if peek(text, at) == _SLASH:
+                normal, at = _read_index(text, at + 1, seen.normals, total.normals)
+        if position < 0 or uv == _INVALID or normal == _INVALID or not _ends_field(text, at):
+            return False, at
+        out.position_index[seen.corners] = position
+        if total.uv:
+            out.uv_index[seen.corners] = uv
+        if total.normals:
+            out.normal_index[seen.corners] = normal
+        seen.corners += 1
+    out.sizes[seen.faces] = seen.corners - first
+    seen.faces += 1
+    return seen.corners - first >= 3, at
+
+
+@kernel
+def _fill(text: Array[Byte], total: _Counts, seen: _Counts, out: _Arrays) -> int:
+    """Fill arrays of the sizes in `total`. Returns `SCANNED`, or the start of a bad statement."""
+    start = next_word(text, 0)
+    while start < len(text):
+        word, at = read_word(text, start)
+        is_valid = True
+        if (word == _V) | (word == _VT) | (word == _VN):
+            count, at = _read_numbers(text, at, out.numbers)
+            is_valid = _keep_vertex(word, count, seen, out)
+        elif word == _F:
+            is_valid, at = _read_face(text, at, total, seen, out)
+        elif _is_statement(word):
+            row = 3 * seen.statements
+            out.statements[row], out.statements[row + 1] = start, line_end(text, at)
+            out.statements[row + 2] = seen.faces
+            seen.statements += 1
+        if not is_valid:
+            return start
+        start = next_word(text, line_end(text, at))
+    return SCANNED

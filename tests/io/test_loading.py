@@ -1,0 +1,180 @@
+"""What holds for every format."""
+
+import contextlib
+import random
+import warnings
+
+import numpy as np
+import pytest
+
+import veduta as vd
+from model_files import CUBE_FACES, CUBE_QUADS, CUBE_VERTICES, Gltf, binary_stl, ply, png, text_stl, write
+
+
+def cube_ply(encoding):
+    rows = [(4, *CUBE_QUADS[0].tolist()), *((3, *face) for face in CUBE_FACES[2:].tolist())]
+    vertex = "vertex", ["float x", "float y", "float z"], CUBE_VERTICES.tolist()
+    return ply(encoding, vertex, ("face", ["list uchar int vertex_indices"], rows))
+
+
+def cube_obj():
+    vertices = "".join(f"v {x} {y} {z}\n" for x, y, z in CUBE_VERTICES.tolist())
+    faces = "".join(f"f {' '.join(f'{i + 1}/1/-1' for i in quad)}\n" for quad in CUBE_QUADS)
+    return f"{vertices}vt 0 1\nvn 0 0 1\no cube\n{faces}".encode()
+
+
+def cube_gltf(uri=None):
+    gltf = Gltf(
+        scenes=[{"nodes": [0]}],
+        textures=[{"source": 0, "sampler": 0}],
+        samplers=[{"wrapS": 33071}],
+        materials=[{"emissiveTexture": {"index": 0, "texCoord": 0}, "emissiveFactor": [1, 1, 1]}],
+        cameras=[{"type": "perspective", "perspective": {"yfov": 1, "aspectRatio": 2, "znear": 1}}],
+        extensions={"KHR_lights_punctual": {"lights": [{"type": "point", "intensity": 9}]}},
+    )
+    gltf.add("images", **({"uri": uri} if uri else {"bufferView": gltf.view(png((1, 2, 3)))}))
+    primitive = gltf.primitive(
+        CUBE_VERTICES, indices=gltf.accessor(CUBE_FACES.ravel(), "u2"), material=0, mode=4
+    )
+    gltf.show(primitive, camera=0, rotation=[0, 0, 0, 1], extensions={"KHR_lights_punctual": {"light": 0}})
+    return gltf
+
+
+TEXT = {
+    "a.obj": cube_obj(),
+    "a.ply": cube_ply("ascii"),
+    "a.stl": text_stl(CUBE_VERTICES[CUBE_FACES]).encode(),
+    "a.gltf": cube_gltf().text().replace(", ", ",\n").encode(),
+}
+BINARY = {
+    "b.ply": cube_ply("binary_big_endian"),
+    "b.stl": binary_stl(CUBE_VERTICES[CUBE_FACES]),
+    "b.glb": cube_gltf().glb(),
+}
+HABITS = {
+    "crlf": lambda data: data.replace(b"\n", b"\r\n"),
+    "cr": lambda data: data.replace(b"\n", b"\r"),
+    "bom": lambda data: b"\xef\xbb\xbf" + data,
+    "tabs": lambda data: data.replace(b" ", b"\t"),
+    "airy": lambda data: b"\n" + data.replace(b"\n", b" \n\n  "),
+    "no final newline": bytes.rstrip,
+}
+
+
+@pytest.mark.parametrize("habit", HABITS)
+@pytest.mark.parametrize("name", TEXT)
+def test_text_as_people_save_it(load, name, habit):
+    clean, saved = (
+        load(name, TEXT[name]).to_mesh(),
+        load(f"É {name.upper()}", HABITS[habit](TEXT[name])).to_mesh(),
+    )
+    assert clean.volume == pytest.approx(8)
+    np.testing.assert_array_equal(saved.vertices, clean.vertices)
+    np.testing.assert_array_equal(saved.faces, clean.faces)
+
+
+@pytest.mark.parametrize("name", [*BINARY, "a.gltf", "a.ply", "a.stl"])
+def test_a_cut_off_file_never_loads(load, name):
+    data = (TEXT | BINARY)[name].removesuffix(b" my vertex\n").rstrip(b"\n")
+    for length in range(len(data) - 1, -1, -7):
+        with pytest.raises(vd.FileError, match=name):
+            load(name, data[:length])
+
+
+@pytest.mark.parametrize("name", TEXT | BINARY)
+def test_a_mutated_file_loads_soundly_or_is_refused(load, name):
+    rng, refused = random.Random(0), 0
+    warnings.simplefilter("ignore", vd.FileWarning)
+    for _ in range(200):
+        data = bytearray((TEXT | BINARY)[name])
+        for _ in range(rng.randint(1, 3)):
+            at = rng.randrange(len(data))
+            data[at : at + rng.choice([0, 1, 1, 1, 4])] = [rng.choice(b"0123456789 \n-/\\#e.\0\x7f\xff")]
+        try:
+            mesh = load(name, bytes(data)).to_mesh()
+        except vd.FileError:
+            refused += 1
+        else:
+            assert np.isfinite(mesh.vertices[mesh.faces]).all()
+    assert refused > 50
+
+
+def test_any_value_anywhere_in_gltf_loads_or_is_refused(load):
+    def places(value):
+        for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+            yield value, key
+            yield from places(value[key])
+
+    gltf, tried = cube_gltf(), 0
+    warnings.simplefilter("ignore", vd.FileWarning)
+    for holder, key in list(places(gltf.json)):
+        original = holder[key]
+        for holder[key] in (None, -1, 0, 1, 1e300, 10**400, "x", [], [[]], {}, True):
+            with contextlib.suppress(vd.FileError):
+                assert isinstance(load("a.glb", gltf.glb()), vd.Scene)
+            tried += 1
+        holder[key] = original
+    assert tried > 500
+
+
+def test_unusable_paths(tmp_path):
+    (tmp_path / "folder.obj").mkdir()
+    write(tmp_path / "empty.obj", "")
+    write(tmp_path / "deep.gltf", "[" * 100_000)
+    causes = {
+        "absent.obj": "",
+        "folder.obj": "regular file",
+        "empty.obj": "empty",
+        "a.doc": ".glb",
+        "deep.gltf": "JSON",
+    }
+    for name, cause in causes.items():
+        with pytest.raises(vd.FileError, match=f"{name}: .*{cause}"):
+            vd.load(tmp_path / name)
+
+
+def texture_of(scene):
+    return scene.nodes[0].material.emissive_texture
+
+
+@pytest.mark.parametrize(
+    ("reference", "place"),
+    [
+        ("maps/a.png", "model/maps/a.png"),
+        ("MAPS\\A.PNG", "model/maps/a.png"),
+        ("../textures/wood/a.png", "textures/wood/a.png"),
+        ("C:\\Users\\me\\a.png", "model/a.png"),
+        ("a.png", "textures/a.png"),
+    ],
+)
+def test_textures_within_bounds_are_found(load, tmp_path, reference, place):
+    write(tmp_path / place, png((9, 8, 7)))
+    assert texture_of(load("model/a.glb", cube_gltf(reference).glb())).image.pixels.tolist() == [[[9, 8, 7]]]
+
+
+def test_a_texture_out_of_bounds_needs_root(load, tmp_path):
+    outside = write(tmp_path / "model-2" / "a.png", png((9, 8, 7)))
+    for reference in ("../model-2/a.png", "..%2Fmodel-2%2Fa.png", str(outside)):
+        with pytest.warns(vd.FileWarning, match="a.png"):
+            assert texture_of(load("model/a.glb", cube_gltf(reference).glb())) is None
+        assert texture_of(load("model/a.glb", cube_gltf(reference).glb(), root=tmp_path)) is not None
+
+
+@pytest.mark.parametrize("link", ["model/a.png", "textures"])
+def test_symbolic_links_do_not_escape(load, tmp_path, link):
+    outside = write(tmp_path / "private" / "a.png", png((9, 8, 7)))
+    (tmp_path / "model").mkdir()
+    try:
+        (tmp_path / link).symlink_to(outside.parent if link == "textures" else outside)
+    except OSError:
+        pytest.skip("this user cannot make symbolic links")
+    with pytest.warns(vd.FileWarning, match="a.png"):
+        assert texture_of(load("model/a.glb", cube_gltf("a.png").glb())) is None
+
+
+def test_only_images_come_from_the_textures_folder_and_nothing_from_a_url(load, tmp_path):
+    gltf = cube_gltf()
+    write(tmp_path / "textures" / "a.bin", gltf.binary)
+    for uri, cause in [("../textures/a.bin", "not found"), ("made-up://a.bin", "network")]:
+        with pytest.raises(vd.FileError, match=cause):
+            load("model/a.gltf", gltf.text(uri))

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+import veduta as vd
+from model_files import CUBE_FACES, CUBE_VERTICES, binary_stl, only_mesh, text_stl
+
+CUBE = CUBE_VERTICES[CUBE_FACES]
+
+
+def test_c21_a_binary_file_that_begins_with_solid(load):
+    data = binary_stl(CUBE, b"solid part")
+    scene = load("a.stl", data)
+    mesh = only_mesh(scene)
+    assert (len(data), len(mesh.vertices), len(mesh.faces), mesh.volume) == (684, 8, 12, 8)
+    assert mesh.normals is None and scene.up == (0, 0, 1)
+    a, b, c = mesh.vertices[mesh.faces.T]
+    assert ((np.cross(b - a, c - a) / 4 * a).sum(axis=1) == 1).all()
+
+
+@pytest.mark.parametrize("encode", [binary_stl, text_stl])
+def test_welding_joins_equal_corners_and_moves_nothing(load, encode):
+    rng = np.random.default_rng(0)
+    triangles = rng.integers(0, 6, (500, 3, 3)) * rng.choice([-0.25, 0.25], (500, 3, 3))  # -0.0 among them
+    mesh = only_mesh(load("a.stl", encode(triangles)))
+    np.testing.assert_array_equal(mesh.vertices[mesh.faces], triangles)
+    assert list(map(tuple, mesh.vertices)) == list(dict.fromkeys(map(tuple, triangles.reshape(-1, 3))))
+
+
+@pytest.mark.parametrize(
+    ("contents", "triangles"),
+    [(binary_stl(CUBE) + b"\r\n", 12), (binary_stl([]), 0), (text_stl(CUBE) * 2, 24), (text_stl([]), 0)],
+    ids=["padded", "empty binary", "two solids", "empty text"],
+)
+def test_unusual_files(load, contents, triangles):
+    assert len(only_mesh(load("a.stl", contents)).faces) == triangles
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [
+        (binary_stl(CUBE)[:-50], "cut off"),
+        (binary_stl(CUBE) + binary_stl(CUBE), "more than the 12"),
+        (bytes(80) + b"\xff" * 4, "cut off"),
+        (binary_stl(CUBE * np.nan), "finite"),
+        (text_stl(CUBE).rpartition("endsolid")[0], "cut off"),
+        (text_stl(CUBE).replace("1.0", "1,0"), "line 4"),
+        (text_stl(CUBE).replace("endloop", "vertex 0 0 0\nendloop", 1), "line 8"),
+    ],
+    ids=lambda value: "" if len(value) > 20 else value,
+)
+def test_a_damaged_file_is_refused(load, contents, message):
+    with pytest.raises(vd.FileError, match=f"a.stl: .*{message}"):
+        load("a.stl", contents)
