@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
 MAX_IMAGE_SIDE = 16384
+_STRIP_PIXELS = 1 << 16
 
 # Resampling and colour conversion in float32 leave values a rounding error outside 0-1.
 _ROUNDING = 1e-4
@@ -83,7 +84,14 @@ def _from_pillow(image: PIL.Image.Image) -> NDArray[Any]:
     if image.mode == "F":
         return np.asarray(image)
     mode = "RGBA" if image.has_transparency_data else "RGB"
-    return np.asarray(image if image.mode == mode else image.convert(mode))
+    width, height = image.size
+    pixels = np.empty((height, width, len(mode)), np.uint8)
+    # Pillow exports through two temporary copies. Strip by strip, those stay small and in cache.
+    rows = max(_STRIP_PIXELS // width, 1)
+    for top in range(0, height, rows):
+        strip = image.crop((0, top, width, min(top + rows, height)))
+        pixels[top : top + rows] = np.asarray(strip if strip.mode == mode else strip.convert(mode))
+    return pixels
 
 
 def _in_stored_type(array: NDArray[Any], is_linear: bool) -> NDArray[Any]:

@@ -1,8 +1,5 @@
 """STL, binary or text. It has no indices, so equal corners are welded; its stored normals are ignored."""
 
-import os
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,8 +16,9 @@ from veduta.io.text import (
     read_number,
     read_word,
 )
+from veduta.io.welding import weld
 from veduta.scene import Scene
-from veduta.simd import Array, Byte, Int32, kernel
+from veduta.simd import Array, Byte, kernel
 
 _HEADER_SIZE = 84  # 80 free bytes, then the number of facets
 _BINARY_FACET = np.dtype([("normal", "V12"), ("corners", "V36"), ("attribute", "V2")])
@@ -92,40 +90,3 @@ def _scan_text(text: Array[Byte], corners: Array[float], found: Array[int]) -> i
         start = next_word(text, at)
     found[0] = count
     return SCANNED if is_closed else len(text)
-
-
-def weld(corners: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
-    """The distinct ones of (3F, 3) `corners`, which it overwrites, as they appear; and (F, 3) faces."""
-    with np.errstate(invalid="ignore"):  # a NaN, which Mesh will report
-        corners += 0.0  # -0 and 0 are one place, but not one pattern of bits
-    slots = np.zeros(1 << (3 * len(corners) // 2).bit_length(), np.int32)
-    faces = np.empty((len(corners) // 3, 3), np.int32)
-    # The result does not depend on the multiplier. A random one means that no file can be built to collide.
-    multiplier = int.from_bytes(os.urandom(8), signed=True) | 1
-    count = _weld(corners.view(np.int32), 3 * corners.itemsize // 4, multiplier, slots, faces)
-    return corners[:count], faces
-
-
-@kernel
-def _weld(rows: Array[Int32], width: int, multiplier: int, slots: Array[Int32], indices: Array[Int32]) -> int:
-    """Move the distinct rows to the front, and return their number. `slots` is a zeroed hash table."""
-    count, last_slot = 0, len(slots) - 1
-    for row in range(len(indices)):
-        digest = 0
-        for word in range(width):
-            value = rows[width * row + word]
-            rows[width * count + word] = value  # where it belongs if it turns out to be new
-            digest = (digest ^ (digest >> 32) ^ value) * multiplier
-        slot = digest >> 32 & last_slot
-        while slots[slot]:  # which holds a row's number plus one
-            difference = 0
-            for word in range(width):
-                difference |= rows[width * (slots[slot] - 1) + word] ^ rows[width * count + word]
-            if difference == 0:
-                break
-            slot = slot + 1 & last_slot
-        if slots[slot] == 0:
-            count += 1
-            slots[slot] = count
-        indices[row] = slots[slot] - 1
-    return count

@@ -102,6 +102,7 @@ def _read_images(document: Document, records: list[Record]) -> dict[Record, Imag
         record: uri_target(record) if "uri" in record else document.view_bytes(record) for record in records
     }
     embedded = [(record, target) for record, target in targets.items() if not isinstance(target, str)]
+    embedded.sort(key=lambda pair: -len(pair[1]))  # the slowest first, so that the threads end together
     references = {record: target for record, target in targets.items() if isinstance(target, str)}
     found = document.source.read_images((name, document.source.folder) for name in references.values())
     images = {record: image for record, image in zip(references, found, strict=True) if image}

@@ -67,7 +67,7 @@ def _usable_normal_index(contents: Contents) -> NDArray[np.int32]:
     index, is_finite = contents.normal_index, np.isfinite(contents.normals)
     if is_finite.all():
         return index
-    return np.where(is_finite.all(axis=1)[index], index, np.int32(ABSENT))
+    return np.where(np.take(is_finite.all(axis=1), index), index, np.int32(ABSENT))
 
 
 def _face_ranges(contents: Contents) -> dict[_Part, list[slice]]:
