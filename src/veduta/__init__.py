@@ -17,6 +17,7 @@ from veduta.geometry import (
 )
 from veduta.images import Image, linear
 from veduta.io import load
+from veduta.render import Frame, Raster, Stats, render
 from veduta.scene import (
     Camera,
     DirectionalLight,
@@ -28,6 +29,7 @@ from veduta.scene import (
     Scene,
     Texture,
 )
+from veduta.simd import get_threads, set_threads
 
 __all__ = [
     "Camera",
@@ -35,6 +37,7 @@ __all__ = [
     "Environment",
     "FileError",
     "FileWarning",
+    "Frame",
     "Image",
     "Material",
     "Mesh",
@@ -44,16 +47,21 @@ __all__ = [
     "Phong",
     "PointLight",
     "Polygons",
+    "Raster",
     "Scene",
+    "Stats",
     "Texture",
     "change_of_frame",
+    "get_threads",
     "linear",
     "load",
     "look_at",
     "orthographic",
     "perspective",
+    "render",
     "rotation",
     "scaling",
+    "set_threads",
     "transform_points",
     "translation",
 ]

@@ -34,7 +34,7 @@ class _Vertices(Struct):
 
 
 def reach(snapshot: Snapshot, directions: NDArray[np.float64]) -> NDArray[np.float64]:
-    """(K,): the greatest dot product of each of (K, 3) directions with a drawn vertex; -inf if there is none."""
+    """(K,): the greatest dot product of each of (K, 3) directions with a drawn vertex, or -inf."""
     layout = snapshot.layout
     tasks = tasks_for(len(layout.mesh_index), 64)
     reaches = np.full((tasks, len(directions)), -np.inf)

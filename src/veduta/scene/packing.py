@@ -23,15 +23,15 @@ class Instance(Struct):
 
 class Instances(Struct):
     rows: Array[Instance]
-    clusters: int  # in all
+    triangles: int  # in all
+    clusters: int
     meshes: Array[Reference[PackedMesh]]  # keeps them alive
 
 
 def pack_instances(layout: Layout) -> Instances:
     """Use as `layout.derived(pack_instances)`."""
-    clusters = np.array([-(-len(mesh.faces) // CLUSTER) for mesh in layout.meshes], np.int64)[
-        layout.mesh_index
-    ]
+    faces = np.array([len(mesh.faces) for mesh in layout.meshes], np.int64)[layout.mesh_index]
+    clusters = (faces + (CLUSTER - 1)) // CLUSTER
     ends = clusters.cumsum()
     total = int(ends[-1]) if len(ends) else 0
     if total * CLUSTER > MAX_TRIANGLES:
@@ -45,7 +45,7 @@ def pack_instances(layout: Layout) -> Instances:
     rows["node_id"], rows["material"] = layout.node_id, layout.material_index
     sides = [material is None or material.double_sided for material in layout.materials]
     rows["double_sided"] = np.array(sides, bool)[layout.material_index]
-    return Instances(rows=rows, clusters=total, meshes=meshes)
+    return Instances(rows=rows, triangles=faces.sum(), clusters=total, meshes=meshes)
 
 
 @inlined

@@ -60,7 +60,7 @@ from veduta.simd.lanes import (
 )
 from veduta.simd.layout import Reference, Struct
 from veduta.simd.maths import INFINITY, arccos, binade, clamp, exp2, log2, mix, power, saturate
-from veduta.simd.memory import empty, padded
+from veduta.simd.memory import Scratch, empty, padded
 from veduta.simd.pool import get_threads, run_tasks, set_threads, share, tasks_for
 from veduta.simd.target import TARGET, WIDTH
 from veduta.simd.vectors import (
@@ -102,6 +102,7 @@ __all__ = [
     "Mask",
     "Matrix",
     "Reference",
+    "Scratch",
     "Single",
     "Struct",
     "Task",

@@ -117,8 +117,8 @@ class Record(Layout):
 
     def flatten(self, value: Any, keep: list[object]) -> Sequence[Any]:
         _require(value, self.struct)
-        keep.append(dict(value.kept))  # a copy, as the bytes are
-        return (value.memory,)
+        keep.append(dict(value._kept))  # a copy, as the bytes are
+        return (value._bytes,)
 
 
 @dataclass(frozen=True)
@@ -220,13 +220,15 @@ class Field:
 
     def __set__(self, owner: "Struct", value: Any) -> None:
         keep: list[object] = [value]
-        self._codec.pack_into(owner.memory, self.offset, *self.layout.flatten(value, keep))
-        owner.kept[self.name] = keep
+        self._codec.pack_into(owner._bytes, self.offset, *self.layout.flatten(value, keep))
+        owner._kept[self.name] = keep
 
     def __get__(self, owner: "Struct", _: type) -> Any:
         if isinstance(self.layout, Number):
-            return self._codec.unpack_from(owner.memory, self.offset)[0]
-        return owner.kept[self.name][0]
+            return self._codec.unpack_from(owner._bytes, self.offset)[0]
+        if isinstance(self.layout, Inline):
+            return self._codec.unpack_from(owner._bytes, self.offset)
+        return owner._kept[self.name][0]
 
 
 class Struct:
@@ -257,9 +259,9 @@ class Struct:
         )
 
     def __init__(self, **values: Any) -> None:
-        self.memory = bytearray(self.dtype.itemsize)
-        self.address = ctypes.addressof(ctypes.c_char.from_buffer(self.memory))
-        self.kept: dict[str, list[object]] = {}
+        self._bytes = bytearray(self.dtype.itemsize)
+        self.address = ctypes.addressof(ctypes.c_char.from_buffer(self._bytes))
+        self._kept: dict[str, list[object]] = {}
         self.update(**values)
 
     def update(self, **values: Any) -> None:

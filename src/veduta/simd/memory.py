@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from veduta.simd.layout import address_of
+from veduta.simd.layout import Struct, address_of
 
 _CACHE_LINE = 64
 _SHELF_LENGTH = 8
@@ -53,6 +53,21 @@ def empty(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
             return np.ndarray(shape, dtype, memory, skip)
         block = memory, address_of(memory) + skip
     return np.asarray(_Loan(block, shape, dtype.str))
+
+
+class Scratch(Struct):
+    """A struct whose arrays are working memory, kept from one use to the next."""
+
+    def reserve(self, **lengths: int) -> bool:
+        """Make arrays at least this long, and say whether any grew. One that grows loses its contents."""
+        grew = False
+        for name, length in lengths.items():
+            kept = self._kept.get(name)
+            if kept is None or len(kept[0]) < length:  # type: ignore[arg-type]
+                element = self.fields[name].layout.element  # type: ignore[attr-defined]
+                setattr(self, name, empty(length if kept is None else length + length // 4, element.dtype))
+                grew = True
+        return grew
 
 
 def padded(array: NDArray[Any]) -> NDArray[Any]:

@@ -63,12 +63,27 @@ def _get_item(builder: Builder, owner: Value, index: Value) -> Value:
             return owner[constant(index)]
         chosen = owner[0]
         for i, item in enumerate(owner):
-            chosen = builder.select(builder.icmp_signed("==", index, INT(i)), item, chosen)
+            chosen = _select(builder, builder.icmp_signed("==", index, INT(i)), item, chosen)
         return chosen
     if index.type == INTS:
         return gather(builder, owner, index)
     address = locate(builder, owner, index)
     return read(builder, owner.element, address, region_of(owner))
+
+
+def _select(builder: Builder, condition: Value, yes: Value, no: Value) -> Value:
+    if type_of(yes) != type_of(no):
+        raise TypeError("a tuple of mixed types takes only constant indices")
+    match yes:
+        case Vec():
+            return Vec(builder.select(condition, *pair) for pair in zip(yes, no, strict=True))
+        case Run(element, address, length):
+            return Run(
+                element,
+                builder.select(condition, address, no.address),
+                builder.select(condition, length, no.length),
+            )
+    return builder.select(condition, yes, no)
 
 
 @emits(operator.setitem)

@@ -1,0 +1,10 @@
+"""The rasterizer: finds the nearest triangle at every sample, one cache-sized tile at a time.
+
+- `lens`, `placing`: the camera and each instance, as matrices for float32 lanes
+- `culling`, `clipping`: which clusters are in view, and where on the screen
+- `binning`: the clusters of each tile, near to far
+- `coverage`, `tiles`: triangles to samples, under hierarchical depth
+- `pipeline`: the stages of a frame, and their memory
+
+A finished tile is handed to stages that the caller names, which turn it into outputs.
+"""

@@ -1,0 +1,96 @@
+"""Listing the clusters of each tile, near to far.
+
+Whole clusters are binned, not triangles: a tile projects them again, which is cheaper than storing them,
+and it can skip the hidden ones unprojected. The order depends on the scene alone, never on the threads.
+"""
+
+from typing import Annotated
+
+from veduta.raster.drawing import CLUSTER_VISITS, Drawing
+from veduta.raster.lens import TILE_WIDTH
+from veduta.simd import WIDTH, Array, Int32, Ints, Struct, Task, after, inlined, kernel, local, share, store
+
+_BUCKETS = 64
+
+
+class _Buckets(Struct):
+    cursors: Annotated[Array[Int32], _BUCKETS]
+
+
+@inlined
+def chunk_start(task: Task, drawing: Drawing) -> int:
+    """Where a chunk's part of `in_view` begins. Each has one place more than it has clusters."""
+    return share(task, drawing.clusters)[0] + task.number
+
+
+@inlined
+def count_entries(task: Task, drawing: Drawing) -> None:
+    cursors = after(drawing.cursors, task.number * drawing.lens.tiles)
+    for tile in range(drawing.lens.tiles):
+        cursors[tile] = 0
+    _visit_tiles(task, drawing, False)
+
+
+@kernel
+def assign_entries(drawing: Drawing) -> int:
+    """Turn the chunks' counts into their cursors, and return how many entries there are."""
+    total, tiles = 0, drawing.lens.tiles
+    for tile in range(tiles):
+        drawing.tile_starts[tile] = total
+        for chunk in range(drawing.chunks):
+            count = drawing.cursors[chunk * tiles + tile]
+            drawing.cursors[chunk * tiles + tile] = total
+            total += count
+    drawing.tile_starts[tiles] = total
+    drawing.tally[CLUSTER_VISITS] = total
+    return total
+
+
+@kernel
+def write_entries(task: Task, drawing: Drawing) -> None:
+    _visit_tiles(task, drawing, True)
+
+
+@inlined
+def _visit_tiles(task: Task, drawing: Drawing, writes: bool) -> None:
+    lens, position = drawing.lens, chunk_start(task, drawing)
+    cursors = after(drawing.cursors, task.number * lens.tiles)
+    while drawing.in_view[position] >= 0:
+        cluster = drawing.in_view[position]
+        sighting = drawing.sightings[cluster]
+        for row in range(sighting.top >> lens.tile_bits, (sighting.bottom >> lens.tile_bits) + 1):
+            for column in range(sighting.left // TILE_WIDTH, sighting.right // TILE_WIDTH + 1):
+                tile = row * lens.tiles_across + column
+                if writes:
+                    drawing.entries[cursors[tile]] = cluster
+                cursors[tile] += 1
+        position += 1
+
+
+@inlined
+def near_to_far(drawing: Drawing, tile: int) -> tuple[Array[Int32], int]:
+    """A tile's clusters, and how many. One stable pass of a bucket sort orders them well enough."""
+    start, count = drawing.tile_starts[tile], drawing.tile_starts[tile + 1] - drawing.tile_starts[tile]
+    given = after(drawing.entries, start)
+    if count < 2:
+        return given, count
+    nearest, farthest = -1 << 31, 1 << 31
+    for i in range(count):
+        rank = drawing.sightings[given[i]].rank
+        nearest, farthest = max(nearest, rank), min(farthest, rank)
+    scale = (_BUCKETS - 1) / (nearest - farthest + 1)
+
+    cursors = local(_Buckets).cursors
+    for first in range(0, _BUCKETS, WIDTH):
+        store(cursors, first, Ints(0))
+    for i in range(count):
+        cursors[int((nearest - drawing.sightings[given[i]].rank) * scale)] += 1
+    total = 0
+    for bucket in range(_BUCKETS):
+        cursors[bucket], total = total, total + cursors[bucket]
+    ordered = after(given, drawing.tile_starts[drawing.lens.tiles])
+    for i in range(count):
+        bucket = int((nearest - drawing.sightings[given[i]].rank) * scale)
+        ordered[cursors[bucket]] = given[i]
+        cursors[bucket] += 1
+    return ordered, count

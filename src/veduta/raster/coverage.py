@@ -1,0 +1,309 @@
+"""From screen triangles to samples.
+
+Vertices snap to 1/256 pixel, and edge functions are then exact integers under the top-left rule, so
+triangles that share an edge cover each sample once. Depth comes from the unsnapped vertices.
+
+Triangles that can touch a sample are queued, so that they are set up WIDTH at a time.
+"""
+
+from typing import Annotated, Any, NamedTuple
+
+from veduta.raster.hits import MAX_BLOCKS, Tile, pixels_of
+from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH, MAX_PLANES, Lens
+from veduta.simd import (
+    WIDTH,
+    Array,
+    Doubles,
+    Floats,
+    Int32,
+    Ints,
+    Mask,
+    Single,
+    Struct,
+    Vec2,
+    Vec3,
+    after,
+    bits,
+    clamp,
+    compress,
+    count_bits,
+    cross,
+    cross2,
+    dot,
+    floor,
+    greatest,
+    inlined,
+    lane_index,
+    largest,
+    load,
+    load_vec3,
+    local,
+    lowest_bit,
+    maximum,
+    minimum,
+    rint,
+    smallest,
+    store,
+    store_vec3,
+    subroutine,
+    where,
+)
+
+_SUBPIXELS = 256
+# Within the guard band an edge function changes by less than this across a tile, so it can be held to it.
+_EDGE_LIMIT = float(1 << 30)
+# Triangles within this many pixels each way have their blocks found side by side; others one at a time.
+_SMALL = 16
+
+QUEUE_LENGTH = 4 * WIDTH
+_STRIDE = QUEUE_LENGTH + WIDTH
+
+
+class Queue(Struct):
+    count: int
+    drawn: int  # how many have passed through
+    corners: Annotated[Array[Single], 9 * _STRIDE]  # [corner][x, y, nearness][triangle]
+    triangle: Annotated[Array[Int32], _STRIDE]
+
+
+class _Setup(Struct):
+    """WIDTH triangles, in pixels from the tile's corner. Each array is [...][triangle]."""
+
+    triangle: Annotated[Array[Int32], WIDTH]
+    # For each edge, step_x × x + step_y × y + start is negative outside.
+    step_x: Annotated[Array[Int32], 3 * WIDTH]
+    step_y: Annotated[Array[Int32], 3 * WIDTH]
+    start: Annotated[Array[Int32], MAX_PLANES * 3 * WIDTH]  # for each plane
+    best: Annotated[Array[Int32], 3 * WIDTH]  # the start that gives a block's greatest value at its corner
+    slope: Annotated[Array[Single], 2 * WIDTH]  # of nearness
+    base: Annotated[Array[Single], MAX_PLANES * WIDTH]
+    limits: Annotated[Array[Single], 2 * WIDTH]  # the corners' least and greatest nearness
+    # Blocks to be filled, each as block × WIDTH + the triangle's lane.
+    visits: Annotated[Array[Int32], (max(_SMALL * _SMALL, MAX_BLOCKS) + WIDTH)]
+
+
+class _Blocks(NamedTuple):
+    """An inclusive range of blocks."""
+
+    left: Ints
+    top: Ints
+    right: Ints
+    bottom: Ints
+
+
+@inlined
+def enqueue(
+    queue: Queue,
+    tile: Tile,
+    lens: Lens,
+    corners: tuple[Vec3, Vec3, Vec3],
+    triangle: Ints,
+    valid: Mask,
+    front_sign: float,
+) -> None:
+    """Queue the triangles that can touch a sample of the tile. A `front_sign` of 0 keeps both sides."""
+    a, b, c = corners
+    low, high = _bounds(a, b, c)
+    first, last = _tile_span(tile, lens)
+    valid &= (high.x >= first.x - lens.reach) & (low.x <= last.x + lens.reach)
+    valid &= (high.y >= first.y - lens.reach) & (low.y <= last.y + lens.reach)
+    holds_sample = Mask(0)
+    for plane in range(lens.planes):
+        offset = Vec2(lens.offsets[2 * plane], lens.offsets[2 * plane + 1]) * 0.125
+        sample = floor(high - offset) + offset
+        holds_sample |= (sample.x >= low.x) & (sample.y >= low.y)
+    valid &= holds_sample
+    if front_sign:
+        valid &= _area(_snap(a), _snap(b), _snap(c)) * front_sign > 0
+    if not bits(valid):
+        return
+    for k in range(3):
+        store_vec3(queue.corners, 3 * k * _STRIDE + queue.count, _STRIDE, compress(corners[k], valid))
+    store(queue.triangle, queue.count, compress(triangle, valid))
+    queue.count += count_bits(bits(valid))
+    if queue.count > QUEUE_LENGTH - WIDTH // 2:
+        flush(queue, tile, lens)
+
+
+@subroutine
+def flush(queue: Queue, tile: Tile, lens: Lens) -> None:
+    """Draw all that is queued."""
+    setup = local(_Setup)
+    for first in range(0, queue.count, WIDTH):
+        a = load_vec3(queue.corners, first, _STRIDE)
+        b = load_vec3(queue.corners, 3 * _STRIDE + first, _STRIDE)
+        c = load_vec3(queue.corners, 6 * _STRIDE + first, _STRIDE)
+        store(setup.triangle, 0, load(queue.triangle, first))
+        valid = (first + lane_index() < queue.count) & _set_up_edges(setup, tile, lens, a, b, c)
+        _set_up_depth(setup, tile, lens, a, b, c)
+        blocks = _blocks_of(tile, lens, a, b, c)
+        valid &= (blocks.left <= blocks.right) & (blocks.top <= blocks.bottom)
+        small = (blocks.right - blocks.left < _SMALL // BLOCK_WIDTH) & (
+            blocks.bottom - blocks.top < _SMALL // BLOCK_HEIGHT
+        )
+        if lens.planes == 1:  # a constant, so that the loops over planes vanish
+            _draw(setup, tile, 1, blocks, valid & small, valid & ~small)
+        else:
+            _draw(setup, tile, lens.planes, blocks, valid & small, valid & ~small)
+    queue.drawn += queue.count
+    queue.count = 0
+
+
+@inlined
+def _bounds(a: Vec3, b: Vec3, c: Vec3) -> tuple[Vec2, Vec2]:
+    """A box that also holds the snapped triangle."""
+    low, high = minimum(minimum(a.xy, b.xy), c.xy), maximum(maximum(a.xy, b.xy), c.xy)
+    return low - 1 / _SUBPIXELS, high + 1 / _SUBPIXELS
+
+
+@inlined
+def _tile_span(tile: Tile, lens: Lens) -> tuple[Vec2, Vec2]:
+    """The screen coordinates of the tile's first and last pixels."""
+    first = Vec2(tile.left - lens.middle_x, tile.top - lens.middle_y)
+    return first, first + Vec2(tile.width - 1, tile.height - 1)
+
+
+@inlined
+def _snap(corner: Vec3) -> Vec2:
+    return rint(corner.xy * _SUBPIXELS)
+
+
+@inlined
+def _area(a: Vec2, b: Vec2, c: Vec2) -> Doubles:
+    """Twice the signed area of a snapped triangle, exactly."""
+    return cross2(Doubles(b - a), Doubles(c - a))  # type: ignore[arg-type, type-var]
+
+
+@inlined
+def _blocks_of(tile: Tile, lens: Lens, a: Vec3, b: Vec3, c: Vec3) -> _Blocks:
+    (low, high), (first, last) = _bounds(a, b, c), _tile_span(tile, lens)
+    low = maximum(-floor(lens.reach - low), first) - first
+    high = minimum(floor(high + lens.reach), last) - first
+    shift = lowest_bit(BLOCK_HEIGHT)
+    return _Blocks(Ints(low.x) >> 2, Ints(low.y) >> shift, Ints(high.x) >> 2, Ints(high.y) >> shift)
+
+
+@inlined
+def _set_up_edges(setup: _Setup, tile: Tile, lens: Lens, a: Vec3, b: Vec3, c: Vec3) -> Mask:
+    """Returns which triangles have any area.
+
+    Samples lie whole pixels apart, so the part of an edge function below one pixel's step never changes
+    its sign, and can be dropped. What is left fits 32 bits for triangles of any size.
+    """
+    origin = _tile_span(tile, lens)[0] * _SUBPIXELS
+    corners = _snap(a) - origin, _snap(b) - origin, _snap(c) - origin
+    area = _area(corners[0], corners[1], corners[2])
+    sign = where(area < 0, -1.0, 1.0)
+    for edge in range(3):
+        p, q = corners[edge], corners[(edge + 1) % 3]
+        across, down = (p.y - q.y) * sign, (q.x - p.x) * sign
+        is_top_left = (across > 0) | ((across == 0) & (down > 0))
+        exact = (
+            Doubles(where(is_top_left, 0.0, -1.0))
+            - Doubles(across) * Doubles(p.x)
+            - Doubles(down) * Doubles(p.y)
+        )
+        whole = floor(exact * (1 / _SUBPIXELS))
+        start, step_x, step_y = Ints(clamp(whole, -_EDGE_LIMIT, _EDGE_LIMIT)), Ints(across), Ints(down)  # type: ignore[type-var]
+        store(setup.step_x, edge * WIDTH, step_x)
+        store(setup.step_y, edge * WIDTH, step_y)
+        best = start + maximum(step_x, 0) * (BLOCK_WIDTH - 1) + maximum(step_y, 0) * (BLOCK_HEIGHT - 1)
+        if lens.planes == 1:
+            store(setup.start, edge * WIDTH, start)
+        else:
+            eighths = Ints(exact - whole * _SUBPIXELS) >> 5
+            for plane in range(lens.planes):
+                moved = eighths + step_x * lens.offsets[2 * plane] + step_y * lens.offsets[2 * plane + 1]
+                store(setup.start, (3 * plane + edge) * WIDTH, start + (moved >> 3))
+            best += ((abs(step_x) + abs(step_y)) * 3 + 7) >> 3
+        store(setup.best, edge * WIDTH, best)
+    return area != 0
+
+
+@inlined
+def _set_up_depth(setup: _Setup, tile: Tile, lens: Lens, a: Vec3, b: Vec3, c: Vec3) -> None:
+    """The plane of nearness. It is found in float64, as a far pixel's is tiny beside a near corner's."""
+    corner: Any = Doubles(a)  # type: ignore[arg-type]
+    normal = cross(Doubles(b) - corner, Doubles(c) - corner)  # type: ignore[arg-type, type-var]
+    slope = normal.xy * (-1 / normal.z)
+    base = Floats(corner.z + dot(slope, _tile_span(tile, lens)[0] - corner.xy))
+    slope_x, slope_y = Floats(slope.x), Floats(slope.y)
+    store(setup.slope, 0, slope_x)
+    store(setup.slope, WIDTH, slope_y)
+    for plane in range(lens.planes):
+        offset = Vec2(lens.offsets[2 * plane], lens.offsets[2 * plane + 1]) * 0.125
+        store(setup.base, plane * WIDTH, base + slope_x * offset.x + slope_y * offset.y)
+    store(setup.limits, 0, smallest(Vec3(a.z, b.z, c.z)))
+    store(setup.limits, WIDTH, largest(Vec3(a.z, b.z, c.z)))
+
+
+@inlined
+def _draw(setup: _Setup, tile: Tile, planes: int, blocks: _Blocks, small: Mask, large: Mask) -> None:
+    """List the blocks first and then fill them, so that few branches depend on a triangle's shape."""
+    if bits(small):
+        for i in range(_list_small(setup, blocks, small)):
+            visit = setup.visits[i]
+            _fill(setup, visit % WIDTH, tile, planes, visit // WIDTH)
+    pending = bits(large)
+    while pending:
+        lane = lowest_bit(pending)
+        pending &= pending - 1
+        for i in range(_list_large(setup, tile, blocks, lane)):
+            _fill(setup, lane, tile, planes, setup.visits[i])
+
+
+@inlined
+def _list_small(setup: _Setup, blocks: _Blocks, valid: Mask) -> int:
+    """List the blocks that each triangle may touch, with a triangle in each lane."""
+    count, columns = 0, 1 + greatest(where(valid, blocks.right - blocks.left, 0))
+    for j in range(1 + greatest(where(valid, blocks.bottom - blocks.top, 0))):
+        row = blocks.top + j
+        for i in range(columns):
+            column, outside = blocks.left + i, Ints(0)
+            for edge in range(0, 3 * WIDTH, WIDTH):
+                moved = load(setup.step_x, edge) * (column * BLOCK_WIDTH) + load(setup.step_y, edge) * (
+                    row * BLOCK_HEIGHT
+                )
+                outside |= load(setup.best, edge) + moved
+            touched = valid & (outside >= 0) & (column <= blocks.right) & (row <= blocks.bottom)
+            store(setup.visits, count, compress((row * WIDTH + column) * WIDTH + lane_index(), touched))
+            count += count_bits(bits(touched))
+    return count
+
+
+@inlined
+def _list_large(setup: _Setup, tile: Tile, blocks: _Blocks, lane: int) -> int:
+    """List the blocks that one triangle may touch and is not hidden in, with a block in each lane."""
+    count, column = 0, lane_index()
+    valid = (column >= blocks.left[lane]) & (column <= blocks.right[lane])
+    for row in range(blocks.top[lane], blocks.bottom[lane] + 1):
+        outside = Ints(0)
+        for edge in range(lane, 3 * WIDTH + lane, WIDTH):
+            moved = setup.step_x[edge] * (column * BLOCK_WIDTH) + setup.step_y[edge] * (row * BLOCK_HEIGHT)
+            outside |= setup.best[edge] + moved
+        touched = valid & (outside >= 0) & (tile.farthest[row] < setup.limits[WIDTH + lane])
+        store(setup.visits, count, compress(row * WIDTH + column, touched))
+        count += count_bits(bits(touched))
+    return count
+
+
+@inlined
+def _fill(setup: _Setup, lane: int, tile: Tile, planes: int, block: int) -> None:
+    """Draw one triangle into one block. Of two at the same depth, the earlier stays."""
+    x, y = pixels_of(block)
+    edge_a = setup.step_x[lane] * x + setup.step_y[lane] * y
+    edge_b = setup.step_x[WIDTH + lane] * x + setup.step_y[WIDTH + lane] * y
+    edge_c = setup.step_x[2 * WIDTH + lane] * x + setup.step_y[2 * WIDTH + lane] * y
+    rise = setup.slope[lane] * Floats(x) + setup.slope[WIDTH + lane] * Floats(y)
+    for plane in range(planes):
+        start = after(setup.start, 3 * plane * WIDTH + lane)
+        inside = ((edge_a + start[0]) | (edge_b + start[WIDTH]) | (edge_c + start[2 * WIDTH])) >= 0
+        # A sliver's plane is steep, and snapping can give it samples that lie off the true triangle.
+        nearness = clamp(
+            rise + setup.base[plane * WIDTH + lane], setup.limits[lane], setup.limits[WIDTH + lane]
+        )
+        at = (block * planes + plane) * WIDTH
+        before = load(tile.nearness, at)
+        wins = inside & (nearness > before)
+        store(tile.nearness, at, where(wins, nearness, before))
+        store(tile.triangle, at, where(wins, setup.triangle[lane], load(tile.triangle, at)))

@@ -1,0 +1,61 @@
+"""What the stages of one frame share."""
+
+from typing import Annotated
+
+from veduta.raster.clipping import Spill
+from veduta.raster.hits import Tile
+from veduta.raster.lens import Lens
+from veduta.raster.placing import Placement
+from veduta.scene.clusters import CLUSTER_BITS
+from veduta.scene.packing import Instance
+from veduta.simd import Array, Exact4, ExactMatrix, Int32, Reference, Scratch, Single, Struct, UInt16, inlined
+
+# The places in `Drawing.tally`.
+SPILLS, NODES_IN_VIEW, CLUSTERS_IN_VIEW, CLUSTERS_CLIPPED, CLUSTER_VISITS, VISITS_DRAWN, TRIANGLES_DRAWN = (
+    range(7)
+)
+TALLIES = 7
+
+
+class Sighting(Struct):
+    """A cluster that is in view."""
+
+    instance: Int32
+    spill: Int32  # the last link of its clipped triangles, or -1 if it needs no clipping
+    nearness: Single  # the greatest of any of its points
+    rank: Int32  # the same as an integer, roughly its logarithm
+    left: UInt16  # the pixels that it may touch, inclusive
+    top: UInt16
+    right: UInt16
+    bottom: UInt16
+
+
+class Drawing(Scratch):
+    """A frame's inputs and working memory.
+
+    Clusters are numbered through all instances, and triangles through all clusters. Culling is split into
+    chunks, each a run of those clusters.
+    """
+
+    lens: Reference[Lens]
+    pose: ExactMatrix  # world_from_view
+    instances: Array[Instance]
+    world_from_object: Array[Exact4]
+    clusters: int
+    chunks: int
+    tally: Annotated[Array[int], TALLIES]
+
+    tiles: Array[Tile]  # by worker
+    placements: Array[Placement]  # by instance
+    sightings: Array[Sighting]  # by cluster; only those in view are written
+    spills: Array[Spill]
+    in_view: Array[Int32]  # each chunk's clusters in view, from its own first place on, ended by -1
+    cursors: Array[int]  # [chunk][tile]: first how many entries it has there, then where the next goes
+    tile_starts: Array[int]  # where each tile's entries begin, and the last one's end
+    entries: Array[Int32]  # clusters, tile by tile; then as much room again, for sorting
+
+
+@inlined
+def owner(drawing: Drawing, triangle: int) -> int:
+    """The instance that a drawn triangle belongs to."""
+    return drawing.sightings[triangle >> CLUSTER_BITS].instance

@@ -1,0 +1,94 @@
+"""A tile of the hit buffer: the nearest triangle at each sample, and a coarse copy of its depth."""
+
+from typing import Annotated, Any
+
+from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH, MAX_PLANES, MAX_TILE_HEIGHT, TILE_WIDTH
+from veduta.simd import (
+    INFINITY,
+    WIDTH,
+    Array,
+    Floats,
+    Int32,
+    Ints,
+    Single,
+    Struct,
+    deinterleave,
+    inlined,
+    lane_index,
+    load,
+    load_strided,
+    local,
+    minimum,
+    store,
+)
+
+MAX_BLOCK_ROWS = MAX_TILE_HEIGHT // BLOCK_HEIGHT
+MAX_BLOCKS = MAX_BLOCK_ROWS * WIDTH
+TILE_PIXELS = TILE_WIDTH * MAX_TILE_HEIGHT
+NOTHING = -1
+
+
+class Tile(Struct):
+    """Blocks are numbered in rows of WIDTH. Samples just outside the picture may be drawn too."""
+
+    left: int  # in pixels
+    top: int
+    width: int  # of the part within the picture
+    height: int
+    block_rows: int
+    planes: int
+    worker: int
+    is_empty: bool  # if so, the arrays have not been written
+    nearness: Annotated[Array[Single], MAX_PLANES * TILE_PIXELS]  # [block][plane][lane]
+    triangle: Annotated[Array[Int32], MAX_PLANES * TILE_PIXELS]
+    farthest: Annotated[Array[Floats], MAX_BLOCK_ROWS]  # for each block, no nearer than any of its samples
+
+
+class _Row(Struct):
+    blocks: Annotated[Array[Floats], WIDTH]
+
+
+@inlined
+def pixels_of(block: int) -> tuple[Ints, Ints]:
+    """The column and row, within the tile, of each lane of a block."""
+    x = (lane_index() & (BLOCK_WIDTH - 1)) + block % WIDTH * BLOCK_WIDTH
+    return x, (lane_index() >> 2) + block // WIDTH * BLOCK_HEIGHT
+
+
+@inlined
+def load_pixel_row(blocks: Array[Any], planes: int, plane: int, x: int, y: int) -> Any:
+    """WIDTH pixels in a row, from an array of [block][plane][lane]. `x` is a multiple of WIDTH."""
+    block = y // BLOCK_HEIGHT * WIDTH + x // BLOCK_WIDTH
+    return load_strided(
+        blocks, (block * planes + plane) * WIDTH + y % BLOCK_HEIGHT * BLOCK_WIDTH, planes * WIDTH
+    )
+
+
+@inlined
+def clear(tile: Tile) -> None:
+    for row in range(tile.block_rows):
+        tile.farthest[row] = Floats(-INFINITY)
+    for start in range(0, tile.block_rows * WIDTH * tile.planes * WIDTH, WIDTH):
+        store(tile.nearness, start, Floats(-INFINITY))
+        store(tile.triangle, start, Ints(NOTHING))
+
+
+@inlined
+def refresh_farthest(tile: Tile, first_row: int, last_row: int) -> None:
+    """Bring the coarse depth of some rows of blocks up to date."""
+    blocks = local(_Row).blocks
+    for row in range(first_row, last_row + 1):
+        for i in range(WIDTH):
+            start = (row * WIDTH + i) * tile.planes * WIDTH
+            farthest = load(tile.nearness, start)
+            for plane in range(1, tile.planes):
+                farthest = minimum(farthest, load(tile.nearness, start + plane * WIDTH))
+            blocks[i] = farthest
+        # Each round halves both the number of values and the lanes that a block has in them.
+        count = WIDTH
+        while count > 1:
+            count >>= 1
+            for i in range(count):
+                even, odd = deinterleave(blocks[2 * i], blocks[2 * i + 1])
+                blocks[i] = minimum(even, odd)
+        tile.farthest[row] = blocks[0]

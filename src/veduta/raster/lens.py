@@ -1,0 +1,101 @@
+"""A camera's projection and the picture's tiles, as kernels take them.
+
+Screen coordinates are pixels, with centres at integers, counted from the middle of the picture so that
+float32 keeps more of them. "Nearness" is what the depth test compares, and is linear on the screen: 1/w
+for rays that converge, and view-space z for parallel ones.
+"""
+
+import functools
+from typing import Annotated
+
+import numpy as np
+
+from veduta.simd import WIDTH, Array, Exact4, ExactMatrix, Int32, Struct, Uniform4
+
+# A block of pixels is one lane group, and a row of blocks in a tile is another.
+BLOCK_WIDTH, BLOCK_HEIGHT = 4, WIDTH // 4
+TILE_WIDTH = BLOCK_WIDTH * WIDTH
+MAX_TILE_HEIGHT = 64
+
+#: How far outside the picture a vertex may lie before its triangle is clipped.
+GUARD_BAND = 2048
+
+#: The samples of an anti-aliased pixel, in eighths from its centre: the usual rotated grid.
+FOUR_SAMPLES = (-1, -3), (3, -1), (-3, 1), (1, 3)
+MAX_PLANES = 5
+
+
+class Lens(Struct):
+    width: int
+    height: int
+    middle_x: int  # the pixel that is the screen's origin
+    middle_y: int
+    tile_bits: int  # log₂ of a tile's height
+    tiles_across: int
+    tiles: int
+
+    # Each plane holds one sample of every pixel. With four samples, a fifth plane may hold the centres.
+    samples: int
+    planes: int
+    offsets: Annotated[Array[Int32], 2 * MAX_PLANES]  # x and y for each plane, in eighths of a pixel
+    reach: float  # how far a sample can lie from its pixel's centre, along either axis
+
+    screen_from_view: ExactMatrix  # to (x w, y w, w)
+    nearness: Exact4  # a plane that gives nearness × w
+    cuts: tuple[Exact4, Exact4]  # the near and far planes, positive on the side that is kept
+    front_sign: float  # of the screen area of a triangle that faces the camera
+    viewer: Exact4  # homogeneous: where the rays come from
+    back_from_screen: ExactMatrix  # (x, y, 1) to a view-space direction back along that ray
+    depth: tuple[Uniform4, Uniform4]  # depth's numerator and denominator, over (x, y, nearness, 1)
+
+
+_KEEP_ALL = (0.0, 0.0, 0.0, 1.0)
+
+
+@functools.lru_cache(64)
+def make_lens(
+    pixel_from_view: tuple[float, ...],
+    clip_planes: tuple[tuple[float, ...], ...],
+    size: tuple[int, int],
+    samples: int,
+    needs_centres: bool,
+) -> Lens:
+    """The first three arguments are a camera's attributes."""
+    width, height = size
+    screen = np.reshape(pixel_from_view, (3, 4))
+    screen[:2] -= np.outer((width // 2, height // 2), screen[2])
+    converges = screen[2, :3].any()
+    nearness = (0, 0, 0, 1) if converges else (0, 0, 1, 0)
+    homogeneous = np.vstack([screen, nearness])
+    view_from_screen = np.linalg.inv(homogeneous)  # takes (x, y, 1, nearness)
+    viewer = view_from_screen[:, 3]
+    back = np.zeros((3, 4))
+    if converges:
+        back[:, :3] = -view_from_screen[:3, :3]
+    else:
+        back[:, 2] = viewer[:3]
+
+    offsets = [*FOUR_SAMPLES * (samples == 4), *[(0, 0)] * (samples == 1 or needs_centres)]
+    # Four samples fill the cache sooner, and a small picture needs enough tiles to share out evenly.
+    tile_bits = 4 if samples == 4 or width * height < 1 << 17 else 5
+    tiles_across = -(-width // TILE_WIDTH)
+    return Lens(
+        width=width,
+        height=height,
+        middle_x=width // 2,
+        middle_y=height // 2,
+        tile_bits=tile_bits,
+        tiles_across=tiles_across,
+        tiles=tiles_across * -(-height >> tile_bits),
+        samples=samples,
+        planes=len(offsets),
+        offsets=sum(offsets + [(0, 0)] * (MAX_PLANES - len(offsets)), ()),
+        reach=3 / 8 if samples == 4 else 0,
+        screen_from_view=screen.tolist(),
+        nearness=nearness,
+        cuts=(*clip_planes, _KEEP_ALL, _KEEP_ALL)[:2],
+        front_sign=-np.linalg.slogdet(homogeneous).sign,
+        viewer=viewer.tolist(),
+        back_from_screen=(back / np.abs(back).max()).tolist(),
+        depth=(view_from_screen[2:, [0, 1, 3, 2]] * [[-1], [1]]).tolist(),
+    )

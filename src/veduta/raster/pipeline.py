@@ -1,0 +1,91 @@
+"""One frame of the rasterizer: its stages in order, and the memory that they work in."""
+
+import threading
+from time import perf_counter
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from veduta.raster.binning import assign_entries, write_entries
+from veduta.raster.culling import cull_clusters, place_instances
+from veduta.raster.drawing import SPILLS, TALLIES, Drawing
+from veduta.raster.lens import Lens
+from veduta.raster.tiles import draw_tiles
+from veduta.scene.packing import Instances, pack_instances
+from veduta.scene.snapshot import Snapshot
+from veduta.simd import Array, Exact4, Struct, affine_at, kernel, run_tasks, tasks_for
+
+# Each chunk has a counter for every tile, so their number is capped.
+_MOST_CHUNKS = 32
+_NO_TALLY = (0,) * TALLIES
+
+
+class Report(NamedTuple):
+    nodes: int
+    triangles: int
+    clusters: int
+    tally: tuple[int, ...]  # see `drawing`
+    clock: tuple[float, ...]  # at the start, and after culling, binning and the tiles
+
+
+class _Workspace(threading.local):
+    """Each calling thread's memory, kept from frame to frame."""
+
+    def __init__(self) -> None:
+        self.drawing = Drawing()
+        self.drawing.reserve(spills=64)
+
+
+_workspace = _Workspace()
+
+
+def rasterize(
+    snapshot: Snapshot,
+    pose: NDArray[np.float64],
+    lens: Lens,
+    stages: NDArray[np.int64],
+    context: Struct,
+    workers: int,
+) -> Report:
+    """Draw every tile, and call each of the `stages`, by address, with (tile, drawing, context)."""
+    instances, drawing = snapshot.layout.derived(pack_instances), _workspace.drawing
+    started = perf_counter()
+    count, clusters, tiles = len(snapshot.world_from_object), instances.clusters, lens.tiles
+    chunks = min(tasks_for(clusters, 128), _MOST_CHUNKS)
+    drawing.reserve(
+        tiles=workers,
+        placements=count,
+        sightings=clusters,
+        in_view=clusters + chunks,
+        cursors=chunks * tiles,
+        tile_starts=tiles + 1,
+    )
+    drawing.chunks = chunks
+    _begin(drawing, lens, pose, instances, snapshot.world_from_object)
+    run_tasks(place_instances, tasks_for(count, 64), drawing)
+    while True:
+        drawing.tally = _NO_TALLY
+        run_tasks(cull_clusters, chunks, drawing)
+        if not drawing.reserve(spills=drawing.tally[SPILLS]):
+            break
+    culled = perf_counter()
+
+    drawing.reserve(entries=2 * assign_entries(drawing))
+    run_tasks(write_entries, chunks, drawing)
+    binned = perf_counter()
+
+    # Neighbouring tiles share clusters and rows of the outputs, so a task takes a run of them.
+    run_tasks(draw_tiles, min(tiles, 32 * workers), drawing, stages, context.address, workers=workers)
+    return Report(
+        count, instances.triangles, clusters, drawing.tally, (started, culled, binned, perf_counter())
+    )
+
+
+@kernel
+def _begin(
+    drawing: Drawing, lens: Lens, pose: Array[Exact4], instances: Instances, matrices: Array[Exact4]
+) -> None:
+    """Point `drawing` at a frame's inputs. Written from here, it does not keep them alive afterwards."""
+    drawing.lens, drawing.pose, drawing.world_from_object = lens, affine_at(pose, 0), matrices
+    drawing.instances, drawing.clusters = instances.rows, instances.clusters

@@ -1,0 +1,7 @@
+"""`render`, and the outputs that it resolves from tiles of hits."""
+
+from veduta.render.api import Raster, render
+from veduta.render.frame import Frame
+from veduta.render.stats import Stats
+
+__all__ = ["Frame", "Raster", "Stats", "render"]

@@ -1,0 +1,101 @@
+"""`Frame`: what one call of `render` returns."""
+
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from veduta import checks
+from veduta.images import write_image
+from veduta.images.writing import over_white
+from veduta.render.stats import Stats, Trace, summarise
+from veduta.scene import Camera, Node
+
+
+class Frame:
+    """The pictures that were asked for, each indexed [row, column].
+
+    Rendered with a list of cameras, every array has one more axis in front, and `frame[i]` is one view.
+    The arrays are the caller's to keep and change.
+    """
+
+    __slots__ = ("_pictures", "_traces", "camera")
+
+    def __init__(
+        self, pictures: dict[str, NDArray[Any]], camera: Camera | tuple[Camera, ...], traces: list[Trace]
+    ) -> None:
+        self._pictures, self.camera, self._traces = pictures, camera, traces
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """The names of the pictures that this frame holds."""
+        return tuple(self._pictures)
+
+    @property
+    def color(self) -> NDArray[np.uint8]:
+        """(H, W, 4): sRGB with straight alpha."""
+        return self._picture("color")
+
+    @property
+    def rgb(self) -> NDArray[np.uint8]:
+        """(H, W, 3): `color` over white."""
+        return over_white(self.color)
+
+    @property
+    def radiance(self) -> NDArray[np.float32]:
+        """(H, W, 3): linear light, before exposure and tone mapping. A transparent background adds none."""
+        return self._picture("radiance")
+
+    @property
+    def depth(self) -> NDArray[np.float32]:
+        """(H, W): distance along the optical axis at each pixel's centre; 0 for nothing."""
+        return self._picture("depth")
+
+    @property
+    def node_id(self) -> NDArray[np.int32]:
+        """(H, W): the `id` of the node at each pixel's centre; -1 for nothing."""
+        return self._picture("node_id")
+
+    @property
+    def face_id(self) -> NDArray[np.int32]:
+        """(H, W): the row of that node's `mesh.faces`; -1 for nothing."""
+        return self._picture("face_id")
+
+    @property
+    def stats(self) -> Stats:
+        """What each stage kept, and its time; summed over the views."""
+        return summarise(self._traces)
+
+    def mask(self, node: Node) -> NDArray[np.bool_]:
+        """(H, W): where a node or one of its descendants is seen. Needs `node_id`."""
+        return np.isin(self.node_id, checks.instance("node", node, Node).subtree_ids)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write `color` as PNG, JPEG or WebP, by the extension."""
+        if isinstance(self.camera, tuple):
+            raise ValueError(f"this frame holds {len(self.camera)} views: save each, as frame[i].save(path)")
+        write_image(path, self.color)
+
+    def __getitem__(self, view: int) -> "Frame":
+        if not isinstance(self.camera, tuple):
+            raise TypeError(
+                "this frame holds one view: only one rendered with a list of cameras has an index"
+            )
+        pictures = {name: picture[view] for name, picture in self._pictures.items()}
+        return Frame(pictures, self.camera[view], [self._traces[view]])
+
+    def __repr__(self) -> str:
+        *views, height, width = next(iter(self._pictures.values())).shape[
+            : 2 + isinstance(self.camera, tuple)
+        ]
+        return (
+            f"<Frame: {f'{views[0]} views, ' if views else ''}{width}x{height}, {', '.join(self._pictures)}>"
+        )
+
+    def _picture(self, name: str) -> NDArray[Any]:
+        if name not in self._pictures:
+            raise AttributeError(
+                f"this frame has no {name}: render it with outputs={(*self._pictures, name)}"
+            )
+        return self._pictures[name]

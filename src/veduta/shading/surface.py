@@ -1,0 +1,195 @@
+"""From a hit on a triangle to all that a material needs to know about that point."""
+
+from typing import Annotated, NamedTuple
+
+from veduta.scene.clusters import PackedMesh
+from veduta.shading.textures import Footprint
+from veduta.simd import (
+    WIDTH,
+    Array,
+    Exact3,
+    Floats,
+    Ints,
+    Matrix,
+    Reference,
+    Single,
+    Struct,
+    Uniform2,
+    Uniform3,
+    Uniform4,
+    Vec2,
+    Vec3,
+    Vec4,
+    cross,
+    cross2,
+    dot,
+    gather_coherent_rows,
+    inlined,
+    largest,
+    maximum,
+    normalize,
+    splat,
+    transform_direction,
+    transform_point,
+    where,
+)
+
+#: How many lane groups one call of a material shades: few enough to stay in the first-level cache.
+BATCH_GROUPS = 128 // WIDTH
+BATCH_SIZE = BATCH_GROUPS * WIDTH
+#: The distance between the channels of `Batch.radiance`. A whole group can be read from any point of one.
+CHANNEL = BATCH_SIZE + WIDTH
+
+# What `describe` works out besides the normal, the view direction and vertex colours.
+NEEDS_POSITION, NEEDS_HIT, NEEDS_TANGENTS, NEEDS_UV, NEEDS_UV1 = 1, 2, 4, 8, 16
+
+
+class PlacedMesh(Struct):
+    """A mesh, and where it is. The matrices act on local points less the `pivot`."""
+
+    mesh: Reference[PackedMesh]
+    pivot: Uniform3  # near what is in view, so that float32 is precise there
+    eye_from_local: Matrix
+    normal_matrix: Matrix
+    handedness: Single  # -1 for a mirror image
+
+
+class Triangle(NamedTuple):
+    """A triangle in local space. Each quantity is its value at corner a, and its change towards b and c."""
+
+    a: Vec3
+    ab: Vec3
+    ac: Vec3
+    normal_a: Vec3
+    normal_ab: Vec3
+    normal_ac: Vec3
+
+
+class Hit(NamedTuple):
+    triangle: Ints
+    weights: Vec2  # barycentric, of corners b and c
+    by_x: Vec2  # how the weights change from one pixel to the next
+    by_y: Vec2
+    side: Floats  # 1 on the front, -1 on the back
+    view: Vec3  # the unit direction to the viewer
+
+
+class Surface(Struct):
+    """WIDTH points, in eye space. Directions have unit length, and belong to the side that is seen."""
+
+    normal: Vec3
+    view: Vec3
+    position: Vec3
+    color: Vec3
+    footprints: Annotated[Array[Footprint], 2]
+    along_u: Vec3  # of any length: how the position changes with the normal map's coordinates
+    along_v: Vec3
+    triangle: Ints
+    weights: Vec2
+    side: Floats
+
+
+class Batch(Struct):
+    """Points on one instance: what a material's stage reads, and where it writes."""
+
+    placed: Reference[PlacedMesh]
+    eye: Exact3  # the origin of eye space, in the world
+    viewer: Uniform4  # homogeneous: where the rays come from
+    groups: int
+    surfaces: Annotated[Array[Surface], BATCH_GROUPS]
+    radiance: Annotated[Array[Single], 3 * CHANNEL]
+
+
+@inlined
+def fetch_triangle(mesh: PackedMesh, triangle: Ints) -> Triangle:
+    a, ab, ac, normal_a, normal_ab, normal_ac = gather_coherent_rows(mesh.rows, triangle * 6, 6)
+    return Triangle(a, ab, ac, normal_a, normal_ab, normal_ac)
+
+
+@inlined
+def position_at(placed: PlacedMesh, corners: Triangle, weights: Vec2) -> Vec3:
+    offset = (corners.a - placed.pivot) + corners.ab * weights.x + corners.ac * weights.y
+    return transform_point(placed.eye_from_local, offset)
+
+
+@inlined
+def normal_at(placed: PlacedMesh, corners: Triangle, weights: Vec2, side: Floats) -> Vec3:
+    local_normal = corners.normal_a + corners.normal_ab * weights.x + corners.normal_ac * weights.y
+    return normalize(transform_direction(placed.normal_matrix, local_normal)) * side
+
+
+@inlined
+def face_normal(placed: PlacedMesh, corners: Triangle, side: Floats) -> Vec3:
+    return normalize(transform_direction(placed.normal_matrix, cross(corners.ab, corners.ac))) * side
+
+
+@inlined
+def describe(
+    surface: Surface, placed: PlacedMesh, corners: Triangle, hit: Hit, needs: int, bump_set: int
+) -> None:
+    """Fill in `surface`. `bump_set` is the normal map's set of texture coordinates."""
+    mesh = placed.mesh
+    surface.normal = normal_at(placed, corners, hit.weights, hit.side)
+    surface.view = hit.view
+    if needs & NEEDS_POSITION:
+        surface.position = position_at(placed, corners, hit.weights)
+    if needs & NEEDS_HIT:
+        surface.triangle, surface.weights, surface.side = hit.triangle, hit.weights, hit.side
+    if len(mesh.colors):
+        surface.color = maximum(_interpolate(mesh.colors, hit).xyz, 0.0)
+    for uv_set in range(2):
+        if needs & (NEEDS_UV << uv_set):
+            uv_ab, uv_ac = _describe_footprint(surface.footprints[uv_set], mesh.uv[uv_set], hit)
+            if needs & NEEDS_TANGENTS and uv_set == bump_set:
+                _describe_tangents(surface, placed, corners, hit, uv_ab, uv_ac)
+
+
+@inlined
+def _interpolate(values: Array[Uniform4], hit: Hit) -> Vec4:
+    a, b, c = gather_coherent_rows(values, hit.triangle * 3, 3)
+    return a + (b - a) * hit.weights.x + (c - a) * hit.weights.y  # type: ignore[no-any-return]
+
+
+@inlined
+def _describe_footprint(footprint: Footprint, uv: Array[Uniform2], hit: Hit) -> tuple[Vec2, Vec2]:
+    """Also returns the triangle's edges in texture space. A mesh without coordinates has zeros."""
+    a = b = c = splat(Vec2(0, 0))
+    if len(uv):
+        a, b, c = gather_coherent_rows(uv, hit.triangle * 3, 3)
+    ab, ac = b - a, c - a
+    footprint.uv = a + ab * hit.weights.x + ac * hit.weights.y
+    footprint.by_x = ab * hit.by_x.x + ac * hit.by_x.y
+    footprint.by_y = ab * hit.by_y.x + ac * hit.by_y.y
+    return ab, ac
+
+
+@inlined
+def _describe_tangents(
+    surface: Surface, placed: PlacedMesh, corners: Triangle, hit: Hit, uv_ab: Vec2, uv_ac: Vec2
+) -> None:
+    """The mesh's own tangents, or else the triangle's. On the back of a face the whole frame is reversed."""
+    if len(placed.mesh.tangents):
+        given = _interpolate(placed.mesh.tangents, hit)
+        tangent = transform_direction(placed.eye_from_local, given.xyz)
+        surface.along_u = tangent * hit.side
+        # glTF's bitangent points up the image, against v.
+        surface.along_v = cross(tangent, surface.normal) * (given.w * placed.handedness)
+    else:
+        sign = where(cross2(uv_ab, uv_ac) < 0, -hit.side, hit.side)
+        along_u, along_v = (
+            corners.ab * uv_ac.y - corners.ac * uv_ab.y,
+            corners.ac * uv_ab.x - corners.ab * uv_ac.x,
+        )
+        surface.along_u = transform_direction(placed.eye_from_local, along_u * sign)
+        surface.along_v = transform_direction(placed.eye_from_local, along_v * sign)
+
+
+@inlined
+def bend_normal(surface: Surface, bump: Vec3) -> Vec3:
+    """The normal that a tangent-space `bump` stands for, whose y points up the image as in glTF."""
+    normal = surface.normal
+    tangent = surface.along_u - normal * dot(normal, surface.along_u)
+    tangent = normalize(tangent / (largest(abs(tangent)) + 1e-36))
+    bitangent = cross(normal, tangent)
+    up = where(dot(bitangent, surface.along_v) > 0, -bump.y, bump.y)
+    return normalize(tangent * bump.x + bitangent * up + normal * bump.z)

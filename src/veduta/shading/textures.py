@@ -1,0 +1,151 @@
+"""Texture look-ups: wrapped, transformed, and filtered trilinearly in linear light."""
+
+from typing import Annotated
+
+from veduta.scene import Texture
+from veduta.shading.mipmaps import MAX_LEVELS, decode, full_scale, mip_maps
+from veduta.simd import (
+    WIDTH,
+    Array,
+    Floats,
+    Int32,
+    Ints,
+    Single,
+    Struct,
+    Uniform3,
+    Vec2,
+    Vec3,
+    bits,
+    clamp,
+    dot,
+    floor,
+    gather_rows,
+    inlined,
+    load,
+    log2,
+    maximum,
+    minimum,
+    mix,
+    permute,
+    rint,
+    saturate,
+    subroutine,
+    where,
+)
+
+_REPEAT, _CLAMP, _MIRROR = range(3)
+_WRAPS = {"repeat": _REPEAT, "clamp": _CLAMP, "mirror": _MIRROR}
+
+
+class Footprint(Struct):
+    """Texture coordinates, and how they change from one pixel to the next."""
+
+    uv: Vec2
+    by_x: Vec2
+    by_y: Vec2
+
+
+class PackedTexture(Struct):
+    """All zero, it stands for no texture."""
+
+    is_present: bool
+    is_color: bool
+    is_nearest: bool
+    uv_set: int
+    texels: Array[Int32]
+    starts: Annotated[Array[Int32], MAX_LEVELS]
+    width: int
+    height: int
+    last_level: Single
+    peak: float
+    wrap: tuple[int, int]
+    u_from_uv: Uniform3
+    v_from_uv: Uniform3
+
+
+def pack_texture(texture: Texture | None, *, is_color: bool) -> PackedTexture:
+    """A colour texture is decoded from sRGB, unless its image is linear. Others are used as they are."""
+    if texture is None:
+        return PackedTexture()
+    levels = mip_maps(texture.image, is_color, (texture.wrap[0] == "repeat", texture.wrap[1] == "repeat"))
+    u_from_uv, v_from_uv = ((1, 0, 0), (0, 1, 0)) if texture.transform is None else texture.transform[:2]
+    return PackedTexture(
+        is_present=True,
+        is_color=is_color,
+        is_nearest=texture.filter == "nearest",
+        uv_set=texture.uv_set,
+        texels=levels.texels,
+        starts=levels.starts + (0,) * (MAX_LEVELS - len(levels.starts)),
+        width=texture.image.size[0],
+        height=texture.image.size[1],
+        last_level=len(levels.starts) - 1 if texture.mipmaps else 0,
+        peak=levels.peak,
+        wrap=[_WRAPS[mode] for mode in texture.wrap],
+        u_from_uv=u_from_uv,
+        v_from_uv=v_from_uv,
+    )
+
+
+@inlined
+def transform_step(texture: PackedTexture, step: Vec2) -> Vec2:
+    """A difference of texture coordinates, under the texture's transform."""
+    return Vec2(dot(texture.u_from_uv, step), dot(texture.v_from_uv, step))
+
+
+@subroutine
+def sample(texture: PackedTexture, footprint: Footprint) -> Vec3:
+    """The filtered value, linear and nominally in 0-1."""
+    uv = transform_step(texture, footprint.uv) + Vec2(texture.u_from_uv.z, texture.v_from_uv.z)
+    uv = Vec2(_wrap(uv.x, texture.wrap[0]), _wrap(uv.y, texture.wrap[1]))
+
+    # The level whose texels are as large as the footprint's longer side, as OpenGL chooses it.
+    size = Vec2(texture.width, texture.height)
+    by_x, by_y = (
+        transform_step(texture, footprint.by_x) * size,
+        transform_step(texture, footprint.by_y) * size,
+    )
+    level = clamp(0.5 * log2(maximum(dot(by_x, by_x), dot(by_y, by_y))), 0.0, texture.last_level)
+    finer = Ints(level)
+    blend = level - Floats(finer)
+
+    value = _bilinear(texture, uv, finer)
+    if bits(blend > 0):
+        value = mix(value, _bilinear(texture, uv, finer + where(blend > 0, 1, 0)), blend)
+    return value * (texture.peak / full_scale(texture.is_color))  # type: ignore[operator, no-any-return]
+
+
+@inlined
+def _wrap(u: Floats, mode: int) -> Floats:
+    """A coordinate in 0-1, even from NaN or infinity."""
+    if mode == _REPEAT:
+        u = u - floor(u)
+    elif mode == _MIRROR:
+        u = abs(u - 2 * rint(0.5 * u))
+    return saturate(u)
+
+
+@inlined
+def _bilinear(texture: PackedTexture, uv: Vec2, level: Ints) -> Vec3:
+    width, height = maximum(texture.width >> level, 1), maximum(texture.height >> level, 1)
+    position = uv * Vec2(Floats(width), Floats(height)) + 0.5  # texel centres at integers, border included
+    if texture.is_nearest:
+        position = floor(position + 0.5)
+        position = minimum(position, Vec2(Floats(width), Floats(height)))
+    corner = floor(position)
+    right, down = position.x - corner.x, position.y - corner.y
+
+    start = Ints(0)
+    for first in range(0, MAX_LEVELS, WIDTH):
+        start = where(level >= first, permute(load(texture.starts, first), level), start)
+    start += Ints(corner.y) * (width + 2) + Ints(corner.x)
+    a, b = gather_rows(texture.texels, start, 2)
+    c, d = gather_rows(texture.texels, start + width + 2, 2)
+    if texture.is_color:
+        return _blend(a, b, c, d, right, down, True)
+    return _blend(a, b, c, d, right, down, False)
+
+
+@inlined
+def _blend(a: Ints, b: Ints, c: Ints, d: Ints, right: Floats, down: Floats, is_color: bool) -> Vec3:
+    upper = mix(decode(a, is_color), decode(b, is_color), right)
+    return mix(upper, mix(decode(c, is_color), decode(d, is_color), right), down)
