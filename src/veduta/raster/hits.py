@@ -74,10 +74,10 @@ def clear(tile: Tile) -> None:
 
 
 @inlined
-def refresh_farthest(tile: Tile, first_row: int, last_row: int) -> None:
-    """Bring the coarse depth of some rows of blocks up to date."""
+def refresh_farthest(tile: Tile) -> None:
+    """Bring the coarse depth up to date."""
     blocks = local(_Row).blocks
-    for row in range(first_row, last_row + 1):
+    for row in range(tile.block_rows):
         for i in range(WIDTH):
             start = (row * WIDTH + i) * tile.planes * WIDTH
             farthest = load(tile.nearness, start)

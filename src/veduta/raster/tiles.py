@@ -6,7 +6,7 @@ from veduta.raster.drawing import TRIANGLES_DRAWN, VISITS_DRAWN, Drawing, Sighti
 from veduta.raster.hits import Tile, clear, refresh_farthest
 from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH, TILE_WIDTH
 from veduta.raster.placing import project
-from veduta.scene.clusters import CLUSTER, load_corners
+from veduta.scene.clusters import CLUSTER, load_corners, prefetch_corners
 from veduta.simd import (
     WIDTH,
     Array,
@@ -24,6 +24,8 @@ from veduta.simd import (
     local,
     share,
 )
+
+_LOOK_AHEAD = 4
 
 
 @kernel
@@ -55,21 +57,35 @@ def draw_tiles(task: Task, drawing: Drawing, stages: Array[int], context: int) -
 
 @inlined
 def _draw_clusters(drawing: Drawing, tile: Tile, queue: Queue, clusters: Array[Int32], count: int) -> int:
-    """Returns how many were not hidden."""
+    """Returns how many were not hidden. Those are moved to the front of `clusters`."""
     clear(tile)
-    drawn = touched = 0
-    for i in range(count):
-        # Refreshing the coarse depth costs about as much as drawing over the tile once.
-        if touched >= tile.block_rows * WIDTH:
-            flush(queue, tile, drawing.lens)
-            refresh_farthest(tile, 0, tile.block_rows - 1)
-            touched = 0
-        showing = _blocks_showing(tile, drawing.sightings[clusters[i]])
-        if showing:
-            _enqueue_cluster(drawing, tile, queue, clusters[i])
-            drawn, touched = drawn + 1, touched + showing
-    flush(queue, tile, drawing.lens)
-    return drawn
+    tested = showing = drawn = touched = 0
+    # Refreshing the coarse depth costs about as much as drawing over the tile once.
+    worth_refreshing = tile.block_rows * WIDTH
+    while True:
+        # Test some clusters ahead, so that their corners are on the way from memory.
+        while tested < count and showing < drawn + _LOOK_AHEAD and touched < worth_refreshing:
+            blocks = _blocks_showing(tile, drawing.sightings[clusters[tested]])
+            if blocks:
+                _prefetch_cluster(drawing, clusters[tested])
+                clusters[showing] = clusters[tested]
+                showing, touched = showing + 1, touched + blocks
+            tested += 1
+        if drawn < showing:
+            _enqueue_cluster(drawing, tile, queue, clusters[drawn])
+            drawn += 1
+            continue
+        flush(queue, tile, drawing.lens)
+        if tested == count:
+            return drawn
+        refresh_farthest(tile)
+        touched = 0
+
+
+@inlined
+def _prefetch_cluster(drawing: Drawing, cluster: int) -> None:
+    instance = drawing.instances[drawing.sightings[cluster].instance]
+    prefetch_corners(instance.mesh, cluster - instance.first_cluster)
 
 
 @inlined

@@ -13,7 +13,16 @@ from veduta.scene.clusters import CLUSTER
 from veduta.scene.packing import Instance
 from veduta.shading.lights import Lighting
 from veduta.shading.materials import Materials
-from veduta.shading.surface import BATCH_SIZE, NEEDS_POSITION, Batch, Hit, Triangle, describe, fetch_triangle
+from veduta.shading.surface import (
+    BATCH_SIZE,
+    NEEDS_POSITION,
+    Batch,
+    Hit,
+    Triangle,
+    describe,
+    fetch_triangle,
+    prefetch_triangle,
+)
 from veduta.simd import (
     WIDTH,
     Array,
@@ -30,6 +39,7 @@ from veduta.simd import (
     Vec2,
     Vec3,
     after,
+    bits,
     call_kernel,
     clamp,
     compose,
@@ -145,13 +155,38 @@ def _shade_run(bench: _Bench, tile: Tile, drawing: Drawing, shading: Shading, ru
 def _describe_batch(
     bench: _Bench, tile: Tile, lens: Lens, instance: Instance, placement: Placement, needs: int, bump_set: int
 ) -> None:
-    for group in range(bench.batch.groups):
-        triangle = load(bench.triangle, group * WIDTH) - instance.first_cluster * CLUSTER
-        pixel = load(bench.pixel, group * WIDTH)
-        x, y = (pixel & 255) + (tile.left - lens.middle_x), (pixel >> 8) + (tile.top - lens.middle_y)
+    batch, base = bench.batch, instance.first_cluster * CLUSTER
+    is_one_triangle = True
+    for group in range(batch.groups):
+        triangle = load(bench.triangle, group * WIDTH)
+        if bits(triangle != bench.triangle[0]):
+            is_one_triangle = False
+            prefetch_triangle(instance.mesh, triangle - base)
+    if is_one_triangle:  # the same work, but the compiler can lift the triangle's part out of the loop
+        triangle = Ints(bench.triangle[0] - base)
         corners = fetch_triangle(instance.mesh, triangle)
-        hit = _locate(bench, placement, triangle, corners, Vec2(Floats(x), Floats(y)), instance.double_sided)
-        describe(bench.batch.surfaces[group], placement.placed, corners, hit, needs, bump_set)
+        for group in range(batch.groups):
+            hit = _locate(
+                bench, placement, triangle, corners, _pixels(bench, tile, lens, group), instance.double_sided
+            )
+            describe(batch, group, corners, hit, needs, bump_set)
+        return
+    for group in range(batch.groups):
+        triangle = load(bench.triangle, group * WIDTH) - base
+        corners = fetch_triangle(instance.mesh, triangle)
+        hit = _locate(
+            bench, placement, triangle, corners, _pixels(bench, tile, lens, group), instance.double_sided
+        )
+        describe(batch, group, corners, hit, needs, bump_set)
+
+
+@inlined
+def _pixels(bench: _Bench, tile: Tile, lens: Lens, group: int) -> Vec2:
+    """A group's screen coordinates."""
+    pixel = load(bench.pixel, group * WIDTH)
+    return Vec2(
+        Floats((pixel & 255) + (tile.left - lens.middle_x)), Floats((pixel >> 8) + (tile.top - lens.middle_y))
+    )
 
 
 @inlined

@@ -41,6 +41,7 @@ from veduta.simd import (
     minimum,
     normalize,
     padded,
+    prefetch,
     run_tasks,
     share,
     single,
@@ -79,13 +80,13 @@ class PackedMesh(Struct):
 
 def pack_mesh(mesh: Mesh) -> PackedMesh:
     """Use as `mesh.derived(pack_mesh)`. The mesh must have faces."""
-    local, order = mesh.derived(local_points), mesh.shared(_cluster_order)
+    space, order = mesh.derived(local_points), mesh.shared(_cluster_order)
     clusters = len(order) // CLUSTER
     packed = PackedMesh(
-        origin=local.origin,
-        unit=local.unit,
-        centre=local.centre,
-        half_size=local.half_size,
+        origin=space.origin,
+        unit=space.unit,
+        centre=space.centre,
+        half_size=space.half_size,
         faces=len(mesh.faces),
         face=order,
         corners=empty(9 * len(order), np.float32),
@@ -98,7 +99,7 @@ def pack_mesh(mesh: Mesh) -> PackedMesh:
         _fill,
         tasks_for(clusters, 32),
         packed,
-        local.points,
+        space.points,
         mesh.shared(padded_faces),
         *indexed_normals(mesh),
     )
@@ -114,6 +115,12 @@ def load_corners(mesh: PackedMesh, triangle: int) -> tuple[Vec3, Vec3, Vec3]:
         load_vec3(mesh.corners, start + 3 * CLUSTER, CLUSTER),
         load_vec3(mesh.corners, start + 6 * CLUSTER, CLUSTER),
     )
+
+
+@inlined
+def prefetch_corners(mesh: PackedMesh, cluster: int) -> None:
+    for line in range(0, 9 * CLUSTER, 16):
+        prefetch(mesh.corners, cluster * 9 * CLUSTER + line)
 
 
 @inlined
@@ -149,9 +156,9 @@ def _cluster_order(mesh: Mesh) -> NDArray[np.int32]:
     count = len(mesh.faces)
     order = np.arange(count + -count % CLUSTER, dtype=np.int32)
     if count > CLUSTER:
-        local, keys = mesh.derived(local_points), np.empty((groups_of(count) * WIDTH, 2), np.int32)
+        space, keys = mesh.derived(local_points), np.empty((groups_of(count) * WIDTH, 2), np.int32)
         run_tasks(
-            _sort_keys, tasks_for(count, 4096), local.points, mesh.shared(padded_faces), local.centre, keys
+            _sort_keys, tasks_for(count, 4096), space.points, mesh.shared(padded_faces), space.centre, keys
         )
         keys[:count].view(np.int64).sort(axis=0)
         order[:count] = keys[:count, 0]

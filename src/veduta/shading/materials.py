@@ -1,21 +1,23 @@
 """Materials as stages: kernels, called by address, that turn a batch of surface points into radiance."""
 
 import weakref
+from typing import Annotated
 
 from veduta.scene import Material, Phong
 from veduta.scene.snapshot import Layout
 from veduta.shading.brdf import ambient_grazing, finish_of, layered, reflectance
 from veduta.shading.lights import Lighting, arrival, dome
 from veduta.shading.surface import (
+    BATCH_GROUPS,
     CHANNEL,
     NEEDS_HIT,
     NEEDS_TANGENTS,
     NEEDS_UV,
     Batch,
-    Surface,
     bend_normal,
     face_normal,
     fetch_triangle,
+    footprints_of,
     normal_at,
     position_at,
 )
@@ -30,14 +32,16 @@ from veduta.simd import (
     Uniform3,
     Vec2,
     Vec3,
+    bits,
     dot,
     inlined,
     kernel,
+    local,
     maximum,
+    minimum,
     normalize,
     power,
     reflect,
-    saturate,
     splat,
     store_vec3,
     where,
@@ -65,7 +69,8 @@ class PackedMaterial(Struct):
     emissive_texture: PackedTexture
 
     highlight: Uniform3
-    shininess: Single
+    half_shininess: Single
+    highlight_edge: Single  # the squared cosine below which the highlight is lost in rounding
 
 
 class Materials(Struct):
@@ -88,7 +93,11 @@ def _pack(material: Material | Phong) -> PackedMaterial:
     if isinstance(material, Phong):
         color, textures = material.diffuse, {"color_texture": material.diffuse_texture}
         stage = {"phong": _shade_phong, "gouraud": _shade_gouraud, "flat": _shade_flat}[material.shading]
-        packed = PackedMaterial(highlight=material.specular, shininess=material.shininess)
+        packed = PackedMaterial(
+            highlight=material.specular,
+            half_shininess=material.shininess / 2,
+            highlight_edge=2 ** (-48 / max(material.shininess, 0.1)),
+        )
     elif material.unlit:
         color, textures = material.base_color, {"color_texture": material.base_color_texture}
         stage, packed = _shade_unlit, PackedMaterial()
@@ -119,20 +128,29 @@ def _pack(material: Material | Phong) -> PackedMaterial:
     return packed
 
 
+class _Texels(Struct):
+    groups: Annotated[Array[Vec3], BATCH_GROUPS]
+
+
 @inlined
-def _look_up(texture: PackedTexture, surface: Surface) -> Vec3:
-    """A texture's value, or white where there is none."""
+def _sample(texels: _Texels, batch: Batch, texture: PackedTexture) -> Array[Vec3]:
+    """A texture's values across the batch, if there is a texture."""
     if texture.is_present:
-        return sample(texture, surface.footprints[texture.uv_set])
-    return splat(Vec3(1, 1, 1))
+        sample(texture, footprints_of(batch, texture.uv_set), batch.groups, texels.groups)
+    return texels.groups
 
 
 @inlined
-def _base_color(batch: Batch, material: PackedMaterial, surface: Surface) -> Vec3:
-    textured = _look_up(material.color_texture, surface)
+def _or_white(texels: Array[Vec3], group: int, texture: PackedTexture) -> Vec3:
+    return texels[group] if texture.is_present else splat(Vec3(1, 1, 1))
+
+
+@inlined
+def _base_color(batch: Batch, material: PackedMaterial, texels: Array[Vec3], group: int) -> Vec3:
+    color = splat(material.color)
     if len(batch.placed.mesh.colors):
-        return textured * surface.color * material.tint
-    return textured * material.color
+        color = batch.surfaces[group].color * material.tint
+    return color * texels[group] if material.color_texture.is_present else color
 
 
 @inlined
@@ -142,28 +160,34 @@ def _emit(batch: Batch, group: int, radiance: Vec3) -> None:
 
 @kernel
 def _shade_unlit(batch: Batch, material: PackedMaterial, lighting: Lighting) -> None:
+    colors = _sample(local(_Texels), batch, material.color_texture)
     for group in range(batch.groups):
-        _emit(batch, group, _base_color(batch, material, batch.surfaces[group]))
+        _emit(batch, group, _base_color(batch, material, colors, group))
 
 
 @kernel
 def _shade_physical(batch: Batch, material: PackedMaterial, lighting: Lighting) -> None:
+    finishes = _sample(local(_Texels), batch, material.metallic_roughness_texture)
+    bumps = _sample(local(_Texels), batch, material.normal_texture)
+    shelters = _sample(local(_Texels), batch, material.occlusion_texture)
+    glows = _sample(local(_Texels), batch, material.emissive_texture)
+    colors = _sample(local(_Texels), batch, material.color_texture)
     for group in range(batch.groups):
         surface = batch.surfaces[group]
-        color = _base_color(batch, material, surface)
-        texel = _look_up(material.metallic_roughness_texture, surface)
+        color = _base_color(batch, material, colors, group)
+        texel = _or_white(finishes, group, material.metallic_roughness_texture)
         metallic, roughness = material.metallic * texel.z, material.roughness * texel.y
-        radiance = material.emissive * _look_up(material.emissive_texture, surface)
-        occlusion = Floats(1)
-        if lighting.has_dome:
-            occlusion += material.occlusion_strength * (_look_up(material.occlusion_texture, surface).x - 1)
+        radiance = material.emissive * _or_white(glows, group, material.emissive_texture)
         normal, view = surface.normal, surface.view
         if material.normal_texture.is_present:
-            bump = 2 * _look_up(material.normal_texture, surface) - 1
+            bump = 2 * bumps[group] - 1
             normal = bend_normal(surface, bump * Vec3(material.normal_scale, material.normal_scale, 1))
 
         finish = finish_of(color, metallic, roughness, material.reflectance, material.specular)
         if lighting.has_dome:
+            occlusion = 1 + material.occlusion_strength * (
+                _or_white(shelters, group, material.occlusion_texture).x - 1
+            )
             diffuse, mirrored = dome(lighting, normal, 1.0), dome(lighting, reflect(view, normal), roughness)
             radiance += (
                 layered(finish, ambient_grazing(finish, dot(normal, view)), diffuse, mirrored) * occlusion
@@ -191,18 +215,22 @@ def _blinn_phong(
     for i in range(len(lighting.lights)):
         towards, strength = arrival(lighting.lights[i], position, batch.eye)
         cosine = dot(normal, towards)
-        peak = power(saturate(dot(normal, normalize(view + towards))), material.shininess)
-        radiance += (
-            color * maximum(cosine, 0.0) + material.highlight * where(cosine > 0, peak, 0.0)
-        ) * strength
+        half = view + towards
+        aligned, peak = dot(normal, half), Floats(0)
+        aligned_squared = minimum(aligned * aligned / dot(half, half), 1.0)
+        shines = (cosine > 0) & (aligned > 0) & (aligned_squared > material.highlight_edge)
+        if bits(shines):
+            peak = where(shines, power(aligned_squared, material.half_shininess), 0.0)
+        radiance += (color * maximum(cosine, 0.0) + material.highlight * peak) * strength
     return radiance
 
 
 @kernel
 def _shade_phong(batch: Batch, material: PackedMaterial, lighting: Lighting) -> None:
+    colors = _sample(local(_Texels), batch, material.color_texture)
     for group in range(batch.groups):
         surface = batch.surfaces[group]
-        color = _base_color(batch, material, surface)
+        color = _base_color(batch, material, colors, group)
         _emit(
             batch,
             group,
@@ -223,9 +251,13 @@ def _blinn_phong_at(
 def _shade_gouraud(batch: Batch, material: PackedMaterial, lighting: Lighting) -> None:
     """Light is found at the corners and blended. The colour, and so a texture, stays the pixel's own."""
     placed = batch.placed
+    colors = _sample(local(_Texels), batch, material.color_texture)
     for group in range(batch.groups):
         surface = batch.surfaces[group]
-        color, corners = _base_color(batch, material, surface), fetch_triangle(placed.mesh, surface.triangle)
+        color, corners = (
+            _base_color(batch, material, colors, group),
+            fetch_triangle(placed.mesh, surface.triangle),
+        )
         weights = Vec3(1 - surface.weights.x - surface.weights.y, surface.weights.x, surface.weights.y)
         radiance = splat(Vec3(0, 0, 0))
         for corner in range(3):
@@ -239,9 +271,13 @@ def _shade_gouraud(batch: Batch, material: PackedMaterial, lighting: Lighting) -
 def _shade_flat(batch: Batch, material: PackedMaterial, lighting: Lighting) -> None:
     """Light is found once for each triangle: at its centroid, with its own normal."""
     placed = batch.placed
+    colors = _sample(local(_Texels), batch, material.color_texture)
     for group in range(batch.groups):
         surface = batch.surfaces[group]
-        color, corners = _base_color(batch, material, surface), fetch_triangle(placed.mesh, surface.triangle)
+        color, corners = (
+            _base_color(batch, material, colors, group),
+            fetch_triangle(placed.mesh, surface.triangle),
+        )
         position, normal = (
             position_at(placed, corners, Vec2(1 / 3, 1 / 3)),
             face_normal(placed, corners, surface.side),

@@ -3,7 +3,6 @@
 from typing import Annotated, NamedTuple
 
 from veduta.scene.clusters import PackedMesh
-from veduta.shading.textures import Footprint
 from veduta.simd import (
     WIDTH,
     Array,
@@ -20,6 +19,7 @@ from veduta.simd import (
     Vec2,
     Vec3,
     Vec4,
+    after,
     cross,
     cross2,
     dot,
@@ -28,6 +28,7 @@ from veduta.simd import (
     largest,
     maximum,
     normalize,
+    prefetch,
     splat,
     transform_direction,
     transform_point,
@@ -74,6 +75,14 @@ class Hit(NamedTuple):
     view: Vec3  # the unit direction to the viewer
 
 
+class Footprint(Struct):
+    """Texture coordinates, and how they change from one pixel to the next."""
+
+    uv: Vec2
+    by_x: Vec2
+    by_y: Vec2
+
+
 class Surface(Struct):
     """WIDTH points, in eye space. Directions have unit length, and belong to the side that is seen."""
 
@@ -81,7 +90,6 @@ class Surface(Struct):
     view: Vec3
     position: Vec3
     color: Vec3
-    footprints: Annotated[Array[Footprint], 2]
     along_u: Vec3  # of any length: how the position changes with the normal map's coordinates
     along_v: Vec3
     triangle: Ints
@@ -97,6 +105,7 @@ class Batch(Struct):
     viewer: Uniform4  # homogeneous: where the rays come from
     groups: int
     surfaces: Annotated[Array[Surface], BATCH_GROUPS]
+    footprints: Annotated[Array[Footprint], 2 * BATCH_GROUPS]  # [set of coordinates][group]
     radiance: Annotated[Array[Single], 3 * CHANNEL]
 
 
@@ -104,6 +113,11 @@ class Batch(Struct):
 def fetch_triangle(mesh: PackedMesh, triangle: Ints) -> Triangle:
     a, ab, ac, normal_a, normal_ab, normal_ac = gather_coherent_rows(mesh.rows, triangle * 6, 6)
     return Triangle(a, ab, ac, normal_a, normal_ab, normal_ac)
+
+
+@inlined
+def prefetch_triangle(mesh: PackedMesh, triangle: Ints) -> None:
+    prefetch(mesh.rows, triangle * 6 + 3)
 
 
 @inlined
@@ -124,11 +138,14 @@ def face_normal(placed: PlacedMesh, corners: Triangle, side: Floats) -> Vec3:
 
 
 @inlined
-def describe(
-    surface: Surface, placed: PlacedMesh, corners: Triangle, hit: Hit, needs: int, bump_set: int
-) -> None:
-    """Fill in `surface`. `bump_set` is the normal map's set of texture coordinates."""
-    mesh = placed.mesh
+def footprints_of(batch: Batch, uv_set: int) -> Array[Footprint]:
+    return after(batch.footprints, uv_set * BATCH_GROUPS)
+
+
+@inlined
+def describe(batch: Batch, group: int, corners: Triangle, hit: Hit, needs: int, bump_set: int) -> None:
+    """Fill in one group of the batch. `bump_set` is the normal map's set of texture coordinates."""
+    surface, placed, mesh = batch.surfaces[group], batch.placed, batch.placed.mesh
     surface.normal = normal_at(placed, corners, hit.weights, hit.side)
     surface.view = hit.view
     if needs & NEEDS_POSITION:
@@ -139,7 +156,7 @@ def describe(
         surface.color = maximum(_interpolate(mesh.colors, hit).xyz, 0.0)
     for uv_set in range(2):
         if needs & (NEEDS_UV << uv_set):
-            uv_ab, uv_ac = _describe_footprint(surface.footprints[uv_set], mesh.uv[uv_set], hit)
+            uv_ab, uv_ac = _describe_footprint(footprints_of(batch, uv_set)[group], mesh.uv[uv_set], hit)
             if needs & NEEDS_TANGENTS and uv_set == bump_set:
                 _describe_tangents(surface, placed, corners, hit, uv_ab, uv_ac)
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from veduta.scene import Texture
 from veduta.shading.mipmaps import MAX_LEVELS, decode, full_scale, mip_maps
+from veduta.shading.surface import BATCH_GROUPS, Footprint
 from veduta.simd import (
     WIDTH,
     Array,
@@ -22,27 +23,22 @@ from veduta.simd import (
     gather_rows,
     inlined,
     load,
+    local,
     log2,
     maximum,
     minimum,
     mix,
     permute,
+    prefetch,
     rint,
     saturate,
+    splat,
     subroutine,
     where,
 )
 
 _REPEAT, _CLAMP, _MIRROR = range(3)
 _WRAPS = {"repeat": _REPEAT, "clamp": _CLAMP, "mirror": _MIRROR}
-
-
-class Footprint(Struct):
-    """Texture coordinates, and how they change from one pixel to the next."""
-
-    uv: Vec2
-    by_x: Vec2
-    by_y: Vec2
 
 
 class PackedTexture(Struct):
@@ -87,31 +83,64 @@ def pack_texture(texture: Texture | None, *, is_color: bool) -> PackedTexture:
 
 
 @inlined
-def transform_step(texture: PackedTexture, step: Vec2) -> Vec2:
+def _transform_step(texture: PackedTexture, step: Vec2) -> Vec2:
     """A difference of texture coordinates, under the texture's transform."""
     return Vec2(dot(texture.u_from_uv, step), dot(texture.v_from_uv, step))
 
 
+class _Taps(Struct):
+    """Four texels of one level."""
+
+    upper: Ints  # where the upper pair begins
+    lower: Ints
+    weights: Vec2  # of the right and of the lower ones
+
+
+class _Plan(Struct):
+    finer: _Taps
+    coarser: _Taps
+    blend: Floats
+
+
+class _Plans(Struct):
+    groups: Annotated[Array[_Plan], BATCH_GROUPS]
+
+
 @subroutine
-def sample(texture: PackedTexture, footprint: Footprint) -> Vec3:
-    """The filtered value, linear and nominally in 0-1."""
-    uv = transform_step(texture, footprint.uv) + Vec2(texture.u_from_uv.z, texture.v_from_uv.z)
+def sample(texture: PackedTexture, footprints: Array[Footprint], groups: int, values: Array[Vec3]) -> None:
+    """Filter the texture under a batch's footprints. Values are linear, and nominally in 0-1.
+
+    All the texels are asked for before any is used, so that their cache misses overlap.
+    """
+    plans = local(_Plans).groups
+    for group in range(groups):
+        _plan(plans[group], texture, footprints[group])
+    scale = splat(texture.peak / full_scale(texture.is_color))  # type: ignore[operator]
+    for group in range(groups):
+        plan = plans[group]
+        value = _bilinear(texture, plan.finer)
+        if bits(plan.blend > 0):
+            value = mix(value, _bilinear(texture, plan.coarser), plan.blend)
+        values[group] = value * scale
+
+
+@inlined
+def _plan(plan: _Plan, texture: PackedTexture, footprint: Footprint) -> None:
+    uv = _transform_step(texture, footprint.uv) + Vec2(texture.u_from_uv.z, texture.v_from_uv.z)
     uv = Vec2(_wrap(uv.x, texture.wrap[0]), _wrap(uv.y, texture.wrap[1]))
 
     # The level whose texels are as large as the footprint's longer side, as OpenGL chooses it.
     size = Vec2(texture.width, texture.height)
     by_x, by_y = (
-        transform_step(texture, footprint.by_x) * size,
-        transform_step(texture, footprint.by_y) * size,
+        _transform_step(texture, footprint.by_x) * size,
+        _transform_step(texture, footprint.by_y) * size,
     )
     level = clamp(0.5 * log2(maximum(dot(by_x, by_x), dot(by_y, by_y))), 0.0, texture.last_level)
     finer = Ints(level)
-    blend = level - Floats(finer)
-
-    value = _bilinear(texture, uv, finer)
-    if bits(blend > 0):
-        value = mix(value, _bilinear(texture, uv, finer + where(blend > 0, 1, 0)), blend)
-    return value * (texture.peak / full_scale(texture.is_color))  # type: ignore[operator, no-any-return]
+    plan.blend = level - Floats(finer)
+    _find_taps(plan.finer, texture, uv, finer)
+    if bits(plan.blend > 0):
+        _find_taps(plan.coarser, texture, uv, finer + where(plan.blend > 0, 1, 0))
 
 
 @inlined
@@ -125,27 +154,31 @@ def _wrap(u: Floats, mode: int) -> Floats:
 
 
 @inlined
-def _bilinear(texture: PackedTexture, uv: Vec2, level: Ints) -> Vec3:
+def _find_taps(taps: _Taps, texture: PackedTexture, uv: Vec2, level: Ints) -> None:
     width, height = maximum(texture.width >> level, 1), maximum(texture.height >> level, 1)
-    position = uv * Vec2(Floats(width), Floats(height)) + 0.5  # texel centres at integers, border included
+    size = Vec2(Floats(width), Floats(height))
+    position = uv * size + 0.5  # texel centres at integers, border included
     if texture.is_nearest:
-        position = floor(position + 0.5)
-        position = minimum(position, Vec2(Floats(width), Floats(height)))
+        position = minimum(floor(position + 0.5), size)
     corner = floor(position)
-    right, down = position.x - corner.x, position.y - corner.y
-
     start = Ints(0)
     for first in range(0, MAX_LEVELS, WIDTH):
         start = where(level >= first, permute(load(texture.starts, first), level), start)
-    start += Ints(corner.y) * (width + 2) + Ints(corner.x)
-    a, b = gather_rows(texture.texels, start, 2)
-    c, d = gather_rows(texture.texels, start + width + 2, 2)
-    if texture.is_color:
-        return _blend(a, b, c, d, right, down, True)
-    return _blend(a, b, c, d, right, down, False)
+    taps.upper = start + Ints(corner.y) * (width + 2) + Ints(corner.x)
+    taps.lower, taps.weights = taps.upper + width + 2, position - corner
+    prefetch(texture.texels, taps.upper)
+    prefetch(texture.texels, taps.lower)
 
 
 @inlined
-def _blend(a: Ints, b: Ints, c: Ints, d: Ints, right: Floats, down: Floats, is_color: bool) -> Vec3:
-    upper = mix(decode(a, is_color), decode(b, is_color), right)
-    return mix(upper, mix(decode(c, is_color), decode(d, is_color), right), down)
+def _bilinear(texture: PackedTexture, taps: _Taps) -> Vec3:
+    (a, b), (c, d) = gather_rows(texture.texels, taps.upper, 2), gather_rows(texture.texels, taps.lower, 2)
+    if texture.is_color:
+        return _blend(a, b, c, d, taps.weights, True)
+    return _blend(a, b, c, d, taps.weights, False)
+
+
+@inlined
+def _blend(a: Ints, b: Ints, c: Ints, d: Ints, weights: Vec2, is_color: bool) -> Vec3:
+    upper = mix(decode(a, is_color), decode(b, is_color), weights.x)
+    return mix(upper, mix(decode(c, is_color), decode(d, is_color), weights.x), weights.y)

@@ -93,8 +93,8 @@ def store_rows(array: Array[Any], start: int, columns: tuple[Any, ...]) -> None:
 
 
 @primitive
-def prefetch(array: Array[Any], index: int) -> None:
-    """Start fetching an element's cache line. Any index is harmless."""
+def prefetch(array: Array[Any], index: int | Ints) -> None:
+    """Start fetching an element's cache line, or each lane's. Any index is harmless."""
 
 
 @primitive

@@ -170,6 +170,7 @@ def _store_rows(builder: Builder, array: Run, start: Value, items: tuple[Value, 
 
 
 @emits(arrays.prefetch)
-def _prefetch(builder: Builder, array: Run, index: Value) -> None:
-    address = builder.gep(array.address, [builder.mul(index, INT(array.element.dtype.itemsize))])
-    intrinsic(builder, "llvm.prefetch.p0", VOID, address, INT32(0), INT32(3), INT32(1))
+def _prefetch(builder: Builder, array: Run, indices: Value) -> None:
+    for index in _each_lane(builder, indices) if is_lanes(indices) else [indices]:
+        address = builder.gep(array.address, [builder.mul(index, INT(array.element.dtype.itemsize))])
+        intrinsic(builder, "llvm.prefetch.p0", VOID, address, INT32(0), INT32(3), INT32(1))
