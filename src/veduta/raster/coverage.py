@@ -104,16 +104,14 @@ def enqueue(
     """Queue the triangles that can touch a sample of the tile. A `front_sign` of 0 keeps both sides."""
     a, b, c = corners
     low, high = _bounds(a, b, c)
-    first, last = _tile_span(tile, lens)
-    valid &= (high.x >= first.x - lens.reach) & (low.x <= last.x + lens.reach)
-    valid &= (high.y >= first.y - lens.reach) & (low.y <= last.y + lens.reach)
+    beyond = maximum(low - tile.last, tile.first - high)
+    valid &= maximum(beyond.x, beyond.y) <= lens.reach
     holds_sample = Mask(0)
     for plane in range(lens.planes):
-        offset = Vec2(lens.offsets[2 * plane], lens.offsets[2 * plane + 1]) * 0.125
-        sample = floor(high - offset) + offset
+        sample = floor(high - lens.shifts[plane]) + lens.shifts[plane]
         holds_sample |= (sample.x >= low.x) & (sample.y >= low.y)
     valid &= holds_sample
-    if front_sign:
+    if front_sign and bits(valid):
         valid &= _area(_snap(a), _snap(b), _snap(c)) * front_sign > 0
     if not bits(valid):
         return
@@ -157,13 +155,6 @@ def _bounds(a: Vec3, b: Vec3, c: Vec3) -> tuple[Vec2, Vec2]:
 
 
 @inlined
-def _tile_span(tile: Tile, lens: Lens) -> tuple[Vec2, Vec2]:
-    """The screen coordinates of the tile's first and last pixels."""
-    first = Vec2(tile.left - lens.middle_x, tile.top - lens.middle_y)
-    return first, first + Vec2(tile.width - 1, tile.height - 1)
-
-
-@inlined
 def _snap(corner: Vec3) -> Vec2:
     return rint(corner.xy * _SUBPIXELS)
 
@@ -176,9 +167,9 @@ def _area(a: Vec2, b: Vec2, c: Vec2) -> Doubles:
 
 @inlined
 def _blocks_of(tile: Tile, lens: Lens, a: Vec3, b: Vec3, c: Vec3) -> _Blocks:
-    (low, high), (first, last) = _bounds(a, b, c), _tile_span(tile, lens)
-    low = maximum(-floor(lens.reach - low), first) - first
-    high = minimum(floor(high + lens.reach), last) - first
+    low, high = _bounds(a, b, c)
+    low = maximum(-floor(lens.reach - low), tile.first) - tile.first
+    high = minimum(floor(high + lens.reach), tile.last) - tile.first
     shift = lowest_bit(BLOCK_HEIGHT)
     return _Blocks(Ints(low.x) >> 2, Ints(low.y) >> shift, Ints(high.x) >> 2, Ints(high.y) >> shift)
 
@@ -190,7 +181,7 @@ def _set_up_edges(setup: _Setup, tile: Tile, lens: Lens, a: Vec3, b: Vec3, c: Ve
     Samples lie whole pixels apart, so the part of an edge function below one pixel's step never changes
     its sign, and can be dropped. What is left fits 32 bits for triangles of any size.
     """
-    origin = _tile_span(tile, lens)[0] * _SUBPIXELS
+    origin = tile.first * _SUBPIXELS
     corners = _snap(a) - origin, _snap(b) - origin, _snap(c) - origin
     area = _area(corners[0], corners[1], corners[2])
     sign = where(area < 0, -1.0, 1.0)
@@ -226,12 +217,12 @@ def _set_up_depth(setup: _Setup, tile: Tile, lens: Lens, a: Vec3, b: Vec3, c: Ve
     corner: Any = Doubles(a)  # type: ignore[arg-type]
     normal = cross(Doubles(b) - corner, Doubles(c) - corner)  # type: ignore[arg-type, type-var]
     slope = normal.xy * (-1 / normal.z)
-    base = Floats(corner.z + dot(slope, _tile_span(tile, lens)[0] - corner.xy))
+    base = Floats(corner.z + dot(slope, tile.first - corner.xy))
     slope_x, slope_y = Floats(slope.x), Floats(slope.y)
     store(setup.slope, 0, slope_x)
     store(setup.slope, WIDTH, slope_y)
     for plane in range(lens.planes):
-        offset = Vec2(lens.offsets[2 * plane], lens.offsets[2 * plane + 1]) * 0.125
+        offset = lens.shifts[plane]
         store(setup.base, plane * WIDTH, base + slope_x * offset.x + slope_y * offset.y)
     store(setup.limits, 0, smallest(Vec3(a.z, b.z, c.z)))
     store(setup.limits, WIDTH, largest(Vec3(a.z, b.z, c.z)))

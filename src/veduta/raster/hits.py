@@ -12,6 +12,7 @@ from veduta.simd import (
     Ints,
     Single,
     Struct,
+    Uniform2,
     deinterleave,
     inlined,
     lane_index,
@@ -35,6 +36,8 @@ class Tile(Struct):
     top: int
     width: int  # of the part within the picture
     height: int
+    first: Uniform2  # the screen coordinates of its first and last pixels
+    last: Uniform2
     block_rows: int
     planes: int
     worker: int

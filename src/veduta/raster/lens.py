@@ -10,7 +10,7 @@ from typing import Annotated
 
 import numpy as np
 
-from veduta.simd import WIDTH, Array, Exact4, ExactMatrix, Int32, Struct, Uniform4
+from veduta.simd import WIDTH, Array, Exact4, ExactMatrix, Int32, Single, Struct, Uniform2, Uniform4
 
 # A block of pixels is one lane group, and a row of blocks in a tile is another.
 BLOCK_WIDTH, BLOCK_HEIGHT = 4, WIDTH // 4
@@ -38,7 +38,8 @@ class Lens(Struct):
     samples: int
     planes: int
     offsets: Annotated[Array[Int32], 2 * MAX_PLANES]  # x and y for each plane, in eighths of a pixel
-    reach: float  # how far a sample can lie from its pixel's centre, along either axis
+    shifts: Annotated[Array[Uniform2], MAX_PLANES]  # the same in pixels
+    reach: Single  # how far a sample can lie from its pixel's centre, along either axis
 
     screen_from_view: ExactMatrix  # to (x w, y w, w)
     nearness: Exact4  # a plane that gives nearness × w
@@ -78,6 +79,7 @@ def make_lens(
     offsets = [*FOUR_SAMPLES * (samples == 4), *[(0, 0)] * (samples == 1 or needs_centres)]
     # Four samples fill the cache sooner, and a small picture needs enough tiles to share out evenly.
     tile_bits = 4 if samples == 4 or width * height < 1 << 17 else 5
+    planes, offsets = len(offsets), offsets + [(0, 0)] * (MAX_PLANES - len(offsets))
     tiles_across = -(-width // TILE_WIDTH)
     return Lens(
         width=width,
@@ -88,8 +90,9 @@ def make_lens(
         tiles_across=tiles_across,
         tiles=tiles_across * -(-height >> tile_bits),
         samples=samples,
-        planes=len(offsets),
-        offsets=sum(offsets + [(0, 0)] * (MAX_PLANES - len(offsets)), ()),
+        planes=planes,
+        offsets=sum(offsets, ()),
+        shifts=[(x / 8, y / 8) for x, y in offsets],
         reach=3 / 8 if samples == 4 else 0,
         screen_from_view=screen.tolist(),
         nearness=nearness,

@@ -12,6 +12,7 @@ from veduta.simd import (
     Array,
     Int32,
     Task,
+    Vec2,
     atomic_add,
     bits,
     call_kernel,
@@ -44,6 +45,8 @@ def draw_tiles(task: Task, drawing: Drawing, stages: Array[int], context: int) -
             min(TILE_WIDTH, lens.width - tile.left),
             min(1 << lens.tile_bits, lens.height - tile.top),
         )
+        tile.first = Vec2(tile.left - lens.middle_x, tile.top - lens.middle_y)
+        tile.last = tile.first + Vec2(tile.width - 1, tile.height - 1)
         tile.block_rows = (tile.height + BLOCK_HEIGHT - 1) // BLOCK_HEIGHT
         clusters, count = near_to_far(drawing, number)
         tile.is_empty = count == 0

@@ -62,11 +62,11 @@ def write_depth(tile: Tile, drawing: Drawing, outputs: Outputs) -> None:
         fill_pixels(outputs.depth, tile, drawing, Floats(0))
         return
     lens = drawing.lens
-    columns = Floats(tile.left - lens.middle_x + lane_index())
+    columns = Floats(lane_index()) + tile.first.x
     for y in range(tile.height):
         for x in range(0, tile.width, WIDTH):
             nearness = load_pixel_row(tile.nearness, tile.planes, tile.planes - 1, x, y)
-            point = Vec3(columns + x, tile.top - lens.middle_y + y, nearness)
+            point = Vec3(columns + x, tile.first.y + y, nearness)
             depth = evaluate(lens.depth[0], point) / evaluate(lens.depth[1], point)
             store_pixels(outputs.depth, tile, drawing, x, y, where(nearness > -INFINITY, depth, 0.0))
 

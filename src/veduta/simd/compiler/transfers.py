@@ -1,5 +1,7 @@
 """Emitters that move lanes to and from arrays."""
 
+from collections.abc import Iterator
+
 from llvmlite import ir
 
 from veduta.simd import arrays
@@ -48,13 +50,18 @@ def _load_run(builder: Builder, array: Run, start: Value, count: int) -> Value:
     return convert(builder, value, ir.VectorType(SINGLE if is_real(value) else INT32, count))
 
 
-def _each_lane(builder: Builder, indices: Value) -> list[Value]:
-    """Unsigned lanes as integers. They go through memory, as loads are cheaper than extractions."""
+def _each_lane(builder: Builder, indices: Value) -> Iterator[Value]:
+    """Unsigned lanes as integers. They go through memory, as loads are cheaper than extractions.
+
+    Each is loaded only when it is wanted, or there would be more of them than registers.
+    """
     slot = builder.bitcast(on_stack(builder, 4 * WIDTH), INTS.as_pointer())
     builder.store(indices, slot)
     words = builder.bitcast(slot, INT32.as_pointer())
-    loads = [_VolatileLoad(builder.block, builder.gep(words, [INT(lane)])) for lane in range(WIDTH)]
-    return [builder.zext(builder._insert(each) or each, INT) for each in loads]
+    for lane in range(WIDTH):
+        word = _VolatileLoad(builder.block, builder.gep(words, [INT(lane)]))
+        builder._insert(word)
+        yield builder.zext(word, INT)
 
 
 class _VolatileLoad(ir.LoadInstr):  # type: ignore[misc]
@@ -115,12 +122,13 @@ def _grouped(columns: list[Value], size: int) -> tuple[Value, ...]:
 
 
 def _columns(builder: Builder, numbers: Run, starts: Value, count: int) -> list[Value]:
-    positions = _each_lane(builder, starts)
     columns: list[Value] = []
     while (missing := count - len(columns)) > 0:
         length = 2 if missing <= 2 else 4 if missing <= 4 else min(8, WIDTH)
         rest = after(builder, numbers, INT(len(columns)))
-        columns += transpose(builder, [_load_run(builder, rest, position, length) for position in positions])
+        columns += transpose(
+            builder, [_load_run(builder, rest, at, length) for at in _each_lane(builder, starts)]
+        )
     return columns[:count]
 
 
