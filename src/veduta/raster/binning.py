@@ -7,7 +7,7 @@ and it can skip the hidden ones unprojected. The order depends on the scene alon
 from typing import Annotated
 
 from veduta.raster.drawing import CLUSTER_VISITS, Drawing
-from veduta.raster.lens import TILE_WIDTH
+from veduta.raster.lens import TILE_HEIGHT, TILE_WIDTH
 from veduta.simd import WIDTH, Array, Int32, Ints, Struct, Task, after, inlined, kernel, local, share, store
 
 _BUCKETS = 64
@@ -58,7 +58,7 @@ def _visit_tiles(task: Task, drawing: Drawing, writes: bool) -> None:
     while drawing.in_view[position] >= 0:
         cluster = drawing.in_view[position]
         sighting = drawing.sightings[cluster]
-        for row in range(sighting.top >> lens.tile_bits, (sighting.bottom >> lens.tile_bits) + 1):
+        for row in range(sighting.top // TILE_HEIGHT, sighting.bottom // TILE_HEIGHT + 1):
             for column in range(sighting.left // TILE_WIDTH, sighting.right // TILE_WIDTH + 1):
                 tile = row * lens.tiles_across + column
                 if writes:

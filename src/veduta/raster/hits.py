@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH, MAX_PLANES, MAX_TILE_HEIGHT, TILE_WIDTH
+from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH, MAX_PLANES, TILE_HEIGHT, TILE_WIDTH
 from veduta.simd import (
     INFINITY,
     WIDTH,
@@ -23,9 +23,9 @@ from veduta.simd import (
     store,
 )
 
-MAX_BLOCK_ROWS = MAX_TILE_HEIGHT // BLOCK_HEIGHT
+MAX_BLOCK_ROWS = TILE_HEIGHT // BLOCK_HEIGHT
 MAX_BLOCKS = MAX_BLOCK_ROWS * WIDTH
-TILE_PIXELS = TILE_WIDTH * MAX_TILE_HEIGHT
+TILE_PIXELS = TILE_WIDTH * TILE_HEIGHT
 NOTHING = -1
 
 

@@ -14,8 +14,7 @@ from veduta.simd import WIDTH, Array, Exact4, ExactMatrix, Int32, Single, Struct
 
 # A block of pixels is one lane group, and a row of blocks in a tile is another.
 BLOCK_WIDTH, BLOCK_HEIGHT = 4, WIDTH // 4
-TILE_WIDTH = BLOCK_WIDTH * WIDTH
-MAX_TILE_HEIGHT = 64
+TILE_WIDTH, TILE_HEIGHT = BLOCK_WIDTH * WIDTH, 32
 
 #: How far outside the picture a vertex may lie before its triangle is clipped.
 GUARD_BAND = 2048
@@ -30,7 +29,6 @@ class Lens(Struct):
     height: int
     middle_x: int  # the pixel that is the screen's origin
     middle_y: int
-    tile_bits: int  # log₂ of a tile's height
     tiles_across: int
     tiles: int
 
@@ -77,8 +75,6 @@ def make_lens(
         back[:, 2] = viewer[:3]
 
     offsets = [*FOUR_SAMPLES * (samples == 4), *[(0, 0)] * (samples == 1 or needs_centres)]
-    # Four samples fill the cache sooner, and a small picture needs enough tiles to share out evenly.
-    tile_bits = 4 if samples == 4 or width * height < 1 << 17 else 5
     planes, offsets = len(offsets), offsets + [(0, 0)] * (MAX_PLANES - len(offsets))
     tiles_across = -(-width // TILE_WIDTH)
     return Lens(
@@ -86,9 +82,8 @@ def make_lens(
         height=height,
         middle_x=width // 2,
         middle_y=height // 2,
-        tile_bits=tile_bits,
         tiles_across=tiles_across,
-        tiles=tiles_across * -(-height >> tile_bits),
+        tiles=tiles_across * -(-height // TILE_HEIGHT),
         samples=samples,
         planes=planes,
         offsets=sum(offsets, ()),

@@ -4,7 +4,7 @@ from veduta.raster.binning import near_to_far
 from veduta.raster.coverage import Queue, enqueue, flush
 from veduta.raster.drawing import TRIANGLES_DRAWN, VISITS_DRAWN, Drawing, Sighting
 from veduta.raster.hits import Tile, clear, refresh_farthest
-from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH, TILE_WIDTH
+from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH, TILE_HEIGHT, TILE_WIDTH
 from veduta.raster.placing import project
 from veduta.scene.clusters import CLUSTER, load_corners, prefetch_corners
 from veduta.simd import (
@@ -39,11 +39,11 @@ def draw_tiles(task: Task, drawing: Drawing, stages: Array[int], context: int) -
     for number in range(first, end):
         tile.left, tile.top = (
             number % lens.tiles_across * TILE_WIDTH,
-            number // lens.tiles_across << lens.tile_bits,
+            number // lens.tiles_across * TILE_HEIGHT,
         )
         tile.width, tile.height = (
             min(TILE_WIDTH, lens.width - tile.left),
-            min(1 << lens.tile_bits, lens.height - tile.top),
+            min(TILE_HEIGHT, lens.height - tile.top),
         )
         tile.first = Vec2(tile.left - lens.middle_x, tile.top - lens.middle_y)
         tile.last = tile.first + Vec2(tile.width - 1, tile.height - 1)

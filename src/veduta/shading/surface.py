@@ -36,7 +36,7 @@ from veduta.simd import (
 )
 
 #: How many lane groups one call of a material shades: few enough to stay in the first-level cache.
-BATCH_GROUPS = 128 // WIDTH
+BATCH_GROUPS = 16
 BATCH_SIZE = BATCH_GROUPS * WIDTH
 #: The distance between the channels of `Batch.radiance`. A whole group can be read from any point of one.
 CHANNEL = BATCH_SIZE + WIDTH

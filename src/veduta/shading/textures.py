@@ -141,6 +141,10 @@ def _plan(plan: _Plan, texture: PackedTexture, footprint: Footprint) -> None:
     _find_taps(plan.finer, texture, uv, finer)
     if bits(plan.blend > 0):
         _find_taps(plan.coarser, texture, uv, finer + where(plan.blend > 0, 1, 0))
+        # A magnified texture is mostly in cache already, but here each pixel needs texels of its own.
+        prefetch(texture.texels, plan.finer.upper)
+        prefetch(texture.texels, plan.finer.lower)
+        prefetch(texture.texels, plan.coarser.lower)
 
 
 @inlined
@@ -166,8 +170,6 @@ def _find_taps(taps: _Taps, texture: PackedTexture, uv: Vec2, level: Ints) -> No
         start = where(level >= first, permute(load(texture.starts, first), level), start)
     taps.upper = start + Ints(corner.y) * (width + 2) + Ints(corner.x)
     taps.lower, taps.weights = taps.upper + width + 2, position - corner
-    prefetch(texture.texels, taps.upper)
-    prefetch(texture.texels, taps.lower)
 
 
 @inlined
