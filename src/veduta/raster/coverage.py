@@ -11,6 +11,7 @@ from typing import Annotated, Any, NamedTuple
 from veduta.raster.hits import MAX_BLOCKS, Tile, pixels_of
 from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH, MAX_PLANES, Lens
 from veduta.simd import (
+    INFINITY,
     WIDTH,
     Array,
     Doubles,
@@ -139,10 +140,12 @@ def flush(queue: Queue, tile: Tile, lens: Lens) -> None:
         small = (blocks.right - blocks.left < _SMALL // BLOCK_WIDTH) & (
             blocks.bottom - blocks.top < _SMALL // BLOCK_HEIGHT
         )
-        if lens.planes == 1:  # a constant, so that the loops over planes vanish
+        if lens.planes == 1:  # constants, so that the loops over planes unroll
             _draw(setup, tile, 1, blocks, valid & small, valid & ~small)
+        elif lens.planes == MAX_PLANES:
+            _draw(setup, tile, MAX_PLANES, blocks, valid & small, valid & ~small)
         else:
-            _draw(setup, tile, lens.planes, blocks, valid & small, valid & ~small)
+            _draw(setup, tile, MAX_PLANES - 1, blocks, valid & small, valid & ~small)
     queue.drawn += queue.count
     queue.count = 0
 
@@ -296,5 +299,6 @@ def _fill(setup: _Setup, lane: int, tile: Tile, planes: int, block: int) -> None
         at = (block * planes + plane) * WIDTH
         before = load(tile.nearness, at)
         wins = inside & (nearness > before)
-        store(tile.nearness, at, where(wins, nearness, before))
+        # Not `where(wins, ...)`: that becomes a masked store, which the next triangle's load must wait for.
+        store(tile.nearness, at, maximum(where(inside, nearness, -INFINITY), before))
         store(tile.triangle, at, where(wins, setup.triangle[lane], load(tile.triangle, at)))

@@ -95,9 +95,11 @@ def shade_tile(tile: Tile, drawing: Drawing, shading: Shading) -> None:
     if not tile.is_empty:
         _aim(bench, drawing)
         clear_film(bench.film, tile, drawing.lens.samples, shading.outputs, shading.development)
-        find_patches(
-            bench.patches, tile, drawing, after(shading.memory.run_of, tile.worker * len(drawing.instances))
-        )
+        run_of = after(shading.memory.run_of, tile.worker * len(drawing.instances))
+        if drawing.lens.samples == 1:  # constants, so that the loops over samples unroll
+            find_patches(bench.patches, tile, drawing, 1, run_of)
+        else:
+            find_patches(bench.patches, tile, drawing, 4, run_of)
         for i in range(bench.patches.run_count):
             _shade_run(bench, tile, drawing, shading, bench.patches.runs[i])
     develop(bench.film, tile, drawing, shading.outputs, shading.development)
@@ -205,6 +207,6 @@ def _locate(
     v = clamp(area_c * reciprocal, -_OVERREACH, 1 + _OVERREACH - u)
 
     rate = volume * reciprocal * reciprocal  # w over the area
-    side = where((volume * placement.front_sign < 0) & double_sided, -1.0, 1.0)
+    side = where(volume * placement.front_sign < 0, -1.0, 1.0) if double_sided else Floats(1)
     view = normalize(transform_direction(bench.back_from_screen, Vec3(pixel.x, pixel.y, 1)))
     return Hit(triangle, Vec2(u, v), Vec2(to_c.y, -to_b.y) * rate, Vec2(-to_c.x, to_b.x) * rate, side, view)

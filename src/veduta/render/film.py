@@ -170,8 +170,7 @@ def _accumulate(
         fragment = extend(expand(load_vec3(batch.radiance, taken, CHANNEL), lanes), 1.0)
         for channel in range(4):
             at = (4 * patch.block + channel) * WIDTH
-            before = load(sums, at)
-            store(sums, at, where(lanes, before + fragment[channel] * coverage, before))
+            store(sums, at, load(sums, at) + where(lanes, fragment[channel], 0.0) * coverage)
         first, taken = patch.following, taken + count_bits(patch.lanes)
 
 

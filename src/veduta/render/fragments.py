@@ -9,7 +9,7 @@ from typing import Annotated
 from veduta.raster.drawing import Drawing, owner
 from veduta.raster.hits import NOTHING, TILE_PIXELS, Tile
 from veduta.scene.clusters import CLUSTER
-from veduta.simd import WIDTH, Array, Int32, Ints, Struct, UInt16, bits, inlined, load, lowest_bit
+from veduta.simd import WIDTH, Array, Int32, Ints, Struct, UInt16, bits, inlined, load, lowest_bit, subroutine
 
 _MOST_PATCHES = 4 * TILE_PIXELS
 
@@ -32,7 +32,7 @@ class Run(Struct):
 class Patches(Struct):
     run_count: int
     runs: Annotated[Array[Run], _MOST_PATCHES]
-    patches: Annotated[Array[Patch], _MOST_PATCHES]
+    patches: Annotated[Array[Patch], _MOST_PATCHES + 1]
 
 
 @inlined
@@ -41,32 +41,48 @@ def triangles_in(tile: Tile, block: int, plane: int) -> Ints:
 
 
 @inlined
-def find_patches(found: Patches, tile: Tile, drawing: Drawing, run_of: Array[UInt16]) -> None:
-    """`run_of` has a place for each instance. It is never cleared: an entry counts if its run agrees."""
-    count = runs = 0
-    run = start = end = 0  # the latest run, and its instance's triangles
+def find_patches(found: Patches, tile: Tile, drawing: Drawing, samples: int, run_of: Array[UInt16]) -> None:
+    count = 0
     for block in range(tile.block_rows * WIDTH):
-        for plane in range(drawing.lens.samples):
+        for plane in range(samples):
             triangle = triangles_in(tile, block, plane)
-            pending = triangle != NOTHING
+            fresh = triangle != NOTHING
             for earlier in range(plane):
-                pending &= triangle != triangles_in(tile, block, earlier)
-            while bits(pending):
-                belongs = pending & (triangle >= start) & (triangle < end)
-                if not bits(belongs):
-                    instance = owner(drawing, triangle[lowest_bit(bits(pending))])
-                    start = drawing.instances[instance].first_cluster * CLUSTER
-                    end = drawing.instances[instance].end_cluster * CLUSTER
-                    belongs = pending & (triangle >= start) & (triangle < end)
-                    run = run_of[instance]
-                    if run >= runs or found.runs[run].instance != instance:
-                        run = run_of[instance] = runs
-                        found.runs[run].instance = instance
-                        found.runs[run].first = found.runs[run].last = count
-                        runs += 1
-                patch = found.patches[count]
-                patch.block, patch.plane, patch.lanes = block, plane, bits(belongs)
-                found.patches[found.runs[run].last].following = found.runs[run].last = count
-                count += 1
-                pending &= ~belongs
+                fresh &= triangle != triangles_in(tile, block, earlier)
+            patch = found.patches[count]
+            patch.block, patch.plane, patch.lanes = block, plane, bits(fresh)
+            count += patch.lanes != 0  # not a branch, which would often be mispredicted
+    _link_by_instance(found, count, tile, drawing, run_of)
+
+
+@subroutine
+def _link_by_instance(
+    found: Patches, count: int, tile: Tile, drawing: Drawing, run_of: Array[UInt16]
+) -> None:
+    """Each patch keeps the lanes of one instance, and the rest go to the end of the list as a new patch.
+
+    `run_of` has a place for each instance. It is never cleared: an entry counts only if its run agrees.
+    """
+    runs = run = start = end = current = 0  # `start` and `end` span the triangles of `run`'s instance
+    while current < count:
+        patch = found.patches[current]
+        triangle = triangles_in(tile, patch.block, patch.plane)
+        own = patch.lanes & bits((triangle >= start) & (triangle < end))
+        if not own:
+            instance = owner(drawing, triangle[lowest_bit(patch.lanes)])
+            start = drawing.instances[instance].first_cluster * CLUSTER
+            end = drawing.instances[instance].end_cluster * CLUSTER
+            own = patch.lanes & bits((triangle >= start) & (triangle < end))
+            run = run_of[instance]
+            if run >= runs or found.runs[run].instance != instance:
+                run = run_of[instance] = runs
+                found.runs[run].instance = instance
+                found.runs[run].first = found.runs[run].last = current
+                runs += 1
+        rest = found.patches[count]
+        rest.block, rest.plane, rest.lanes = patch.block, patch.plane, patch.lanes ^ own
+        count += rest.lanes != 0
+        patch.lanes = own
+        found.patches[found.runs[run].last].following = found.runs[run].last = current
+        current += 1
     found.run_count = runs
