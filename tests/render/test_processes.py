@@ -1,0 +1,100 @@
+"""The same bytes from any thread or process, level memory, and every instruction set within bounds."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import veduta as vd
+from model_files import CUBE_FACES, CUBE_VERTICES, binary_stl
+from shapes import CUBE, crowd, icosphere, pictures
+from veduta.simd.target import TARGET
+
+TESTS = Path(__file__).parents[1]
+# A processor that runs one instruction set runs the narrower ones too.
+TIERS = {
+    "avx512": ["avx512", "avx2", "baseline"],
+    "avx2": ["avx2", "baseline"],
+    "neon": ["neon", "baseline"],
+    "baseline": ["baseline"],
+}
+
+
+def python(*arguments, **settings):
+    path = os.pathsep.join([str(TESTS), *sys.path])
+    environment = os.environ | {"PYTHONPATH": path} | settings
+    return subprocess.run([sys.executable, *arguments], env=environment, capture_output=True, text=True)
+
+
+def busy_scene():
+    """Made afresh, so that its normals, clusters and mip maps are too. Every surface ties with a twin."""
+    texture = np.random.default_rng(0).random((300, 200, 3))
+    ball = icosphere(4)
+    ball = vd.Mesh(ball.vertices, ball.faces, uv=ball.vertices[:, :2])
+    materials = [None, vd.Phong(), vd.Material(base_color_texture=texture, normal_texture=texture)]
+    scene = crowd(80, materials, (CUBE, ball))
+    scene.add(scene.copy(), material=vd.Material((1, 0, 0)))
+    return scene
+
+
+@pytest.fixture
+def threads():
+    yield vd.set_threads
+    vd.set_threads(None)
+
+
+@pytest.mark.parametrize("samples", [1, 4])
+def test_any_number_of_threads(threads, samples):
+    results = []
+    for count in 1, 2, 3, 8:
+        threads(count)
+        results.append(pictures(busy_scene(), samples, (333, 251)))
+    assert [each == results[0] for each in results] == [True] * 4
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("kind", ["thread", *multiprocessing.get_all_start_methods()])
+def test_workers_agree_with_their_parent(threads, kind):
+    threads(2)
+    scene = crowd(10, [None, vd.Phong()], (CUBE, icosphere(2)))
+    expected = pictures(scene)
+    pool = (
+        ThreadPoolExecutor(4)
+        if kind == "thread"
+        else ProcessPoolExecutor(4, multiprocessing.get_context(kind))
+    )
+    with pool:
+        assert all(each == expected for each in pool.map(pictures, [scene] * 80, timeout=120))
+
+
+@pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="reads resident memory from /proc")
+def test_a_render_loop_holds_nothing():
+    def usage_after(frames):
+        for _ in range(frames):
+            vd.render(vd.Mesh(CUBE_VERTICES, CUBE_FACES), size=(256, 256))
+        resident = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        return resident, threading.active_count(), len(os.listdir("/proc/self/fd"))
+
+    before, after = usage_after(100), usage_after(900)
+    assert after[0] - before[0] < 20e6
+    assert after[1:] == before[1:]
+
+
+def test_the_command_needs_no_display(tmp_path):
+    model, picture = tmp_path / "cube.stl", tmp_path / "cube.png"
+    model.write_bytes(binary_stl(CUBE_VERTICES[CUBE_FACES]))
+    result = python("-m", "veduta", "render", model, "-o", picture, DISPLAY="", WAYLAND_DISPLAY="")
+    assert result.returncode == 0, result.stderr
+    assert vd.Texture(picture).image.pixels.std() > 30
+
+
+@pytest.mark.parametrize("tier", TIERS[TARGET.name])
+def test_each_instruction_set_stays_within_bounds(tier):
+    result = python(TESTS / "render" / "ordeal.py", VEDUTA_SIMD=tier, VEDUTA_CHECK_BOUNDS="1")
+    assert result.returncode == 0, f"after {result.stdout.splitlines()[-1:]}:\n{result.stderr}"
