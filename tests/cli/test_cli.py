@@ -71,7 +71,7 @@ def test_the_files_camera_is_the_default_and_other_outputs_are_arrays():
     run("render room.glb -o a.jpg --outputs color,depth,face_id")
     assert read_image("a.jpg").size == (1024, 256)
     assert np.load("a.depth.npy")[128, 512] == pytest.approx(2)
-    assert np.load("a.face_id.npy")[128, [0, 512]].tolist() == [-1, 0]
+    assert np.load("a.face_id.npy")[0, [0, 512]].tolist() == [-1, 0]
 
 
 def test_choosing_a_camera(tmp_path):

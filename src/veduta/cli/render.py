@@ -50,7 +50,7 @@ from veduta.images import check_image_path
 )
 @click.option("--lighting", type=click.Choice(["auto", "studio", "scene"]), default="auto", show_default=True)
 @click.option(
-    "--tonemap", type=click.Choice(["neutral", "aces", "agx", "none"]), default="neutral", show_default=True
+    "--tonemap", type=click.Choice(["neutral", "none"]), default="neutral", show_default=True
 )
 @click.option("--exposure", type=float, help="A factor on the light.  [default: suits the file's lights]")
 @options.root_option

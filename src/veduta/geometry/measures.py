@@ -8,18 +8,20 @@ from numpy.typing import NDArray
 
 # Rows handled at a time, so that the temporary arrays stay in cache.
 _BATCH = 1 << 14
+_SIDE_BY_SIDE = 256
 
 
 def bounds(points: NDArray[Any]) -> NDArray[np.float64]:
     """(2, 3) least and greatest coordinates of (N, 3) points; zeros if there are none."""
     if len(points) == 0:
         return np.zeros((2, 3))
-    # NumPy reduces a narrow array row by row, very slowly, but contiguous columns with SIMD.
-    extremes = []
-    for start in range(0, len(points), _BATCH):
-        columns = points[start : start + _BATCH].T.copy()
-        extremes += [columns.min(axis=1), columns.max(axis=1)]
-    return np.array([np.min(extremes, axis=0), np.max(extremes, axis=0)], np.float64)
+    # NumPy reduces a narrow array row by row, very slowly, so lay many points side by side in a wide one.
+    whole = len(points) - len(points) % _SIDE_BY_SIDE
+    if whole:
+        wide = points[:whole].reshape(-1, 3 * _SIDE_BY_SIDE)
+        points = np.concatenate([wide.min(axis=0), wide.max(axis=0), points[whole:].ravel()]).reshape(-1, 3)
+    columns = points.T.copy()
+    return np.array([columns.min(axis=1), columns.max(axis=1)], np.float64)
 
 
 def area(vertices: NDArray[Any], faces: NDArray[np.int32]) -> float:

@@ -50,7 +50,7 @@ class IndexedNormals(NamedTuple):
     """Normals, and which of them each corner uses. Both arrays are flat and padded."""
 
     normals: NDArray[np.float32]  # of any length; a zero one stands for the face's own
-    index: NDArray[np.int32]  # three for each face
+    of_corner: NDArray[np.int32]  # three for each face
 
 
 def indexed_normals(mesh: Mesh) -> IndexedNormals:
@@ -136,6 +136,8 @@ def _find_fans(mesh: Mesh) -> _Fans:
         if (total := _split_at_creases(fans, faces, normals, *cosines, links)) > vertices:
             fans.update(starts=np.zeros(total + 1, np.int32))
             _sort_corners(fans)
+        else:
+            fans.update(of_corner=faces)
     return fans
 
 

@@ -113,7 +113,7 @@ def clip_cluster(clipped: Clipped, placement: Placement, lens: Lens, cluster: in
             polygon = polygons[0]
             polygon.count = 3
             for k in range(3):
-                polygon.points[k], polygon.corner[k] = _in_lane(corners[k], lane) - pivot, k  # type: ignore[operator]
+                polygon.points[k], polygon.corner[k] = _in_lane(corners[k], lane) - pivot, k
             if not (safe[0] & safe[1] & safe[2]) >> lane & 1:
                 polygon = _cut_to_view(polygon, polygons[1], placement, lens)
             for i in range(polygon.count):

@@ -6,7 +6,7 @@ triangles that share an edge cover each sample once. Depth comes from the unsnap
 Triangles that can touch a sample are queued, so that they are set up WIDTH at a time.
 """
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from veduta.raster.hits import MAX_BLOCKS, Tile, pixels_of
 from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH, MAX_PLANES, Lens
@@ -48,6 +48,7 @@ from veduta.simd import (
     store_vec3,
     subroutine,
     where,
+    widen,
 )
 
 _SUBPIXELS = 256
@@ -165,7 +166,7 @@ def _snap(corner: Vec3) -> Vec2:
 @inlined
 def _area(a: Vec2, b: Vec2, c: Vec2) -> Doubles:
     """Twice the signed area of a snapped triangle, exactly."""
-    return cross2(Doubles(b - a), Doubles(c - a))  # type: ignore[arg-type, type-var]
+    return cross2(widen(b - a), widen(c - a))
 
 
 @inlined
@@ -198,7 +199,7 @@ def _set_up_edges(setup: _Setup, tile: Tile, lens: Lens, a: Vec3, b: Vec3, c: Ve
             - Doubles(down) * Doubles(p.y)
         )
         whole = floor(exact * (1 / _SUBPIXELS))
-        start, step_x, step_y = Ints(clamp(whole, -_EDGE_LIMIT, _EDGE_LIMIT)), Ints(across), Ints(down)  # type: ignore[type-var]
+        start, step_x, step_y = Ints(clamp(whole, -_EDGE_LIMIT, _EDGE_LIMIT)), Ints(across), Ints(down)
         store(setup.step_x, edge * WIDTH, step_x)
         store(setup.step_y, edge * WIDTH, step_y)
         best = start + maximum(step_x, 0) * (BLOCK_WIDTH - 1) + maximum(step_y, 0) * (BLOCK_HEIGHT - 1)
@@ -217,10 +218,10 @@ def _set_up_edges(setup: _Setup, tile: Tile, lens: Lens, a: Vec3, b: Vec3, c: Ve
 @inlined
 def _set_up_depth(setup: _Setup, tile: Tile, lens: Lens, a: Vec3, b: Vec3, c: Vec3) -> None:
     """The plane of nearness. It is found in float64, as a far pixel's is tiny beside a near corner's."""
-    corner: Any = Doubles(a)  # type: ignore[arg-type]
-    normal = cross(Doubles(b) - corner, Doubles(c) - corner)  # type: ignore[arg-type, type-var]
+    corner = widen(a)
+    normal = cross(widen(b) - corner, widen(c) - corner)
     slope = normal.xy * (-1 / normal.z)
-    base = Floats(corner.z + dot(slope, tile.first - corner.xy))
+    base = Floats(corner.z + dot(slope, widen(tile.first) - corner.xy))
     slope_x, slope_y = Floats(slope.x), Floats(slope.y)
     store(setup.slope, 0, slope_x)
     store(setup.slope, WIDTH, slope_y)

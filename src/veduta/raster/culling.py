@@ -67,7 +67,7 @@ def cull_clusters(task: Task, drawing: Drawing) -> None:
     while first < end:
         instance, placement = drawing.instances[index], drawing.placements[index]
         stop, mesh = min(end, instance.end_cluster), instance.mesh
-        whole = splat(mesh.centre) - placement.placed.pivot, splat(mesh.half_size) * (1 + 1e-6)  # type: ignore[operator]
+        whole = splat(mesh.centre) - placement.placed.pivot, splat(mesh.half_size) * (1 + 1e-6)
         if not bits(_is_beyond(placement, drawing.lens, whole[0], whole[1])):
             nodes += first == instance.first_cluster
             for cluster in range(first, stop, WIDTH):
@@ -116,7 +116,7 @@ def _cull_group(drawing: Drawing, index: int, first: int, count: int, cursor: in
         clipped = local(Clipped)
         clipped.spills, clipped.wanted = drawing.spills, after(drawing.tally, SPILLS)
         clip_cluster(clipped, placement, lens, cluster - instance.first_cluster)
-        extent = _extent(lens, splat(clipped.low), splat(clipped.high))  # type: ignore[arg-type]
+        extent = _extent(lens, splat(clipped.low), splat(clipped.high))
         cursor = _sight(drawing, extent, Mask(int(clipped.last >= 0)), index, cluster, clipped.last, cursor)
     return cursor
 

@@ -25,7 +25,7 @@ class Report(NamedTuple):
     nodes: int
     triangles: int
     clusters: int
-    tally: tuple[int, ...]  # see `drawing`
+    tally: Array[int]  # a copy: see `drawing`
     clock: tuple[float, ...]  # at the start, and after culling, binning and the tiles
 
 
@@ -65,7 +65,7 @@ def rasterize(
     _begin(drawing, lens, pose, instances, snapshot.world_from_object)
     run_tasks(place_instances, tasks_for(count, 64), drawing)
     while True:
-        drawing.tally = _NO_TALLY
+        drawing.update(tally=_NO_TALLY)
         run_tasks(cull_clusters, chunks, drawing)
         if not drawing.reserve(spills=drawing.tally[SPILLS]):
             break

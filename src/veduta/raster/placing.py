@@ -46,9 +46,9 @@ def place(
     placement: Placement, instance: Instance, world_from_object: ExactMatrix, pose: ExactMatrix, lens: Lens
 ) -> None:
     mesh, placed = instance.mesh, placement.placed
-    x, y, z = world_from_object
+    a, b, c = world_from_object
     # Map coordinates cancel here, before anything is rotated or rounded.
-    eye_from_local = from_local((x - _offset(pose[0]), y - _offset(pose[1]), z - _offset(pose[2])), mesh)
+    eye_from_local = from_local((a - _offset(pose[0]), b - _offset(pose[1]), c - _offset(pose[2])), mesh)
 
     x, y, z = cofactors(eye_from_local)
     determinant = dot(eye_from_local[0].xyz, x)
@@ -65,12 +65,7 @@ def place(
     eye_from_local = compose(
         eye_from_local, (Exact4(1, 0, 0, pivot.x), Exact4(0, 1, 0, pivot.y), Exact4(0, 0, 1, pivot.z))
     )
-    placed.mesh, placed.pivot, placed.eye_from_local, placed.handedness = (
-        mesh,
-        pivot,
-        eye_from_local,
-        handedness,
-    )
+    placed.mesh, placed.pivot, placed.eye_from_local = mesh, pivot, eye_from_local
 
     view_from_local = compose((_axis(pose, 0), _axis(pose, 1), _axis(pose, 2)), eye_from_local)
     across, down, w = compose(lens.screen_from_view, view_from_local)

@@ -24,12 +24,12 @@ from veduta.scene.scene import as_scene
 from veduta.shading.display import TONE_MAPS
 from veduta.shading.lights import scene_lighting, studio_lighting
 from veduta.shading.materials import pack_materials
-from veduta.simd import empty, get_threads
+from veduta.simd import Kernel, empty, get_threads
 
 DEFAULT_SIZE = (1024, 768)
 
 # For each output: the shape of a pixel, its dtype, and the stage that writes it.
-_OUTPUTS = {
+_OUTPUTS: dict[str, tuple[tuple[int, ...], np.dtype[Any], Kernel]] = {
     "color": ((4,), np.dtype(np.uint8), shade_tile),
     "radiance": ((3,), np.dtype(np.float32), shade_tile),
     "depth": ((), np.dtype(np.float32), write_depth),
@@ -81,7 +81,8 @@ def render(
         lighting: "scene" for its own lights, "studio", or "auto" for the studio if it has none.
         background: a colour, or None for transparent.
         tonemap: "neutral" (Khronos PBR Neutral), or None to clip.
-        exposure: a factor on radiance before tone mapping; None is `scene.exposure`.
+        exposure: a factor on radiance before tone mapping; None is `scene.exposure`, except where the
+            studio replaces the scene's own lights.
     """
     started = perf_counter()
     scene = as_scene(scene)
@@ -90,23 +91,27 @@ def render(
         method = _METHODS[checks.choice("method", method, _METHODS)]
     names = _output_names(outputs)
     checks.choice("lighting", lighting, ("auto", "scene", "studio"))
-    development = Development(
-        exposure=scene.exposure if exposure is None else checks.number("exposure", exposure, 0),
-        tone_map=TONE_MAPS[checks.choice("tonemap", tonemap, TONE_MAPS)],
-        background=(0, 0, 0, 0) if background is None else parse_color("background", background),
-    )
+    tone_map = TONE_MAPS[checks.choice("tonemap", tonemap, TONE_MAPS)]
+    backdrop = (0, 0, 0, 0) if background is None else parse_color("background", background)
+    if exposure is not None:
+        exposure = checks.number("exposure", exposure, 0)
     is_stack = camera is not None and not isinstance(camera, Camera)
     pictures = _allocate(names, (len(cameras),) if is_stack else (), cameras[0].size)
 
     snapshot, workers = scene.snapshot(), get_threads()
     stages, shades, needs_centres = _plan(names)
-    shading, in_studio = Shading(development=development), False
+    shading, in_studio = Shading(), False
     if shades:
         own = scene_lighting(snapshot, scene.environment)
         in_studio = lighting == "studio" or (lighting == "auto" and not (own.lights or own.has_dome))
+        if exposure is None:  # a file's exposure suits its own lights, not the studio's
+            exposure = 1.0 if in_studio and own.lights else scene.exposure
         _memory.benches.reserve(benches=workers, run_of=workers * len(snapshot.world_from_object))
         shading.update(
-            materials=snapshot.layout.derived(pack_materials), lighting=own, memory=_memory.benches
+            development=_development(exposure, tone_map, backdrop),
+            materials=snapshot.layout.derived(pack_materials),
+            lighting=own,
+            memory=_memory.benches,
         )
 
     traces = []
@@ -154,6 +159,11 @@ def _allocate(
 ) -> dict[str, NDArray[Any]]:
     shape = (*views, size[1], size[0])
     return {name: empty(shape + _OUTPUTS[name][0], _OUTPUTS[name][1]) for name in names}
+
+
+@functools.lru_cache(8)
+def _development(exposure: float, tone_map: int, background: tuple[float, ...]) -> Development:
+    return Development(exposure=exposure, tone_map=tone_map, background=background)
 
 
 @functools.lru_cache(64)

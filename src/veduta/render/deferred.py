@@ -4,7 +4,6 @@ from typing import Annotated
 
 from veduta.raster.drawing import Drawing
 from veduta.raster.hits import Tile, pixels_of
-from veduta.raster.lens import Lens
 from veduta.raster.placing import Placement
 from veduta.render.film import Development, Film, clear_film, develop, expose
 from veduta.render.fragments import Patches, Run, find_patches, triangles_in
@@ -21,6 +20,7 @@ from veduta.shading.surface import (
     Triangle,
     describe,
     fetch_triangle,
+    orient,
     prefetch_triangle,
 )
 from veduta.simd import (
@@ -50,7 +50,6 @@ from veduta.simd import (
     inlined,
     kernel,
     load,
-    normalize,
     store,
     subroutine,
     transform_direction,
@@ -83,7 +82,7 @@ class Shading(Struct):
     """What `shade_tile` works with. It begins with the outputs, so the other stages can take it too."""
 
     outputs: Outputs
-    development: Development
+    development: Reference[Development]
     materials: Reference[Materials]
     lighting: Reference[Lighting]
     memory: Reference[Benches]
@@ -110,8 +109,8 @@ def _aim(bench: _Bench, drawing: Drawing) -> None:
     """Turn the lens's directions from view space to eye space."""
     x, y, z = drawing.pose
     turn, viewer = (extend(x.xyz, 0.0), extend(y.xyz, 0.0), extend(z.xyz, 0.0)), drawing.lens.viewer
-    bench.back_from_screen = compose(turn, drawing.lens.back_from_screen)  # type: ignore[assignment]
-    bench.batch.viewer = extend(transform_direction(turn, viewer.xyz), viewer.w)  # type: ignore[assignment]
+    bench.back_from_screen = compose(turn, drawing.lens.back_from_screen)
+    bench.batch.viewer = extend(transform_direction(turn, viewer.xyz), viewer.w)
     bench.batch.eye = Exact3(x.w, y.w, z.w)
 
 
@@ -137,7 +136,7 @@ def _shade_run(bench: _Bench, tile: Tile, drawing: Drawing, shading: Shading, ru
         store(bench.pixel, fragments, Ints(bench.pixel[fragments - 1]))
         batch.groups = (fragments + WIDTH - 1) // WIDTH
 
-        _describe_batch(bench, tile, drawing.lens, instance, placement, needs, material.normal_texture.uv_set)
+        _describe_batch(bench, tile, instance, placement, needs, material.normal_texture.uv_set)
         call_kernel(material.stage, batch, material, shading.lighting)
         expose(
             bench.film,
@@ -155,7 +154,7 @@ def _shade_run(bench: _Bench, tile: Tile, drawing: Drawing, shading: Shading, ru
 
 @subroutine
 def _describe_batch(
-    bench: _Bench, tile: Tile, lens: Lens, instance: Instance, placement: Placement, needs: int, bump_set: int
+    bench: _Bench, tile: Tile, instance: Instance, placement: Placement, needs: int, bump_set: int
 ) -> None:
     batch, base = bench.batch, instance.first_cluster * CLUSTER
     is_one_triangle = True
@@ -168,33 +167,28 @@ def _describe_batch(
         triangle = Ints(bench.triangle[0] - base)
         corners = fetch_triangle(instance.mesh, triangle)
         for group in range(batch.groups):
-            hit = _locate(
-                bench, placement, triangle, corners, _pixels(bench, tile, lens, group), instance.double_sided
-            )
+            hit = _locate(placement, triangle, corners, _pixels(bench, tile, group), instance.double_sided)
             describe(batch, group, corners, hit, needs, bump_set)
-        return
+    else:
+        for group in range(batch.groups):
+            triangle = load(bench.triangle, group * WIDTH) - base
+            corners = fetch_triangle(instance.mesh, triangle)
+            hit = _locate(placement, triangle, corners, _pixels(bench, tile, group), instance.double_sided)
+            describe(batch, group, corners, hit, needs, bump_set)
     for group in range(batch.groups):
-        triangle = load(bench.triangle, group * WIDTH) - base
-        corners = fetch_triangle(instance.mesh, triangle)
-        hit = _locate(
-            bench, placement, triangle, corners, _pixels(bench, tile, lens, group), instance.double_sided
-        )
-        describe(batch, group, corners, hit, needs, bump_set)
+        pixel = _pixels(bench, tile, group)
+        orient(batch, group, transform_direction(bench.back_from_screen, Vec3(pixel.x, pixel.y, 1)))
 
 
 @inlined
-def _pixels(bench: _Bench, tile: Tile, lens: Lens, group: int) -> Vec2:
+def _pixels(bench: _Bench, tile: Tile, group: int) -> Vec2:
     """A group's screen coordinates."""
     pixel = load(bench.pixel, group * WIDTH)
-    return Vec2(
-        Floats((pixel & 255) + (tile.left - lens.middle_x)), Floats((pixel >> 8) + (tile.top - lens.middle_y))
-    )
+    return tile.first + Vec2(Floats(pixel & 255), Floats(pixel >> 8))
 
 
 @inlined
-def _locate(
-    bench: _Bench, placement: Placement, triangle: Ints, corners: Triangle, pixel: Vec2, double_sided: bool
-) -> Hit:
+def _locate(placement: Placement, triangle: Ints, corners: Triangle, pixel: Vec2, double_sided: bool) -> Hit:
     """Where the ray through `pixel` meets the triangle: two equations in homogeneous screen space."""
     screen = placement.screen_from_local
     a = transform_point(screen, corners.a - placement.placed.pivot)
@@ -208,5 +202,4 @@ def _locate(
 
     rate = volume * reciprocal * reciprocal  # w over the area
     side = where(volume * placement.front_sign < 0, -1.0, 1.0) if double_sided else Floats(1)
-    view = normalize(transform_direction(bench.back_from_screen, Vec3(pixel.x, pixel.y, 1)))
-    return Hit(triangle, Vec2(u, v), Vec2(to_c.y, -to_b.y) * rate, Vec2(-to_c.x, to_b.x) * rate, side, view)
+    return Hit(triangle, Vec2(u, v), Vec2(to_c.y, -to_b.y) * rate, Vec2(-to_c.x, to_b.x) * rate, side)

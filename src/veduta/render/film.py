@@ -183,7 +183,8 @@ def _load_sums(sums: Array[Single], x: int, y: int) -> Vec4:
 @inlined
 def _over_background(sums: Vec4, development: Development) -> Vec4:
     """Premultiplied colour and alpha."""
-    return sums + extend(development.background.xyz, 1.0) * ((1 - sums.w) * development.background.w)
+    background = splat(development.background)
+    return sums + extend(background.xyz, 1.0) * ((1 - sums.w) * background.w)
 
 
 @inlined

@@ -14,7 +14,6 @@ from veduta.simd import (
     INFINITY,
     WIDTH,
     Array,
-    Doubles,
     Exact3,
     Int32,
     Ints,
@@ -50,6 +49,7 @@ from veduta.simd import (
     store_vec3,
     tasks_for,
     where,
+    widen,
 )
 
 CLUSTER_BITS = 5
@@ -214,8 +214,13 @@ def _fill(
     for cluster in range(first, end):
         low, high = splat(Vec3(INFINITY, INFINITY, INFINITY)), splat(Vec3(-INFINITY, -INFINITY, -INFINITY))
         for triangle in range(cluster * CLUSTER, (cluster + 1) * CLUSTER, WIDTH):
-            face = load(mesh.face, triangle)
-            a, b, c = corners_of(points, faces, face)
+            face, upcoming = (
+                load(mesh.face, triangle),
+                load(mesh.face, min(triangle + CLUSTER, len(mesh.face) - WIDTH)),
+            )
+            prefetch(faces, upcoming * 3)
+            prefetch(normal_index, upcoming * 3)
+            (a, b, c), given = corners_of(points, faces, face), corners_of(normals, normal_index, face)
             low, high = minimum(minimum(low, a), minimum(b, c)), maximum(maximum(high, a), maximum(b, c))
 
             # Snapping to the pixel grid could give a triangle without area some, so shrink it to a point.
@@ -225,7 +230,7 @@ def _fill(
             store_vec3(mesh.corners, start + 3 * CLUSTER, CLUSTER, where(is_drawn, b, a))
             store_vec3(mesh.corners, start + 6 * CLUSTER, CLUSTER, where(is_drawn, c, a))
 
-            na, nb, nc = unit_normals(corners_of(normals, normal_index, face), normalize(cross(b - a, c - a)))
+            na, nb, nc = unit_normals(given, normalize(cross(b - a, c - a)))
             store_rows(mesh.rows, 6 * triangle, (a, b - a, c - a, na, nb - na, nc - na))
 
         stride = len(mesh.boxes) // 6
@@ -239,5 +244,5 @@ def _fill(
 @inlined
 def _has_area(ab: Vec3, ac: Vec3) -> Mask:
     """Whether the cross product is not zero. In float64, its products are exact."""
-    normal = cross(Doubles(ab), Doubles(ac))  # type: ignore[arg-type, type-var]
+    normal = cross(widen(ab), widen(ac))
     return largest(abs(normal)) > 0

@@ -26,6 +26,7 @@ from veduta.simd import (
     run_tasks,
     share,
     tasks_for,
+    widen,
 )
 
 
@@ -40,7 +41,7 @@ def reach(snapshot: Snapshot, directions: NDArray[np.float64]) -> NDArray[np.flo
     reaches = np.full((tasks, len(directions)), -np.inf)
     instances = layout.derived(_vertex_table), layout.mesh_index, snapshot.world_from_object
     run_tasks(_reach, tasks, *instances, np.ascontiguousarray(directions, np.float64), reaches)
-    return np.max(reaches, axis=0)  # type: ignore[no-any-return]
+    return np.asarray(reaches.max(axis=0))
 
 
 def _vertex_table(layout: Layout) -> list[_Vertices]:
@@ -75,6 +76,6 @@ def _reach(
             along = pull_back(extend(directions[k], 0.0), matrix)
             farthest = Doubles(-INFINITY)
             for group in range(len(groups)):
-                farthest = maximum(farthest, dot(groups[group], along.xyz))  # type: ignore[misc]
+                farthest = maximum(farthest, dot(groups[group], widen(along.xyz)))
             slot = task.number * len(directions) + k
             reaches[slot] = max(reaches[slot], greatest(farthest) + along.w)

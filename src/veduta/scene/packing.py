@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from veduta.scene.clusters import CLUSTER, PackedMesh, pack_mesh
+from veduta.scene.clusters import CLUSTER, CLUSTER_BITS, PackedMesh, pack_mesh
 from veduta.scene.snapshot import Layout
 from veduta.simd import Array, Exact4, ExactMatrix, Int32, Reference, Struct, compose, inlined
 
@@ -25,27 +25,26 @@ class Instances(Struct):
     rows: Array[Instance]
     triangles: int  # in all
     clusters: int
-    meshes: Array[Reference[PackedMesh]]  # keeps them alive
 
 
 def pack_instances(layout: Layout) -> Instances:
     """Use as `layout.derived(pack_instances)`."""
-    faces = np.array([len(mesh.faces) for mesh in layout.meshes], np.int64)[layout.mesh_index]
-    clusters = (faces + (CLUSTER - 1)) // CLUSTER
+    faces = np.array([len(mesh.faces) for mesh in layout.meshes], np.int64).take(layout.mesh_index)
+    clusters = (faces + (CLUSTER - 1)) >> CLUSTER_BITS
     ends = clusters.cumsum()
     total = int(ends[-1]) if len(ends) else 0
     if total * CLUSTER > MAX_TRIANGLES:
         raise ValueError(
             f"the scene has about {total * CLUSTER:,} triangles; at most {MAX_TRIANGLES:,} can be drawn"
         )
-    meshes = [mesh.derived(pack_mesh) for mesh in layout.meshes]
+    meshes = [mesh.derived(pack_mesh) for mesh in layout.meshes]  # alive as long as the layout is
+    sides = [material is None or material.double_sided for material in layout.materials]
     rows = np.empty(len(ends), Instance.dtype)
-    rows["mesh"] = np.array([mesh.address for mesh in meshes], np.int64)[layout.mesh_index]
+    rows["mesh"] = np.array([mesh.address for mesh in meshes], np.int64).take(layout.mesh_index)
     rows["first_cluster"], rows["end_cluster"] = ends - clusters, ends
     rows["node_id"], rows["material"] = layout.node_id, layout.material_index
-    sides = [material is None or material.double_sided for material in layout.materials]
-    rows["double_sided"] = np.array(sides, bool)[layout.material_index]
-    return Instances(rows=rows, triangles=faces.sum(), clusters=total, meshes=meshes)
+    rows["double_sided"] = np.array(sides, bool).take(layout.material_index)
+    return Instances(rows=rows, triangles=faces.sum(), clusters=total)
 
 
 @inlined

@@ -1,5 +1,6 @@
 """Lights as kernels see them, and the studio that stands in when a scene has none."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.scene import DirectionalLight, Environment, PointLight
+from veduta.scene.lights import Light
 from veduta.scene.snapshot import Snapshot
 from veduta.simd import (
     Array,
@@ -16,6 +18,7 @@ from veduta.simd import (
     Struct,
     Uniform3,
     Vec3,
+    clamp,
     dot,
     inlined,
     mix,
@@ -56,8 +59,8 @@ def arrival(light: PackedLight, position: Vec3, eye: Exact3) -> Arrival:
     """`position` is in eye space, whose origin is `eye` in the world."""
     if not light.is_point:
         return Arrival(splat(light.towards), splat(light.intensity))
-    offset = splat(light.position - eye) - position  # type: ignore[operator]
-    nearness = rsqrt(dot(offset, offset) + 1e-36)
+    offset = splat(light.position - eye) - position
+    nearness = rsqrt(clamp(dot(offset, offset), 1e-36, 1e36))
     return Arrival(offset * nearness, light.intensity * (nearness * nearness))
 
 
@@ -70,29 +73,33 @@ def dome(lighting: Lighting, direction: Vec3, roughness: Floats | float) -> Vec3
 
 def scene_lighting(snapshot: Snapshot, environment: Environment | None) -> Lighting:
     """The scene's own lights that give any light."""
-    kept = snapshot.derived(_last_lighting)
-    if (lighting := kept.get(environment)) is None:
-        ambient = (0, 0, 0) if environment is None else [c * environment.intensity for c in environment.color]
-        lights = [_pack(*each) for each in snapshot.lights if each[0].intensity and any(each[0].color)]
-        has_points = any(light.is_point for light in lights)
-        lighting = Lighting(
-            lights=lights, has_points=has_points, has_dome=any(ambient), sky=ambient, ground=ambient
-        )
-        kept.clear()
-        kept[environment] = lighting
-    return lighting
+    return _lighting(snapshot.derived(_shining), environment)
 
 
-def _last_lighting(snapshot: Snapshot) -> dict[Environment | None, Lighting]:
-    return {}
+def _shining(snapshot: Snapshot) -> tuple[tuple[Light, bytes], ...]:
+    """Lights and their matrices, in a form that compares equal while other things in the scene change."""
+    return tuple(
+        (light, matrix.tobytes()) for light, matrix in snapshot.lights if light.intensity and any(light.color)
+    )
 
 
-def _pack(light: DirectionalLight | PointLight, world_from_light: NDArray[np.float64]) -> PackedLight:
+@functools.lru_cache(8)
+def _lighting(shining: tuple[tuple[Light, bytes], ...], environment: Environment | None) -> Lighting:
+    ambient = (
+        [0.0] * 3 if environment is None else [each * environment.intensity for each in environment.color]
+    )
+    lights = [_pack(light, np.frombuffer(matrix).reshape(4, 4)) for light, matrix in shining]
+    has_points = any(light.is_point for light in lights)
+    return Lighting(lights=lights, has_points=has_points, has_dome=any(ambient), sky=ambient, ground=ambient)
+
+
+def _pack(light: Light, world_from_light: NDArray[np.float64]) -> PackedLight:
     intensity = [channel * light.intensity / math.pi for channel in light.color]
     if isinstance(light, PointLight):
         return PackedLight(
             is_point=True, position=world_from_light[:3] @ (*light.position, 1), intensity=intensity
         )
+    assert isinstance(light, DirectionalLight)
     travel = (world_from_light[:3, :3] @ light.direction).tolist()
     length = math.hypot(*travel) or 1
     return PackedLight(towards=[-each / length for each in travel], intensity=intensity)

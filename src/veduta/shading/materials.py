@@ -33,13 +33,13 @@ from veduta.simd import (
     Vec2,
     Vec3,
     bits,
+    direction_of,
     dot,
     inlined,
     kernel,
     local,
     maximum,
     minimum,
-    normalize,
     power,
     reflect,
     splat,
@@ -243,7 +243,7 @@ def _blinn_phong_at(
     batch: Batch, material: PackedMaterial, lighting: Lighting, color: Vec3, position: Vec3, normal: Vec3
 ) -> Vec3:
     """The same at some other point of the triangle than the one in the pixel."""
-    view = normalize(batch.viewer.xyz - position * batch.viewer.w)
+    view = direction_of(batch.viewer.xyz - position * batch.viewer.w)
     return _blinn_phong(batch, material, lighting, color, position, normal, view)
 
 

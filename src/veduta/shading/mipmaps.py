@@ -83,7 +83,7 @@ def full_scale(is_color: bool) -> Exact3:
 @inlined
 def _pack(fields: Vec3) -> Ints:
     """A texel from three fields in 0-1."""
-    whole = fields * Exact3(_RED_FULL, _GREEN_FULL, _BLUE_FULL) + 0.5  # type: ignore[operator]
+    whole = fields * Vec3(_RED_FULL, _GREEN_FULL, _BLUE_FULL) + 0.5
     return Ints(whole.x) | Ints(whole.y) << _GREEN_SHIFT | Ints(whole.z) << _BLUE_SHIFT
 
 
@@ -176,7 +176,7 @@ def _halve(task: Task, above: _Level, level: _Level, is_color: bool) -> None:
                 for i in range(2 + _is_odd(above.width)):
                     texels, _ = deinterleave(load(row, 2 * x + i), load(row, 2 * x + i + WIDTH))
                     total += decode(texels, is_color) * (weight * _overlap(columns, i, above.width))
-            mean = total * (1 / full_scale(is_color))  # type: ignore[operator]
+            mean = total * splat(1 / full_scale(is_color))
             store(_row(level, y), x, _pack(sqrt(mean) if is_color else mean), columns < level.width)
 
 

@@ -22,10 +22,10 @@ from veduta.simd import (
     after,
     cross,
     cross2,
+    direction_of,
     dot,
     gather_coherent_rows,
     inlined,
-    largest,
     maximum,
     normalize,
     prefetch,
@@ -41,7 +41,7 @@ BATCH_SIZE = BATCH_GROUPS * WIDTH
 #: The distance between the channels of `Batch.radiance`. A whole group can be read from any point of one.
 CHANNEL = BATCH_SIZE + WIDTH
 
-# What `describe` works out besides the normal, the view direction and vertex colours.
+# What `describe` works out besides the normal and vertex colours.
 NEEDS_POSITION, NEEDS_HIT, NEEDS_TANGENTS, NEEDS_UV, NEEDS_UV1 = 1, 2, 4, 8, 16
 
 
@@ -52,7 +52,6 @@ class PlacedMesh(Struct):
     pivot: Uniform3  # near what is in view, so that float32 is precise there
     eye_from_local: Matrix
     normal_matrix: Matrix
-    handedness: Single  # -1 for a mirror image
 
 
 class Triangle(NamedTuple):
@@ -72,7 +71,6 @@ class Hit(NamedTuple):
     by_x: Vec2  # how the weights change from one pixel to the next
     by_y: Vec2
     side: Floats  # 1 on the front, -1 on the back
-    view: Vec3  # the unit direction to the viewer
 
 
 class Footprint(Struct):
@@ -127,9 +125,13 @@ def position_at(placed: PlacedMesh, corners: Triangle, weights: Vec2) -> Vec3:
 
 
 @inlined
+def _local_normal(corners: Triangle, weights: Vec2) -> Vec3:
+    return corners.normal_a + corners.normal_ab * weights.x + corners.normal_ac * weights.y
+
+
+@inlined
 def normal_at(placed: PlacedMesh, corners: Triangle, weights: Vec2, side: Floats) -> Vec3:
-    local_normal = corners.normal_a + corners.normal_ab * weights.x + corners.normal_ac * weights.y
-    return normalize(transform_direction(placed.normal_matrix, local_normal)) * side
+    return normalize(transform_direction(placed.normal_matrix, _local_normal(corners, weights))) * side
 
 
 @inlined
@@ -144,10 +146,9 @@ def footprints_of(batch: Batch, uv_set: int) -> Array[Footprint]:
 
 @inlined
 def describe(batch: Batch, group: int, corners: Triangle, hit: Hit, needs: int, bump_set: int) -> None:
-    """Fill in one group of the batch. `bump_set` is the normal map's set of texture coordinates."""
+    """Begin one group of the batch. `bump_set` is the normal map's set of texture coordinates."""
     surface, placed, mesh = batch.surfaces[group], batch.placed, batch.placed.mesh
-    surface.normal = normal_at(placed, corners, hit.weights, hit.side)
-    surface.view = hit.view
+    surface.normal = _local_normal(corners, hit.weights) * hit.side
     if needs & NEEDS_POSITION:
         surface.position = position_at(placed, corners, hit.weights)
     if needs & NEEDS_HIT:
@@ -162,9 +163,18 @@ def describe(batch: Batch, group: int, corners: Triangle, hit: Hit, needs: int, 
 
 
 @inlined
+def orient(batch: Batch, group: int, to_viewer: Vec3) -> None:
+    """Finish what `describe` began. In a loop of its own, one group's latency hides behind the next."""
+    surface = batch.surfaces[group]
+    surface.normal = normalize(transform_direction(batch.placed.normal_matrix, surface.normal))
+    surface.view = normalize(to_viewer)
+
+
+@inlined
 def _interpolate(values: Array[Uniform4], hit: Hit) -> Vec4:
     a, b, c = gather_coherent_rows(values, hit.triangle * 3, 3)
-    return a + (b - a) * hit.weights.x + (c - a) * hit.weights.y  # type: ignore[no-any-return]
+    value: Vec4 = a + (b - a) * hit.weights.x + (c - a) * hit.weights.y
+    return value
 
 
 @inlined
@@ -187,18 +197,14 @@ def _describe_tangents(
     """The mesh's own tangents, or else the triangle's. On the back of a face the whole frame is reversed."""
     if len(placed.mesh.tangents):
         given = _interpolate(placed.mesh.tangents, hit)
-        tangent = transform_direction(placed.eye_from_local, given.xyz)
-        surface.along_u = tangent * hit.side
         # glTF's bitangent points up the image, against v.
-        surface.along_v = cross(tangent, surface.normal) * (given.w * placed.handedness)
+        along_u, along_v = given.xyz * hit.side, cross(given.xyz, surface.normal) * given.w
     else:
         sign = where(cross2(uv_ab, uv_ac) < 0, -hit.side, hit.side)
-        along_u, along_v = (
-            corners.ab * uv_ac.y - corners.ac * uv_ab.y,
-            corners.ac * uv_ab.x - corners.ab * uv_ac.x,
-        )
-        surface.along_u = transform_direction(placed.eye_from_local, along_u * sign)
-        surface.along_v = transform_direction(placed.eye_from_local, along_v * sign)
+        along_u = (corners.ab * uv_ac.y - corners.ac * uv_ab.y) * sign
+        along_v = (corners.ac * uv_ab.x - corners.ab * uv_ac.x) * sign
+    surface.along_u = transform_direction(placed.eye_from_local, along_u)
+    surface.along_v = transform_direction(placed.eye_from_local, along_v)
 
 
 @inlined
@@ -206,7 +212,7 @@ def bend_normal(surface: Surface, bump: Vec3) -> Vec3:
     """The normal that a tangent-space `bump` stands for, whose y points up the image as in glTF."""
     normal = surface.normal
     tangent = surface.along_u - normal * dot(normal, surface.along_u)
-    tangent = normalize(tangent / (largest(abs(tangent)) + 1e-36))
+    tangent = direction_of(tangent)
     bitangent = cross(normal, tangent)
     up = where(dot(bitangent, surface.along_v) > 0, -bump.y, bump.y)
     return normalize(tangent * bump.x + bitangent * up + normal * bump.z)

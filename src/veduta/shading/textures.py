@@ -115,7 +115,7 @@ def sample(texture: PackedTexture, footprints: Array[Footprint], groups: int, va
     plans = local(_Plans).groups
     for group in range(groups):
         _plan(plans[group], texture, footprints[group])
-    scale = splat(texture.peak / full_scale(texture.is_color))  # type: ignore[operator]
+    scale = splat(texture.peak / full_scale(texture.is_color))
     for group in range(groups):
         plan = plans[group]
         value = _bilinear(texture, plan.finer)

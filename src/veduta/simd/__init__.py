@@ -57,6 +57,7 @@ from veduta.simd.lanes import (
     splat,
     sqrt,
     where,
+    widen,
 )
 from veduta.simd.layout import Reference, Struct
 from veduta.simd.maths import INFINITY, arccos, binade, clamp, exp2, log2, mix, power, saturate
@@ -71,6 +72,7 @@ from veduta.simd.vectors import (
     compose,
     cross,
     cross2,
+    direction_of,
     evaluate,
     extend,
     largest,
@@ -130,6 +132,7 @@ __all__ = [
     "cross",
     "cross2",
     "deinterleave",
+    "direction_of",
     "dot",
     "empty",
     "evaluate",
@@ -183,4 +186,5 @@ __all__ = [
     "transform_direction",
     "transform_point",
     "where",
+    "widen",
 ]

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Generic, TypeVar, overload
 
 import numpy as np
 
-from veduta.simd.lanes import Floats, Ints, Mask, Vec2, Vec3, Vec4, primitive
+from veduta.simd.lanes import Floats, Ints, Mask, Vec3, Vector2, Vector3, Vector4, primitive
 
 # Narrow types exist only in memory: a kernel reads them as int or float.
 Byte = Annotated[int, np.uint8]
@@ -13,10 +13,10 @@ UInt16 = Annotated[int, np.uint16]
 Int32 = Annotated[int, np.int32]
 Single = Annotated[float, np.float32]
 
-#: One vector of float32, which all lanes share.
-Uniform2 = Annotated[Vec2, np.float32]
-Uniform3 = Annotated[Vec3, np.float32]
-Uniform4 = Annotated[Vec4, np.float32]
+#: One vector of float32, which all lanes share. It combines with lanes and with float64 alike.
+Uniform2 = Annotated[Vector2[Any], np.float32]
+Uniform3 = Annotated[Vector3[Any], np.float32]
+Uniform4 = Annotated[Vector4[Any], np.float32]
 
 _Element = TypeVar("_Element")
 

@@ -19,7 +19,7 @@ class Task(NamedTuple):
     """The first argument of a parallel kernel."""
 
     number: int  # which piece of the work to do
-    count: int  # how many pieces there are
+    total: int  # how many pieces there are
     worker: int  # who does it: no two tasks of one call run at once with the same worker
 
 

@@ -174,6 +174,7 @@ def _require(value: object, kind: type) -> None:
 _SIMPLE: dict[object, Layout] = {
     int: Number(np.dtype(np.int64)),
     float: Number(np.dtype(np.float64)),
+    Any: Number(np.dtype(np.float64)),  # a uniform vector's component, before it is narrowed
     bool: Number(np.dtype(np.bool_)),
     Floats: Lanes(np.dtype(np.float32)),
     Doubles: Lanes(np.dtype(np.float64)),
@@ -224,11 +225,17 @@ class Field:
         owner._kept[self.name] = keep
 
     def __get__(self, owner: "Struct", _: type) -> Any:
-        if isinstance(self.layout, Number):
-            return self._codec.unpack_from(owner._bytes, self.offset)[0]
         if isinstance(self.layout, Inline):
             return self._codec.unpack_from(owner._bytes, self.offset)
         return owner._kept[self.name][0]
+
+
+class _NumberField(Field):
+    def __set__(self, owner: "Struct", value: Any) -> None:
+        self._codec.pack_into(owner._bytes, self.offset, value)
+
+    def __get__(self, owner: "Struct", _: type) -> Any:
+        return self._codec.unpack_from(owner._bytes, self.offset)[0]
 
 
 class Struct:
@@ -246,7 +253,8 @@ class Struct:
             if get_origin(annotation) is not ClassVar:
                 layout = layout_of(annotation)
                 alignment = max(alignment, layout.alignment)
-                cls.fields[name] = field = Field(name, layout, end + -end % layout.alignment)
+                kind = _NumberField if isinstance(layout, Number) else Field
+                cls.fields[name] = field = kind(name, layout, end + -end % layout.alignment)
                 setattr(cls, name, field)
                 end = field.offset + layout.dtype.itemsize
         cls.dtype = np.dtype(

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from veduta.simd.kernel import inlined
 from veduta.simd.lanes import (
+    Doubles,
     Floats,
     Ints,
     Vector,
@@ -20,7 +21,7 @@ from veduta.simd.lanes import (
     where,
 )
 
-_Clamped = TypeVar("_Clamped", bound=Floats | Ints | Vector[Any])
+_Clamped = TypeVar("_Clamped", bound=Floats | Doubles | Ints | Vector[Any])
 _Mixed = TypeVar("_Mixed", bound=Floats | Vector[Any])
 
 INFINITY = float("inf")

@@ -215,7 +215,7 @@ def tasks_for(items: int, least: int) -> int:
 @inlined
 def share(task: Task, items: int) -> tuple[int, int]:
     """The start and the end of this task's even share of `items`."""
-    return items * task.number // task.count, items * (task.number + 1) // task.count
+    return items * task.number // task.total, items * (task.number + 1) // task.total
 
 
 def _dismiss() -> None:

@@ -46,6 +46,12 @@ def normalize(v: Vec3) -> Vec3:
 
 
 @inlined
+def direction_of(v: Vec3) -> Vec3:
+    """`normalize`, for a vector whose squared length might not fit a float32."""
+    return normalize(v * (1 / (largest(abs(v)) + _TINY)))
+
+
+@inlined
 def reflect(v: Vec3, normal: Vec3) -> Vec3:
     """`v` mirrored about `normal`. Both it and the result point away from the surface."""
     return normal * (2.0 * dot(v, normal)) - v

@@ -261,6 +261,7 @@ for _class, _target in (int, INT), (float, FLOAT), (lanes.Ints, INTS), (lanes.Do
     EMITTERS[_class] = componentwise(functools.partial(convert, target=_target))
 
 emits(lanes.Floats, lanes.splat)(componentwise(functools.partial(convert, target=FLOATS)))
+emits(lanes.widen)(EMITTERS[lanes.Doubles])
 emits(lanes.float_bits)(lambda builder, x: builder.bitcast(convert(builder, x, FLOATS), INTS))
 emits(lanes.from_bits)(lambda builder, x: builder.bitcast(convert(builder, x, INTS), FLOATS))
 emits(lanes.Mask)(lambda builder, n: builder.bitcast(builder.trunc(n, ir.IntType(WIDTH)), MASK))
