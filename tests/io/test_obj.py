@@ -107,6 +107,8 @@ def test_objects_and_materials_make_nodes(load, tmp_path):
         ("Tr 1\nKa 1 1 1", {"alpha_mode": "opaque", "emissive": (0, 0, 0)}),
         ("Ka 20 20 20", {"emissive": (20, 20, 20)}),
         ("Ns 510\nKs 0.5 0.5 0.5\nNi 1", {"roughness": 0.25, "specular": 1, "ior": 1.5}),
+        ("Kd 0 0 0\nKs 0.75 0.5 0.25", {"base_color": (0.75, 0.5, 0.25, 1), "metallic": 1}),
+        ("Kd 0 0 0\nKs 0.5 0.5 0.5", {"base_color": (0, 0, 0, 1), "metallic": 0}),
         ("Ns 510\nPr 0.75\nPm 1", {"roughness": 0.75, "metallic": 1}),
         ("Kd 0 0 0\nmap_Kd t.png", {"base_color": (1, 1, 1, 1), "alpha_mode": "opaque"}),
         ("map_Kd t.png\nmap_d t.png", {"alpha_mode": "blend"}),

@@ -49,9 +49,7 @@ from veduta.images import check_image_path
     help="A name, '#rrggbb' or linear r,g,b.",
 )
 @click.option("--lighting", type=click.Choice(["auto", "studio", "scene"]), default="auto", show_default=True)
-@click.option(
-    "--tonemap", type=click.Choice(["neutral", "none"]), default="neutral", show_default=True
-)
+@click.option("--tonemap", type=click.Choice(["neutral", "none"]), default="neutral", show_default=True)
 @click.option("--exposure", type=float, help="A factor on the light.  [default: suits the file's lights]")
 @options.root_option
 @reporting()

@@ -137,6 +137,12 @@ def _material(source: Source, definition: _Definition, textures: dict[str, Textu
     diffuse = definition.color("kd")
     if "map_kd" in textures and not any(diffuse or ()):  # Maya writes black where a texture takes over
         diffuse = [1.0, 1.0, 1.0]
+    # All reflection and no diffuse colour is how MTL spells a metal. Up to a half is a black plastic's gloss.
+    is_metal = (
+        diffuse == [0, 0, 0] and "pm" not in definition.lines and max(definition.color("ks") or [0]) > 0.5
+    )
+    if is_metal:
+        diffuse = definition.color("ks")
     opacity = _opacity(definition)
     cutout = _split_map(definition.lines.get("map_d", ""))[1]
     if cutout and cutout != _split_map(definition.lines.get("map_kd", ""))[1]:
@@ -146,7 +152,7 @@ def _material(source: Source, definition: _Definition, textures: dict[str, Textu
     ior = definition.number("ni", 1)  # exporters write 0 or 1 for "not glass"
     return Material(
         base_color=[min(value, 1) for value in (*(diffuse or LIGHT_GREY[:3]), opacity)],
-        metallic=min(definition.number("pm", 0), 1),
+        metallic=min(definition.number("pm", is_metal), 1),
         roughness=min(definition.number("pr", _roughness(definition)), 1),
         specular=_specular(definition),
         emissive=_emission(definition, "map_ke" in textures),
