@@ -56,6 +56,20 @@ def test_a_list_of_cameras_stacks_the_views():
     assert draw(SCENE, [CAMERA_A, VIEWS[0]], size=(9, 5)).rgb.shape == (2, 5, 9, 3)
 
 
+def test_indexing_a_stack():
+    stack = draw(SCENE, VIEWS)
+    assert (stack[1:].camera, stack[1:].stats.nodes) == (tuple(VIEWS[1:]), 40)
+    assert_array_equal(stack[::-2].depth, stack.depth[[2, 0]])
+    assert [view.camera for view in stack] == VIEWS
+    assert stack[np.int64(-1)].camera is VIEWS[2]
+    assert stack[True].depth.shape == (61, 83)
+    with pytest.raises(IndexError, match="3 views, so it has no view -4"):
+        stack[-4]
+    for index in ("color", [0, 1], 1.0, None):
+        with pytest.raises(TypeError, match="a frame's index must be an integer"):
+            stack[index]
+
+
 def test_frames_own_their_arrays():
     first = draw(wall(-2))
     draw(wall(-3)).depth[:] = 7

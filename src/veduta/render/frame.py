@@ -77,13 +77,20 @@ class Frame:
             raise ValueError(f"this frame holds {len(self.camera)} views: save each, as frame[i].save(path)")
         write_image(path, self.color)
 
-    def __getitem__(self, view: int) -> "Frame":
+    def __getitem__(self, view: int | slice) -> "Frame":
         if not isinstance(self.camera, tuple):
             raise TypeError(
                 "this frame holds one view: only one rendered with a list of cameras has an index"
             )
+        if isinstance(view, slice):
+            traces = self._traces[view]
+        else:
+            view = checks.integer("a frame's index", view)
+            if not -len(self.camera) <= view < len(self.camera):
+                raise IndexError(f"this frame holds {len(self.camera)} views, so it has no view {view}")
+            traces = [self._traces[view]]
         pictures = {name: picture[view] for name, picture in self._pictures.items()}
-        return Frame(pictures, self.camera[view], [self._traces[view]])
+        return Frame(pictures, self.camera[view], traces)
 
     def __repr__(self) -> str:
         *views, height, width = next(iter(self._pictures.values())).shape[
