@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+import tracemalloc
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import pytest
 
 import veduta as vd
 from model_files import CUBE_FACES, CUBE_VERTICES, binary_stl
-from shapes import CUBE, crowd, icosphere, pictures
+from shapes import CAMERA_A, CUBE, crowd, icosphere, pictures, wall
 from veduta.simd.target import TARGET
 
 TESTS = Path(__file__).parents[1]
@@ -84,6 +85,22 @@ def test_a_render_loop_holds_nothing():
     before, after = usage_after(100), usage_after(900)
     assert after[0] - before[0] < 20e6
     assert after[1:] == before[1:]
+
+
+def test_a_huge_frame_leaves_no_working_memory_behind():
+    layers, sheet = vd.Scene(), wall(-2)
+    for layer in range(10_000):
+        layers.add(sheet, transform=vd.translation((0, 0, -layer / 10_000)))
+    options = {"method": vd.Raster(samples=1), "outputs": "depth"}
+    vd.render(layers, CAMERA_A, **options)
+    tracemalloc.start()
+    try:
+        assert np.allclose(vd.render(layers, CAMERA_A, size=(2048, 2048), **options).depth, 2)
+        kept, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert kept < 32 << 20 < 128 << 20 < peak
+    assert np.allclose(vd.render(layers, CAMERA_A, **options).depth, 2)
 
 
 def test_the_command_needs_no_display(tmp_path):

@@ -19,6 +19,9 @@ from veduta.simd import Array, Exact4, Struct, affine_at, kernel, run_tasks, tas
 # Each chunk has a counter for every tile, so their number is capped.
 _MOST_CHUNKS = 32
 _NO_TALLY = (0,) * TALLIES
+# Bytes of working memory that a thread keeps for its next frame. One huge frame must not pin more.
+_MOST_KEPT = 1 << 27
+_GROWING = "placements", "sightings", "spills", "in_view", "cursors", "entries"
 
 
 class Report(NamedTuple):
@@ -33,8 +36,12 @@ class _Workspace(threading.local):
     """Each calling thread's memory, kept from frame to frame."""
 
     def __init__(self) -> None:
-        self.drawing = Drawing()
-        self.drawing.reserve(spills=64)
+        self.renew()
+
+    def renew(self) -> None:
+        drawing = Drawing()
+        drawing.reserve(spills=64)
+        self.drawing = drawing
 
 
 _workspace = _Workspace()
@@ -53,7 +60,7 @@ def rasterize(
     started = perf_counter()
     count, clusters, tiles = len(snapshot.world_from_object), instances.clusters, lens.tiles
     chunks = min(tasks_for(clusters, 128), _MOST_CHUNKS)
-    drawing.reserve(
+    grew = drawing.reserve(
         tiles=workers,
         placements=count,
         sightings=clusters,
@@ -69,9 +76,12 @@ def rasterize(
         run_tasks(cull_clusters, chunks, drawing)
         if not drawing.reserve(spills=drawing.tally[SPILLS]):
             break
+        grew = True
     culled = perf_counter()
 
-    drawing.reserve(entries=2 * assign_entries(drawing))
+    grew |= drawing.reserve(entries=2 * assign_entries(drawing))
+    if grew and sum(getattr(drawing, name).nbytes for name in _GROWING) > _MOST_KEPT:
+        _workspace.renew()  # `drawing` now ends with this frame
     run_tasks(write_entries, chunks, drawing)
     binned = perf_counter()
 
