@@ -5,7 +5,7 @@ from typing import Annotated, Any, Generic, TypeVar, overload
 
 import numpy as np
 
-from veduta.simd.lanes import Floats, Ints, Mask, Vec3, Vector2, Vector3, Vector4, primitive
+from veduta.simd.lanes import Floats, Ints, Mask, Vector2, Vector3, Vector4, primitive
 
 # Narrow types exist only in memory: a kernel reads them as int or float.
 Byte = Annotated[int, np.uint8]
@@ -25,6 +25,9 @@ class Array(Generic[_Element]):
     """A flat run of elements. Python passes a C-contiguous NumPy array of any shape, or a list of structs.
 
     As a field, `Annotated[Array[T], n]` holds n elements inside the struct itself.
+
+    An index of `Ints` gathers or scatters. For structs it picks one in each lane, whose numbers and vectors
+    are then read and written as lanes; such an array holds under 4 GiB. Float64 gathers as `Doubles`.
     """
 
     def __len__(self) -> int: ...
@@ -33,11 +36,9 @@ class Array(Generic[_Element]):
     @overload
     def __getitem__(self: "Array[int]", index: Ints) -> Ints: ...
     @overload
-    def __getitem__(self: "Array[float]", index: Ints) -> Floats: ...
-    @overload
-    def __getitem__(self: "Array[Vec3]", index: Ints) -> Vec3: ...
+    def __getitem__(self, index: Ints) -> Any: ...
     def __getitem__(self, index: Any) -> Any: ...
-    def __setitem__(self, index: int, value: _Element) -> None: ...
+    def __setitem__(self, index: int | Ints, value: _Element | Floats | Ints) -> None: ...
 
 
 @primitive

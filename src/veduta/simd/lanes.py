@@ -192,6 +192,11 @@ def fma(a: _Value, b: _Value | float, c: _Value | float) -> _Value:
 
 
 @primitive
+def product(a: _Value, b: _Value | float) -> _Value:
+    """a * b, rounded by itself: never fused with a sum."""
+
+
+@primitive
 def dot(a: Vector[Real], b: Vector[Real]) -> Real:
     """The dot product, as a chain of `fma`. A shorter `b` is padded with zeros."""
 
@@ -254,6 +259,11 @@ def least(x: _Numbers[_Number]) -> _Number:
 @primitive
 def greatest(x: _Numbers[_Number]) -> _Number:
     """The greatest of all lanes, none of which may be NaN."""
+
+
+@primitive
+def sum_lanes(x: _Numbers[_Number]) -> _Number:
+    """The sum of all lanes."""
 
 
 @primitive

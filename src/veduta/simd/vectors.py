@@ -119,6 +119,11 @@ def smallest(v: Vector3[Real]) -> Real:
 
 
 @inlined
+def in_lane(v: Vector3[Any], lane: int) -> Exact3:
+    return Exact3(v.x[lane], v.y[lane], v.z[lane])
+
+
+@inlined
 def load_vec3(array: Array[Single], start: int, stride: int) -> Vec3:
     """Three runs of WIDTH numbers, `stride` apart."""
     return Vec3(load(array, start), load(array, start + stride), load(array, start + 2 * stride))

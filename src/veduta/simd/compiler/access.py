@@ -12,12 +12,13 @@ from veduta.simd.compiler.memory import (
     write,
 )
 from veduta.simd.compiler.shuffles import extract
-from veduta.simd.compiler.transfers import gather
+from veduta.simd.compiler.transfers import gather, read_lanes, scatter, write_lanes
 from veduta.simd.compiler.values import (
     INT,
     INTS,
     Builder,
     Place,
+    Places,
     Run,
     Value,
     Vec,
@@ -29,7 +30,7 @@ from veduta.simd.compiler.values import (
 from veduta.simd.layout import Layout
 
 
-def _field(builder: Builder, owner: Place, name: str) -> tuple[Layout, Value, str]:
+def _field(builder: Builder, owner: Place | Places, name: str) -> tuple[Layout, Value, str]:
     if name not in owner.struct.fields:
         raise TypeError(f"{owner.struct.__name__} has no field {name!r}")
     field = owner.struct.fields[name]
@@ -39,6 +40,9 @@ def _field(builder: Builder, owner: Place, name: str) -> tuple[Layout, Value, st
 def get_attribute(name: str, builder: Builder, owner: Value) -> Value:
     if isinstance(owner, Place):
         return read(builder, *_field(builder, owner, name))
+    if isinstance(owner, Places):
+        layout, address, region = _field(builder, owner, name)
+        return read_lanes(builder, layout, address, owner.offsets, region)
     if isinstance(owner, Vec) and set(name) <= set("xyzw"[: len(owner)]):
         picked = Vec(owner["xyzw".index(axis)] for axis in name)
         return picked if len(picked) > 1 else picked[0]
@@ -48,10 +52,13 @@ def get_attribute(name: str, builder: Builder, owner: Value) -> Value:
 
 
 def set_attribute(name: str, builder: Builder, owner: Value, value: Value) -> None:
-    if not isinstance(owner, Place):
+    if not isinstance(owner, Place | Places):
         raise TypeError(f"{type_of(owner)} cannot be changed in place")
     layout, address, region = _field(builder, owner, name)
-    write(builder, layout, address, value, region)
+    if isinstance(owner, Places):
+        write_lanes(builder, layout, address, owner.offsets, value, region)
+    else:
+        write(builder, layout, address, value, region)
 
 
 @emits(operator.getitem)
@@ -88,6 +95,9 @@ def _select(builder: Builder, condition: Value, yes: Value, no: Value) -> Value:
 
 @emits(operator.setitem)
 def _set_item(builder: Builder, array: Run, index: Value, value: Value) -> None:
+    if is_lanes(index):
+        scatter(builder, array, index, value)
+        return
     address = locate(builder, array, index)
     write(builder, array.element, address, value, region_of(array))
 

@@ -209,11 +209,17 @@ def _fma(builder: Builder, a: Value, b: Value, c: Value) -> Value:
     return intrinsic(builder, "llvm.fmuladd.{}", a.type, a, b, c)
 
 
+@emits(lanes.product)
+@componentwise
+def _product(builder: Builder, a: Value, b: Value) -> Value:
+    return builder.fmul(*_reals(builder, a, b))
+
+
 @emits(lanes.dot)
 def _dot(builder: Builder, a: Vec, b: Vec) -> Value:
     if len(b) > len(a):
         raise TypeError("the second vector of dot() cannot be the longer")
-    total = builder.fmul(*_reals(builder, a[0], b[0]))
+    total = _product(builder, a[0], b[0])
     for left, right in zip(a[1:], b[1:], strict=False):
         total = _fma(builder, left, right, total)
     return total

@@ -1,6 +1,7 @@
 """Emitters that move values between lanes."""
 
 import functools
+import operator
 from collections.abc import Callable
 
 from llvmlite import ir
@@ -42,6 +43,7 @@ def _reduce(operation: object, builder: Builder, x: Value) -> Value:
 
 emits(lanes.least)(functools.partial(_reduce, min))
 emits(lanes.greatest)(functools.partial(_reduce, max))
+emits(lanes.sum_lanes)(functools.partial(_reduce, operator.add))
 
 
 @emits(lanes.deinterleave)

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 from llvmlite import ir
 
 from veduta.simd import arrays
 from veduta.simd.compiler.arithmetic import bits, convert
 from veduta.simd.compiler.memory import (
     VOID,
+    advance,
     after,
     load_from,
     locate,
@@ -21,12 +23,14 @@ from veduta.simd.compiler.memory import (
 from veduta.simd.compiler.shuffles import concatenate, transpose, transpose_squares
 from veduta.simd.compiler.values import (
     BOOL,
+    DOUBLES,
     FLOATS,
     INT,
     INT32,
     INTS,
     SINGLE,
     Builder,
+    Places,
     Run,
     Value,
     Vec,
@@ -39,8 +43,8 @@ from veduta.simd.compiler.values import (
     suffix,
     type_of,
 )
-from veduta.simd.layout import Components
-from veduta.simd.target import WIDTH
+from veduta.simd.layout import Components, Items, Layout, Number, Record
+from veduta.simd.target import CHECK_BOUNDS, WIDTH
 
 
 def _load_run(builder: Builder, array: Run, start: Value, count: int) -> Value:
@@ -50,18 +54,23 @@ def _load_run(builder: Builder, array: Run, start: Value, count: int) -> Value:
     return convert(builder, value, ir.VectorType(SINGLE if is_real(value) else INT32, count))
 
 
-def _each_lane(builder: Builder, indices: Value) -> Iterator[Value]:
-    """Unsigned lanes as integers. They go through memory, as loads are cheaper than extractions.
+def _one_by_one(builder: Builder, lanes: Value) -> Iterator[Value]:
+    """Each lane in turn. They go through memory, as loads are cheaper than extractions.
 
     Each is loaded only when it is wanted, or there would be more of them than registers.
     """
-    slot = builder.bitcast(on_stack(builder, 4 * WIDTH), INTS.as_pointer())
-    builder.store(indices, slot)
-    words = builder.bitcast(slot, INT32.as_pointer())
+    slot = builder.bitcast(on_stack(builder, 8 * WIDTH), lanes.type.as_pointer())
+    builder.store(lanes, slot, align=4)
+    numbers = builder.bitcast(slot, lanes.type.element.as_pointer())
     for lane in range(WIDTH):
-        word = _VolatileLoad(builder.block, builder.gep(words, [INT(lane)]))
-        builder._insert(word)
-        yield builder.zext(word, INT)
+        number = _VolatileLoad(builder.block, builder.gep(numbers, [INT(lane)]))
+        builder._insert(number)
+        yield number
+
+
+def _each_lane(builder: Builder, indices: Value) -> Iterator[Value]:
+    """Unsigned lanes as integers."""
+    return (builder.zext(index, INT) for index in _one_by_one(builder, indices))
 
 
 class _VolatileLoad(ir.LoadInstr):  # type: ignore[misc]
@@ -96,15 +105,86 @@ def _store_lanes(builder: Builder, array: Run, start: Value, value: Value, mask:
 
 def gather(builder: Builder, array: Run, indices: Value) -> Value:
     """`array[indices]`, by plain loads: hardware gathers are slower on most processors."""
-    if isinstance(array.element, Components):
-        return _gather_rows(builder, array, indices, INT(1))[0]
-    gathered = (FLOATS if array.element.dtype.kind == "f" else INTS)(ir.Undefined)
-    for lane, index in enumerate(_each_lane(builder, indices)):
-        number = read(builder, array.element, locate(builder, array, index), region_of(array))
-        gathered = builder.insert_element(
-            gathered, convert(builder, number, gathered.type.element), INT32(lane)
-        )
+    match array.element:
+        case Components():
+            return _gather_rows(builder, array, indices, INT(1))[0]
+        case Record(struct):
+            if CHECK_BOUNDS:
+                for index in _each_lane(builder, indices):
+                    locate(builder, array, index)
+            size = convert(builder, INT(struct.dtype.itemsize), INTS)
+            return Places(struct, array.address, builder.mul(indices, size))
+    addresses = (locate(builder, array, index) for index in _each_lane(builder, indices))
+    return _gather_numbers(builder, array.element, addresses, region_of(array))
+
+
+def scatter(builder: Builder, array: Run, indices: Value, value: Value) -> None:
+    """`array[indices] = value`. Of lanes with the same index, the last wins."""
+    addresses = (locate(builder, array, index) for index in _each_lane(builder, indices))
+    _scatter_numbers(builder, array.element, addresses, value, region_of(array))
+
+
+def read_lanes(builder: Builder, layout: Layout, address: Value, offsets: Value, region: str) -> Value:
+    """The value that lies at each lane's offset from `address`."""
+    match layout:
+        case Number():
+            return _gather_numbers(builder, layout, _addresses(builder, address, offsets), region)
+        case Record(struct):
+            return Places(struct, address, offsets)
+        case Components(element, count) | Items(element, count):
+            starts = (advance(builder, address, i, element.dtype.itemsize) for i in range(count))
+            items = [read_lanes(builder, element, start, offsets, region) for start in starts]
+            return Vec(items) if isinstance(layout, Components) else tuple(items)
+    raise TypeError(f"lanes cannot each hold a {layout}")
+
+
+def write_lanes(
+    builder: Builder, layout: Layout, address: Value, offsets: Value, value: Value, region: str
+) -> None:
+    """Put each lane's part of `value` at its offset from `address`."""
+    if isinstance(layout, Number):
+        _scatter_numbers(builder, layout, _addresses(builder, address, offsets), value, region)
+    elif not (isinstance(layout, Components) and isinstance(value, Vec) and len(value) == layout.count):
+        raise TypeError(f"cannot store {type_of(value)} as a {layout} in each lane")
+    elif layout.element.dtype == np.float32:
+        rows = _rows(builder, [convert(builder, column, FLOATS) for column in value])
+        for start, row in zip(_addresses(builder, address, offsets), rows, strict=True):
+            store_to(builder, start, row, region)
+    else:
+        for axis, column in enumerate(value):
+            start = advance(builder, address, axis, layout.element.dtype.itemsize)
+            write_lanes(builder, layout.element, start, offsets, column, region)
+
+
+def _addresses(builder: Builder, address: Value, offsets: Value) -> Iterator[Value]:
+    return (advance(builder, address, offset) for offset in _each_lane(builder, offsets))
+
+
+def _gather_numbers(builder: Builder, layout: Layout, addresses: Iterator[Value], region: str) -> Value:
+    gathered = {"f": FLOATS, "d": DOUBLES}.get(layout.dtype.char, INTS)(ir.Undefined)
+    for lane, address in enumerate(addresses):
+        number = convert(builder, read(builder, layout, address, region), gathered.type.element)
+        gathered = builder.insert_element(gathered, number, INT32(lane))
     return gathered
+
+
+def _scatter_numbers(
+    builder: Builder, layout: Layout, addresses: Iterator[Value], value: Value, region: str
+) -> None:
+    if is_lanes(value) and is_real(value) != (layout.dtype.kind == "f"):
+        raise TypeError(f"cannot store {type_of(value)} as {layout}")
+    stored = stored_type(layout.dtype)
+    numbers = _one_by_one(builder, value) if is_lanes(value) else [value] * WIDTH
+    for address, number in zip(addresses, numbers, strict=True):
+        store_to(builder, address, convert(builder, number, stored), region)
+
+
+def _rows(builder: Builder, columns: list[Value]) -> Iterator[Value]:
+    """Up to four lane values as WIDTH short vectors."""
+    squares = transpose_squares(builder, (columns * 4)[:4])
+    for lane in range(WIDTH):
+        square, first = squares[lane % 4], lane // 4 * 4
+        yield shuffle(builder, square, square, range(first, first + len(columns)))
 
 
 def _as_numbers(builder: Builder, array: Run) -> tuple[Run, int]:
@@ -169,11 +249,8 @@ def _store_rows(builder: Builder, array: Run, start: Value, items: tuple[Value, 
     rows = after(builder, numbers, builder.mul(start, INT(size)))
     for first in range(0, len(columns), 4):
         group = columns[first : first + 4]
-        squares = transpose_squares(builder, (group * 4)[:4])
-        for lane in range(WIDTH):
-            square, offset = squares[lane % 4], lane // 4 * 4
+        for lane, piece in enumerate(_rows(builder, group)):
             address = locate(builder, rows, INT(lane * len(columns) + first), INT(len(group)))
-            piece = shuffle(builder, square, square, range(offset, offset + len(group)))
             store_to(builder, address, piece, region_of(array))
 
 

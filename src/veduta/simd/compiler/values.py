@@ -4,7 +4,7 @@ An operation is one Python function, an emitter, from a builder and such values 
 
 - an LLVM value: int (i64), float (double), bool (i1), or a vector of WIDTH lanes
 - a `Vec`, a tuple or a named tuple of values
-- a `Run` (an array) or a `Place` (a struct)
+- a `Run` (an array), a `Place` (a struct) or `Places` (a struct in each lane)
 - None, or a Python object known at compile time
 """
 
@@ -60,6 +60,15 @@ class Place:
 
     struct: type[Struct]
     address: Value
+
+
+@dataclass(frozen=True)
+class Places:
+    """One struct for each lane, at unsigned offsets in bytes from a common address."""
+
+    struct: type[Struct]
+    address: Value
+    offsets: Value
 
 
 def is_lanes(value: Value) -> bool:
@@ -136,7 +145,7 @@ _PLAIN = {BOOL: types.boolean, INT: types.int64, FLOAT: types.float64} | {
     lanes: _Native(name, lanes)
     for lanes, name in ((MASK, "Mask"), (INTS, "Ints"), (FLOATS, "Floats"), (DOUBLES, "Doubles"))
 }
-_RUN = ir.LiteralStructType([ADDRESS, INT])
+_RUN, _PLACES = ir.LiteralStructType([ADDRESS, INT]), ir.LiteralStructType([ADDRESS, INTS])
 
 
 def type_of(value: Value) -> Any:
@@ -153,6 +162,8 @@ def type_of(value: Value) -> Any:
             return _Native(f"Array[{element}]", _RUN, Run, element)
         case Place(struct):
             return _Native(struct.__name__, ADDRESS, Place, struct)
+        case Places(struct):
+            return _Native(f"{struct.__name__} in each lane", _PLACES, Places, struct)
     return _PLAIN[value.type]
 
 
@@ -171,8 +182,8 @@ def unbox(builder: Builder, numba_type: Any, boxed: Any) -> Value:
     form = getattr(numba_type, "form", None)
     if form is Vec:
         return Vec(builder.extract_value(boxed, axis) for axis in range(numba_type.detail))
-    if form is Run:
-        return Run(numba_type.detail, builder.extract_value(boxed, 0), builder.extract_value(boxed, 1))
+    if form in (Run, Places):
+        return form(numba_type.detail, builder.extract_value(boxed, 0), builder.extract_value(boxed, 1))
     return Place(numba_type.detail, boxed) if form is Place else boxed
 
 
@@ -187,8 +198,8 @@ def box(context: Any, builder: Builder, value: Value) -> Any:
             return context.make_tuple(
                 builder, type_of(value), [box(context, builder, item) for item in value]
             )
-        case Run(_, address, length):
-            return cgutils.pack_struct(builder, [address, length])
+        case Run(_, address, second) | Places(_, address, second):
+            return cgutils.pack_struct(builder, [address, second])
         case Place(_, address):
             return address
     return value
