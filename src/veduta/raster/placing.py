@@ -48,7 +48,9 @@ def place(
     mesh, placed = instance.mesh, placement.placed
     a, b, c = world_from_object
     # Map coordinates cancel here, before anything is rotated or rounded.
-    eye_from_local = from_local((a - _offset(pose[0]), b - _offset(pose[1]), c - _offset(pose[2])), mesh)
+    eye_from_local = from_local(
+        (a - _offset(pose[0]), b - _offset(pose[1]), c - _offset(pose[2])), mesh.origin, mesh.unit
+    )
 
     x, y, z = cofactors(eye_from_local)
     determinant = dot(eye_from_local[0].xyz, x)

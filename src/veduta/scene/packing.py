@@ -4,7 +4,7 @@ import numpy as np
 
 from veduta.scene.clusters import CLUSTER, CLUSTER_BITS, PackedMesh, pack_mesh
 from veduta.scene.snapshot import Layout
-from veduta.simd import Array, Exact4, ExactMatrix, Int32, Reference, Struct, compose, inlined
+from veduta.simd import Array, Exact3, Exact4, ExactMatrix, Int32, Reference, Struct, compose, inlined
 
 #: Every triangle of every instance has a 32-bit number.
 MAX_TRIANGLES = 2**31 - 1
@@ -48,9 +48,8 @@ def pack_instances(layout: Layout) -> Instances:
 
 
 @inlined
-def from_local(space_from_object: ExactMatrix, mesh: PackedMesh) -> ExactMatrix:
-    """The matrix that takes the mesh's local points where the given one takes its vertices."""
-    unit, origin = mesh.unit, mesh.origin
+def from_local(space_from_object: ExactMatrix, origin: Exact3, unit: float) -> ExactMatrix:
+    """The matrix that takes a mesh's local points where the given one takes its vertices."""
     object_from_local = (
         Exact4(unit, 0, 0, origin.x),
         Exact4(0, unit, 0, origin.y),
