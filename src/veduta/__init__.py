@@ -30,14 +30,17 @@ from veduta.scene import (
     Texture,
 )
 from veduta.simd import get_threads, set_threads
+from veduta.spatial import AllHits, Hits, closest_point, occluded, pick, raycast, raycast_all
 
 __all__ = [
+    "AllHits",
     "Camera",
     "DirectionalLight",
     "Environment",
     "FileError",
     "FileWarning",
     "Frame",
+    "Hits",
     "Image",
     "Material",
     "Mesh",
@@ -52,12 +55,17 @@ __all__ = [
     "Stats",
     "Texture",
     "change_of_frame",
+    "closest_point",
     "get_threads",
     "linear",
     "load",
     "look_at",
+    "occluded",
     "orthographic",
     "perspective",
+    "pick",
+    "raycast",
+    "raycast_all",
     "render",
     "rotation",
     "scaling",

@@ -1,0 +1,225 @@
+"""A mesh's BVH: nodes of WIDTH boxes and leaves of WIDTH triangles, so that one step tests a whole one.
+
+Meshes made by `with_vertices` keep the shape of their family's tree and only refit its boxes, unless that
+would make it much slower.
+"""
+
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+
+from veduta.geometry import Mesh
+from veduta.geometry.local import corners_of, lanes_from, local_points, padded_faces
+from veduta.simd import (
+    INFINITY,
+    WIDTH,
+    Array,
+    Exact3,
+    Int32,
+    Ints,
+    Mask,
+    Single,
+    Struct,
+    Task,
+    Uniform3,
+    Vec3,
+    bits,
+    count_bits,
+    empty,
+    greatest,
+    inlined,
+    kernel,
+    least,
+    load,
+    load_vec3,
+    local,
+    maximum,
+    minimum,
+    prefetch,
+    run_tasks,
+    share,
+    splat,
+    store,
+    store_vec3,
+    tasks_for,
+    where,
+)
+from veduta.spatial.building import (
+    EMPTY,
+    Builder,
+    Shape,
+    finish_building,
+    half_area,
+    set_boxes,
+    start_building,
+)
+
+_NOWHERE = float("nan")
+# How much more surface the boxes of a refitted tree may have than the original's, for the mesh's size.
+_REFIT_LIMIT = 2.0
+
+
+class Node(Struct):
+    bounds: Annotated[Array[Single], 6 * WIDTH]  # [axis][low, high][child]; inside out for an empty child
+    children: Annotated[Array[Int32], WIDTH]
+
+
+class Leaf(Struct):
+    corners: Annotated[Array[Single], 9 * WIDTH]  # [axis][corner][triangle]; NaN for an unused place
+    faces: Annotated[Array[Int32], WIDTH]  # -1 for an unused place
+
+
+class Tree(Struct):
+    """In the mesh's local space: see `LocalPoints`. The tree over a scene's instances has no `leaves`."""
+
+    nodes: Array[Node]
+    leaves: Array[Leaf]
+    root: int  # node 0, or else the only leaf
+    cost: float  # the surface of all its boxes, over that of the outermost
+
+
+class Box(Struct):
+    low: Uniform3
+    high: Uniform3
+
+
+def mesh_tree(mesh: Mesh) -> Tree:
+    """Use as `mesh.derived(mesh_tree)`. The mesh must have faces."""
+    shape, original = mesh.shared(_first_tree)
+    if mesh.shared(local_points) is mesh.derived(local_points):
+        return original
+    refitted = _fit(mesh, shape)
+    return refitted if refitted.cost <= _REFIT_LIMIT * original.cost else _first_tree(mesh)[1]
+
+
+def _first_tree(mesh: Mesh) -> tuple[Shape, Tree]:
+    shape = _shape(mesh)
+    return shape, _fit(mesh, shape)
+
+
+def _shape(mesh: Mesh) -> Shape:
+    count = len(mesh.faces)
+    if count <= WIDTH:
+        children, items = np.full((1, WIDTH), EMPTY, np.int32), np.full((1, WIDTH), -1, np.int32)
+        children[0, 0], items[0, :count] = ~0, range(count)
+        return Shape(children, items)
+    builder = start_building(count, WIDTH)
+    run_tasks(
+        _bound_faces,
+        tasks_for(count, 4096),
+        builder,
+        mesh.derived(local_points).points,
+        mesh.shared(padded_faces),
+    )
+    return finish_building(builder, count)
+
+
+def _fit(mesh: Mesh, shape: Shape) -> Tree:
+    tree, boxes = Tree(leaves=empty(len(shape.items), Leaf.dtype)), np.empty(len(shape.items), Box.dtype)
+    geometry = mesh.derived(local_points).points, mesh.shared(padded_faces)
+    run_tasks(_fill_leaves, tasks_for(len(boxes), 256), tree, shape.items, *geometry, boxes)
+    fit_nodes(tree, shape.children, boxes)
+    return tree
+
+
+def fit_nodes(tree: Tree, children: NDArray[np.int32], leaf_boxes: NDArray[np.void]) -> None:
+    """Give a tree its nodes, with boxes around those of its leaves."""
+    tree.update(nodes=empty(len(children), Node.dtype))
+    _fit_nodes(tree, children, leaf_boxes)
+
+
+@inlined
+def load_bounds(node: Node) -> tuple[Vec3, Vec3]:
+    return load_vec3(node.bounds, 0, 2 * WIDTH), load_vec3(node.bounds, WIDTH, 2 * WIDTH)
+
+
+@inlined
+def load_triangles(leaf: Leaf) -> tuple[Vec3, Vec3, Vec3]:
+    stored, stride = leaf.corners, 3 * WIDTH
+    return (
+        load_vec3(stored, 0, stride),
+        load_vec3(stored, WIDTH, stride),
+        load_vec3(stored, 2 * WIDTH, stride),
+    )
+
+
+@inlined
+def fill_leaf(leaf: Leaf, points: Array[Uniform3], faces: Array[Int32], held: Ints) -> None:
+    """`held` is the leaf's faces, and -1 in its unused places."""
+    corners = corners_of(points, faces, maximum(held, 0))
+    for k in range(3):
+        store_vec3(leaf.corners, k * WIDTH, 3 * WIDTH, where(held >= 0, corners[k], _NOWHERE))
+    store(leaf.faces, 0, held)
+
+
+@inlined
+def enclose(box: Box, low: Vec3, high: Vec3, valid: Mask) -> None:
+    """Make `box` the one around the boxes of the valid lanes."""
+    low, high = where(valid, low, INFINITY), where(valid, high, -INFINITY)
+    box.low = Exact3(least(low.x), least(low.y), least(low.z))
+    box.high = Exact3(greatest(high.x), greatest(high.y), greatest(high.z))
+
+
+@inlined
+def bounds_of(a: Vec3, b: Vec3, c: Vec3) -> tuple[Vec3, Vec3]:
+    return minimum(minimum(a, b), c), maximum(maximum(a, b), c)
+
+
+@kernel
+def _bound_faces(task: Task, builder: Builder, points: Array[Uniform3], faces: Array[Int32]) -> None:
+    count = len(faces) // 3 - 1
+    first, end = share(task, (count + WIDTH - 1) // WIDTH)
+    for group in range(first, end):
+        a, b, c = corners_of(points, faces, lanes_from(group, count))
+        low, high = bounds_of(a, b, c)
+        set_boxes(builder, group * WIDTH, low, high)
+
+
+@kernel
+def _fill_leaves(
+    task: Task,
+    tree: Tree,
+    items: Array[Ints],
+    points: Array[Uniform3],
+    faces: Array[Int32],
+    boxes: Array[Box],
+) -> None:
+    first, end = share(task, len(items))
+    for i in range(first, end):
+        prefetch(faces, items[min(i + 2, end - 1)] * 3)
+        fill_leaf(tree.leaves[i], points, faces, items[i])
+        a, b, c = load_triangles(tree.leaves[i])
+        low, high = bounds_of(a, b, c)
+        enclose(boxes[i], low, high, items[i] >= 0)
+
+
+@kernel
+def _fit_nodes(tree: Tree, children: Array[Ints], leaf_boxes: Array[Box]) -> None:
+    surface, merged = 0.0, local(Box)
+    for number in range(len(children) - 1, -1, -1):
+        node = tree.nodes[number]
+        store(node.children, 0, children[number])
+        store_vec3(node.bounds, 0, 2 * WIDTH, splat(Vec3(INFINITY, INFINITY, INFINITY)))
+        store_vec3(node.bounds, WIDTH, 2 * WIDTH, splat(Vec3(-INFINITY, -INFINITY, -INFINITY)))
+        for lane in range(count_bits(bits(children[number] != EMPTY))):
+            child = node.children[lane]
+            box = leaf_boxes[~child] if child < 0 else _enclose_node(merged, tree.nodes[child])
+            for axis in range(3):
+                node.bounds[2 * axis * WIDTH + lane] = box.low[axis]
+                node.bounds[(2 * axis + 1) * WIDTH + lane] = box.high[axis]
+            surface += _surface(box)
+    tree.root = tree.nodes[0].children[0] if len(leaf_boxes) == 1 else 0
+    tree.cost = surface / _surface(_enclose_node(merged, tree.nodes[0]))
+
+
+@inlined
+def _enclose_node(box: Box, node: Node) -> Box:
+    low, high = load_bounds(node)
+    enclose(box, low, high, load(node.children, 0) != EMPTY)
+    return box
+
+
+@inlined
+def _surface(box: Box) -> float:
+    return float(half_area(box.high - box.low))

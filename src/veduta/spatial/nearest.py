@@ -1,0 +1,180 @@
+"""The closest point of a scene to each of many points: a nearest-first walk that shrinks its radius."""
+
+from typing import NamedTuple
+
+from veduta.simd import (
+    INFINITY,
+    Exact2,
+    Exact3,
+    Floats,
+    Struct,
+    Task,
+    Vec2,
+    Vec3,
+    bits,
+    cross,
+    dot,
+    inlined,
+    kernel,
+    least,
+    load,
+    local,
+    lowest_bit,
+    maximum,
+    saturate,
+    share,
+    splat,
+    sqrt,
+    subroutine,
+    transform_direction,
+    transform_point,
+    where,
+)
+from veduta.spatial.building import EMPTY
+from veduta.spatial.bvh import Leaf, load_bounds, load_triangles
+from veduta.spatial.inputs import Rows, load_point
+from veduta.spatial.placing import Placed, World
+from veduta.spatial.stack import Stack, pop, push
+from veduta.spatial.walking import NOTHING, Found, Results
+
+# The boxes of instances are rounded by less than this share of the scene's size.
+_ROUNDING = 1e-6
+
+
+class _Stacks(Struct):
+    top: Stack
+    mesh: Stack
+
+
+@inlined
+def measured_point(placed: Placed, point: Exact3) -> Exact3:
+    """A point of the world in the space where an instance's distances are measured, in its `unit`s."""
+    local_point = transform_point(placed.frame.matrix, point - placed.frame.anchor)
+    return transform_direction(placed.stretch, local_point) if placed.is_stretched else local_point
+
+
+@inlined
+def measured_triangles(placed: Placed, leaf: Leaf) -> tuple[Vec3, Vec3, Vec3]:
+    """A leaf's corners in that same space."""
+    a, b, c = load_triangles(leaf)
+    if placed.is_stretched:
+        stretch = placed.stretch
+        return (
+            transform_direction(stretch, a),
+            transform_direction(stretch, b),
+            transform_direction(stretch, c),
+        )
+    return a, b, c
+
+
+@kernel
+def find_nearest(task: Task, world: World, points: Rows, count: int, results: Results) -> None:
+    """Without `results.node_id`, only the distances are written."""
+    stacks, found = local(_Stacks), local(Found)
+    first, end = share(task, count)
+    for i in range(first, end):
+        point = load_point(points, i)
+        found.distance, found.instance = INFINITY, NOTHING
+        if world.instances and abs(point.x) + abs(point.y) + abs(point.z) < INFINITY:
+            _search_world(found, stacks, world, point)
+        results.distance[i] = found.distance
+        if len(results.node_id):
+            is_found = found.instance != NOTHING
+            results.node_id[i] = world.placed[found.instance].node_id if is_found else -1
+            results.face_id[i] = found.face if is_found else -1
+            results.weights[0][i], results.weights[1][i] = found.weights.x, found.weights.y
+
+
+@inlined
+def _search_world(found: Found, stacks: _Stacks, world: World, point: Exact3) -> None:
+    if world.instances == 1:
+        _search_instance(found, stacks.mesh, world.placed[0], 0, point)
+        return
+    top = world.placed[world.instances]
+    centre, child, size = splat(measured_point(top, point)), top.tree.root, 0
+    while True:
+        radius = found.distance / top.unit + _ROUNDING
+        child, size = _next_leaf(stacks.top, size, child, top, centre, radius * radius)
+        if child == EMPTY:
+            return
+        _search_instance(found, stacks.mesh, world.placed[~child], ~child, point)
+        child = EMPTY
+
+
+@subroutine
+def _search_instance(found: Found, stack: Stack, placed: Placed, instance: int, point: Exact3) -> None:
+    centre, radius = splat(measured_point(placed, point)), found.distance / placed.unit
+    best, best_leaf = radius * radius, EMPTY
+    child, size = placed.tree.root, 0
+    while True:
+        child, size = _next_leaf(stack, size, child, placed, centre, best)
+        if child == EMPTY:
+            break
+        squared = least(_closest(placed, placed.tree.leaves[~child], centre).squared_distance)
+        best, best_leaf = min(best, squared), child if squared < best else best_leaf
+        child = EMPTY
+    if best_leaf != EMPTY:
+        leaf = placed.tree.leaves[~best_leaf]
+        squared_distance, weights = _closest(placed, leaf, centre)
+        lane = lowest_bit(bits(squared_distance == least(squared_distance)))
+        found.distance, found.instance, found.face = sqrt(best) * placed.unit, instance, leaf.faces[lane]
+        found.weights = Exact2(weights.x[lane], weights.y[lane])
+
+
+@inlined
+def _next_leaf(
+    stack: Stack, size: int, child: int, placed: Placed, centre: Vec3, limit: float
+) -> tuple[int, int]:
+    """Walk on from `child`, or from the stack if that is EMPTY. `limit` is a squared distance."""
+    while child >= 0 or (child == EMPTY and size):
+        if child >= 0:
+            node = placed.tree.nodes[child]
+            low, high = load_bounds(node)
+            if placed.is_stretched:
+                x, y, z = placed.stretch
+                middle = transform_direction(placed.stretch, (low + high) * 0.5)
+                half = transform_direction((abs(x), abs(y), abs(z)), (high - low) * 0.5)
+                low, high = middle - half, middle + half
+            gap, children = maximum(maximum(low - centre, centre - high), 0.0), load(node.children, 0)
+            size = push(stack, size, dot(gap, gap), children, (dot(gap, gap) <= limit) & (children != EMPTY))
+        child, size = pop(stack, size, limit)
+    return child, size
+
+
+class _Candidate(NamedTuple):
+    squared_distance: Floats  # infinite for a leaf's unused places
+    weights: Vec2
+
+
+@inlined
+def _closest(placed: Placed, leaf: Leaf, point: Vec3) -> _Candidate:
+    """The best of the three edges and the plane.
+
+    Each candidate is a point of the triangle, measured as such. So one that rounding spoils, as in a
+    sliver, merely loses to another.
+    """
+    a, b, c = measured_triangles(placed, leaf)
+    ab, ac, bc, ap = b - a, c - a, c - b, point - a
+    on_ab, on_ac, on_bc = _along(ab, ap), _along(ac, ap), _along(bc, ap - ab)
+    best = _better(_Candidate(Floats(INFINITY), splat(Vec2(0, 0))), ap - ab * on_ab, Vec2(on_ab, 0))
+    best = _better(best, ap - ac * on_ac, Vec2(0, on_ac))
+    best = _better(best, ap - ab - bc * on_bc, Vec2(1 - on_bc, on_bc))
+
+    normal = cross(ab, ac)
+    across = cross(normal, ap) * (1 / dot(normal, normal))
+    u, v = dot(across, ac), -dot(across, ab)
+    is_inside = (u >= 0) & (v >= 0) & (u + v <= 1)
+    return _better(best, where(is_inside, ap - ab * u - ac * v, INFINITY), Vec2(u, v))
+
+
+@inlined
+def _along(edge: Vec3, offset: Vec3) -> Floats:
+    """How far along an edge the closest point lies, from 0 to 1. An edge of no length gives 0."""
+    return saturate(dot(offset, edge) / dot(edge, edge))
+
+
+@inlined
+def _better(best: _Candidate, offset: Vec3, weights: Vec2) -> _Candidate:
+    squared = dot(offset, offset)
+    wins = squared < best.squared_distance
+    return _Candidate(where(wins, squared, best.squared_distance), where(wins, weights, best.weights))

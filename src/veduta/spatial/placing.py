@@ -1,0 +1,229 @@
+"""A scene's instances for queries, and the tree over them. Moving a node rebuilds only what is here."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from veduta.geometry import Mesh
+from veduta.geometry.local import lanes_from, local_points
+from veduta.scene.packing import from_local
+from veduta.scene.snapshot import Layout, Snapshot
+from veduta.simd import (
+    INFINITY,
+    WIDTH,
+    Array,
+    Exact3,
+    Exact4,
+    ExactMatrix,
+    Int32,
+    Matrix,
+    Reference,
+    Struct,
+    Task,
+    Uniform3,
+    affine_at,
+    cofactors,
+    cross,
+    dot,
+    empty,
+    extend,
+    greatest,
+    inlined,
+    kernel,
+    largest,
+    least,
+    load,
+    maximum,
+    minimum,
+    run_tasks,
+    share,
+    sqrt,
+    tasks_for,
+    transform_direction,
+    transform_point,
+    where,
+    widen,
+)
+from veduta.spatial.building import EMPTY, Builder, finish_building, set_boxes, start_building
+from veduta.spatial.bvh import Box, Tree, fit_nodes, load_bounds, mesh_tree
+
+# A matrix that squashes space further than this is applied to the vertices instead of being inverted.
+_FLATTEST = 1e-9
+# Rays are rounded in an instance's own space, so they can meet it this far outside its box.
+_SLACK = 2e-4
+
+
+class Solid(Struct):
+    """What queries need of one mesh."""
+
+    tree: Reference[Tree]
+    origin: Exact3  # of its local space: see `LocalPoints`
+    unit: float
+    centre: Exact3
+    singles: Array[Uniform3]  # its vertices, in whichever precision it has them
+    doubles: Array[Exact3]
+    faces: Array[Int32]
+
+
+class Frame(Struct):
+    """The way from the world into a tree's local space: local = matrix × (point - anchor)."""
+
+    matrix: ExactMatrix
+    anchor: Exact3
+    centre: Exact3  # of the tree, in local space
+
+
+class Placed(Struct):
+    """An instance; or, in the last row, the tree over all of them."""
+
+    frame: Frame
+    tree: Reference[Tree]
+    solid: Reference[Solid]
+    world_from_object: ExactMatrix
+    # Distances are measured after `stretch`: the instance's matrix without its rotation, over `unit`.
+    stretch: Matrix
+    unit: float
+    is_stretched: bool  # if not, `stretch` is the identity
+    is_single_sided: bool
+    node_id: Int32
+    mesh: Int32  # an index into `World.meshes`
+
+
+class World(Struct):
+    placed: Array[Placed]
+    instances: int
+    top: Tree  # the complement of a leaf's number is an instance's
+    solids: Array[Reference[Solid]]
+
+
+def solid_of(mesh: Mesh) -> Solid:
+    """Use as `mesh.derived(solid_of)`."""
+    space, precision = (
+        mesh.derived(local_points),
+        "singles" if mesh.vertices.dtype == np.float32 else "doubles",
+    )
+    fields = {"tree": mesh.derived(mesh_tree), "faces": mesh.faces, precision: mesh.vertices}
+    return Solid(origin=space.origin, unit=space.unit, centre=space.centre, **fields)
+
+
+def place_instances(snapshot: Snapshot) -> tuple[World, list[Mesh]]:
+    """The world, and the meshes that its instances point to."""
+    layout, matrices = snapshot.layout, snapshot.world_from_object
+    count, meshes = len(matrices), layout.meshes
+    placed = empty(count + 1, Placed.dtype)
+    placed[:count] = layout.derived(_unplaced)
+    if len(flat := _flat_rows(matrices)):
+        meshes = meshes + [meshes[layout.mesh_index[row]].transformed(matrices[row]) for row in flat]
+        placed["mesh"][flat] = range(len(layout.meshes), len(meshes))
+        matrices = matrices.copy()
+        matrices[flat] = np.eye(4)
+    world = World(placed=placed, instances=count, solids=[mesh.derived(solid_of) for mesh in meshes])
+    if count:
+        bounds, boxes = np.empty((count, 2, 3)), np.empty(count, Box.dtype)
+        run_tasks(_place, tasks_for(count, 256), world, matrices, bounds)
+        builder = start_building(count, leaf_size=1)
+        _place_top(world, bounds, boxes, builder)
+        if count > 1:
+            children, items = finish_building(builder, count)
+            is_leaf = (children < 0) & (children != EMPTY)
+            children[is_leaf] = ~items[~children[is_leaf], 0]
+            top = Tree()
+            fit_nodes(top, children, boxes)
+            world.top = top
+    return world, meshes
+
+
+def _unplaced(layout: Layout) -> NDArray[np.void]:
+    """The rows of `World.placed`, as far as they do not depend on transforms."""
+    rows = np.zeros(len(layout.node_id), Placed.dtype)
+    one_sided = [material is not None and not material.double_sided for material in layout.materials]
+    rows["is_single_sided"] = np.array(one_sided, bool).take(layout.material_index)
+    rows["node_id"], rows["mesh"] = layout.node_id, layout.mesh_index
+    return rows
+
+
+def _flat_rows(matrices: NDArray[np.float64]) -> NDArray[np.int32]:
+    rows = np.empty(len(matrices), np.int32)
+    return rows[: _find_flat(matrices, rows)]
+
+
+@kernel
+def _find_flat(matrices: Array[Exact4], rows: Array[Int32]) -> int:
+    count = 0
+    for i in range(len(rows)):
+        matrix = affine_at(matrices, i)
+        x, y, z = cofactors(matrix)
+        determinant = dot(matrix[0].xyz, x)
+        # The product of the sizes of the matrix and its inverse.
+        sizes = _largest_of(matrix[0].xyz, matrix[1].xyz, matrix[2].xyz) * _largest_of(x, y, z)
+        rows[count] = i
+        count += not abs(determinant) > max(_FLATTEST * sizes, 1e-200)
+    return count
+
+
+@inlined
+def _largest_of(a: Exact3, b: Exact3, c: Exact3) -> float:
+    return largest(maximum(maximum(abs(a), abs(b)), abs(c)))
+
+
+@kernel
+def _place(task: Task, world: World, matrices: Array[Exact4], bounds: Array[Exact3]) -> None:
+    """Fill in the instances, and their low and high corners in the world."""
+    first, end = share(task, world.instances)
+    for i in range(first, end):
+        placed, matrix = world.placed[i], affine_at(matrices, i)
+        solid = world.solids[placed.mesh]
+        placed.tree, placed.solid, placed.world_from_object = solid.tree, solid, matrix
+        x, y, z = cofactors(matrix)
+        shrink, offset = 1 / (dot(matrix[0].xyz, x) * solid.unit), solid.origin / -solid.unit
+        placed.frame.matrix = (
+            extend(Exact3(x.x, y.x, z.x) * shrink, offset.x),
+            extend(Exact3(x.y, y.y, z.y) * shrink, offset.y),
+            extend(Exact3(x.z, y.z, z.z) * shrink, offset.z),
+        )
+        placed.frame.anchor, placed.frame.centre = Exact3(matrix[0].w, matrix[1].w, matrix[2].w), solid.centre
+        _set_stretch(placed, matrix, solid.unit)
+
+        # The boxes of the root's children give tighter bounds than the one around them, once they are turned.
+        root, world_from_local = solid.tree.nodes[0], from_local(matrix, solid.origin, solid.unit)
+        low, high = load_bounds(root)
+        valid = load(root.children, 0) != EMPTY
+        centre = transform_point(world_from_local, (widen(low) + widen(high)) * 0.5)
+        spread = abs(world_from_local[0]), abs(world_from_local[1]), abs(world_from_local[2])
+        half = transform_direction(spread, (widen(high) - widen(low)) * 0.5 + _SLACK)
+        lows, highs = where(valid, centre - half, INFINITY), where(valid, centre + half, -INFINITY)
+        bounds[2 * i] = Exact3(least(lows.x), least(lows.y), least(lows.z))
+        bounds[2 * i + 1] = Exact3(greatest(highs.x), greatest(highs.y), greatest(highs.z))
+
+
+@inlined
+def _set_stretch(placed: Placed, matrix: ExactMatrix, unit: float) -> None:
+    """The R of the matrix's QR decomposition, by Gram and Schmidt."""
+    a = Exact3(matrix[0].x, matrix[1].x, matrix[2].x)
+    b = Exact3(matrix[0].y, matrix[1].y, matrix[2].y)
+    c = Exact3(matrix[0].z, matrix[1].z, matrix[2].z)
+    first = a / sqrt(dot(a, a))
+    second = b - first * dot(first, b)
+    second = second / sqrt(dot(second, second))
+    x, y = Exact3(dot(first, a), dot(first, b), dot(first, c)), Exact3(0, dot(second, b), dot(second, c))
+    z = Exact3(0, 0, abs(dot(cross(first, second), c)))
+    size = _largest_of(x, y, z)
+    x, y, z = x / size, y / size, z / size
+    placed.stretch, placed.unit = (extend(x, 0.0), extend(y, 0.0), extend(z, 0.0)), unit * size
+    placed.is_stretched = _largest_of(x - Exact3(1, 0, 0), y - Exact3(0, 1, 0), z - Exact3(0, 0, 1)) > 2e-7
+
+
+@kernel
+def _place_top(world: World, bounds: Array[Exact3], boxes: Array[Box], builder: Builder) -> None:
+    """Give the scene a local space as a mesh has one, and describe the instances' boxes in it."""
+    low, high = bounds[0], bounds[1]
+    for i in range(1, world.instances):
+        low, high = minimum(low, bounds[2 * i]), maximum(high, bounds[2 * i + 1])
+    top, centre, unit = world.placed[world.instances], (low + high) / 2, largest(high - low) / 2 + 1e-300
+    top.frame.matrix = Exact4(1 / unit, 0, 0, 0), Exact4(0, 1 / unit, 0, 0), Exact4(0, 0, 1 / unit, 0)
+    top.frame.anchor, top.frame.centre = centre, Exact3(0, 0, 0)
+    top.tree, top.unit, top.is_stretched = world.top, unit, False
+    for i in range(world.instances):
+        boxes[i].low, boxes[i].high = (bounds[2 * i] - centre) / unit, (bounds[2 * i + 1] - centre) / unit
+    for group in range((world.instances + WIDTH - 1) // WIDTH):
+        each = boxes[lanes_from(group, world.instances)]
+        set_boxes(builder, group * WIDTH, each.low, each.high)

@@ -1,0 +1,187 @@
+"""The public ray queries: they check their arguments, and feed the kernels a chunk at a time."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from veduta import checks
+from veduta.geometry import Mesh
+from veduta.scene import Camera, Scene
+from veduta.simd import empty, get_threads, run_tasks, tasks_for
+from veduta.spatial import one_ray
+from veduta.spatial.casting import BLOCK_ROWS, cast_rays, workbenches
+from veduta.spatial.hits import AllHits, Hits
+from veduta.spatial.index import SceneIndex, index_of
+from veduta.spatial.inputs import CHUNK, chunks, common_shape, rows_of
+from veduta.spatial.listing import in_order
+from veduta.spatial.nearest import find_nearest
+from veduta.spatial.rays import Source
+from veduta.spatial.sight import lens_of
+from veduta.spatial.walking import ALL_HITS, ANY_HIT, FIRST_HIT, Cast, Listed, Results
+
+_RESULT_TYPES = np.float32, np.int32, np.int32, np.float32, np.float32
+_NO_LIMIT = np.array([math.inf])
+
+
+def raycast(
+    scene: Scene | Mesh,
+    origins: ArrayLike,
+    directions: ArrayLike,
+    *,
+    max_distance: ArrayLike = math.inf,
+    index: str = "bvh",
+) -> Hits:
+    """The first hit of each ray, on either side of any face.
+
+    Args:
+        origins, directions: (..., 3). A direction may have any length; one that is zero or NaN misses.
+        max_distance: one for all rays, or (...). The three broadcast, and the results take that shape.
+        index: "bvh", "octree" or "bsp". All give the same answers.
+    """
+    built = index_of(scene)
+    if index == "bvh" and (answer := one_ray.raycast(built, origins, directions, max_distance, FIRST_HIT)):
+        return Hits(built, *answer)
+    return _first_hits(_Rays(built, index, *_ray_arrays(origins, directions, max_distance)))
+
+
+def occluded(
+    scene: Scene | Mesh,
+    origins: ArrayLike,
+    directions: ArrayLike,
+    *,
+    max_distance: ArrayLike = math.inf,
+    index: str = "bvh",
+) -> NDArray[np.bool_]:
+    """Whether each ray hits anything within `max_distance`. The arguments are those of `raycast`."""
+    built = index_of(scene)
+    if index == "bvh" and (answer := one_ray.raycast(built, origins, directions, max_distance, ANY_HIT)):
+        return answer[0]  # type: ignore[no-any-return]
+    rays = _Rays(built, index, *_ray_arrays(origins, directions, max_distance))
+    flags = empty(rays.count, np.uint8)
+    for part in rays.parts(CHUNK):
+        rays.cast(part, mode=ANY_HIT, occluded=flags[part])
+    return flags.view(bool).reshape(rays.shape)[()]
+
+
+def raycast_all(
+    scene: Scene | Mesh,
+    origins: ArrayLike,
+    directions: ArrayLike,
+    *,
+    max_distance: ArrayLike = math.inf,
+    index: str = "bvh",
+) -> AllHits:
+    """Every hit of each ray, flat and in order. An edge or a corner that faces share counts once."""
+    built = index_of(scene)
+    rays = _Rays(built, index, *_ray_arrays(origins, directions, max_distance))
+    placed = built.world.placed[:-1]
+    listed, pieces = np.empty(min(4 * rays.count, CHUNK) + 64, Listed.dtype), []
+    for part in rays.parts(CHUNK // 16):
+        while (count := rays.cast(part, mode=ALL_HITS, listed=listed).listed_count[0]) > len(listed):
+            listed = np.empty(count + count // 2, Listed.dtype)
+        ordered = in_order(listed[:count], placed["unit"])
+        found, (u, v) = ordered["found"], ordered["found"]["weights"].T
+        columns = np.abs(found["distance"]), placed["node_id"][found["instance"]], found["face"], u, v
+        pieces.append([*map(np.ascontiguousarray, columns), ordered["ray"] + np.int64(part.start)])
+    pieces = pieces or [[np.empty(0, dtype) for dtype in (*_RESULT_TYPES, np.int64)]]
+    *fields, ray_id = map(np.concatenate, zip(*pieces, strict=True))
+    hits = AllHits(built, *fields)
+    hits.ray_id = ray_id
+    return hits
+
+
+def pick(scene: Scene | Mesh, camera: Camera, pixels: ArrayLike | None = None, *, index: str = "bvh") -> Hits:
+    """What a camera sees at (..., 2) pixels, given as (x, y); or at every pixel.
+
+    As in a rendered picture, near and far apply, and single-sided faces are invisible from behind.
+    Distances are along the rays of `camera.rays`.
+    """
+    built, camera = index_of(scene), checks.instance("camera", camera, Camera)
+    if pixels is None:
+        pixels = np.stack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in camera.size)), axis=-1)
+    elif index == "bvh" and (answer := one_ray.pick(built, camera, pixels)):
+        return Hits(built, *answer)
+    arrays = {"origins": checks.array("pixels", pixels, (..., 2)), "max_distances": _NO_LIMIT}
+    return _first_hits(_Rays(built, index, arrays["origins"].shape[:-1], arrays, camera))
+
+
+def closest_point(scene: Scene | Mesh, points: ArrayLike) -> Hits:
+    """The nearest point of the surface to each of (..., 3) points. A point that is not finite misses."""
+    built, array = index_of(scene), checks.array("points", points, (..., 3))
+    shape, count = array.shape[:-1], array.size // 3
+    fields = [empty(count, dtype) for dtype in _RESULT_TYPES]
+    for part in chunks(count):
+        size = part.stop - part.start
+        run_tasks(
+            find_nearest,
+            tasks_for(size, 32),
+            built.world,
+            rows_of(array, shape, part),
+            size,
+            _results(fields, part),
+        )
+    return Hits(built, *(field.reshape(shape)[()] for field in fields))
+
+
+class _Rays:
+    """Checked rays, and what they are cast at."""
+
+    def __init__(
+        self,
+        built: SceneIndex,
+        kind: str,
+        shape: tuple[int, ...],
+        arrays: dict[str, NDArray[Any]],
+        camera: Camera | None = None,
+    ) -> None:
+        self.built, self.shape, self.count, self._arrays = built, shape, math.prod(shape), arrays
+        # Rays in a wide enough grid are probably a picture, and its blocks more alike than its rows.
+        is_grid = len(shape) > 1 and 16 <= shape[-1] <= 1 << 15 and shape[-2] >= BLOCK_ROWS
+        self._cast = Cast(world=built.world, columns=shape[-1] if is_grid else 0)
+        checks.choice("index", kind, ("bvh",))
+        self._sight = (
+            {}
+            if camera is None
+            else {"has_camera": True, "lens": lens_of(camera), "pose": camera.pose[:3].tolist()}
+        )
+
+    def parts(self, size: int) -> Iterator[slice]:
+        return chunks(self.count, self._cast.columns * BLOCK_ROWS or 1, size)
+
+    def cast(self, part: slice, **outputs: Any) -> Cast:
+        rows = {name: rows_of(array, self.shape, part) for name, array in self._arrays.items()}
+        cast, count, workers = self._cast, part.stop - part.start, get_threads()
+        cast.update(source=Source(**rows, **self._sight), count=count, listed_count=(0,), **outputs)
+        run_tasks(cast_rays, tasks_for(count, 128), cast, workbenches(workers), workers=workers)
+        return cast
+
+
+def _ray_arrays(
+    origins: ArrayLike, directions: ArrayLike, max_distance: ArrayLike
+) -> tuple[tuple[int, ...], dict[str, NDArray[Any]]]:
+    starts, steps = (
+        checks.array("origins", origins, (..., 3)),
+        checks.array("directions", directions, (..., 3)),
+    )
+    limits = checks.array("max_distance", max_distance)
+    if limits.size and not limits.min() >= 0:
+        raise ValueError(
+            f"{checks.first_where('max_distance', limits, ~(limits >= 0))}, but must be zero or more"
+        )
+    shape = common_shape(origins=starts, directions=steps, max_distance=limits[..., None])
+    return shape, {"origins": starts, "directions": steps, "max_distances": limits[..., None]}
+
+
+def _first_hits(rays: _Rays) -> Hits:
+    fields = [empty(rays.count, dtype) for dtype in _RESULT_TYPES]
+    for part in rays.parts(CHUNK):
+        rays.cast(part, mode=FIRST_HIT, results=_results(fields, part))
+    return Hits(rays.built, *(field.reshape(rays.shape)[()] for field in fields))
+
+
+def _results(fields: list[NDArray[Any]], part: slice) -> Results:
+    distance, node_id, face_id, u, v = (field[part] for field in fields)
+    return Results(distance=distance, node_id=node_id, face_id=face_id, weights=(u, v))

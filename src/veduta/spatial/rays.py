@@ -1,0 +1,166 @@
+"""Rays: reading them from the caller's arrays, and bringing them into a tree's local space."""
+
+from typing import Any, NamedTuple
+
+from veduta.simd import (
+    INFINITY,
+    Doubles,
+    Exact4,
+    ExactMatrix,
+    Floats,
+    Ints,
+    Reference,
+    Struct,
+    Vec3,
+    Vector3,
+    bits,
+    dot,
+    evaluate,
+    fma,
+    inlined,
+    largest,
+    maximum,
+    minimum,
+    product,
+    splat,
+    sqrt,
+    transform_direction,
+    transform_point,
+    where,
+    widen,
+)
+from veduta.spatial.inputs import Rows, load_numbers, load_vectors
+from veduta.spatial.placing import Frame
+
+# A ray that starts further away than this, in a tree's sizes, is moved up to it before it is rounded.
+_FAR_AWAY = 64.0
+# Boxes are widened by this share of the coordinates' size, which covers all rounding in both tests.
+_PADDING = 2.0**-20
+
+
+class Lens(Struct):
+    """A camera's rays. The matrices take a pixel (x, y, 1) to view space."""
+
+    origin: ExactMatrix
+    direction: ExactMatrix
+    cuts: tuple[Exact4, Exact4]  # planes that keep their positive side
+    start: float  # the least distance, where no plane sets one
+
+
+class Source(Struct):
+    origins: Rows  # or pixels, if there is a camera
+    directions: Rows
+    max_distances: Rows
+    has_camera: bool
+    lens: Reference[Lens]
+    pose: ExactMatrix
+
+
+class Rays(NamedTuple):
+    """In the world. Hits count from `start` to `end`; an invalid ray has those the wrong way round."""
+
+    origin: Vector3[Doubles]
+    direction: Vector3[Doubles]  # of unit length
+    start: Doubles
+    end: Floats
+
+
+class LocalRays(NamedTuple):
+    """In a tree's space. A ray is origin + t × direction for t ≥ 0, at a distance of start + t × scale."""
+
+    origin: Vec3
+    direction: Vec3  # its longest component is ±1
+    axis: Ints  # which that is
+    start: Floats
+    scale: Floats
+    padding: Floats
+
+
+@inlined
+def load_rays(source: Source, index: Ints) -> Rays:
+    start, end = Doubles(0), load_numbers(source.max_distances, index, 0)
+    if source.has_camera:
+        lens, x, y = (
+            source.lens,
+            load_numbers(source.origins, index, 0),
+            load_numbers(source.origins, index, 1),
+        )
+        pixel = Vector3(x, y, Doubles(1))
+        origin, direction = (
+            transform_direction(lens.origin, pixel),
+            _unit(transform_direction(lens.direction, pixel)),
+        )
+        start = Doubles(lens.start)
+        for i in range(2):
+            height, rise = evaluate(lens.cuts[i], origin), dot(direction, widen(lens.cuts[i].xyz))
+            start = where(rise > 0, maximum(start, -height / rise), start)
+            end = where(
+                rise < 0, minimum(end, -height / rise), where((rise == 0) & (height < 0), -INFINITY, end)
+            )
+        origin, direction = transform_point(source.pose, origin), transform_direction(source.pose, direction)
+    else:
+        origin, direction = load_vectors(source.origins, index), _unit(load_vectors(source.directions, index))
+    # A zero direction has become NaN by now.
+    is_valid = abs(dot(origin, direction)) < 1e37
+    return Rays(
+        where(is_valid, origin, 0.0),
+        where(is_valid, direction, 1.0),
+        where(is_valid, start, 0.0),
+        where(is_valid, Floats(end), -1.0),
+    )
+
+
+@inlined
+def _unit(v: Vector3[Doubles]) -> Vector3[Doubles]:
+    squared = dot(v, v)
+    is_extreme = (squared < 1e-290) | (squared > 1e290)
+    if bits(is_extreme):
+        v = where(is_extreme, v / largest(abs(v)), v)
+        squared = dot(v, v)
+    return product(v, 1 / sqrt(squared))
+
+
+@inlined
+def enter(rays: Rays, frame: Frame) -> LocalRays:
+    """`frame` may be one struct, or one for each lane."""
+    matrix, centre = frame.matrix, widen(frame.centre)
+    origin, direction = (
+        transform_point(matrix, rays.origin - frame.anchor),
+        transform_direction(matrix, rays.direction),
+    )
+    size = abs(direction)
+    longest = largest(size)
+    scale, start = 1 / longest, rays.start
+
+    away = centre - origin
+    is_far = largest(abs(away)) > _FAR_AWAY
+    if bits(is_far):  # the tree lies within √3 of its centre
+        nearest = fma(dot(away, direction), 1 / dot(direction, direction), product(scale, -2.0))
+        start = where(is_far, maximum(start, nearest), start)
+    rounded = splat(fma(direction, start, origin))
+    return LocalRays(
+        rounded,
+        splat(product(direction, scale)),
+        where(size.z == longest, 2, where(size.y == longest, 1, 0)),
+        Floats(start),
+        Floats(scale),
+        (largest(abs(rounded)) + largest(abs(splat(centre))) + 1) * _PADDING,
+    )
+
+
+@inlined
+def local_limit(distance: Floats | float, start: Floats | float, scale: Floats | float) -> Any:
+    """A t beyond which every hit is further than `distance`, whatever the rounding."""
+    return (distance - start + (abs(distance) + abs(start)) * 3e-7) / scale
+
+
+@inlined
+def turned(v: Vec3, axis: Ints) -> Vec3:
+    """The components in cyclic order, ending with that of `axis`."""
+    return where(axis == 2, v, where(axis == 0, Vec3(v.y, v.z, v.x), Vec3(v.z, v.x, v.y)))
+
+
+@inlined
+def reciprocal(direction: Floats) -> Floats:
+    """Finite even for zero, so that the slab test never meets zero times infinity."""
+    return 1 / where(abs(direction) < 1e-18, 1e-18, direction)

@@ -1,0 +1,287 @@
+"""One ray on its way through one tree, and what it has hit."""
+
+from typing import Annotated, Any
+
+from veduta.simd import (
+    INFINITY,
+    WIDTH,
+    Array,
+    Byte,
+    Exact2,
+    Exact3,
+    Floats,
+    Int32,
+    Ints,
+    Mask,
+    Reference,
+    Single,
+    Struct,
+    Uniform2,
+    Uniform4,
+    Vec2,
+    Vec3,
+    after,
+    atomic_add,
+    bits,
+    count_bits,
+    extend,
+    fma,
+    inlined,
+    lane_index,
+    least,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    splat,
+    store,
+    subroutine,
+    where,
+)
+from veduta.spatial.bvh import Leaf, Node
+from veduta.spatial.placing import World
+from veduta.spatial.rays import LocalRays, Source, local_limit, reciprocal, turned
+from veduta.spatial.stack import Stack
+from veduta.spatial.triangles import Crossing, claims, cross_triangles, may_hit, shear, sides
+
+FIRST_HIT, ANY_HIT, ALL_HITS = range(3)
+NOTHING = 0x7FFFFFFF  # no instance; it loses every tie
+INSIDE, CLAIMED_EDGE, UNCLAIMED_EDGE = range(3)
+
+
+class Found(Struct):
+    distance: Single  # before any hit, the furthest that one may be
+    instance: Int32
+    face: Int32
+    weights: Uniform2
+
+
+class Listed(Struct):
+    """One of all the hits."""
+
+    found: Found
+    ray: Int32
+    place: Int32  # INSIDE its triangle, or on an edge
+
+
+class Alternative(Struct):
+    """Another index over a mesh than its BVH."""
+
+    stage: int  # the address of a kernel (cast, flight, walker, cells), which calls `visit_leaf`
+    cells: int  # the address of the struct that it takes
+
+
+class Results(Struct):
+    """The arrays of `Hits`."""
+
+    distance: Array[Single]
+    node_id: Array[Int32]
+    face_id: Array[Int32]
+    weights: tuple[Array[Single], Array[Single]]
+
+
+class Cast(Struct):
+    """One call's rays, and where its results go."""
+
+    world: Reference[World]
+    alternatives: Array[Alternative]  # for each mesh, or empty
+    source: Source
+    count: int
+    columns: int  # if the rays are rows of a picture, its width; otherwise 0
+    mode: int
+
+    results: Results
+    occluded: Array[Byte]
+    listed: Array[Listed]
+    listed_count: Annotated[Array[int], 1]  # it may pass the room there is, and then the cast is repeated
+
+
+class Flight(Struct):
+    """A ray in the world."""
+
+    origin: Exact3
+    direction: Exact3
+    start: float
+    found: Found
+    index: Int32
+
+
+class Walker(Struct):
+    """A ray in a tree's space: see `LocalRays`. Its numbers are packed in fours, to be set from lanes."""
+
+    inverse: Uniform4  # 1 / direction; and the start
+    entry: (
+        Uniform4  # what to add to plane × inverse, for the t at which it enters a padded slab; and the scale
+    )
+    exit: Uniform4  # likewise for leaving one; and the sheared slope's x
+    origin: Uniform4  # turned; and the slope's y
+    rows: Int32  # as bytes: the rows of `Node.bounds` that it enters by; and the longest axis
+    limit: Single  # a t beyond which nothing matters
+    size: Int32
+    child: Int32
+    instance: Int32
+    nodes: Array[Node]
+    leaves: Array[Leaf]
+    stack: Stack
+
+
+@inlined
+def aim(walkers: Walker, rays: LocalRays, distance: Floats) -> None:
+    """Set up one walker for each lane."""
+    direction, slope = rays.direction, turned(rays.direction, rays.axis)
+    inverse = Vec3(reciprocal(direction.x), reciprocal(direction.y), reciprocal(direction.z))
+    base, margin = -rays.origin * inverse, abs(inverse) * rays.padding
+    walkers.inverse = extend(inverse, rays.start)
+    walkers.entry = extend(base - margin, rays.scale * slope.z)
+    walkers.exit = extend(base + margin, slope.x * slope.z)
+    walkers.origin = extend(turned(rays.origin, rays.axis), slope.y * slope.z)
+    rows = (
+        where(inverse.x < 0, 1, 0)
+        | where(inverse.y < 0, 3 << 8, 2 << 8)
+        | where(inverse.z < 0, 5 << 16, 4 << 16)
+    )
+    walkers.rows = rows | rays.axis << 24  # type: ignore[assignment]
+    walkers.limit = local_limit(distance, rays.start, rays.scale)
+
+
+@inlined
+def tighten(walker: Walker, distance: float) -> None:
+    walker.limit = local_limit(distance, walker.inverse.w, abs(walker.entry.w))
+
+
+@inlined
+def local_ray(walker: Walker) -> tuple[Exact3, Exact3]:
+    """The origin and the direction."""
+    axis, origin = walker.rows >> 24, walker.origin.xyz
+    sign = -1.0 if walker.entry.w < 0 else 1.0
+    slope = Exact3(walker.exit.w, walker.origin.w, 1) * sign
+    x, y, z = (2 - axis) % 3, (3 - axis) % 3, (4 - axis) % 3
+    return Exact3(origin[x], origin[y], origin[z]), Exact3(slope[x], slope[y], slope[z])
+
+
+@inlined
+def test_boxes(walker: Walker, node: Node) -> tuple[Floats, Mask]:
+    """Where the ray enters each child, and which it meets."""
+    near, far = Floats(0), Floats(walker.limit)
+    for axis in range(3):
+        row = walker.rows >> 8 * axis & 255
+        near = maximum(near, load(node.bounds, row * WIDTH) * walker.inverse[axis] + walker.entry[axis])
+        far = minimum(far, load(node.bounds, (row ^ 1) * WIDTH) * walker.inverse[axis] + walker.exit[axis])
+    return near, near <= far
+
+
+@inlined
+def turned_rows(leaf: Leaf, axis: int) -> tuple[Array[Single], Array[Single], Array[Single]]:
+    """The leaf's coordinates, as [corner][triangle], in the order of `turned`."""
+    x, y = 0b001001 >> 2 * axis & 3, 0b010010 >> 2 * axis & 3
+    return (
+        after(leaf.corners, 3 * WIDTH * x),
+        after(leaf.corners, 3 * WIDTH * y),
+        after(leaf.corners, 3 * WIDTH * axis),
+    )
+
+
+@inlined
+def _sheared(walker: Walker, leaf: Leaf) -> tuple[Vec3, Vec3, Vec3]:
+    x, y, z = turned_rows(leaf, walker.rows >> 24)
+    origin, slope = splat(walker.origin.xyz), splat(Vec2(walker.exit.w, walker.origin.w))
+    a = shear(Vec3(load(x, 0), load(y, 0), load(z, 0)), origin, slope)
+    b = shear(Vec3(load(x, WIDTH), load(y, WIDTH), load(z, WIDTH)), origin, slope)
+    return a, b, shear(Vec3(load(x, 2 * WIDTH), load(y, 2 * WIDTH), load(z, 2 * WIDTH)), origin, slope)
+
+
+@inlined
+def may_hit_leaf(walker: Walker, leaf: Leaf) -> bool:
+    a, b, c = _sheared(walker, leaf)
+    return bits(may_hit(sides(a, b, c))) != 0
+
+
+@inlined
+def distance_to(
+    crossing: Crossing, start: Floats | float, signed_scale: Floats | float, culls: bool
+) -> tuple[Floats, Mask]:
+    """How far each hit is in the world, and which lie ahead and face the right way."""
+    is_ahead = crossing.is_hit & (crossing.along * signed_scale >= 0)
+    if culls:
+        is_ahead &= where(Floats(signed_scale) < 0, -crossing.area, crossing.area) < 0
+    return fma(crossing.along, signed_scale, start), is_ahead
+
+
+@inlined
+def visit_leaf(cast: Cast, flight: Flight, walker: Walker, leaf: Leaf) -> None:
+    """Record the ray's hits in a leaf, and lower its limit. Of equally near hits, the lowest number wins."""
+    a, b, c = _sheared(walker, leaf)
+    crossing, found, faces = cross_triangles(a, b, c), flight.found, load(leaf.faces, 0)
+    culls = cast.source.has_camera and cast.world.placed[walker.instance].is_single_sided
+    distance, is_hit = distance_to(crossing, walker.inverse.w, walker.entry.w, culls)
+    is_hit &= distance <= found.distance
+    if not bits(is_hit):
+        return
+    if cast.mode == ANY_HIT:
+        found.instance, found.distance, walker.limit = walker.instance, -INFINITY, -1.0
+    elif cast.mode == ALL_HITS:
+        _list_hits(cast, flight, walker, leaf, distance, crossing.weights, is_hit)
+    else:
+        nearest = least(where(is_hit, distance, INFINITY))
+        is_hit &= distance == nearest
+        if count_bits(bits(is_hit)) > 1:
+            is_hit &= faces == least(where(is_hit, faces, NOTHING))
+        lane = lowest_bit(bits(is_hit))
+        if nearest < found.distance or (walker.instance << 32 | leaf.faces[lane]) < (
+            found.instance << 32 | found.face
+        ):
+            _set_found(found, walker, leaf, distance, crossing.weights, lane)
+            tighten(walker, nearest)
+
+
+@inlined
+def _set_found(found: Found, walker: Walker, leaf: Leaf, distance: Floats, weights: Vec2, lane: int) -> None:
+    found.distance, found.instance, found.face = distance[lane], walker.instance, leaf.faces[lane]
+    found.weights = Exact2(weights.x[lane], weights.y[lane])
+
+
+@subroutine
+def _list_hits(
+    cast: Cast, flight: Flight, walker: Walker, leaf: Leaf, distance: Floats, weights: Vec2, is_hit: Mask
+) -> None:
+    a, b, c = _sheared(walker, leaf)
+    is_on_edge, is_claimed = claims(a, b, c)
+    place = where(is_on_edge, where(is_claimed, CLAIMED_EDGE, UNCLAIMED_EDGE), INSIDE)
+    pending = bits(is_hit)
+    at = atomic_add(cast.listed_count, 0, count_bits(pending))
+    while pending and at < len(cast.listed):
+        lane, listed = lowest_bit(pending), cast.listed[at]
+        _set_found(listed.found, walker, leaf, distance, weights, lane)
+        listed.ray, listed.place = flight.index, place[lane]
+        pending, at = pending & (pending - 1), at + 1
+
+
+@inlined
+def write_results(
+    cast: Cast, index: Ints, distance: Floats, instance: Ints, face: Ints, weights: Vec2
+) -> None:
+    is_hit = instance != NOTHING
+    if cast.mode == ANY_HIT:
+        _write(cast.occluded, index, where(is_hit, 1, 0))
+    elif cast.mode == FIRST_HIT:
+        placed, node_id = cast.world.placed, Ints(-1)
+        if bits(is_hit):
+            node_id = (
+                Ints(placed[0].node_id)
+                if cast.world.instances == 1
+                else placed[where(is_hit, instance, 0)].node_id
+            )
+        _write(cast.results.distance, index, where(is_hit, distance + 0.0, INFINITY))
+        _write(cast.results.node_id, index, where(is_hit, node_id, -1))
+        _write(cast.results.face_id, index, where(is_hit, face, -1))
+        if bits(is_hit):
+            _write(cast.results.weights[0], index, weights.x)
+            _write(cast.results.weights[1], index, weights.y)
+
+
+@inlined
+def _write(array: Array[Any], index: Ints, values: Floats | Ints) -> None:
+    if bits(index != index[0] + lane_index()):
+        array[index] = values
+    else:
+        store(array, index[0], values)
