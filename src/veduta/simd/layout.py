@@ -221,8 +221,11 @@ class Field:
 
     def __set__(self, owner: "Struct", value: Any) -> None:
         keep: list[object] = [value]
-        self._codec.pack_into(owner._bytes, self.offset, *self.layout.flatten(value, keep))
-        owner._kept[self.name] = keep
+        write, numbers = self._codec.pack_into, self.layout.flatten(value, keep)
+        try:
+            write(owner._bytes, self.offset, *numbers)
+        finally:  # Ctrl-C lands just after a call, and must not leave a pointer to memory that nothing keeps
+            owner._kept[self.name] = keep
 
     def __get__(self, owner: "Struct", _: type) -> Any:
         if isinstance(self.layout, Inline):

@@ -1,11 +1,12 @@
 """Arrays for kernels to fill: aligned to cache lines, and recycled when they are large.
 
-Fresh memory costs a page fault for every page, which for a simple picture is more than drawing it. So
-when the last view of a large array is dropped, its memory waits on a short shelf for the next request.
+Fresh memory costs a page fault for every page, which for a simple picture is more than drawing it. So the
+latest large blocks are remembered, and one is lent again once the last array that views it is gone.
 """
 
-import collections
+import contextlib
 import math
+import weakref
 from typing import Any
 
 import numpy as np
@@ -14,45 +15,68 @@ from numpy.typing import DTypeLike, NDArray
 from veduta.simd.layout import Struct, address_of
 
 _CACHE_LINE = 64
-_SHELF_LENGTH = 8
-_SMALLEST_RECYCLED, _LARGEST_RECYCLED = 1 << 16, 1 << 25  # bytes; so at most 256 MiB lies idle
-
-# Appending and popping are atomic, which spares a lock that a finalizer or a fork could deadlock on.
-_shelf: collections.deque[tuple[NDArray[np.uint8], int]] = collections.deque(maxlen=_SHELF_LENGTH)
+_SMALLEST_RECYCLED, _LARGEST_RECYCLED = 1 << 16, 1 << 25  # bytes
+_MOST_BLOCKS, _MOST_BYTES = 32, 1 << 28
 
 
 class _Loan:
-    """Owns a block of memory on behalf of all the arrays that view it."""
+    """Holds a block on behalf of all the arrays that view it."""
 
-    __slots__ = ("__array_interface__", "_block")
-    _shelf = _shelf  # outlives the module's globals when the interpreter exits
+    __slots__ = ("__array_interface__", "__weakref__", "block")
 
-    def __init__(self, block: tuple[NDArray[np.uint8], int], shape: tuple[int, ...], typestr: str) -> None:
-        self._block = block
+    def __init__(self, block: "_Block", shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+        self.block, block.loan = block, weakref.ref(self)
         self.__array_interface__ = {
-            "data": (block[1], False),
+            "data": (block.address, False),
             "shape": shape,
-            "typestr": typestr,
+            "typestr": dtype.str,
             "version": 3,
         }
 
-    def __del__(self) -> None:
-        self._shelf.append(self._block)
+
+class _Block:
+    __slots__ = ("address", "loan", "memory", "size")
+    loan: weakref.ref[_Loan]
+
+    def __init__(self, size: int) -> None:
+        self.size, self.memory = size, np.empty(size + _CACHE_LINE, np.uint8)
+        start = address_of(self.memory)
+        self.address = start + -start % _CACHE_LINE
+
+
+# Oldest first. Each operation on a list is atomic, which spares a lock that a fork could deadlock on.
+_blocks: list[_Block] = []
 
 
 def empty(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """An uninitialised, C-contiguous array that starts on a cache line."""
     shape, dtype = shape if isinstance(shape, tuple) else (shape,), np.dtype(dtype)
     size = math.prod(shape) * dtype.itemsize
-    recycled = _SMALLEST_RECYCLED <= size <= _LARGEST_RECYCLED and dtype.names is None
-    block = _take(size + _CACHE_LINE) if recycled else None
-    if block is None:
+    if not (_SMALLEST_RECYCLED <= size <= _LARGEST_RECYCLED and dtype.names is None):
         memory = np.empty(size + _CACHE_LINE, np.uint8)
-        skip = -address_of(memory) % _CACHE_LINE
-        if not recycled:
-            return np.ndarray(shape, dtype, memory, skip)
-        block = memory, address_of(memory) + skip
-    return np.asarray(_Loan(block, shape, dtype.str))
+        return np.ndarray(shape, dtype, memory, -address_of(memory) % _CACHE_LINE)
+    loan = _Loan(_idle_block(size) or _new_block(size), shape, dtype)
+    _blocks.append(loan.block)
+    return np.asarray(loan)
+
+
+def _idle_block(size: int) -> _Block | None:
+    """Take the latest block of this size that is free: it is the likeliest to be in cache."""
+    for block in _blocks[::-1]:
+        if block.size == size and block.loan() is None:
+            with contextlib.suppress(ValueError):  # another thread took it first
+                _blocks.remove(block)
+                if block.loan() is None:
+                    return block
+    return None
+
+
+def _new_block(size: int) -> _Block:
+    while _blocks and (
+        len(_blocks) >= _MOST_BLOCKS or size + sum(each.size for each in _blocks[:]) > _MOST_BYTES
+    ):
+        del _blocks[:1]
+    return _Block(size)
 
 
 class Scratch(Struct):
@@ -73,19 +97,3 @@ class Scratch(Struct):
 def padded(array: NDArray[Any]) -> NDArray[Any]:
     """A flat copy of an array of rows, with a row of zeros after it for `gather_rows` to read into."""
     return np.concatenate([array.ravel(), np.zeros(array.shape[-1], array.dtype)])
-
-
-def _take(size: int) -> tuple[NDArray[np.uint8], int] | None:
-    """The most recently shelved block of this size, which is the likeliest to be in cache."""
-    passed, found = [], None
-    try:
-        while found is None:
-            block = _shelf.pop()
-            if block[0].size == size:
-                found = block
-            else:
-                passed.append(block)
-    except IndexError:
-        pass
-    _shelf.extend(reversed(passed))
-    return found

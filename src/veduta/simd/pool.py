@@ -3,12 +3,11 @@
 The caller posts a job on a board and starts on it at once; helpers join in as they notice. Helpers
 live inside a kernel and never need the GIL. They spin for a moment after a job, so that the next stage
 of a frame starts within a microsecond or two, and then sleep. A caller that finds the pool busy does
-its job alone, so concurrent callers never wait for each other.
+its job alone, so concurrent callers hardly ever wait for each other.
 """
 
 import contextlib
 import ctypes
-import operator
 import os
 import sys
 import threading
@@ -16,6 +15,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from veduta import checks
 from veduta.simd.arrays import Array, atomic_add, atomic_load, atomic_store, call_c, pause
 from veduta.simd.cores import default_threads
 from veduta.simd.kernel import Kernel, Task, inlined, kernel
@@ -177,12 +177,12 @@ def get_threads() -> int:
 def set_threads(count: int | None) -> None:
     """Use at most `count` threads for each call. None restores the default."""
     global _chosen
-    if count is not None and not 1 <= operator.index(count) <= MAX_THREADS:
-        raise ValueError(f"the number of threads must be from 1 to {MAX_THREADS}, not {count}")
+    if count is not None:
+        count = checks.integer("the number of threads", count, 1, MAX_THREADS)
     with _lock:
         if count != _chosen:
             _dismiss()
-        _chosen = None if count is None else operator.index(count)
+        _chosen = count
 
 
 def run_tasks(job: Kernel, tasks: int, *arguments: Any, workers: int = MAX_THREADS) -> None:
@@ -197,12 +197,11 @@ def run_tasks(job: Kernel, tasks: int, *arguments: Any, workers: int = MAX_THREA
         job.entry(packed, 0, 1, 0)
     elif tasks > 1:
         order = job.address, _c_address(packed), tasks
-        if min(workers, get_threads()) > 1 and _lock.acquire(blocking=False):
-            try:
+        # Only `with` takes a lock safely under Ctrl-C. Callers that tie here wait for one job at most.
+        if min(workers, get_threads()) > 1 and not _lock.locked():
+            with _lock:
                 _crew = _crew or _Crew(get_threads())
                 _lead(_crew.board, *order, min(workers, tasks, 1 + len(_crew.helpers)))
-            finally:
-                _lock.release()
         else:
             _lead(_NO_BOARD, *order, 1)
 
