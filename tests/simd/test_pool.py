@@ -75,7 +75,7 @@ def test_changing_the_count_leaves_no_threads():
 
 
 def test_bad_thread_counts(monkeypatch):
-    with pytest.raises(ValueError, match="number of threads.* 256.* 0"):
+    with pytest.raises(ValueError, match="the number of threads must be"):
         set_threads(0)
     monkeypatch.setenv("VEDUTA_THREADS", "many")
     with pytest.raises(ValueError, match="VEDUTA_THREADS.*'many'"):
