@@ -34,7 +34,7 @@ from veduta.spatial.building import EMPTY
 from veduta.spatial.bvh import Leaf, load_bounds, load_triangles
 from veduta.spatial.inputs import Rows, load_point
 from veduta.spatial.placing import Placed, World
-from veduta.spatial.stack import Stack, pop, push
+from veduta.spatial.stack import Stack, descend, pop
 from veduta.spatial.walking import NOTHING, Found, Results
 
 # The boxes of instances are rounded by less than this share of the scene's size.
@@ -136,8 +136,10 @@ def _next_leaf(
                 half = transform_direction((abs(x), abs(y), abs(z)), (high - low) * 0.5)
                 low, high = middle - half, middle + half
             gap, children = maximum(maximum(low - centre, centre - high), 0.0), load(node.children, 0)
-            size = push(stack, size, dot(gap, gap), children, (dot(gap, gap) <= limit) & (children != EMPTY))
-        child, size = pop(stack, size, limit)
+            squared = dot(gap, gap)
+            child, size = descend(stack, size, squared, children, (squared <= limit) & (children != EMPTY))
+        else:
+            child, size = pop(stack, size, limit)
     return child, size
 
 

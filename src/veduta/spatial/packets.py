@@ -36,8 +36,8 @@ from veduta.simd import (
 )
 from veduta.spatial.building import EMPTY
 from veduta.spatial.bvh import Leaf, Tree
-from veduta.spatial.rays import LocalRays, Rays, enter, local_limit, reciprocal, turned
-from veduta.spatial.stack import Stack, pop, push
+from veduta.spatial.rays import LocalRays, Rays, enter, local_limit, reciprocal, rescaled, turned
+from veduta.spatial.stack import Stack, descend, pop
 from veduta.spatial.triangles import cross_triangles, shear
 from veduta.spatial.walking import ANY_HIT, NOTHING, Cast, distance_to, turned_rows, write_results
 
@@ -91,30 +91,57 @@ def trace_packet(packet: Packet, cast: Cast, rays: Rays, index: Ints) -> bool:
         _BUDGET,
     )
     if world.instances == 1:
-        _trace_instance(packet, cast, rays, 0)
+        local_rays = enter(rays, world.placed[0].frame)
+        _trace_instance(packet, cast, 0, local_rays, _beam_around(packet, local_rays))
     elif world.instances:
-        local_rays = enter(rays, world.placed[world.instances].frame)
-        beam = _beam_around(packet, local_rays)
-        child, size = world.top.root, 0
-        while packet.budget >= 0:
-            child, size = _next_leaf(
-                packet, packet.top_stack, size, child, world.top, beam, _reach(packet, local_rays, beam)
-            )
-            if child == EMPTY:
-                break
-            _trace_instance(packet, cast, rays, ~child)
-            child = EMPTY
+        _trace_instances(packet, cast, rays)
     if packet.budget < 0:
         return False
     write_results(cast, index, packet.distance, packet.instance, packet.face, packet.weights)
     return True
 
 
+@inlined
+def _trace_instances(packet: Packet, cast: Cast, rays: Rays) -> None:
+    world = cast.world
+    home_rays = top_rays = enter(rays, world.placed[world.instances].frame)
+    home_beam = top_beam = _beam_around(packet, top_rays)
+    if world.has_home:
+        home_rays = enter(rays, world.home)
+        home_beam = _beam_around(packet, home_rays)
+    child, size = world.top.root, 0
+    while packet.budget >= 0:
+        child, size = _next_leaf(
+            packet, packet.top_stack, size, child, world.top, top_beam, _reach(packet, top_rays, top_beam)
+        )
+        if child == EMPTY:
+            return
+        factor = world.placed[~child].from_home
+        if factor:
+            local_rays, beam = rescaled(home_rays, factor), _rescaled(home_beam, factor)
+        else:
+            local_rays = enter(rays, world.placed[~child].frame)
+            beam = _beam_around(packet, local_rays)
+        _trace_instance(packet, cast, ~child, local_rays, beam)
+        child = EMPTY
+
+
+@inlined
+def _rescaled(beam: _Beam, factor: float) -> _Beam:
+    return _Beam(
+        beam.axis,
+        beam.sign,
+        beam.rear * factor,
+        beam.lead * factor,
+        beam.starts * factor,
+        beam.inverses,
+        beam.padding * factor,
+    )
+
+
 @subroutine
-def _trace_instance(packet: Packet, cast: Cast, rays: Rays, instance: int) -> None:
+def _trace_instance(packet: Packet, cast: Cast, instance: int, local_rays: LocalRays, beam: _Beam) -> None:
     placed = cast.world.placed[instance]
-    local_rays = enter(rays, placed.frame)
-    beam = _beam_around(packet, local_rays)
     origin, direction = (
         turned(local_rays.origin, local_rays.axis),
         turned(local_rays.direction, local_rays.axis),
@@ -199,8 +226,9 @@ def _next_leaf(
             low = Vec3(load(bounds, x), load(bounds, y), load(bounds, z))
             high = Vec3(load(bounds, x + WIDTH), load(bounds, y + WIDTH), load(bounds, z + WIDTH))
             near, is_met = _meet(beam, low, high, reach)
-            size = push(stack, size, near, load(node.children, 0), is_met)
-        child, size = pop(stack, size, reach)
+            child, size = descend(stack, size, near, load(node.children, 0), is_met)
+        else:
+            child, size = pop(stack, size, reach)
         packet.budget -= _CHILD_COST
     return child, size
 

@@ -17,10 +17,12 @@ from veduta.simd import (
     Int32,
     Matrix,
     Reference,
+    Single,
     Struct,
     Task,
     Uniform3,
     affine_at,
+    binade,
     cofactors,
     cross,
     dot,
@@ -50,6 +52,8 @@ from veduta.spatial.bvh import Box, Tree, fit_nodes, load_bounds, mesh_tree
 _FLATTEST = 1e-9
 # Rays are rounded in an instance's own space, so they can meet it this far outside its box.
 _SLACK = 2e-4
+# A mesh this much smaller than the home space keeps its own, in which rays are rounded more finely.
+_SMALLEST_AT_HOME = 1024
 
 
 class Solid(Struct):
@@ -84,6 +88,7 @@ class Placed(Struct):
     unit: float
     is_stretched: bool  # if not, `stretch` is the identity
     is_single_sided: bool
+    from_home: Single  # if not 0, the power of two that scales the home space to its local one
     node_id: Int32
     mesh: Int32  # an index into `World.meshes`
 
@@ -93,6 +98,9 @@ class World(Struct):
     instances: int
     top: Tree  # the complement of a leaf's number is an instance's
     solids: Array[Reference[Solid]]
+    # The meshes of a file mostly share one matrix. A ray is brought into that space once, for all of them.
+    home: Frame
+    has_home: bool
 
 
 def solid_of(mesh: Mesh) -> Solid:
@@ -123,6 +131,7 @@ def place_instances(snapshot: Snapshot) -> tuple[World, list[Mesh]]:
         builder = start_building(count, leaf_size=1)
         _place_top(world, bounds, boxes, builder)
         if count > 1:
+            _find_home(world)
             children, items = finish_building(builder, count)
             is_leaf = (children < 0) & (children != EMPTY)
             children[is_leaf] = ~items[~children[is_leaf], 0]
@@ -188,8 +197,9 @@ def _place(task: Task, world: World, matrices: Array[Exact4], bounds: Array[Exac
         low, high = load_bounds(root)
         valid = load(root.children, 0) != EMPTY
         centre = transform_point(world_from_local, (widen(low) + widen(high)) * 0.5)
+        slack = _SLACK + 3e-7 * largest(abs(solid.centre))
         spread = abs(world_from_local[0]), abs(world_from_local[1]), abs(world_from_local[2])
-        half = transform_direction(spread, (widen(high) - widen(low)) * 0.5 + _SLACK)
+        half = transform_direction(spread, (widen(high) - widen(low)) * 0.5 + slack)
         lows, highs = where(valid, centre - half, INFINITY), where(valid, centre + half, -INFINITY)
         bounds[2 * i] = Exact3(least(lows.x), least(lows.y), least(lows.z))
         bounds[2 * i + 1] = Exact3(greatest(highs.x), greatest(highs.y), greatest(highs.z))
@@ -227,3 +237,39 @@ def _place_top(world: World, bounds: Array[Exact3], boxes: Array[Box], builder: 
     for group in range((world.instances + WIDTH - 1) // WIDTH):
         each = boxes[lanes_from(group, world.instances)]
         set_boxes(builder, group * WIDTH, each.low, each.high)
+
+
+@kernel
+def _find_home(world: World) -> None:
+    """The home space is for instances that have the commonest matrix, and a mesh that kept its origin."""
+    favourite, votes = world.placed[0], 0
+    for i in range(world.instances):  # Boyer and Moore's majority vote
+        favourite = world.placed[i] if votes == 0 else favourite
+        votes += 1 if _is_alike(world.placed[i], favourite) else -1
+    low, high, members = Exact3(INFINITY, INFINITY, INFINITY), Exact3(-INFINITY, -INFINITY, -INFINITY), 0
+    for i in range(world.instances):
+        solid = world.placed[i].solid
+        if _is_alike(world.placed[i], favourite):
+            low, high = (
+                minimum(low, (solid.centre - 1) * solid.unit),
+                maximum(high, (solid.centre + 1) * solid.unit),
+            )
+            members += 1
+    world.has_home, unit = members > 1, binade(largest(high - low))
+    x, y, z = favourite.frame.matrix
+    shrink = favourite.solid.unit / unit
+    world.home.matrix = extend(x.xyz * shrink, 0.0), extend(y.xyz * shrink, 0.0), extend(z.xyz * shrink, 0.0)
+    world.home.anchor, world.home.centre = favourite.frame.anchor, (low + high) / (2 * unit)
+    for i in range(world.instances):
+        placed = world.placed[i]
+        if world.has_home and _is_alike(placed, favourite) and unit <= _SMALLEST_AT_HOME * placed.solid.unit:
+            placed.from_home = unit / placed.solid.unit
+
+
+@inlined
+def _is_alike(placed: Placed, other: Placed) -> bool:
+    differences = abs(placed.solid.origin)
+    for row in range(3):
+        difference = abs(placed.world_from_object[row] - other.world_from_object[row])
+        differences += difference.xyz + difference.w
+    return largest(differences) == 0

@@ -149,6 +149,19 @@ def enter(rays: Rays, frame: Frame) -> LocalRays:
 
 
 @inlined
+def rescaled(rays: LocalRays, factor: float) -> LocalRays:
+    """The same rays in a space that is larger by a power of two, which rounds nothing."""
+    return LocalRays(
+        rays.origin * factor,
+        rays.direction,
+        rays.axis,
+        rays.start,
+        rays.scale / factor,
+        rays.padding * factor,
+    )
+
+
+@inlined
 def local_limit(distance: Floats | float, start: Floats | float, scale: Floats | float) -> Any:
     """A t beyond which every hit is further than `distance`, whatever the rounding."""
     return (distance - start + (abs(distance) + abs(start)) * 3e-7) / scale

@@ -8,8 +8,10 @@ have no branches, and what a ray needs next is fetched while the others take the
 from typing import Annotated
 
 from veduta.simd import (
+    INFINITY,
     WIDTH,
     Array,
+    Doubles,
     Int32,
     Ints,
     Mask,
@@ -30,14 +32,16 @@ from veduta.simd import (
     where,
 )
 from veduta.spatial.building import EMPTY
+from veduta.spatial.placing import Frame, World
 from veduta.spatial.rays import Rays, enter
-from veduta.spatial.stack import pop, push
+from veduta.spatial.stack import descend, pop
 from veduta.spatial.walking import (
     NOTHING,
     Cast,
     Flight,
     Walker,
     aim,
+    aim_like,
     may_hit_leaf,
     test_boxes,
     tighten,
@@ -46,41 +50,49 @@ from veduta.spatial.walking import (
 )
 
 FLOCK = 64
-_FINISHED = EMPTY + 1  # in place of a child: the walker's stack is empty
+# In place of a child: the top of the walker's stack was all too far away, or the whole stack was.
+_DELAYED, _FINISHED = EMPTY + 1, EMPTY + 2
 
 
 class _List(Struct):
     count: int
-    walkers: Annotated[Array[Int32], FLOCK + WIDTH]
+    walkers: Annotated[Array[Int32], 2 * FLOCK + WIDTH]
 
 
 class Flock(Struct):
-    """Flight i has two walkers: number i in a mesh's tree, and FLOCK + i in the tree of instances."""
+    """Flight i has walker i in a mesh's tree, and FLOCK + i in the tree of instances.
+
+    Walker 2 × FLOCK + i never walks: it holds the ray in the world's home space.
+    """
 
     count: int
     flights: Annotated[Array[Flight], FLOCK]
-    walkers: Annotated[Array[Walker], 2 * FLOCK]
+    walkers: Annotated[Array[Walker], 3 * FLOCK]
     # Each flight is on one of these.
     entering: _List
     at_node: _List
     at_leaf: _List
     choosing: _List
     # Within a round.
-    touching: _List
-    children: Annotated[Array[Int32], FLOCK + WIDTH]
+    touching: _List  # also lent to other steps, for short lists of their own
+    moved: _List
+    children: Annotated[Array[Int32], 2 * FLOCK + WIDTH]
 
 
 @inlined
 def join(flock: Flock, cast: Cast, rays: Rays, index: Ints, valid: Mask) -> None:
     """Add the valid rays, and fly the flock if it is full. The other lanes repeat the first."""
-    flights = flock.flights[flock.count + where(valid, expand(lane_index(), valid), 0)]
-    flights.origin, flights.direction, flights.start, flights.index = (
-        rays.origin,
-        rays.direction,
-        rays.start,
-        index,
-    )
-    flights.found.distance, flights.found.instance = rays.end, NOTHING
+    world, slots = cast.world, flock.count + where(valid, expand(lane_index(), valid), 0)
+    flights = flock.flights[slots]
+    flights.index, flights.found.instance = index, NOTHING
+    flights.found.distance = where(Doubles(rays.end) >= rays.start, rays.end, -INFINITY)
+    if world.instances == 1:
+        _aim(flock.walkers[slots], rays, world.placed[0].frame)
+    elif world.instances:
+        flights.origin, flights.direction, flights.start = rays.origin, rays.direction, rays.start
+        _aim(flock.walkers[FLOCK + slots], rays, world.placed[world.instances].frame)
+        if world.has_home:
+            _aim(flock.walkers[2 * FLOCK + slots], rays, world.home)
     flock.count += count_bits(bits(valid))
     if flock.count > FLOCK - WIDTH:
         fly(flock, cast)
@@ -94,12 +106,13 @@ def fly(flock: Flock, cast: Cast) -> None:
     for slot in range(flock.count if instances else 0):
         number = slot if instances == 1 else FLOCK + slot
         flock.walkers[number].instance = 0 if instances == 1 else instances
-        _append(flock.entering, number, flock.flights[slot].found.distance >= flock.flights[slot].start)
+        _append(flock.entering, number, flock.flights[slot].found.distance > -INFINITY)
     while flock.entering.count | flock.at_node.count | flock.at_leaf.count | flock.choosing.count:
         _enter_trees(flock, cast)
         _open_nodes(flock)
         _test_leaves(flock, cast)
         _choose_children(flock, instances > 1)
+        _aim_at_instances(flock, cast.world)
     for group in range((flock.count + WIDTH - 1) // WIDTH):
         flights = flock.flights[minimum(group * WIDTH + lane_index(), flock.count - 1)]
         found = flights.found
@@ -119,22 +132,32 @@ def _extend(onto: _List, walkers: Ints, wanted: Mask) -> None:
     onto.count += count_bits(bits(wanted))
 
 
+@subroutine
+def _aim(walkers: Walker, rays: Rays, frame: Frame) -> None:
+    aim(walkers, enter(rays, frame), rays.end)
+
+
+@inlined
+def _aim_at_instances(flock: Flock, world: World) -> None:
+    """Set up the mesh walkers of the flights whose top walkers have reached an instance."""
+    strangers, count = flock.touching.walkers, 0
+    for i in range(flock.entering.count):
+        slot = strangers[count] = flock.entering.walkers[i]
+        walker, instance = flock.walkers[slot], ~flock.walkers[FLOCK + slot].child
+        walker.instance, factor = instance, world.placed[instance].from_home
+        if factor:
+            aim_like(walker, flock.walkers[2 * FLOCK + slot], factor, flock.flights[slot].found.distance)
+        count += not factor
+    for first in range(0, count, WIDTH):
+        slots = where(first + lane_index() < count, load(strangers, first), strangers[first])
+        walkers, flights = flock.walkers[slots], flock.flights[slots]
+        rays = Rays(flights.origin, flights.direction, flights.start, flights.found.distance)
+        _aim(walkers, rays, world.placed[walkers.instance].frame)
+
+
 @inlined
 def _enter_trees(flock: Flock, cast: Cast) -> None:
     waiting, placed = flock.entering, cast.world.placed
-    for first in range(0, waiting.count, WIDTH):
-        numbers = where(
-            first + lane_index() < waiting.count, load(waiting.walkers, first), waiting.walkers[first]
-        )
-        walkers, flights = flock.walkers[numbers], flock.flights[numbers & (FLOCK - 1)]
-        rays, instance = (
-            Rays(flights.origin, flights.direction, flights.start, flights.found.distance),
-            walkers.instance,
-        )
-        if bits(instance != instance[0]):
-            aim(walkers, enter(rays, placed[instance].frame), rays.end)
-        else:
-            aim(walkers, enter(rays, placed[instance[0]].frame), rays.end)
     for i in range(waiting.count):
         number = waiting.walkers[i]
         walker = flock.walkers[number]
@@ -152,14 +175,18 @@ def _enter_trees(flock: Flock, cast: Cast) -> None:
 
 @inlined
 def _open_nodes(flock: Flock) -> None:
-    due, choosing = flock.at_node, flock.choosing
+    due, choosing, moved = flock.at_node, flock.choosing, flock.moved
+    unlucky = choosing.count
     for i in range(due.count):
-        walker = flock.walkers[due.walkers[i]]
+        number = due.walkers[i]
+        walker = flock.walkers[number]
         node = walker.nodes[walker.child]
         near, is_met = test_boxes(walker, node)
-        walker.size = push(walker.stack, walker.size, near, load(node.children, 0), is_met)
-        choosing.walkers[choosing.count + i] = due.walkers[i]
-    choosing.count, due.count = choosing.count + due.count, 0
+        walker.child, walker.size = descend(walker.stack, walker.size, near, load(node.children, 0), is_met)
+        choosing.walkers[unlucky] = moved.walkers[i] = number
+        flock.children[i] = walker.child
+        unlucky += bits(is_met) == 0
+    choosing.count, moved.count, due.count = unlucky, due.count, 0
 
 
 @inlined
@@ -177,18 +204,21 @@ def _test_leaves(flock: Flock, cast: Cast) -> None:
 
 @inlined
 def _choose_children(flock: Flock, has_top: bool) -> None:
-    """Each walker takes its next child, and goes on the list for that kind of step."""
-    due, count = flock.choosing, flock.choosing.count
-    for i in range(count):
-        walker = flock.walkers[due.walkers[i]]
-        child, walker.size = pop(walker.stack, walker.size, walker.limit)
-        walker.child = child
-        flock.children[i] = _FINISHED if child == EMPTY and walker.size == 0 else child
+    """Walkers that have no child to go on to take one from their stacks. Then all join their next lists."""
+    due, moved, count = flock.choosing, flock.moved, flock.moved.count
+    for i in range(due.count):
+        number = moved.walkers[count] = due.walkers[i]
+        walker = flock.walkers[number]
+        walker.child, walker.size = pop(walker.stack, walker.size, walker.limit)
+        flock.children[count] = (
+            walker.child if walker.child != EMPTY else _DELAYED if walker.size else _FINISHED
+        )
+        count += 1
     due.count, returning = 0, flock.touching
     returning.count = 0
     for first in range(0, count, WIDTH):
         numbers, child, valid = (
-            load(due.walkers, first),
+            load(moved.walkers, first),
             load(flock.children, first),
             first + lane_index() < count,
         )
@@ -197,7 +227,7 @@ def _choose_children(flock: Flock, has_top: bool) -> None:
         _extend(flock.at_leaf, numbers, is_leaf & ~is_top)
         _extend(flock.entering, numbers - FLOCK, is_leaf & is_top)
         _extend(returning, numbers + FLOCK, valid & (child == _FINISHED) & ~is_top & has_top)
-        _extend(due, numbers, valid & (child == EMPTY))
+        _extend(due, numbers, valid & (child == _DELAYED))
 
     for i in range(flock.at_leaf.count):
         walker = flock.walkers[flock.at_leaf.walkers[i]]
@@ -205,9 +235,6 @@ def _choose_children(flock: Flock, has_top: bool) -> None:
     for i in range(flock.at_node.count):
         walker = flock.walkers[flock.at_node.walkers[i]]
         _fetch(walker.nodes[walker.child].bounds, 7 * WIDTH)
-    for i in range(flock.entering.count):
-        slot = flock.entering.walkers[i]
-        flock.walkers[slot].instance = ~flock.walkers[FLOCK + slot].child
     for i in range(returning.count):
         number = returning.walkers[i]
         tighten(flock.walkers[number], flock.flights[number - FLOCK].found.distance)

@@ -1,7 +1,7 @@
 """The children that a walk through a tree has yet to visit.
 
-Children are pushed unsorted, and the nearest of the top WIDTH is taken. That is close to best-first
-order, and neither step has a branch.
+A walk descends to a node's nearest child and pushes the others unsorted. At a dead end it takes the nearest
+of the top WIDTH. That is close to best-first order, and neither step has a branch.
 """
 
 from typing import Annotated
@@ -23,6 +23,7 @@ from veduta.simd import (
     lane_index,
     least,
     load,
+    permute,
     store,
     where,
 )
@@ -40,11 +41,15 @@ class Stack(Struct):
 
 
 @inlined
-def push(stack: Stack, size: int, keys: Floats, children: Ints, wanted: Mask) -> int:
-    """Returns the new size."""
-    store(stack.keys, size, compress(keys, wanted))
-    store(stack.children, size, compress(children, wanted))
-    return size + count_bits(bits(wanted))
+def descend(stack: Stack, size: int, keys: Floats, children: Ints, wanted: Mask) -> tuple[int, int]:
+    """The nearest of the wanted children, or EMPTY; and the new size, once the others are pushed."""
+    ranks = where(wanted, float_bits(keys) & (_NONE & -WIDTH) | lane_index(), _NONE)
+    nearest = Ints(least(ranks))
+    child = permute(where(wanted, children, EMPTY), nearest)[0]
+    others = wanted & (ranks != nearest)
+    store(stack.keys, size, compress(keys, others))
+    store(stack.children, size, compress(children, others))
+    return child, size + count_bits(bits(others))
 
 
 @inlined
@@ -54,9 +59,7 @@ def pop(stack: Stack, size: int, limit: float) -> tuple[int, int]:
     The child is EMPTY if none on top is left, even though some may remain below.
     """
     start = size - 1 if size > _SORTED_SIZE else max(size - WIDTH, 0)
-    keys, children = load(stack.keys, start), load(stack.children, start)
-    live = (lane_index() < size - start) & (keys <= limit)
-    ranks = where(live, float_bits(keys) & (_NONE & -WIDTH) | lane_index(), _NONE)
-    nearest = least(ranks)
-    child = stack.children[start + nearest % WIDTH]
-    return child if bits(live) else EMPTY, push(stack, start, keys, children, live & (ranks != nearest))
+    keys = load(stack.keys, start)
+    return descend(
+        stack, start, keys, load(stack.children, start), (lane_index() < size - start) & (keys <= limit)
+    )

@@ -145,6 +145,16 @@ def aim(walkers: Walker, rays: LocalRays, distance: Floats) -> None:
 
 
 @inlined
+def aim_like(walker: Walker, other: Walker, factor: float, distance: float) -> None:
+    """Set up a walker as `aim` would for the other's rays, `rescaled`."""
+    walker.inverse, walker.rows = other.inverse, other.rows
+    walker.entry = extend(other.entry.xyz * factor, other.entry.w / factor)
+    walker.exit = extend(other.exit.xyz * factor, other.exit.w)
+    walker.origin = extend(other.origin.xyz * factor, other.origin.w)
+    tighten(walker, distance)
+
+
+@inlined
 def tighten(walker: Walker, distance: float) -> None:
     walker.limit = local_limit(distance, walker.inverse.w, abs(walker.entry.w))
 
