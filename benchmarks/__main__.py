@@ -9,7 +9,7 @@ from subprocess import CalledProcessError
 from benchmarks import mesa, scenes
 from benchmarks.process import CHECKOUT
 from benchmarks.report import Options, Verdict, print_summary
-from benchmarks.suites import deform, memory, pbr, phong, startup, threads
+from benchmarks.suites import bulk, deform, indexes, memory, pbr, phong, queries, startup, threads
 
 # A suite's docstring is its title.
 SUITES = {
@@ -22,14 +22,28 @@ SUITES = {
     "compile": startup.compiling,
     "import": startup.imports,
     "memory": memory.run,
+    "rays": queries.rays,
+    "distance": queries.distances,
+    "build": queries.building,
+    "one-ray": queries.one_ray,
+    "indexes": indexes.run,
+    "escapes": bulk.escapes,
+    "bulk": bulk.memory,
 }
-SCENE_SETS = {"standard": list(scenes.STANDARD), "unseen": list(scenes.UNSEEN)}
+QUERY_SUITES = ["rays", "distance", "build", "one-ray", "indexes", "escapes", "bulk"]
+SCENE_SETS = {
+    "standard": list(scenes.STANDARD),
+    "meshes": [name for name in scenes.STANDARD if name not in ("cube", "cubes")],
+    "unseen": list(scenes.UNSEEN),
+}
 
 
-def suite_name(text):
+def suite_names(text):
+    if text == "queries":
+        return QUERY_SUITES
     if text not in SUITES:
         raise argparse.ArgumentTypeError(f"no suite {text!r}; choose from {', '.join(SUITES)}")
-    return text
+    return [text]
 
 
 def scene_names(text):
@@ -52,6 +66,7 @@ def folder(text):
 
 def parse():
     listing = ["suites:", *(f"  {name:<10}{suite.__doc__}" for name, suite in SUITES.items())]
+    listing += [f"  {'queries':<10}{', '.join(QUERY_SUITES)}"]
     listing += ["", "scenes:", *(f"  {name:<10}{', '.join(names)}" for name, names in SCENE_SETS.items())]
     parser = argparse.ArgumentParser(
         prog="python run.py bench",
@@ -61,10 +76,10 @@ def parse():
     )
     corpus = os.environ.get("VEDUTA_CORPUS") or CHECKOUT.parent / "shared" / "corpus"
     add = parser.add_argument
-    add("suites", nargs="*", type=suite_name, metavar="SUITE", help="default: all")
-    add("--scenes", type=scene_names, default="standard", metavar="NAME,...", help="default: %(default)s")
+    add("suites", nargs="*", type=suite_names, metavar="SUITE", help="default: all")
+    add("--scenes", type=scene_names, metavar="NAME,...", help="default: standard; for queries, meshes")
     add("--sizes", type=sizes, default="256x256,640x480,1920x1080", metavar="WxH,...", help="%(default)s")
-    add("--quick", action="store_true", help="time fewer frames")
+    add("--quick", action="store_true", help="time fewer frames and queries")
     add("--double-sided", action="store_true", help="draw back faces in every scene, on both sides")
     add("--pictures", type=folder, metavar="DIR", help="save veduta's, the peer's, and their difference")
     add("--corpus", type=folder, default=str(corpus), metavar="DIR", help="default: %(default)s")
@@ -72,7 +87,10 @@ def parse():
     arguments = vars(parser.parse_args())
     if not arguments["corpus"].is_dir():
         parser.error(f"no model corpus at {arguments['corpus']}; pass --corpus or set VEDUTA_CORPUS")
-    return arguments.pop("suites") or list(SUITES), Options(**arguments)
+    arguments["query_scenes"] = arguments["scenes"] or SCENE_SETS["meshes"]
+    arguments["scenes"] = arguments["scenes"] or SCENE_SETS["standard"]
+    names = [name for group in arguments.pop("suites") for name in group]
+    return names or list(SUITES), Options(**arguments)
 
 
 def main():

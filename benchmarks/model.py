@@ -102,6 +102,13 @@ def batched(parts):
     return instanced + _merged(part for part in parts if len(part.poses) == 1)
 
 
+def as_one_mesh(parts):
+    """Return the vertices and faces of all `parts`, in world space."""
+    plain = Material()
+    (whole,) = _merged(replace(part, material=plain) for part in parts)
+    return whole.vertices, np.ascontiguousarray(whole.faces)
+
+
 def _merged(parts):
     """Return one part for each material, in world space."""
     by_material = {}

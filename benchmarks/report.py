@@ -9,6 +9,7 @@ class Options:
     corpus: Path
     mesa: Path
     scenes: list[str]
+    query_scenes: list[str]
     sizes: list[tuple[int, int]]
     double_sided: bool
     quick: bool
@@ -33,8 +34,8 @@ class Verdict:
 
 
 def at_least(subject, ratio, target, *, valid=True):
-    """Judge a speed-up. It counts only if `valid`: if both sides drew the same picture."""
-    measured = f"{ratio:.2f}x" + ("" if valid else ", but pictures differ")
+    """Judge a speed-up. It counts only if `valid`: if both sides gave the same picture or answers."""
+    measured = f"{ratio:.2f}x" + ("" if valid else ", but results differ")
     return Verdict(subject, measured, f">= {target:g}x", valid and ratio >= target)
 
 

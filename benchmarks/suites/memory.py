@@ -30,11 +30,15 @@ def run(options):
 
 
 def peak(drawing, path):
-    import resource
-
     draw = drawing(path, SIZE)
     for number in range(PEAK_FRAMES):
         draw(number)
+    return peak_megabytes()
+
+
+def peak_megabytes():
+    import resource
+
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / MB
 
 
