@@ -80,6 +80,112 @@ def assert_matches(frame, scene, clip_from_view=None):
     np.testing.assert_allclose(frame.depth[sure], np.where(hit, exact.distance, 0)[sure], rtol=1e-4)
 
 
+class Triangles(NamedTuple):
+    corners: np.ndarray  # (3, F, 3), relative to `centre`
+    centre: np.ndarray
+    first: np.ndarray  # for each node id, the row of its face 0
+    slack: float  # how far float32 may move a point of them
+
+    def row_of(self, hits):
+        return self.first[hits.node_id] + hits.face_id
+
+
+def triangles_of(scene):
+    """Every triangle, in the world."""
+    nodes = [node for node in scene.nodes if node.geometry is not None and node.visible]
+    parts = [
+        node.geometry.vertices[node.geometry.faces.T] @ node.world_transform[:3, :3].T
+        + node.world_transform[:3, 3]
+        for node in nodes
+    ]
+    first = np.zeros(max(node.id for node in nodes) + 1, int)
+    first[[node.id for node in nodes]] = np.cumsum([0] + [part.shape[1] for part in parts[:-1]])
+    corners = np.concatenate(parts, 1)
+    centre = (corners.min((0, 1)) + corners.max((0, 1))) / 2
+    return Triangles(corners - centre, centre, first, 1e-5 * abs(corners - centre).max())
+
+
+def distance_to(corners, points):
+    """From (..., 3) points to (3, ..., 3) triangles: to the nearest edge, or straight down to the face."""
+    normal = np.cross(corners[1] - corners[0], corners[2] - corners[0])
+    nearest, is_above = np.inf, True
+    with np.errstate(divide="ignore", invalid="ignore"):
+        for start, end in zip(corners, np.roll(corners, -1, 0), strict=True):
+            edge, offset = end - start, points - start
+            along = np.nan_to_num(dot(offset, edge) / dot(edge, edge)).clip(0, 1)
+            nearest = np.minimum(nearest, length(offset - along * edge))
+            is_above &= (
+                dot(offset, np.cross(normal, edge))[..., 0] > 1e-12 * length(offset) * length(edge) ** 3
+            )
+        return np.where(is_above, abs(dot(offset, normal)[..., 0]) / length(normal), nearest)
+
+
+def sure_hits(triangles, origins, directions):
+    """(rays, F): a distance within which a unit ray has met a triangle whatever the rounding, or else inf."""
+    a, b, c = triangles.corners
+    skip = -dot(origins - triangles.centre, directions)  # to the middle, for the sake of far origins
+    o, d = (origins - triangles.centre + skip * directions)[:, None], directions[:, None]
+    normal = np.cross(b - a, c - a)
+    facing = dot(d, normal)[..., 0]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        t, error = dot(a - o, normal)[..., 0] / facing + skip, triangles.slack * length(normal) / abs(facing)
+        is_sure = t > error
+        for start, end in (a, b), (b, c), (c, a):
+            inward = np.cross(d, end - start)
+            is_sure &= np.sign(facing) * dot(o - start, inward)[..., 0] > triangles.slack * length(inward)
+        return np.where(is_sure, t * (1 + 1e-6) + error, np.inf)
+
+
+def assert_on_their_faces(triangles, hits):
+    """Position, weights and ids tell one story, and misses are marked in every field."""
+    hit = hits.hit
+    assert np.array_equal(hit, hits.distance < np.inf)
+    assert np.array_equal(hit, hits.node_id >= 0)
+    assert all(np.isnan(field[~hit]).all() for field in (hits.position, hits.normal, hits.barycentric))
+    assert (hits.distance >= 0).all()
+    assert (hits.barycentric[hit] > -1e-5).all()
+    blended = np.einsum(
+        "nk,knj->nj", hits.barycentric[hit], triangles.corners[:, triangles.row_of(hits)[hit]]
+    )
+    assert (length(hits.position[hit] - triangles.centre - blended) <= triangles.slack).all()
+
+
+def assert_rays_match(scene, origins, directions, first, every):
+    """What `raycast` and `raycast_all` found lies on the rays, and they passed nothing that is surely there."""
+    triangles, directions = triangles_of(scene), directions / length(directions)[:, None]
+    for hits, ray in (first, np.arange(len(origins))), (every, every.ray_id):
+        assert_on_their_faces(triangles, hits)
+        ray, distance = ray[hits.hit], hits.distance[hits.hit]
+        offset = hits.position[hits.hit] - origins[ray]
+        np.testing.assert_array_less(
+            length(np.cross(offset, directions[ray])), triangles.slack + 1e-14 * distance
+        )
+        np.testing.assert_allclose(distance, dot(offset, directions[ray])[:, 0], 1e-6, triangles.slack)
+    sure = sure_hits(triangles, origins, directions)
+    assert (first.distance <= sure.min(1)).all()
+    listed = np.zeros(sure.shape, int)
+    np.add.at(listed, (every.ray_id, triangles.row_of(every)), 1)
+    assert listed.max() <= 1
+    assert listed[sure < np.inf].all()
+    assert np.array_equal(np.lexsort((every.distance, every.ray_id)), np.arange(len(every.ray_id)))
+    rays, firsts = np.unique(every.ray_id, return_index=True)
+    assert np.array_equal(rays, np.flatnonzero(first.hit))
+    np.testing.assert_allclose(every.distance[firsts], first.distance[rays], 1e-5, triangles.slack)
+
+
+def assert_points_match(scene, points, hits):
+    """`closest_point` found the least distance, and a point of the surface that far away."""
+    triangles = triangles_of(scene)
+    assert_on_their_faces(triangles, hits)
+    least = distance_to(triangles.corners, (points - triangles.centre)[:, None]).min(1)
+    for distance in hits.distance, length(hits.position - points):
+        np.testing.assert_allclose(distance, least, 1e-6, triangles.slack)
+
+
+def length(vectors):
+    return np.linalg.norm(vectors, axis=-1)
+
+
 def to_linear(srgb):
     srgb = np.asarray(srgb, float)
     return np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)

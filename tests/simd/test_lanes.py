@@ -31,6 +31,7 @@ from veduta.simd import (
     dot,
     exp2,
     expand,
+    gather_coherent_rows,
     gather_rows,
     greatest,
     inlined,
@@ -43,9 +44,12 @@ from veduta.simd import (
     log2,
     normalize,
     permute,
+    product,
     rsqrt,
     store,
+    store_rows,
     subroutine,
+    sum_lanes,
     where,
 )
 
@@ -116,6 +120,70 @@ def test_gathers():
     gathers(table, narrow, starts, out)
     assert np.array_equal(out[:14], table[starts + np.array([*range(11), 0, 1, 0])[:, None]])
     assert np.array_equal(out[14], narrow[starts])
+
+
+@kernel
+def copy_rows(table: Array[Single], starts: Array[Int32], out: Array[Single]) -> None:
+    at = load(starts, 0)
+    store_rows(out, 1, gather_coherent_rows(table, at, 3))
+    store_rows(out, 1 + 3 * WIDTH, gather_coherent_rows(table, at, 8))
+
+
+@pytest.mark.parametrize("starts", [[7] * WIDTH, [7] * (WIDTH - 1) + [9], range(5 * WIDTH, 0, -5)])
+def test_rows_come_back_as_they_were(starts):
+    table, starts, out = np.arange(1, 200, dtype=np.float32), np.int32(starts), np.zeros(12 * WIDTH, "f4")
+    copy_rows(table, starts, out)
+    short, long = (table[starts[:, None] + np.arange(count)].ravel() for count in (3, 8))
+    assert np.array_equal(out, [0, *short, *long, *[0] * (WIDTH - 1)])
+
+
+class Particle(Struct):
+    count: Int32
+    position: Uniform3
+    mass: float
+    charge: Single
+
+
+@kernel
+def by_lane(old: Array[Particle], new: Array[Particle], order: Array[Int32], out: Array[Int32]) -> None:
+    at = load(order, 0)
+    source, target = old[at], new[lane_index()]
+    target.count, target.position = source.count + 1, source.position * 2
+    target.charge = Floats(source.mass - 1e9) + source.charge
+    out[at] = lane_index()
+
+
+def test_struct_fields_are_gathered_and_scattered():
+    rng = np.random.default_rng(2)
+    old, new = np.zeros(50, Particle.dtype), np.zeros(WIDTH + 1, Particle.dtype)
+    for name in "count", "position", "mass", "charge":
+        old[name] = rng.integers(1, 99, old[name].shape)
+    old["mass"] += 1e9  # beyond float32
+    order, out = np.int32(rng.permutation(50)[:WIDTH]), np.full(50, -1, np.int32)
+    by_lane(old, new, order, out)
+    expected, source = np.zeros_like(new), old[order]
+    expected["count"][:-1], expected["position"][:-1] = source["count"] + 1, source["position"] * 2
+    expected["charge"][:-1] = source["mass"] - 1e9 + source["charge"]
+    assert np.array_equal(new, expected)
+    assert np.array_equal(out[order], np.arange(WIDTH))
+    assert (out == -1).sum() == 50 - WIDTH
+
+
+@kernel
+def sums(x: Array[Single], whole: Array[Int32], out: Array[Single]) -> int:
+    a, b, c = load(x, 0), load(x, WIDTH), load(x, 2 * WIDTH)
+    store(out, 0, product(a, b) + c)
+    out[WIDTH] = sum_lanes(a)
+    return sum_lanes(load(whole, 0))
+
+
+def test_a_product_is_never_fused_and_lanes_add_up():
+    x, out = np.random.default_rng(3).random((3, WIDTH), np.float32), np.ones(WIDTH + 1, np.float32)
+    x[2] = -x[0] * x[1]  # so that a fused sum would be the product's rounding error
+    whole = np.arange(WIDTH, dtype=np.int32) ** 3 - 500
+    assert sums(x, whole, out) == whole.sum()
+    assert not out[:WIDTH].any()
+    assert out[WIDTH] == pytest.approx(x[0].sum())
 
 
 @kernel
