@@ -24,9 +24,7 @@ STRAIGHT = vd.Camera.orthographic(vd.translation((0, 0, 3)), 3, (72, 48))
 RAYS = {
     "perspective": vd.Camera.perspective(POSE, 0.9, (83, 61)).rays(),
     "parallel": STRAIGHT.rays(),
-    "at vertices": np.broadcast_arrays(
-        (0.1, 0.2, 0.3), BALL.vertices[:640].reshape(20, 32, 3) - (0.1, 0.2, 0.3)
-    ),
+    "at vertices": np.array([np.full((20, 32, 3), 0.1), BALL.vertices[:640].reshape(20, 32, 3) - 0.1]),
     "scattered": np.random.default_rng(0).normal(size=(2, 40, 50, 3)),
 }
 DOWN = (0, 0, -1)
@@ -186,6 +184,13 @@ def test_arguments_broadcast(shapes):
     )
 
 
+def test_arrays_that_numpy_has_broadcast():
+    """They say that they can be written to, but lend only read-only buffers."""
+    origins, directions = np.broadcast_arrays((0.0, 0, 3), np.tile(np.float64(DOWN), (5, 1)))
+    for hits in vd.raycast(CUBE, origins, directions), vd.closest_point(CUBE, origins):
+        assert list(hits.distance) == [2] * 5
+
+
 def test_rays_and_points_that_are_not_numbers_miss_and_spoil_no_others(index):
     bad = [(np.nan, 0, -1), (0, np.inf, -1), (np.nan,) * 3, (0, 0, -np.inf)]
     for origins, directions in (
@@ -261,6 +266,7 @@ def test_closest_points_on_tiny_and_flat_triangles(order):
         ([(0, 0, 0), (1e-4, 0, 0), (0, 1e-4, 0)], (3, 4, 0), (0, 1e-4, 0), 4.999920),
         ([(0, 0, 0), (1, 0, 0), (2, 0, 0)], (1.5, 3, 4), (1.5, 0, 0), 5),
         ([(1, 1, 1)] * 3, (1, 4, 5), (1, 1, 1), 5),
+        (1e-20 * np.eye(3), (0, 3, 4), (0, 0, 0), 5),
     ]:
         hit = vd.closest_point(vd.Mesh(corners, [order]), point)
         np.testing.assert_allclose([*hit.position, hit.distance], [*position, distance], 0, 1e-6)
