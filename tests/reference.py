@@ -151,7 +151,7 @@ def assert_on_their_faces(triangles, hits):
 
 
 def assert_rays_match(scene, origins, directions, first, every):
-    """What `raycast` and `raycast_all` found lies on the rays, and they passed nothing that is surely there."""
+    """What `raycast` and `raycast_all` found lies on the rays, and they passed no sure hit."""
     triangles, directions = triangles_of(scene), directions / length(directions)[:, None]
     for hits, ray in (first, np.arange(len(origins))), (every, every.ray_id):
         assert_on_their_faces(triangles, hits)

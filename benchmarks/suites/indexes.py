@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 from benchmarks import questions
 from benchmarks.process import isolated
 from benchmarks.report import at_least
@@ -22,13 +24,12 @@ def run(options):
 
 
 def measure(options):
-    import numpy as np
-
+    import veduta as vd
     from benchmarks.tracers import veduta
 
     (bunny,) = questions.subjects(["bunny"], options)
     scene, results = veduta.build(bunny.model.parts), []
-    every_triangle = veduta.single_leaf(bunny)
+    every_triangle = partial(veduta.first_hit, scene, index=vd.spatial.Octree(leaf_size=len(bunny.faces)))
     works = {
         "camera rays": questions.flat_camera_rays(bunny, 0),
         "random rays": questions.random_rays(bunny, 0, RAYS),
