@@ -2,6 +2,7 @@
 
 from veduta.errors import FileError, FileWarning
 from veduta.geometry import (
+    Lines,
     Mesh,
     PerCorner,
     PerFace,
@@ -30,7 +31,17 @@ from veduta.scene import (
     Texture,
 )
 from veduta.simd import get_threads, set_threads
-from veduta.spatial import AllHits, Hits, closest_point, occluded, pick, raycast, raycast_all
+from veduta.spatial import (
+    AllHits,
+    Hits,
+    closest_point,
+    contains,
+    occluded,
+    pick,
+    raycast,
+    raycast_all,
+    signed_distance,
+)
 
 __all__ = [
     "AllHits",
@@ -42,6 +53,7 @@ __all__ = [
     "Frame",
     "Hits",
     "Image",
+    "Lines",
     "Material",
     "Mesh",
     "Node",
@@ -56,6 +68,7 @@ __all__ = [
     "Texture",
     "change_of_frame",
     "closest_point",
+    "contains",
     "get_threads",
     "linear",
     "load",
@@ -70,6 +83,7 @@ __all__ = [
     "rotation",
     "scaling",
     "set_threads",
+    "signed_distance",
     "transform_points",
     "translation",
 ]

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
+from veduta.geometry.welding import weld
 from veduta.io.source import Source
 from veduta.io.text import (
     SCANNED,
@@ -16,7 +17,6 @@ from veduta.io.text import (
     read_number,
     read_word,
 )
-from veduta.io.welding import weld
 from veduta.scene import Scene
 from veduta.simd import Array, Byte, kernel
 
@@ -37,7 +37,8 @@ def read(source: Source) -> Scene:
     is_binary = b"\0" in data[:_HEADER_SIZE] or len(data) == size
     corners = _binary_corners(data, declared, size) if is_binary else _text_corners(as_text(data))
     scene = Scene(up="z")
-    scene.add(Mesh(*weld(corners)), name=source.path.stem)
+    vertices, indices = weld(corners)
+    scene.add(Mesh(vertices, indices.reshape(-1, 3)), name=source.path.stem)
     return scene
 
 

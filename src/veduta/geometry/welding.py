@@ -1,4 +1,4 @@
-"""Joining the equal corners of loose triangles, with a hash table."""
+"""Joining equal rows, such as the corners of loose triangles, with a hash table."""
 
 import os
 from typing import Any
@@ -11,16 +11,18 @@ from veduta.simd import Array, Int32, inlined, kernel, prefetch
 _LOOK_AHEAD = 24  # rows: about the time that a slot takes to arrive from memory
 
 
-def weld(corners: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
-    """The distinct ones of (3F, 3) `corners`, which it overwrites, as they appear; and (F, 3) faces."""
+def weld(rows: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
+    """The distinct ones of (N, n) `rows`, which it overwrites, as they appear; and (N,) indices into those.
+
+    The rows are C-contiguous, of 32- or 64-bit numbers.
+    """
     with np.errstate(invalid="ignore"):  # a NaN, which Mesh will report
-        corners += 0.0  # -0 and 0 are one place, but not one pattern of bits
-    slots = np.zeros(16 << (len(corners) // 8).bit_length(), np.int32)  # over twice as many as corners
-    faces = np.empty((len(corners) // 3, 3), np.int32)
+        rows += 0  # -0 and 0 are one place, but not one pattern of bits
+    slots = np.zeros(16 << (len(rows) // 8).bit_length(), np.int32)  # over twice as many as rows
+    indices, words = np.empty(len(rows), np.int32), rows.view(np.int32)
     # The result does not depend on the multiplier. A random one means that no file can be built to collide.
     multiplier = int.from_bytes(os.urandom(8), signed=True) | 1
-    count = _weld(corners.view(np.int32), 3 * corners.itemsize // 4, multiplier, slots, faces)
-    return corners[:count], faces
+    return rows[: _weld(words, words.shape[1], multiplier, slots, indices)], indices
 
 
 @inlined

@@ -1,0 +1,208 @@
+"""Whether points are inside a scene, and their signed distances.
+
+A point is inside if it is inside a closed mesh, or if the winding number of all the open ones together is
+over a half, either way round. So an object may have holes, and may be split over several nodes.
+"""
+
+from math import nan
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from veduta import checks
+from veduta.geometry import Mesh
+from veduta.geometry.merging import merge
+from veduta.scene import Scene
+from veduta.simd import (
+    INFINITY,
+    WIDTH,
+    Array,
+    Byte,
+    Exact3,
+    Floats,
+    Reference,
+    Single,
+    Struct,
+    Task,
+    cofactors,
+    dot,
+    empty,
+    inlined,
+    kernel,
+    largest,
+    load,
+    load_vec3,
+    local,
+    maximum,
+    run_tasks,
+    share,
+    splat,
+    sqrt,
+    subroutine,
+    sum_lanes,
+    tasks_for,
+    transform_point,
+)
+from veduta.spatial.bvh import load_bounds
+from veduta.spatial.dipoles import Dipoles, Pole, fit_dipoles
+from veduta.spatial.index import SceneIndex, index_of
+from veduta.spatial.inputs import Rows, chunks, load_point, rows_of
+from veduta.spatial.nearest import find_nearest, measured_point
+from veduta.spatial.placing import World
+from veduta.spatial.walking import Results
+from veduta.spatial.winding import Pending, Shell, defer, far_field, shell_of, stretch_bound, winding_number
+
+# Dipoles first stand in for whatever is this many of its radii away. If the sum is then within the margin
+# of a half, it is taken again with the longer reach.
+_REACH, _MARGIN, _LONG_REACH = 1.5, 0.15, 4.0
+# Just over a half, so that rounding puts nothing inside a flat sheet.
+_THRESHOLD = 0.5001
+# A scene is oriented as one mesh if over this share of its open surface had to be guessed mesh by mesh,
+# unless its instances would make that mesh larger than this, and than twice the meshes themselves.
+_MOST_GUESSED, _MOST_MERGED = 0.25, 2_000_000
+
+
+class _Interior(Struct):
+    world: Reference[World]
+    shells: Array[Reference[Shell]]  # for each mesh
+    dipoles: Array[Dipoles]  # for each node of the top tree, of the open instances only
+    is_approximate: bool
+
+
+def contains(scene: Scene | Mesh, points: ArrayLike) -> NDArray[np.bool_]:
+    """Whether each of (..., 3) points is inside. One on the surface may go either way.
+
+    Meshes may have holes, overlap, be inside out, or have flipped or doubled faces. A point that is not
+    finite is outside.
+    """
+    built, array = index_of(scene), checks.array("points", points, (..., 3))
+    shape, flags = array.shape[:-1], empty(array.size // 3, np.uint8)
+    for part in chunks(len(flags)):
+        _classify(built, rows_of(array, shape, part), flags[part])
+    return flags.view(bool).reshape(shape)[()]
+
+
+def signed_distance(scene: Scene | Mesh, points: ArrayLike) -> NDArray[np.float32]:
+    """The distance from each of (..., 3) points to the nearest face, negative where `contains` is true.
+
+    It is NaN for a point that is not finite, and otherwise infinite in an empty scene.
+    """
+    built, array = index_of(scene), checks.array("points", points, (..., 3))
+    shape, distances = array.shape[:-1], empty(array.size // 3, np.float32)
+    for part in chunks(len(distances)):
+        rows, size = rows_of(array, shape, part), part.stop - part.start
+        run_tasks(
+            find_nearest, tasks_for(size, 32), built.world, rows, size, Results(distance=distances[part])
+        )
+        flags = empty(size, np.uint8)
+        _classify(built, rows, flags)
+        _apply_signs(rows, flags, distances[part])
+    return distances.reshape(shape)[()]
+
+
+def _classify(built: SceneIndex, points: Rows, flags: NDArray[np.uint8]) -> None:
+    run_tasks(_find_inside, tasks_for(len(flags), 64), built.derived(_interior_of), points, flags)
+
+
+def _interior_of(built: SceneIndex) -> _Interior:
+    world, shells = built.world, [mesh.derived(shell_of) for mesh in built.meshes]
+    is_approximate = any(shell.is_approximate for shell in shells)
+    interior = _Interior(world=world, shells=shells, is_approximate=is_approximate)
+    if world.instances > 1:
+        if _is_better_merged(built, shells):
+            merged = _merged(built)  # its index does not keep it alive
+            return _interior_of(index_of(merged))
+        poles = np.zeros(world.instances + len(world.top.nodes), Pole.dtype)
+        _place_poles(interior, poles)
+        interior.update(dipoles=fit_dipoles(world.top, poles), is_approximate=poles["area"].any())
+    return interior
+
+
+def _is_better_merged(built: SceneIndex, shells: list[Shell]) -> bool:
+    """Doubled or flipped pieces of an object, one for each material, show their outsides only together."""
+    rows, sizes = built.world.placed["mesh"][:-1], np.array([len(mesh.faces) for mesh in built.meshes])
+    areas = np.array([(shell.guessed_area, shell.open_area) for shell in shells])
+    guessed, total = built.world.placed["unit"][:-1] ** 2 @ areas[rows]
+    fits = sizes[rows].sum() <= max(_MOST_MERGED, 2 * sizes.sum())
+    return bool(fits and guessed > _MOST_GUESSED * total)
+
+
+def _merged(built: SceneIndex) -> Mesh:
+    placed = built.world.placed[:-1]
+    bare = [Mesh(mesh.vertices, mesh.faces) for mesh in built.meshes]
+    matrices = (np.vstack([rows, (0, 0, 0, 1)]) for rows in placed["world_from_object"])
+    return merge(
+        [bare[mesh].transformed(matrix) for mesh, matrix in zip(placed["mesh"], matrices, strict=True)]
+    )
+
+
+@kernel
+def _place_poles(interior: _Interior, poles: Array[Pole]) -> None:
+    """Bring the poles of the open instances into the top tree's space."""
+    top = interior.world.placed[interior.world.instances]
+    for i in range(interior.world.instances):
+        placed = interior.world.placed[i]
+        shell, matrix = interior.shells[placed.mesh], placed.world_from_object
+        if shell.is_open:
+            own, solid, scale = shell.whole[0], placed.solid, placed.unit / top.unit
+            centre = solid.origin + Exact3(own.centre.x, own.centre.y, own.centre.z) * solid.unit
+            poles[i].centre = measured_point(top, transform_point(matrix, centre))
+            poles[i].radius = own.radius * scale * sqrt(stretch_bound(placed))
+            poles[i].area = own.area * scale * scale
+            # A mirrored instance still faces out, so its area vectors are turned back.
+            x, y, z = cofactors(matrix)
+            moment, shrink = Exact3(own.moment.x, own.moment.y, own.moment.z), solid.unit / top.unit
+            factor = shrink * shrink if dot(matrix[0].xyz, x) > 0 else -shrink * shrink
+            poles[i].moment = Exact3(dot(x, moment), dot(y, moment), dot(z, moment)) * factor
+
+
+@kernel
+def _find_inside(task: Task, interior: _Interior, points: Rows, flags: Array[Byte]) -> None:
+    first, end = share(task, len(flags))
+    for i in range(first, end):
+        point, winding = load_point(points, i), 0.0
+        if interior.world.instances and _is_finite(point):
+            winding = _winding(interior, point, _REACH)
+            if interior.is_approximate and abs(winding - 0.5) < _MARGIN:
+                winding = _winding(interior, point, _LONG_REACH)
+        flags[i] = 1 if winding > _THRESHOLD else 0
+
+
+@subroutine
+def _winding(interior: _Interior, point: Exact3, reach: float) -> float:
+    """The size of the winding number of a closed instance around the point, or else of the open ones."""
+    world = interior.world
+    if world.instances == 1:
+        return abs(winding_number(world.placed[0], interior.shells[world.placed[0].mesh], point, reach))
+    origin, pending = splat(measured_point(world.placed[world.instances], point)), local(Pending).children
+    near, far, pending[0], size = 0.0, Floats(0), 0, 1
+    while size:
+        size -= 1
+        child = pending[size]
+        if child < 0:
+            shell = interior.shells[world.placed[~child].mesh]
+            winding = winding_number(world.placed[~child], shell, point, reach)
+            if not shell.is_open and winding != 0:
+                return abs(winding)
+            near += winding
+            continue
+        node = interior.dipoles[child]
+        low, high = load_bounds(world.top.nodes[child])
+        offset = load_vec3(node.centre, 0, WIDTH) - origin
+        is_near = dot(offset, offset) < load(node.squared_radius, 0) * (reach * reach)
+        is_near |= largest(maximum(low - origin, origin - high)) <= 0
+        far += far_field(node, offset, dot(offset, offset), is_near)
+        size = defer(pending, size, load(node.children, 0), is_near)
+    return abs(near + sum_lanes(far))
+
+
+@kernel
+def _apply_signs(points: Rows, flags: Array[Byte], distances: Array[Single]) -> None:
+    for i in range(len(flags)):
+        distance = distances[i] if _is_finite(load_point(points, i)) else nan
+        distances[i] = 0.0 - distance if flags[i] else distance  # which keeps a zero positive
+
+
+@inlined
+def _is_finite(point: Exact3) -> bool:
+    return abs(point.x) < INFINITY and abs(point.y) < INFINITY and abs(point.z) < INFINITY
