@@ -1,4 +1,4 @@
-"""Right pictures, then awkward input: a script, since the instruction set is fixed for a process.
+"""Right pictures and queries, then awkward input: a script, since the instruction set is fixed for a process.
 
 A failed bounds check stops the process, so each step is printed before it is taken.
 """
@@ -8,7 +8,7 @@ import itertools
 import numpy as np
 
 import veduta as vd
-from reference import assert_matches, dot, gltf_brdf
+from reference import assert_matches, assert_points_match, assert_rays_match, dot, gltf_brdf
 from shapes import CAMERA_A, CUBE, WHITE, crowd, draw, icosphere, scene_of, unit, wall
 
 TEXELS = np.random.default_rng(0).integers(0, 256, (19, 37, 3), np.uint8)
@@ -63,7 +63,42 @@ def awkward_views():
     yield "more instances than pixels", crowd(3000, meshes=[CUBE]), None, (40, 30)
 
 
+def right_queries(index):
+    rng, scene = np.random.default_rng(0), crowd(9, meshes=(CUBE, icosphere(1)))
+    camera = vd.Camera.perspective(vd.look_at((1, 1, 4), (0, 0, 0)), 1.2, (19, 13))
+    for rays in rng.normal(size=(2, 201, 3)), np.reshape(np.broadcast_arrays(*camera.rays()), (2, -1, 3)):
+        answers = (query(scene, *rays, index=index) for query in (vd.raycast, vd.raycast_all))
+        assert_rays_match(scene, *rays, *answers)
+        assert_points_match(scene, rays[0], vd.closest_point(scene, rays[0]))
+    assert vd.occluded(BALL, (0.1, 0, 0), BALL.vertices - (0.1, 0, 0), index=index).all()
+
+
+def awkward_queries(scene, index):
+    """Extreme numbers in every place, from many origins and from one, in a list and in a picture."""
+    rng = np.random.default_rng(0)
+    numbers = [0, -0.0, 1, -1, 0.3, 1e-320, 1e-42, 1e-20, -1e20, 3e38, -1e300, np.inf, -np.inf, np.nan]
+    nasty, tame = rng.choice(numbers, (2, 9, 17, 3)), rng.normal(size=(2, 9, 17, 3))
+    origins, directions = np.where(rng.random(tame.shape) < 0.3, nasty, tame)
+    limits = rng.choice([0, 1e-42, 1, 1e300, np.inf], (9, 17))
+    answers = [vd.closest_point(scene, origins), vd.pick(scene, CAMERA_A, origins[..., :2], index=index)]
+    for rays in (origins, directions), ((0, 0, 0), directions), (origins[0], (0, 0, 1)), nasty[:, 0, 0]:
+        for limit in np.inf, limits if rays[1] is directions else 1e30:
+            options = {"max_distance": limit, "index": index}
+            answers += [query(scene, *rays, **options) for query in (vd.raycast, vd.raycast_all)]
+            assert np.array_equal(vd.occluded(scene, *rays, **options), answers[-2].hit)
+    for hits in answers:
+        assert np.all(hits.distance >= 0)
+        assert np.array_equal(hits.hit, hits.node_id >= 0)
+        assert np.array_equal(hits.hit, np.isfinite(hits.position + hits.normal).all(-1))
+
+
 if __name__ == "__main__":
+    for index in "bvh", "octree", "bsp":
+        right_queries(index)
+        for name, scene, camera, _ in awkward_views():
+            if camera is None and "uv" not in name and "picture" not in name and "Phong" not in name:
+                print(f"{name}; queries with {index}", flush=True)
+                awkward_queries(scene, index)
     spoilt = []
     for samples in 1, 4:
         right_pictures(samples)
