@@ -1,6 +1,7 @@
 """Immutable geometry, and the 4×4 transforms that place it."""
 
 from veduta.geometry.attributes import PerCorner, PerFace
+from veduta.geometry.lines import Lines
 from veduta.geometry.mesh import Mesh
 from veduta.geometry.polygons import Polygons
 from veduta.geometry.transforms import (
@@ -15,6 +16,7 @@ from veduta.geometry.transforms import (
 )
 
 __all__ = [
+    "Lines",
     "Mesh",
     "PerCorner",
     "PerFace",

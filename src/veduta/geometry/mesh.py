@@ -13,6 +13,7 @@ from veduta.geometry import measures
 from veduta.geometry.attributes import Attribute, Elements, linear_rgba
 from veduta.geometry.immutable import Derivable
 from veduta.geometry.polygons import Polygons, checked_faces
+from veduta.geometry.spheres import Sphere, sphere_around
 from veduta.geometry.triangulation import triangulate
 from veduta.images import Linear
 
@@ -69,7 +70,7 @@ class Mesh(Derivable):
         vertex_data: Mapping[str, ArrayLike] | None = None,
         face_data: Mapping[str, ArrayLike] | None = None,
     ) -> None:
-        points = _checked_vertices(vertices, "V")
+        points = checked_points("vertices", vertices, "V")
         given = checked_faces(faces, len(points))
         if isinstance(given, Polygons):
             corners = triangulate(points, given)
@@ -120,6 +121,11 @@ class Mesh(Derivable):
         return self.derived(_bounds)
 
     @property
+    def bounding_sphere(self) -> Sphere:
+        """(center, radius) of the smallest sphere around the vertices that `bounds` holds."""
+        return self.derived(_bounding_sphere)
+
+    @property
     def area(self) -> float:
         """The total area of the faces."""
         return self.derived(_area)
@@ -134,7 +140,7 @@ class Mesh(Derivable):
 
         Normals and tangents are dropped, to be recomputed with the same edges kept sharp.
         """
-        points = _checked_vertices(vertices, len(self.vertices))
+        points = checked_points("vertices", vertices, len(self.vertices))
         return self._relative(vertices=points, normals=None, tangents=None)
 
     def transformed(self, matrix: ArrayLike) -> "Mesh":
@@ -184,12 +190,13 @@ class Mesh(Derivable):
         )
 
 
-def _checked_vertices(vertices: ArrayLike, count: int | str) -> NDArray[Any]:
-    values = checks.array("vertices", vertices, (count, 3))
+def checked_points(name: str, value: ArrayLike, count: int | str) -> NDArray[Any]:
+    """A finite, read-only (count, 3) copy: float32 if given so, otherwise float64."""
+    values = checks.array(name, value, (count, 3))
     is_single = values.dtype.kind == "f" and values.itemsize == 4
     # Checking the copy is faster than checking a strided input, and leaves it no time to change.
     points = np.array(values, np.float32 if is_single else np.float64, order="C")
-    checks.finite("vertices", points)
+    checks.finite(name, points)
     return checks.read_only(points)
 
 
@@ -232,9 +239,18 @@ def _used_vertices(mesh: Mesh) -> NDArray[np.intp] | None:
     return None if used.all() or len(mesh.faces) == 0 else np.flatnonzero(used)
 
 
-def _bounds(mesh: Mesh) -> NDArray[np.float64]:
+def used_vertices(mesh: Mesh) -> NDArray[Any]:
+    """The positions of the vertices that faces use; of all, if there are no faces."""
     used = mesh.shared(_used_vertices)
-    return checks.read_only(measures.bounds(mesh.vertices if used is None else mesh.vertices.take(used, 0)))
+    return mesh.vertices if used is None else mesh.vertices.take(used, 0)
+
+
+def _bounds(mesh: Mesh) -> NDArray[np.float64]:
+    return checks.read_only(measures.bounds(used_vertices(mesh)))
+
+
+def _bounding_sphere(mesh: Mesh) -> Sphere:
+    return sphere_around(used_vertices(mesh))
 
 
 def _area(mesh: Mesh) -> float:

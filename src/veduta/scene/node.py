@@ -6,11 +6,13 @@ from numpy.typing import ArrayLike
 
 from veduta import checks
 from veduta.geometry import Mesh
+from veduta.geometry.spheres import Sphere
 from veduta.geometry.transforms import Matrix
 from veduta.scene.camera import Camera
 from veduta.scene.graph import Graph, Record
 from veduta.scene.lights import Light
 from veduta.scene.materials import Material, Phong
+from veduta.scene.spheres import world_sphere
 
 
 class Node:
@@ -110,6 +112,11 @@ class Node:
     def subtree_ids(self) -> list[int]:
         """The ids of this node and all below it, depth first."""
         return [each.id for each in self._graph.walk([record_of("the node", self, self._graph).id])]
+
+    @property
+    def bounding_sphere(self) -> Sphere:
+        """(center, radius) of the smallest sphere around the visible faces here and below, in the world."""
+        return world_sphere(self._graph.snapshot(), self.subtree_ids)
 
     def __repr__(self) -> str:
         name = "" if self.name is None else f" {self.name!r}"

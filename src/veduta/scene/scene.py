@@ -7,6 +7,7 @@ from veduta import checks
 from veduta.checks import Vector
 from veduta.geometry import Mesh
 from veduta.geometry.merging import merge
+from veduta.geometry.spheres import Sphere
 from veduta.geometry.transforms import IDENTITY, Matrix
 from veduta.scene.camera import Camera
 from veduta.scene.framing import world_bounds
@@ -15,6 +16,7 @@ from veduta.scene.lights import Environment, Light
 from veduta.scene.materials import Material, Phong
 from veduta.scene.node import Node, checked_material, handle, record_of
 from veduta.scene.snapshot import Snapshot
+from veduta.scene.spheres import world_sphere
 
 _AXES: dict[str, Vector] = {"x": (1.0, 0.0, 0.0), "y": (0.0, 1.0, 0.0), "z": (0.0, 0.0, 1.0)}
 
@@ -126,6 +128,11 @@ class Scene:
     def bounds(self) -> NDArray[np.float64]:
         """(2, 3) least and greatest world coordinates of the visible faces; zeros if there are none."""
         return self.snapshot().derived(world_bounds)
+
+    @property
+    def bounding_sphere(self) -> Sphere:
+        """(center, radius) of the smallest sphere around the visible faces, in the world."""
+        return self.snapshot().derived(world_sphere)
 
     def snapshot(self) -> Snapshot:
         """The visible geometry and lights, flattened and immutable. The same object until they change."""

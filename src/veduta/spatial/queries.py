@@ -16,6 +16,7 @@ from veduta.spatial.casting import BLOCK_ROWS, cast_rays, workbenches
 from veduta.spatial.hits import AllHits, Hits
 from veduta.spatial.index import SceneIndex, index_of
 from veduta.spatial.inputs import CHUNK, chunks, common_shape, rows_of
+from veduta.spatial.kinds import Index, alternatives
 from veduta.spatial.listing import in_order
 from veduta.spatial.nearest import find_nearest
 from veduta.spatial.rays import Source
@@ -32,14 +33,14 @@ def raycast(
     directions: ArrayLike,
     *,
     max_distance: ArrayLike = math.inf,
-    index: str = "bvh",
+    index: str | Index = "bvh",
 ) -> Hits:
     """The first hit of each ray, on either side of any face.
 
     Args:
         origins, directions: (..., 3). A direction may have any length; one that is zero or NaN misses.
         max_distance: one for all rays, or (...). The three broadcast, and the results take that shape.
-        index: "bvh", "octree" or "bsp". All give the same answers.
+        index: "bvh", "octree", "bsp", or an object such as `Octree(leaf_size=32)`. All give the same answers.
     """
     built = index_of(scene)
     if index == "bvh" and (answer := one_ray.raycast(built, origins, directions, max_distance, FIRST_HIT)):
@@ -53,7 +54,7 @@ def occluded(
     directions: ArrayLike,
     *,
     max_distance: ArrayLike = math.inf,
-    index: str = "bvh",
+    index: str | Index = "bvh",
 ) -> NDArray[np.bool_]:
     """Whether each ray hits anything within `max_distance`. The arguments are those of `raycast`."""
     built = index_of(scene)
@@ -72,7 +73,7 @@ def raycast_all(
     directions: ArrayLike,
     *,
     max_distance: ArrayLike = math.inf,
-    index: str = "bvh",
+    index: str | Index = "bvh",
 ) -> AllHits:
     """Every hit of each ray, flat and in order. An edge or a corner that faces share counts once."""
     built = index_of(scene)
@@ -93,7 +94,9 @@ def raycast_all(
     return hits
 
 
-def pick(scene: Scene | Mesh, camera: Camera, pixels: ArrayLike | None = None, *, index: str = "bvh") -> Hits:
+def pick(
+    scene: Scene | Mesh, camera: Camera, pixels: ArrayLike | None = None, *, index: str | Index = "bvh"
+) -> Hits:
     """What a camera sees at (..., 2) pixels, given as (x, y); or at every pixel.
 
     As in a rendered picture, near and far apply, and single-sided faces are invisible from behind.
@@ -132,7 +135,7 @@ class _Rays:
     def __init__(
         self,
         built: SceneIndex,
-        kind: str,
+        kind: str | Index,
         shape: tuple[int, ...],
         arrays: dict[str, NDArray[Any]],
         camera: Camera | None = None,
@@ -141,7 +144,7 @@ class _Rays:
         # Rays in a wide enough grid are probably a picture, and its blocks more alike than its rows.
         is_grid = len(shape) > 1 and 16 <= shape[-1] <= 1 << 15 and shape[-2] >= BLOCK_ROWS
         self._cast = Cast(world=built.world, columns=shape[-1] if is_grid else 0)
-        checks.choice("index", kind, ("bvh",))
+        self._cast.alternatives = alternatives(built, kind)
         self._sight = (
             {}
             if camera is None
