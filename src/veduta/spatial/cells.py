@@ -39,6 +39,7 @@ from veduta.simd import (
     maximum,
     minimum,
     permute,
+    prefetch,
     run_tasks,
     share,
     splat,
@@ -63,7 +64,8 @@ from veduta.spatial.walking import (
 )
 
 _LEVELS = WIDTH.bit_length() - 1  # in one step
-_STACK = (MAX_LEVELS // _LEVELS + 2) * WIDTH
+_FETCHED = 3  # of the nearest cells that a step finds, so many are fetched from memory together
+_STACK = (MAX_LEVELS // _LEVELS + 3) * WIDTH
 
 
 class _Step(Struct):
@@ -157,7 +159,18 @@ def _walk_cells(cast: Cast, flight: Flight, walker: Walker, walk: _Walk) -> None
         store(pending.entries, size, compress(permute(entries, order), is_met))
         store(pending.children, size, compress(permute(load(step.node.children, 0), order), is_met))
         store(pending.packets, size, compress(permute(load(step.packets, 0), order), is_met))
-        size += count_bits(bits(is_met))
+        added = count_bits(bits(is_met))
+        size += added
+        for i in range(min(added, _FETCHED)):
+            _fetch(walk, pending.children[size - 1 - i])
+
+
+@inlined
+def _fetch(walk: _Walk, child: int) -> None:
+    """A step and a packet each take ten rows of lanes."""
+    numbers = after(walk.packets[~child].corners if child < 0 else walk.steps[child].node.bounds, 0)
+    for line in range(0, 10 * WIDTH, 16):
+        prefetch(numbers, line)
 
 
 @inlined
@@ -171,13 +184,15 @@ def _far_to_near(rising: int) -> Ints:
 
 @kernel
 def _enclose_cells(cells: Array[Cell]) -> None:
-    """Give the cells above the packed ones their boxes."""
+    """Give the cells above the packed ones their boxes and heights."""
     for i in range(len(cells) - 1, -1, -1):
         cell = cells[i]
         some = max(cell.children[BEHIND], cell.children[AHEAD])
         if some >= 0 and not cell.is_packed:
-            a, b = cells[some].box, cells[some if cell.children[BEHIND] < 0 else cell.children[BEHIND]].box
-            cell.box.low, cell.box.high = minimum(a.low, b.low), maximum(a.high, b.high)
+            other = some if cell.children[BEHIND] < 0 else cell.children[BEHIND]
+            a, b = cells[some], cells[other]
+            cell.box.low, cell.box.high = minimum(a.box.low, b.box.low), maximum(a.box.high, b.box.high)
+            cell.height = max(a.height, b.height) + (some != other)
 
 
 @inlined
@@ -192,11 +207,14 @@ def _past_lone_children(cells: Array[Cell], number: int) -> int:
 
 @inlined
 def _cell_at(cells: Array[Cell], root: int, place: int, level: int) -> int:
-    """The cell at a place on a step's level, or -1. One that is packed early sinks on the side behind."""
+    """The cell at a place on a step's level, or -1. One that ends early sinks on the side behind.
+
+    A subtree that would fit a step of its own, but not the rest of this one, is left whole.
+    """
     number = _past_lone_children(cells, root)
     for shift in range(level - 1, -1, -1):
-        side = place >> shift & 1
-        if not cells[number].is_packed:
+        side, levels_left = place >> shift & 1, _LEVELS - level + shift + 1
+        if not cells[number].is_packed and not levels_left < cells[number].height <= _LEVELS:
             number = _past_lone_children(cells, cells[number].children[side])
         elif side == AHEAD:
             return -1

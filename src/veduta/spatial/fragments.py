@@ -27,13 +27,6 @@ class Fragment(Struct):
     face: Int32
 
 
-class Pieces(Struct):
-    """Fragments, cell by cell. Their corners lie end to end in the same order."""
-
-    fragments: Array[Fragment]
-    corners: Array[Exact3]
-
-
 @inlined
 def side_of(plane: Exact4, corners: Array[Exact3], size: int) -> int:
     """Where a polygon is. One that only touches the plane is on one side of it."""

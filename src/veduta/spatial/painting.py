@@ -29,7 +29,7 @@ class _Sorted(NamedTuple):
 def back_to_front(mesh: Mesh, leaf_size: int, eye: Vector) -> Mesh:
     tree = mesh.derived(_SortedOf(leaf_size))
     order, pending = np.empty(len(tree.triangles), np.int64), np.empty(len(tree.cells), np.int32)
-    _list_triangles(tree.cells, tree.starts, from_mesh_space(mesh, eye), pending, order)
+    _list_triangles(tree.cells, tree.starts, from_mesh_space(mesh, eye).tolist(), pending, order)
     return Mesh(
         tree.vertices, tree.triangles.take(order, axis=0), face_data={"face_id": tree.face_id.take(order)}
     )

@@ -21,7 +21,6 @@ from veduta.simd import (
     Exact3,
     Exact4,
     Int32,
-    Reference,
     Struct,
     Task,
     after,
@@ -46,7 +45,6 @@ from veduta.spatial.fragments import (
     THICKNESS,
     WITHIN,
     Fragment,
-    Pieces,
     axis_plane,
     box_of,
     clip,
@@ -70,6 +68,7 @@ class Cell(Struct):
     faces: Int32
     level: Int32
     is_packed: bool  # rays test all its faces: it is the first on its branch to be a leaf or fit the lanes
+    height: Int32  # the most planes that a ray passes from here to a packed cell
     box: Box  # in local space, around the fragments of a packed cell
 
 
@@ -90,7 +89,8 @@ class _Draft(Struct):
 class _Level(Struct):
     cells: Array[Cell]
     drafts: Array[_Draft]
-    pieces: Reference[Pieces]
+    fragments: Array[Fragment]
+    corners: Array[Exact3]
 
 
 class _Settings(Struct):
@@ -102,6 +102,8 @@ class _Settings(Struct):
 
 
 class Level(NamedTuple):
+    """Fragments lie cell by cell, and their corners end to end in the same order."""
+
     cells: NDArray[np.void]
     fragments: NDArray[np.void]
     corners: NDArray[np.float64]
@@ -126,25 +128,22 @@ def divide(mesh: Mesh, rule: int, leaf_size: int) -> Iterator[Level]:
         leaf_size=leaf_size,
         sorts=rule == SORTED,
     )
-    level, made = _new_level(min(len(faces), 1), len(faces), triangles.reshape(-1, 3)), 0
-    fragments = level.pieces.fragments
-    fragments["start"], fragments["size"], fragments["face"] = 3 * np.arange(len(faces)), 3, faces
+    level, drafts = _new_level(min(len(faces), 1), len(faces), triangles.reshape(-1, 3))
     level.cells["faces"] = len(faces)
-    level.drafts["allowance"], level.drafts["rule"] = (GROWTH - 1) * len(faces), min(rule, BSP)
-    del triangles, fragments  # so that only two levels are in memory at a time
+    level.fragments["start"] = 3 * np.arange(len(faces))
+    level.fragments["size"], level.fragments["face"] = 3, faces
+    drafts["allowance"], drafts["rule"] = (GROWTH - 1) * len(faces), min(rule, BSP)
+    del triangles  # so that only two levels are in memory at a time
+    made = 0
     while count := len(level.cells):
-        tasks, starts = (
-            min(count, tasks_for(len(level.pieces.fragments), 1024)),
-            np.empty((count + 1, 3), np.int64),
-        )
-        run_tasks(_plan, tasks, settings, level)
-        made += count
-        _number_children(level, made, starts)
-        yield Level(level.cells, level.pieces.fragments, level.pieces.corners)
-        cells, pieces, corners = starts[-1].tolist()
-        below = _new_level(cells, pieces, np.empty((corners, 3)))
-        run_tasks(_distribute, tasks, settings, level, starts, below)
-        level = below
+        work, starts = _Level(drafts=drafts, **level._asdict()), np.empty((count + 1, 3), np.int64)
+        tasks, made = min(count, tasks_for(len(level.fragments), 1024)), made + count
+        run_tasks(_plan, tasks, settings, work)
+        _number_children(work, made, starts)
+        yield level
+        cells, fragments, corners = starts[-1].tolist()
+        level, drafts = _new_level(cells, fragments, np.empty((corners, 3)))
+        run_tasks(_distribute, tasks, settings, work, starts, _Level(drafts=drafts, **level._asdict()))
 
 
 def from_mesh_space(mesh: Mesh, points: ArrayLike) -> NDArray[np.float64]:
@@ -162,9 +161,10 @@ def leaves_of(cells: NDArray[np.void]) -> NDArray[np.bool_]:
     return np.asarray((behind & ahead & within) < 0)
 
 
-def _new_level(cells: int, fragments: int, corners: NDArray[np.float64]) -> _Level:
-    pieces = Pieces(fragments=np.empty(fragments, Fragment.dtype), corners=corners)
-    return _Level(cells=np.zeros(cells, Cell.dtype), drafts=np.zeros(cells, _Draft.dtype), pieces=pieces)
+def _new_level(cells: int, fragments: int, corners: NDArray[np.float64]) -> tuple[Level, NDArray[np.void]]:
+    """With its drafts."""
+    level = Level(np.zeros(cells, Cell.dtype), np.empty(fragments, Fragment.dtype), corners)
+    return level, np.zeros(cells, _Draft.dtype)
 
 
 @inlined
@@ -188,8 +188,8 @@ def _plan(task: Task, settings: _Settings, level: _Level) -> None:
     """Choose each cell's plane, and count what goes to each side: nothing, if it is a leaf."""
     first, end = share(task, len(level.cells))
     for i in range(first, end):
-        cell, draft, corners = level.cells[i], level.drafts[i], level.pieces.corners
-        fragments, divides = after(level.pieces.fragments, draft.first), False
+        cell, draft, corners = level.cells[i], level.drafts[i], level.corners
+        fragments, divides = after(level.fragments, draft.first), False
         may_divide = cell.faces > settings.leaf_size and cell.level < MAX_LEVELS
         if draft.rule == OCTREE:
             divides = cell.level % 3 != 0 or (
@@ -303,20 +303,20 @@ def _distribute(task: Task, settings: _Settings, level: _Level, starts: Array[in
             continue
         _start_children(settings, cell, draft, after(starts, 3 * i), below)
         for k in range(draft.first, draft.first + cell.faces):
-            fragment = level.pieces.fragments[k]
-            polygon, size = after(level.pieces.corners, fragment.start), fragment.size
+            fragment = level.fragments[k]
+            polygon, size = after(level.corners, fragment.start), fragment.size
             side = _side(cell, draft, fragment, polygon)
             if side == ACROSS:
                 for half in range(2):
-                    room = after(below.pieces.corners, draft.corners[half])
+                    room = after(below.corners, draft.corners[half])
                     kept = clip(cell.plane if half == BEHIND else -cell.plane, polygon, size, room)
-                    _append(below.pieces, draft, half, fragment.face, kept)
+                    _append(below, draft, half, fragment.face, kept)
             else:
                 side = draft.within if side == WITHIN else side
-                room = after(below.pieces.corners, draft.corners[side])
+                room = after(below.corners, draft.corners[side])
                 for corner in range(size):
                     room[corner] = polygon[corner]
-                _append(below.pieces, draft, side, fragment.face, size)
+                _append(below, draft, side, fragment.face, size)
 
 
 @inlined
@@ -341,7 +341,7 @@ def _start_children(
 
 
 @inlined
-def _append(pieces: Pieces, draft: _Draft, side: int, face: int, size: int) -> None:
-    fragment = pieces.fragments[draft.fragments[side]]
+def _append(level: _Level, draft: _Draft, side: int, face: int, size: int) -> None:
+    fragment = level.fragments[draft.fragments[side]]
     fragment.start, fragment.size, fragment.face = draft.corners[side], size, face
     _add(draft, side, 1, size)

@@ -127,7 +127,7 @@ def _find_distances(
         else:
             near, far = _through_box(rays.direction, offset, load_vectors(second, index) - rays.origin)
         is_hit = (rays.end >= 0) & (near <= far) & (far >= 0)
-        distances[index] = where(is_hit, abs(where(near >= 0, near, far)), INFINITY)  # type: ignore[call-overload]
+        distances[index] = where(is_hit, abs(where(near >= 0, near, far)), INFINITY)  # type: ignore[assignment]
 
 
 @inlined
