@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import veduta as vd
-from shapes import crowd, icosphere, scene_of
+from shapes import crowd, grid, icosphere, scene_of
 
 CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 QUADS = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
@@ -80,8 +80,8 @@ def assert_winding(scene, points, margin):
 
 
 def test_containment_on_a_grid_and_in_overlapping_parts():
-    grid = np.array(list(itertools.product((-2, -0.5, 0, 0.5, 2), repeat=3)))
-    assert (vd.contains(CUBE, grid) == (np.abs(grid).max(axis=1) < 1)).all()
+    lattice = np.array(list(itertools.product((-2, -0.5, 0, 0.5, 2), repeat=3)))
+    assert (vd.contains(CUBE, lattice) == (np.abs(lattice).max(axis=1) < 1)).all()
     assert vd.contains(mesh_of(BOX, BOX + np.array((1, 0, 0))), (0.5, 0, 0))
 
 
@@ -258,7 +258,7 @@ SHEAR = vd.rotation((1, 2, 3), 1) @ vd.scaling((2, -0.7, 1.2)) @ vd.rotation((3,
 
 
 @pytest.mark.parametrize("transform", [None, SHEAR])
-@pytest.mark.parametrize(("triangles", "margin"), [(BOWL, 2e-4), (SHARDS, 0.02)])
+@pytest.mark.parametrize(("triangles", "margin"), [(BOWL, 2e-4), (SHARDS, 0.01)])
 def test_an_open_mesh_follows_the_winding_number(triangles, margin, transform):
     assert_winding(scene_of(mesh_of(triangles), transform=transform), POINTS[:1500] / 2, margin)
 
@@ -269,9 +269,37 @@ def test_open_instances_add_up():
 
 @pytest.mark.parametrize("side", range(6))
 def test_points_in_line_with_the_edges_and_corners_of_a_hole(side):
-    grid = np.array(list(itertools.product((-2, -1, -0.5, 0, 0.5, 1, 2), repeat=3)))
+    lattice = np.array(list(itertools.product((-2, -1, -0.5, 0, 0.5, 1, 2), repeat=3)))
     lidless = vd.Mesh(CORNERS, np.delete(QUADS, side, axis=0))
-    assert_winding(lidless, grid[np.abs(grid).max(axis=1) != 1], 0.01)
+    assert_winding(lidless, lattice[np.abs(lattice).max(axis=1) != 1], 0.01)
+
+
+@pytest.mark.parametrize("axis", range(3))
+@pytest.mark.parametrize("noise", [0, 1e-17, 1e-8])
+def test_points_in_the_plane_of_a_long_rim(axis, noise):
+    """Each half of a box is a node with hundreds of open edges."""
+    steps = np.linspace(-1, 1, 65)
+    ring = np.concatenate([1j**k * (1 + 1j * steps[:-1]) for k in range(4)] + [[1 - 1j]])
+    rows = [
+        np.stack([ring.real * s, ring.imag * s, np.full(257, z)], -1) for s, z in ((0, 1), (1, 1), (1, 0))
+    ]
+    half = grid(np.roll(rows, axis, axis=-1))
+    scene = scene_of(half)
+    scene.add(half, transform=vd.scaling(np.roll((1, 1, -1), axis)))
+    points = np.roll([(x, y, 0) for x in steps[1:-1] for y in steps[1:-1]], axis, axis=-1)
+    assert vd.contains(scene, points + noise * np.random.default_rng(0).normal(size=points.shape)).all()
+
+
+def test_a_finely_divided_sheet_holds_nothing():
+    x, y = np.meshgrid(*[np.linspace(-1, 1, 100)] * 2)
+    sheet = grid(np.stack([x, y, 0 * x], axis=-1))
+    assert not vd.contains(sheet, POINTS * (1, 1, 1e-4)).any()
+
+
+def test_single_precision_far_from_the_origin():
+    mesh = mesh_of((doubled(holed(BALL)) + 3000).astype(np.float32))
+    is_clear = np.abs(ball()) > 0.1
+    assert (vd.contains(mesh, POINTS + 3000) == (ball() < 0))[is_clear].all()
 
 
 def test_moved_vertices_and_moved_nodes_are_followed():

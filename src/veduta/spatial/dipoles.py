@@ -12,6 +12,7 @@ from veduta.simd import (
     Exact3,
     Floats,
     Int32,
+    Mask,
     Single,
     Struct,
     Task,
@@ -24,8 +25,10 @@ from veduta.simd import (
     inlined,
     kernel,
     load,
+    load_vec3,
     maximum,
     minimum,
+    rsqrt,
     run_tasks,
     share,
     splat,
@@ -37,7 +40,7 @@ from veduta.simd import (
     where,
 )
 from veduta.spatial.building import EMPTY
-from veduta.spatial.bvh import Leaf, Tree, load_bounds, load_triangles
+from veduta.spatial.bvh import Tree, load_bounds, load_triangles
 
 
 class Pole(Struct):
@@ -58,10 +61,10 @@ class Dipoles(Struct):
     children: Annotated[Array[Int32], WIDTH]
 
 
-def leaf_poles(tree: Tree, weights: NDArray[np.float32]) -> NDArray[np.void]:
+def leaf_poles(tree: Tree) -> NDArray[np.void]:
     """The poles of a mesh's leaves, followed by room for those of its nodes."""
     poles = np.empty(len(tree.leaves) + len(tree.nodes), Pole.dtype)
-    run_tasks(_fit_leaves, tasks_for(len(tree.leaves), 256), tree, weights, poles)
+    run_tasks(_fit_leaves, tasks_for(len(tree.leaves), 256), tree, poles)
     return poles
 
 
@@ -73,20 +76,24 @@ def fit_dipoles(tree: Tree, poles: NDArray[np.void]) -> NDArray[np.void]:
 
 
 @inlined
-def leaf_weights(leaf: Leaf, weights: Array[Single]) -> Floats:
-    """`Orientation.weights` of a leaf's faces, and 0 in its unused places."""
-    faces = load(leaf.faces, 0)
-    return where(faces >= 0, weights[maximum(faces, 0)] if len(weights) else Floats(1), 0.0)
+def far_field(node: Dipoles, offset: Vec3, squared_distance: Floats, is_near: Mask) -> Floats:
+    """The winding number of each child that is not near. `offset` leads from the point to their centres."""
+    inverse = rsqrt(squared_distance + 1e-20)
+    return where(is_near, 0.0, dot(load_vec3(node.moment, 0, WIDTH), offset) * inverse * (inverse * inverse))
+
+
+@inlined
+def exact(vector: Uniform3) -> Exact3:
+    return Exact3(vector.x, vector.y, vector.z)
 
 
 @kernel
-def _fit_leaves(task: Task, tree: Tree, weights: Array[Single], poles: Array[Pole]) -> None:
+def _fit_leaves(task: Task, tree: Tree, poles: Array[Pole]) -> None:
     first, end = share(task, len(tree.leaves))
     for i in range(first, end):
-        weight = leaf_weights(tree.leaves[i], weights)
         a, b, c = load_triangles(tree.leaves[i])
-        vector = cross(b - a, c - a) * (weight * 0.5)
-        area = where(weight != 0, sqrt(dot(vector, vector)), 0.0)
+        vector = cross(b - a, c - a) * 0.5
+        area = where(load(tree.leaves[i].faces, 0) >= 0, sqrt(dot(vector, vector)), 0.0)
         centre = _combine(poles[i], vector * (1 / (4 * pi)), (a + b + c) * (1 / 3), area)
         furthest = maximum(maximum(_length(a - centre), _length(b - centre)), _length(c - centre))
         poles[i].radius = greatest(where(area > 0, furthest, 0.0))

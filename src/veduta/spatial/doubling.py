@@ -15,6 +15,7 @@ from veduta.geometry.topology import (
     manifold_partners,
 )
 from veduta.simd import Array, Exact3, Int32, Struct, Uniform3, cross, dot, inlined, kernel, sqrt
+from veduta.spatial.dipoles import exact
 
 # Two faces are folded onto each other if the cosine between their normals is below minus this, and a
 # polygon is flat if its area vector keeps this share of its area.
@@ -53,8 +54,8 @@ def merge_doubles(points: NDArray[np.float32], faces: NDArray[np.int32]) -> Surf
 
 @inlined
 def face_corners(points: Array[Uniform3], faces: Array[Int32], face: int) -> tuple[Exact3, Exact3, Exact3]:
-    a, b, c = points[faces[3 * face]], points[faces[3 * face + 1]], points[faces[3 * face + 2]]
-    return Exact3(a.x, a.y, a.z), Exact3(b.x, b.y, b.z), Exact3(c.x, c.y, c.z)
+    a, b, c = faces[3 * face], faces[3 * face + 1], faces[3 * face + 2]
+    return exact(points[a]), exact(points[b]), exact(points[c])
 
 
 def _surface(faces: NDArray[np.int32], is_kept: NDArray[np.bool_], counts: NDArray[np.int32]) -> Surface:

@@ -44,17 +44,18 @@ from veduta.simd import (
     transform_point,
 )
 from veduta.spatial.bvh import load_bounds
-from veduta.spatial.dipoles import Dipoles, Pole, fit_dipoles
+from veduta.spatial.dipoles import Dipoles, Pole, exact, far_field, fit_dipoles
 from veduta.spatial.index import SceneIndex, index_of
 from veduta.spatial.inputs import Rows, chunks, load_point, rows_of
 from veduta.spatial.nearest import find_nearest, measured_point
 from veduta.spatial.placing import World
+from veduta.spatial.shells import Shell, shell_of
 from veduta.spatial.walking import Results
-from veduta.spatial.winding import Pending, Shell, defer, far_field, shell_of, stretch_bound, winding_number
+from veduta.spatial.winding import Pending, defer, stretch_bound, winding_number
 
 # Dipoles first stand in for whatever is this many of its radii away. If the sum is then within the margin
 # of a half, it is taken again with the longer reach.
-_REACH, _MARGIN, _LONG_REACH = 1.5, 0.15, 4.0
+_REACH, _MARGIN, _LONG_REACH = 1.25, 0.12, 4.0
 # Just over a half, so that rounding puts nothing inside a flat sheet.
 _THRESHOLD = 0.5001
 # A scene is oriented as one mesh if over this share of its open surface had to be guessed mesh by mesh,
@@ -106,7 +107,7 @@ def _classify(built: SceneIndex, points: Rows, flags: NDArray[np.uint8]) -> None
 
 def _interior_of(built: SceneIndex) -> _Interior:
     world, shells = built.world, [mesh.derived(shell_of) for mesh in built.meshes]
-    is_approximate = any(shell.is_approximate for shell in shells)
+    is_approximate = any(shell.has_cap for shell in shells)
     interior = _Interior(world=world, shells=shells, is_approximate=is_approximate)
     if world.instances > 1:
         if _is_better_merged(built, shells):
@@ -120,15 +121,16 @@ def _interior_of(built: SceneIndex) -> _Interior:
 
 def _is_better_merged(built: SceneIndex, shells: list[Shell]) -> bool:
     """Doubled or flipped pieces of an object, one for each material, show their outsides only together."""
-    rows, sizes = built.world.placed["mesh"][:-1], np.array([len(mesh.faces) for mesh in built.meshes])
+    placed = np.asarray(built.world.placed)[:-1]
+    rows, sizes = placed["mesh"], np.array([len(mesh.faces) for mesh in built.meshes])
     areas = np.array([(shell.guessed_area, shell.open_area) for shell in shells])
-    guessed, total = built.world.placed["unit"][:-1] ** 2 @ areas[rows]
+    guessed, total = placed["unit"] ** 2 @ areas[rows]
     fits = sizes[rows].sum() <= max(_MOST_MERGED, 2 * sizes.sum())
     return bool(fits and guessed > _MOST_GUESSED * total)
 
 
 def _merged(built: SceneIndex) -> Mesh:
-    placed = built.world.placed[:-1]
+    placed = np.asarray(built.world.placed)[:-1]
     bare = [Mesh(mesh.vertices, mesh.faces) for mesh in built.meshes]
     matrices = (np.vstack([rows, (0, 0, 0, 1)]) for rows in placed["world_from_object"])
     return merge(
@@ -144,14 +146,14 @@ def _place_poles(interior: _Interior, poles: Array[Pole]) -> None:
         placed = interior.world.placed[i]
         shell, matrix = interior.shells[placed.mesh], placed.world_from_object
         if shell.is_open:
-            own, solid, scale = shell.whole[0], placed.solid, placed.unit / top.unit
-            centre = solid.origin + Exact3(own.centre.x, own.centre.y, own.centre.z) * solid.unit
+            own, solid, scale = shell.whole, placed.solid, placed.unit / top.unit
+            centre = solid.origin + exact(own.centre) * solid.unit
             poles[i].centre = measured_point(top, transform_point(matrix, centre))
             poles[i].radius = own.radius * scale * sqrt(stretch_bound(placed))
             poles[i].area = own.area * scale * scale
             # A mirrored instance still faces out, so its area vectors are turned back.
             x, y, z = cofactors(matrix)
-            moment, shrink = Exact3(own.moment.x, own.moment.y, own.moment.z), solid.unit / top.unit
+            moment, shrink = exact(own.moment), solid.unit / top.unit
             factor = shrink * shrink if dot(matrix[0].xyz, x) > 0 else -shrink * shrink
             poles[i].moment = Exact3(dot(x, moment), dot(y, moment), dot(z, moment)) * factor
 

@@ -35,15 +35,15 @@ _AGREEMENT = 0.8
 _RAYS, _FEWEST_RAYS, _MOST_RAYS = 1 << 14, 4, 256
 # Through the holes of a scan, up to this share of the rays from a cavity may escape.
 _LEAKAGE = 0.15
-# Rays start this far off their face, in local units: well clear of float32's rounding.
-_CLEARANCE = 2e-5
+# Rays start this far off their face, in local units, plus what float32 loses far from the origin.
+_CLEARANCE, _ROUNDING = 2e-5, 2.5e-7
 
 
 class Orientation(NamedTuple):
     """How much each face counts towards the winding number."""
 
     weights: NDArray[np.float32]  # (F,) whole numbers, negative to turn a face over; empty if all are 1
-    rim: NDArray[np.int32]  # (E, 3) the edges that the weighted faces leave open: start, end and net weight
+    rim: NDArray[np.int32]  # (E, 2) the edges that the weighted faces leave open, each as often as it counts
     seams: NDArray[np.intp]  # (2, N) pairs of vertices that were taken to coincide
     open_area: float  # of the patches that have a border, in local units
     guessed_area: float  # of those among them whose windings were not believed
@@ -86,7 +86,7 @@ def _orient(mesh: Mesh) -> Orientation:
     copies = np.where(measures["meets_others"], np.maximum(measures["copies"], 1), 1)
     weights = np.empty(len(faces), np.float32)
     is_plain = _weigh(patches.of_face, is_reversed, (sides * copies).astype(np.float32), weights)
-    rim = np.empty((faces.size, 3), np.int32)  # mostly never touched
+    rim = np.empty((3 * int(np.abs(weights).sum(dtype=np.float64)), 2), np.int32)  # mostly never touched
     rim = rim[: _find_rim(faces, weights, rings, rim)].copy()
     seams, open_areas = np.array([welded, first[welded]]), measures["area"] * (measures["border"] > 0)
     kept = weights[:0].copy() if is_plain else weights
@@ -122,13 +122,14 @@ class _Probe(NamedTuple):
     def _cast(self, faces: NDArray[np.intp], random: "np.random.Generator") -> NDArray[np.bool_]:
         """(2, N) whether a ray from each face's front is blocked, and the opposite one from its back."""
         a, b, c = corners = self.mesh.vertices[self.surface.faces[faces].T].astype(np.float64)
-        unit = self.mesh.derived(local_points).unit
+        space = self.mesh.derived(local_points)
+        unit, clearance = space.unit, _CLEARANCE + _ROUNDING * max(map(abs, space.centre))
         normals = _unit(np.cross((b - a) / unit, (c - a) / unit))
         normals[self.patches.is_reversed[faces]] *= -1
         starts = np.einsum("kni,nk->ni", corners, random.dirichlet((2, 2, 2), len(faces)))
         directions = normals + 0.99 * _unit(random.normal(size=normals.shape))  # nearly a cosine lobe
         sides = np.array([1.0, -1.0])[:, None, None]
-        return occluded(self.mesh, starts + sides * normals * (_CLEARANCE * unit), sides * directions)
+        return occluded(self.mesh, starts + sides * normals * (clearance * unit), sides * directions)
 
 
 def _unit(vectors: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -226,7 +227,7 @@ def _weigh(
 
 @kernel
 def _find_rim(faces: Array[Int32], weights: Array[Single], rings: Array[Int32], rim: Array[Int32]) -> int:
-    """Sum the weights round each ring, which uses the rings up. Returns how many do not cancel."""
+    """Sum the weights round each ring, which uses the rings up. Returns the length of the rim."""
     count = 0
     for first in range(len(rings)):
         edge, net = first, 0.0
@@ -234,11 +235,8 @@ def _find_rim(faces: Array[Int32], weights: Array[Single], rings: Array[Int32], 
             net += weights[edge // 3] if faces[edge] == faces[first] else -weights[edge // 3]
             onward = rings[edge]
             rings[edge], edge = NONE, onward
-        if net != 0:
-            rim[3 * count], rim[3 * count + 1], rim[3 * count + 2] = (
-                faces[first],
-                faces[following(first)],
-                int(net),
-            )
+        for _ in range(int(abs(net))):
+            start, end = faces[first], faces[following(first)]
+            rim[2 * count], rim[2 * count + 1] = (start, end) if net > 0 else (end, start)
             count += 1
     return count

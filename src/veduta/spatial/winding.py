@@ -1,16 +1,12 @@
 """The generalised winding number of one instance: the share of all directions that its faces cover.
 
-With few open edges it is found exactly, as the signed crossings of one ray plus the solid angle of a skirt
-that hangs from those edges the other way. With many, near faces are summed and far ones taken as dipoles.
+It is the signed crossings of one ray, plus the solid angle of a skirt that hangs from the open edges the
+other way: together, faces and skirt are closed. So a closed mesh costs one ray, and others their rim too.
 """
 
 from math import pi
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
-import numpy as np
-
-from veduta.geometry import Mesh
-from veduta.geometry.local import groups_of, lanes_from, local_points
 from veduta.simd import (
     WIDTH,
     Array,
@@ -22,28 +18,23 @@ from veduta.simd import (
     Mask,
     Single,
     Struct,
-    Uniform3,
     Vec3,
     bits,
     compress,
     count_bits,
     cross,
     dot,
-    empty,
+    fma,
     inlined,
-    kernel,
-    lane_index,
     largest,
     load,
     load_vec3,
     local,
     maximum,
     minimum,
-    rsqrt,
     splat,
     sqrt,
     store,
-    store_vec3,
     subroutine,
     sum_lanes,
     transform_direction,
@@ -51,37 +42,16 @@ from veduta.simd import (
     where,
 )
 from veduta.spatial.building import MAX_DEPTH
-from veduta.spatial.bvh import Leaf, load_bounds, load_triangles, mesh_tree
-from veduta.spatial.dipoles import Dipoles, Pole, fit_dipoles, leaf_poles, leaf_weights
-from veduta.spatial.nearest import measured_point, measured_triangles
-from veduta.spatial.orientation import orientation_of
+from veduta.spatial.bvh import Leaf, bounds_of, load_bounds, load_triangles
+from veduta.spatial.dipoles import far_field
 from veduta.spatial.placing import Placed
+from veduta.spatial.shells import Shell
 
-# Past so many open edges, dipoles are quicker.
-_LONGEST_RIM = 512
 # Moves a corner that is exactly on the ray off it. Rounding absorbs it in any other.
 _NUDGE = 1e-12
-
-
-class _Rim(Struct):
-    """WIDTH open edges."""
-
-    start: Annotated[Array[Single], 3 * WIDTH]
-    end: Annotated[Array[Single], 3 * WIDTH]
-    weight: Annotated[Array[Single], WIDTH]
-
-
-class Shell(Struct):
-    """What winding numbers need of one mesh, beside its tree. A closed one has only weights."""
-
-    weights: Array[Single]  # see `Orientation`
-    open_area: float
-    guessed_area: float
-    is_open: bool
-    is_approximate: bool
-    whole: Array[Pole]  # one, for all the faces
-    rim: Array[_Rim]  # either this,
-    dipoles: Array[Dipoles]  # or these
+# Near an edge its angle is mostly rounding, which cancels only if the triangles on both sides use one
+# formula and spell it out with `fma`. So a ray this near to a cap's triangle counts as meeting it.
+_BERTH = 1e-4
 
 
 class Pending(Struct):
@@ -90,49 +60,34 @@ class Pending(Struct):
     children: Annotated[Array[Int32], (MAX_DEPTH + 2) * WIDTH]
 
 
-def shell_of(mesh: Mesh) -> Shell:
-    """Use as `mesh.derived(shell_of)`."""
-    weights, edges, _, open_area, guessed_area = orientation_of(mesh)
-    shell = Shell(weights=weights, open_area=open_area, guessed_area=guessed_area, is_open=len(edges) > 0)
-    if shell.is_open:
-        tree = mesh.derived(mesh_tree)
-        poles = leaf_poles(tree, weights)
-        dipoles = fit_dipoles(tree, poles)
-        shell.update(whole=poles[len(tree.leaves) :][:1].copy())
-        if len(edges) > _LONGEST_RIM:
-            shell.update(dipoles=dipoles, is_approximate=True)
-        else:
-            shell.update(rim=empty(groups_of(len(edges)), _Rim.dtype))
-            _fill_rim(shell.rim, np.ascontiguousarray(edges.T), mesh.derived(local_points).points)
-    return shell
+class _Ray(NamedTuple):
+    """In local space. It runs along x, which `stretch` does not turn."""
+
+    origin: Vec3
+    heading: float  # 1 or -1
 
 
-@kernel
-def _fill_rim(rim: Array[_Rim], columns: Array[Int32], points: Array[Uniform3]) -> None:
-    count = len(columns) // 3
-    for group in range(len(rim)):
-        edge = lanes_from(group, count)
-        store_vec3(rim[group].start, 0, WIDTH, points[columns[edge]])
-        store_vec3(rim[group].end, 0, WIDTH, points[columns[count + edge]])
-        is_used = group * WIDTH + lane_index() < count
-        store(rim[group].weight, 0, where(is_used, Floats(columns[2 * count + edge]), 0.0))
+class _Corner(NamedTuple):
+    """The end of an open edge, seen from a ray's origin."""
+
+    offset: Vec3
+    stretched: Vec3
+    lag: Floats  # the length of `stretched`, less its step along the ray
 
 
 @subroutine
 def winding_number(placed: Placed, shell: Shell, point: Exact3, reach: float) -> float:
-    """At a point of the world. Dipoles stand in for faces more than `reach` of their radii away."""
+    """At a point of the world. Dipoles stand in for parts of a cap over `reach` of their radii away."""
     pending = local(Pending).children
-    local_point = transform_point(placed.frame.matrix, point - placed.frame.anchor)
-    if len(shell.dipoles):
-        return _sum_angles(
-            placed, shell, pending, splat(local_point), splat(measured_point(placed, point)), reach
-        )
-    # The ray runs along x, which `stretch` does not turn, by the shorter way out.
-    heading, origin = 1.0 if local_point.x > placed.frame.centre.x else -1.0, splat(local_point)
-    total = _crossings(placed, shell, pending, origin, heading)
+    origin = transform_point(placed.frame.matrix, point - placed.frame.anchor)
+    ray = _Ray(splat(origin), 1.0 if origin.x > placed.frame.centre.x else -1.0)  # the shorter way out
+    total = _crossings(placed, shell, pending, ray)
     for group in range(len(shell.rim)):
-        total += _skirt(placed, shell.rim[group], origin, heading)
-    return heading * sum_lanes(total)
+        start, end = load_vec3(shell.rim[group].start, 0, WIDTH), load_vec3(shell.rim[group].end, 0, WIDTH)
+        total += _skirt(placed, _corner(placed, start, ray), _corner(placed, end, ray))
+    if shell.has_cap:
+        total += _cap_skirt(placed, shell, pending, ray, reach)
+    return ray.heading * sum_lanes(total)
 
 
 @inlined
@@ -140,13 +95,6 @@ def defer(pending: Array[Int32], size: int, children: Ints, wanted: Mask) -> int
     """Returns the new size."""
     store(pending, size, compress(children, wanted))
     return size + count_bits(bits(wanted))
-
-
-@inlined
-def far_field(node: Dipoles, offset: Vec3, squared_distance: Floats, is_near: Mask) -> Floats:
-    """The winding number of each child that is not near. `offset` leads from the point to their centres."""
-    inverse = rsqrt(squared_distance + 1e-20)
-    return where(is_near, 0.0, dot(load_vec3(node.moment, 0, WIDTH), offset) * inverse * (inverse * inverse))
 
 
 @inlined
@@ -158,36 +106,40 @@ def stretch_bound(placed: Placed) -> float:
 
 
 @inlined
-def _crossings(placed: Placed, shell: Shell, pending: Array[Int32], origin: Vec3, heading: float) -> Floats:
+def _crossings(placed: Placed, shell: Shell, pending: Array[Int32], ray: _Ray) -> Floats:
     """The weights of the faces that the ray passes through, negative for those that face -x."""
     total, pending[0], size = Floats(0), placed.tree.root, 1
     while size:
         size -= 1
         child = pending[size]
         if child < 0:
-            total += _cross_leaf(placed.tree.leaves[~child], shell, origin, heading)
-            continue
-        node = placed.tree.nodes[child]
-        low, high = load_bounds(node)
-        near, far = _offset(low, origin), _offset(high, origin)
-        is_ahead = (far.x if heading > 0 else -near.x) >= 0
-        is_met = is_ahead & (maximum(near.y, near.z) <= 0) & (minimum(far.y, far.z) >= 0)
-        size = defer(pending, size, load(node.children, 0), is_met & (low.x <= high.x))
+            total += _cross_leaf(placed.tree.leaves[~child], shell.weights, ray)
+        else:
+            node = placed.tree.nodes[child]
+            size = defer(pending, size, load(node.children, 0), _meets(load_bounds(node), 1.0, ray))
     return total
 
 
 @inlined
-def _cross_leaf(leaf: Leaf, shell: Shell, origin: Vec3, heading: float) -> Floats:
+def _meets(box: tuple[Vec3, Vec3], unit: float, ray: _Ray) -> Mask:
+    """Whether the ray meets each box, which it rounds just as it does the corners within."""
+    low, high = _offset(box[0] * unit, ray.origin), _offset(box[1] * unit, ray.origin)
+    is_ahead = (high.x if ray.heading > 0 else -low.x) >= 0
+    return is_ahead & (maximum(low.y, low.z) <= 0) & (minimum(high.y, high.z) >= 0)
+
+
+@inlined
+def _cross_leaf(leaf: Leaf, weights: Array[Single], ray: _Ray) -> Floats:
     a, b, c = load_triangles(leaf)
-    a, b, c = _offset(a, origin), _offset(b, origin), _offset(c, origin)
+    a, b, c = _offset(a, ray.origin), _offset(b, ray.origin), _offset(c, ray.origin)
     (u, left_of_bc), (v, left_of_ca), (w, left_of_ab) = _side(b, c), _side(c, a), _side(a, b)
-    depth = (u * Doubles(a.x) + v * Doubles(b.x) + w * Doubles(c.x)) * heading
+    depth = (u * Doubles(a.x) + v * Doubles(b.x) + w * Doubles(c.x)) * ray.heading
     facing = left_of_ab & left_of_bc & left_of_ca & (depth > 0)
     backing = ~(left_of_ab | left_of_bc | left_of_ca) & (depth < 0)
-    if not bits(facing | backing):
-        return Floats(0)
-    weight = leaf_weights(leaf, shell.weights)
-    return where(facing, weight, where(backing, -weight, 0.0))
+    signs = where(facing, 1.0, where(backing, -1.0, 0.0))
+    if len(weights) and bits(facing | backing):
+        return signs * weights[maximum(load(leaf.faces, 0), 0)]  # type: ignore[no-any-return]
+    return signs
 
 
 @inlined
@@ -208,61 +160,82 @@ def _side(p: Vec3, q: Vec3) -> tuple[Doubles, Mask]:
 
 
 @inlined
-def _skirt(placed: Placed, rim: _Rim, origin: Vec3, heading: float) -> Floats:
-    """The winding number of the triangles that join open edges to the far point behind the ray."""
-    p, q = _offset(load_vec3(rim.start, 0, WIDTH), origin), _offset(load_vec3(rim.end, 0, WIDTH), origin)
-    area, is_left = _side(p, q)
-    sine = abs(Floats(area))
-    if placed.is_stretched:
-        p, q = transform_direction(placed.stretch, p), transform_direction(placed.stretch, q)
-        sine *= Floats(placed.stretch[1].y) * placed.stretch[2].z
-    angle = _angle(sine, _lag(p, heading) * _lag(q, heading) + p.y * q.y + p.z * q.z)
-    return where(is_left, -angle, angle) * load(rim.weight, 0) * (1 / (2 * pi))
-
-
-@inlined
-def _lag(offset: Vec3, heading: float) -> Floats:
-    """An offset's length, less its step along the ray; without cancellation where the two are alike."""
-    across, along = offset.y * offset.y + offset.z * offset.z, offset.x * heading
-    total = sqrt(across + along * along) + abs(along)
-    return where(along > 0, across / total, total)
-
-
-@inlined
-def _sum_angles(
-    placed: Placed, shell: Shell, pending: Array[Int32], origin: Vec3, measured: Vec3, reach: float
-) -> float:
-    """`origin` is the point in local space, and `measured` is that after `stretch`."""
-    near, far, stretch = Floats(0), Floats(0), placed.stretch
-    limit, pending[0], size = reach * reach * stretch_bound(placed), placed.tree.root, 1
+def _cap_skirt(placed: Placed, shell: Shell, pending: Array[Int32], ray: _Ray, reach: float) -> Floats:
+    """The skirts of a cap's triangles add up to the rim's."""
+    near, far, stretch, unit = Floats(0), Floats(0), placed.stretch, shell.cap_unit
+    origin, limit = ray.origin * (1 / unit), reach * reach * stretch_bound(placed)
+    pending[0], size = shell.cap.root, 1
     while size:
         size -= 1
         child = pending[size]
         if child < 0:
-            leaf = placed.tree.leaves[~child]
-            a, b, c = measured_triangles(placed, leaf)
-            weight = leaf_weights(leaf, shell.weights)
-            near += where(weight != 0, _half_solid_angle(a, b, c, measured) * weight, 0.0)
+            near += _leaf_skirts(placed, shell.cap.leaves[~child], unit, ray)
             continue
         node = shell.dipoles[child]
         offset = load_vec3(node.centre, 0, WIDTH) - origin
-        stretched = transform_direction(stretch, offset) if placed.is_stretched else offset
+        stretched = _stretched(placed, offset)
         squared_distance = dot(stretched, stretched)
         is_near = squared_distance < load(node.squared_radius, 0) * limit
+        is_near |= _meets(load_bounds(shell.cap.nodes[child]), unit, ray)
         far += far_field(node, offset, squared_distance, is_near)
         size = defer(pending, size, load(node.children, 0), is_near)
     # Stretching scales the product of an area and an offset as it does any volume.
-    return sum_lanes(near * (1 / (2 * pi)) + far * stretch[0].x * stretch[1].y * stretch[2].z)
+    return near + far * ray.heading * stretch[0].x * stretch[1].y * stretch[2].z  # type: ignore[no-any-return]
 
 
 @inlined
-def _half_solid_angle(a: Vec3, b: Vec3, c: Vec3, point: Vec3) -> Floats:
-    """Positive from behind the triangle (Van Oosterom and Strackee 1983)."""
-    p, q, r = a - point, b - point, c - point
-    to_a, to_b, to_c = sqrt(dot(p, p)), sqrt(dot(q, q)), sqrt(dot(r, r))
-    sine = dot(p, cross(b - a, c - a))
-    angle = _angle(abs(sine), (to_a * to_b + dot(p, q)) * to_c + dot(q, r) * to_a + dot(r, p) * to_b)
-    return where(sine < 0, -angle, angle)
+def _leaf_skirts(placed: Placed, leaf: Leaf, unit: float, ray: _Ray) -> Floats:
+    """The skirt of a triangle that the ray misses is just its solid angle, which is quicker to find."""
+    a, b, c = load_triangles(leaf)
+    is_used = load(leaf.faces, 0) >= 0
+    low, high = bounds_of(a, b, c)
+    if bits(is_used & _meets((low - _BERTH, high + _BERTH), unit, ray)):
+        p, q, r = (
+            _corner(placed, a * unit, ray),
+            _corner(placed, b * unit, ray),
+            _corner(placed, c * unit, ray),
+        )
+        return where(is_used, _skirt(placed, p, q) + _skirt(placed, q, r) + _skirt(placed, r, p), 0.0)
+    origin = ray.origin * (1 / unit)
+    a, b, c = _stretched(placed, a - origin), _stretched(placed, b - origin), _stretched(placed, c - origin)
+    return where(is_used, _solid_angle(a, b, c) * (ray.heading / (4 * pi)), 0.0)
+
+
+@inlined
+def _solid_angle(a: Vec3, b: Vec3, c: Vec3) -> Floats:
+    """Of a triangle, from the origin; positive from behind (Van Oosterom and Strackee 1983)."""
+    to_a, to_b, to_c = sqrt(dot(a, a)), sqrt(dot(b, b)), sqrt(dot(c, c))
+    sine = dot(a, cross(b - a, c - a))
+    angle = _angle(abs(sine), (to_a * to_b + dot(a, b)) * to_c + dot(b, c) * to_a + dot(c, a) * to_b)
+    return angle * where(sine < 0, -2.0, 2.0)
+
+
+@inlined
+def _stretched(placed: Placed, offset: Vec3) -> Vec3:
+    return transform_direction(placed.stretch, offset) if placed.is_stretched else offset
+
+
+@inlined
+def _corner(placed: Placed, position: Vec3, ray: _Ray) -> _Corner:
+    offset = _offset(position, ray.origin)
+    stretched = _stretched(placed, offset)
+    across, along = fma(stretched.y, stretched.y, stretched.z * stretched.z), stretched.x * ray.heading
+    total = sqrt(fma(along, along, across)) + abs(along)
+    return _Corner(offset, stretched, where(along > 0, across / total, total))  # which cancels nothing
+
+
+@inlined
+def _skirt(placed: Placed, start: _Corner, end: _Corner) -> Floats:
+    """The winding number of the triangle from an edge to the far point behind the ray, times the heading.
+
+    It is `_solid_angle` with one corner at infinity.
+    """
+    area, is_left = _side(start.offset, end.offset)
+    p, q, sine = start.stretched, end.stretched, abs(Floats(area))
+    if placed.is_stretched:
+        sine *= Floats(placed.stretch[1].y) * placed.stretch[2].z
+    turns = _angle(sine, fma(start.lag, end.lag, fma(p.y, q.y, p.z * q.z))) * (1 / (2 * pi))
+    return where(is_left, -turns, turns)
 
 
 @inlined
