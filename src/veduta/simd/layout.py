@@ -161,9 +161,10 @@ class Span(Layout):
 
 def address_of(array: np.ndarray[Any, Any]) -> int:
     """The address of a contiguous array's first element."""
-    if array.flags.writeable and array.size:  # the quicker way, where it is allowed
+    try:
         return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
-    return array.ctypes.data
+    except (TypeError, ValueError):  # the quicker way takes no read-only or empty array
+        return array.ctypes.data
 
 
 def _require(value: object, kind: type) -> None:

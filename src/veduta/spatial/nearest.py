@@ -12,10 +12,10 @@ from veduta.simd import (
     Vec2,
     Vec3,
     bits,
-    cross,
     dot,
     inlined,
     kernel,
+    largest,
     least,
     load,
     local,
@@ -39,6 +39,7 @@ from veduta.spatial.walking import NOTHING, Found, Results
 
 # The boxes of instances are rounded by less than this share of the scene's size.
 _ROUNDING = 1e-6
+_FAR_AWAY = 1e17  # its square is still a float32
 
 
 class _Stacks(Struct):
@@ -103,7 +104,11 @@ def _search_world(found: Found, stacks: _Stacks, world: World, point: Exact3) ->
 
 @subroutine
 def _search_instance(found: Found, stack: Stack, placed: Placed, instance: int, point: Exact3) -> None:
-    centre, radius = splat(measured_point(placed, point)), found.distance / placed.unit
+    measured = measured_point(placed, point)
+    # From so far off that the whole mesh is lost in rounding, come closer along the same line.
+    excess = max(largest(abs(measured)) / _FAR_AWAY, 1.0)
+    centre, unit = splat(measured / excess), placed.unit * excess
+    radius = found.distance / unit
     best, best_leaf = radius * radius, EMPTY
     child, size = placed.tree.root, 0
     while True:
@@ -117,7 +122,7 @@ def _search_instance(found: Found, stack: Stack, placed: Placed, instance: int, 
         leaf = placed.tree.leaves[~best_leaf]
         squared_distance, weights = _closest(placed, leaf, centre)
         lane = lowest_bit(bits(squared_distance == least(squared_distance)))
-        found.distance, found.instance, found.face = sqrt(best) * placed.unit, instance, leaf.faces[lane]
+        found.distance, found.instance, found.face = sqrt(best) * unit, instance, leaf.faces[lane]
         found.weights = Exact2(weights.x[lane], weights.y[lane])
 
 
@@ -162,9 +167,12 @@ def _closest(placed: Placed, leaf: Leaf, point: Vec3) -> _Candidate:
     best = _better(best, ap - ac * on_ac, Vec2(0, on_ac))
     best = _better(best, ap - ab - bc * on_bc, Vec2(1 - on_bc, on_bc))
 
-    normal = cross(ab, ac)
-    across = cross(normal, ap) * (1 / dot(normal, normal))
-    u, v = dot(across, ac), -dot(across, ab)
+    # Gram and Schmidt, since a sliver's normal would be mostly rounding.
+    reciprocal = 1 / dot(ab, ab)
+    skew, along = dot(ac, ab) * reciprocal, dot(ap, ab) * reciprocal
+    across = ac - ab * skew
+    v = dot(ap - ab * along, across) / dot(across, across)
+    u = along - v * skew
     is_inside = (u >= 0) & (v >= 0) & (u + v <= 1)
     return _better(best, where(is_inside, ap - ab * u - ac * v, INFINITY), Vec2(u, v))
 

@@ -79,18 +79,23 @@ def raycast_all(
     built = index_of(scene)
     rays = _Rays(built, index, *_ray_arrays(origins, directions, max_distance))
     placed = built.world.placed[:-1]
-    listed, pieces = np.empty(min(4 * rays.count, CHUNK) + 64, Listed.dtype), []
+    listed = np.empty(min(4 * rays.count, CHUNK) + 64, Listed.dtype)
+    fields, end = [np.empty(0, dtype) for dtype in (*_RESULT_TYPES, np.int64)], 0
     for part in rays.parts(CHUNK // 16):
         while (count := rays.cast(part, mode=ALL_HITS, listed=listed).listed_count[0]) > len(listed):
             listed = np.empty(count + count // 2, Listed.dtype)
         ordered = in_order(listed[:count], placed["unit"])
         found, (u, v) = ordered["found"], ordered["found"]["weights"].T
         columns = np.abs(found["distance"]), placed["node_id"][found["instance"]], found["face"], u, v
-        pieces.append([*map(np.ascontiguousarray, columns), ordered["ray"] + np.int64(part.start)])
-    pieces = pieces or [[np.empty(0, dtype) for dtype in (*_RESULT_TYPES, np.int64)]]
-    *fields, ray_id = map(np.concatenate, zip(*pieces, strict=True))
-    hits = AllHits(built, *fields)
-    hits.ray_id = ray_id
+        start, end = end, end + len(ordered)
+        for field, column in zip(fields, (*columns, ordered["ray"] + np.int64(part.start)), strict=True):
+            if end > len(field):  # in place: joining pieces afterwards would hold the results twice
+                field.resize(end + end // 16, refcheck=False)
+            field[start:end] = column
+    for field in fields:
+        field.resize(end, refcheck=False)
+    hits = AllHits(built, *fields[:-1])
+    hits.ray_id = fields[-1]
     return hits
 
 

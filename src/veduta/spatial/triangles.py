@@ -63,7 +63,10 @@ def may_hit(edges: Vec3) -> Mask:
 def cross_triangles(a: Vec3, b: Vec3, c: Vec3) -> Crossing:
     """The whole test, for sheared corners."""
     edges = sides(a, b, c)
-    is_hit, is_unsure = may_hit(edges), smallest(abs(edges)) < 1e-30
+    # A side may be zero only by rounding. And in a triangle seen almost edge on, all three have few digits left.
+    size = abs(product(a.x, b.y)) + abs(product(b.x, c.y)) + abs(product(c.x, a.y))
+    is_unsure = (smallest(abs(edges)) < 1e-30) | (32 * abs(edges.x + edges.y + edges.z) < size)
+    is_hit = may_hit(edges)
     if bits(is_hit & is_unsure):
         edges = where(is_unsure, exact_sides(a, b, c), edges)
         is_hit = may_hit(edges)
