@@ -12,7 +12,7 @@ from veduta.geometry import Mesh
 from veduta.scene import Camera, Scene
 from veduta.simd import empty, get_threads, run_tasks, tasks_for
 from veduta.spatial import one_ray
-from veduta.spatial.casting import BLOCK_ROWS, cast_rays, workbenches
+from veduta.spatial.casting import BLOCK_ROWS, cast_rays, first_row_length, workbenches
 from veduta.spatial.hits import AllHits, Hits
 from veduta.spatial.index import SceneIndex, index_of
 from veduta.spatial.inputs import CHUNK, chunks, common_shape, rows_of
@@ -24,6 +24,7 @@ from veduta.spatial.sight import lens_of
 from veduta.spatial.walking import ALL_HITS, ANY_HIT, FIRST_HIT, Cast, Listed, Results
 
 _RESULT_TYPES = np.float32, np.int32, np.int32, np.float32, np.float32
+_SMALLEST_PICTURE, _WIDEST_PICTURE = 1 << 12, 1 << 14
 _NO_LIMIT = np.array([math.inf])
 
 
@@ -146,23 +147,28 @@ class _Rays:
         camera: Camera | None = None,
     ) -> None:
         self.built, self.shape, self.count, self._arrays = built, shape, math.prod(shape), arrays
-        # Rays in a wide enough grid are probably a picture, and its blocks more alike than its rows.
-        is_grid = len(shape) > 1 and 16 <= shape[-1] <= 1 << 15 and shape[-2] >= BLOCK_ROWS
-        self._cast = Cast(world=built.world, columns=shape[-1] if is_grid else 0)
+        self._camera = camera
+        # The blocks of a picture are more alike than its rows. Guessing wrongly costs only a little time.
+        columns = shape[-1] if len(shape) > 1 else 0
+        if len(shape) == 1 and self.count >= _SMALLEST_PICTURE and camera is None:
+            start = slice(0, min(self.count // BLOCK_ROWS, _WIDEST_PICTURE))
+            columns = first_row_length(self._source(start), start.stop) % start.stop
+        is_grid = 16 <= columns <= min(_WIDEST_PICTURE, self.count // BLOCK_ROWS)
+        self._cast = Cast(world=built.world, columns=columns if is_grid else 0)
         self._cast.alternatives = alternatives(built, kind)
-        self._sight = (
-            {}
-            if camera is None
-            else {"has_camera": True, "lens": lens_of(camera), "pose": camera.pose[:3].tolist()}
-        )
 
     def parts(self, size: int) -> Iterator[slice]:
         return chunks(self.count, self._cast.columns * BLOCK_ROWS or 1, size)
 
+    def _source(self, part: slice) -> Source:
+        source = Source(**{name: rows_of(array, self.shape, part) for name, array in self._arrays.items()})
+        if self._camera is not None:
+            source.update(has_camera=True, lens=lens_of(self._camera), pose=self._camera.pose[:3].tolist())
+        return source
+
     def cast(self, part: slice, **outputs: Any) -> Cast:
-        rows = {name: rows_of(array, self.shape, part) for name, array in self._arrays.items()}
         cast, count, workers = self._cast, part.stop - part.start, get_threads()
-        cast.update(source=Source(**rows, **self._sight), count=count, listed_count=(0,), **outputs)
+        cast.update(source=self._source(part), count=count, listed_count=(0,), **outputs)
         run_tasks(cast_rays, tasks_for(count, 128), cast, workbenches(workers), workers=workers)
         return cast
 

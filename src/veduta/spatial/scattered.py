@@ -8,7 +8,6 @@ have no branches, and what a ray needs next is fetched while the others take the
 from typing import Annotated
 
 from veduta.simd import (
-    INFINITY,
     WIDTH,
     Array,
     Doubles,
@@ -25,7 +24,6 @@ from veduta.simd import (
     inlined,
     lane_index,
     load,
-    minimum,
     prefetch,
     store,
     subroutine,
@@ -49,8 +47,9 @@ from veduta.spatial.walking import (
     write_results,
 )
 
-FLOCK = 64
-# In place of a child: the top of the walker's stack was all too far away, or the whole stack was.
+FLOCK = 128  # places for rays
+_IN_FLIGHT = 64  # more rays would not fit the first-level cache
+# In place of a child: the walker must look in its stack, or that is empty.
 _DELAYED, _FINISHED = EMPTY + 1, EMPTY + 2
 
 
@@ -65,59 +64,73 @@ class Flock(Struct):
     Walker 2 × FLOCK + i never walks: it holds the ray in the world's home space.
     """
 
-    count: int
     flights: Annotated[Array[Flight], FLOCK]
     walkers: Annotated[Array[Walker], 3 * FLOCK]
     # Each flight is on one of these.
+    free: _List
     entering: _List
     at_node: _List
     at_leaf: _List
     choosing: _List
+    landed: _List
     # Within a round.
-    touching: _List  # also lent to other steps, for short lists of their own
+    done: _List  # walkers that have finished their trees
+    spare: _List
     moved: _List
     children: Annotated[Array[Int32], 2 * FLOCK + WIDTH]
 
 
 @inlined
+def muster(flock: Flock) -> None:
+    """Begin with no rays."""
+    flock.entering.count = flock.at_node.count = flock.at_leaf.count = flock.choosing.count = 0
+    flock.landed.count, flock.free.count = 0, FLOCK
+    for first in range(0, FLOCK, WIDTH):
+        store(flock.free.walkers, first, FLOCK - 1 - first - lane_index())
+
+
+@inlined
 def join(flock: Flock, cast: Cast, rays: Rays, index: Ints, valid: Mask) -> None:
-    """Add the valid rays, and fly the flock if it is full. The other lanes repeat the first."""
-    world, slots = cast.world, flock.count + where(valid, expand(lane_index(), valid), 0)
-    flights = flock.flights[slots]
-    flights.index, flights.found.instance = index, NOTHING
-    flights.found.distance = where(Doubles(rays.end) >= rays.start, rays.end, -INFINITY)
-    if world.instances == 1:
-        _aim(flock.walkers[slots], rays, world.placed[0].frame)
-    elif world.instances:
+    """Add the valid rays, and fly until there is room for more. The other lanes repeat the first."""
+    world = cast.world
+    flock.free.count -= count_bits(bits(valid))
+    slots = expand(load(flock.free.walkers, flock.free.count), valid)
+    slots = where(valid, slots, slots[0])
+    flights, is_cast = flock.flights[slots], valid & (Doubles(rays.end) >= rays.start) & (world.instances > 0)
+    flights.index, flights.found.instance, flights.found.distance = index, NOTHING, rays.end
+    if world.instances:
+        first = slots if world.instances == 1 else FLOCK + slots
+        walkers, tree = flock.walkers[first], 0 if world.instances == 1 else world.instances
+        walkers.instance = tree
+        _aim(walkers, rays, world.placed[tree].frame)
+        _extend(flock.entering, first, is_cast)
+    if world.instances > 1:
         flights.origin, flights.direction, flights.start = rays.origin, rays.direction, rays.start
-        _aim(flock.walkers[FLOCK + slots], rays, world.placed[world.instances].frame)
         if world.has_home:
             _aim(flock.walkers[2 * FLOCK + slots], rays, world.home)
-    flock.count += count_bits(bits(valid))
-    if flock.count > FLOCK - WIDTH:
-        fly(flock, cast)
+    _extend(flock.landed, slots, valid & ~is_cast)
+    fly(flock, cast, _IN_FLIGHT - WIDTH)
 
 
 @subroutine
-def fly(flock: Flock, cast: Cast) -> None:
-    """Trace the rays that have joined, and write their results."""
-    instances = cast.world.instances
-    flock.entering.count = flock.at_node.count = flock.at_leaf.count = flock.choosing.count = 0
-    for slot in range(flock.count if instances else 0):
-        number = slot if instances == 1 else FLOCK + slot
-        flock.walkers[number].instance = 0 if instances == 1 else instances
-        _append(flock.entering, number, flock.flights[slot].found.distance > -INFINITY)
-    while flock.entering.count | flock.at_node.count | flock.at_leaf.count | flock.choosing.count:
+def fly(flock: Flock, cast: Cast, most: int) -> None:
+    """Trace until at most so many rays are in flight. With none, all results have been written."""
+    landed = flock.landed
+    while FLOCK - flock.free.count - landed.count > most:
+        flock.done.count = 0
         _enter_trees(flock, cast)
         _open_nodes(flock)
         _test_leaves(flock, cast)
-        _choose_children(flock, instances > 1)
+        _choose_children(flock)
+        _leave_trees(flock, cast.world.instances > 1)
         _aim_at_instances(flock, cast.world)
-    for group in range((flock.count + WIDTH - 1) // WIDTH):
-        flights = flock.flights[minimum(group * WIDTH + lane_index(), flock.count - 1)]
-        found = flights.found
+    while landed.count >= (WIDTH if most else 1):
+        first = max(landed.count - WIDTH, 0)
+        slots, valid = load(landed.walkers, first), first + lane_index() < landed.count
+        flights = flock.flights[where(valid, slots, slots[0])]
+        found, landed.count = flights.found, first
         write_results(cast, flights.index, found.distance, found.instance, found.face, found.weights)
-    flock.count = 0
+        _extend(flock.free, slots, valid)
 
 
 @inlined
@@ -140,7 +153,7 @@ def _aim(walkers: Walker, rays: Rays, frame: Frame) -> None:
 @inlined
 def _aim_at_instances(flock: Flock, world: World) -> None:
     """Set up the mesh walkers of the flights whose top walkers have reached an instance."""
-    strangers, count = flock.touching.walkers, 0
+    strangers, count = flock.spare.walkers, 0
     for i in range(flock.entering.count):
         slot = strangers[count] = flock.entering.walkers[i]
         walker, instance = flock.walkers[slot], ~flock.walkers[FLOCK + slot].child
@@ -166,7 +179,7 @@ def _enter_trees(flock: Flock, cast: Cast) -> None:
         if len(cast.alternatives) and number < FLOCK:
             other = cast.alternatives[placed[walker.instance].mesh]
             call_kernel(other.stage, cast, flock.flights[number], walker, other.cells)
-            _append(flock.choosing, number, True)
+            _append(flock.done, number, True)
         else:
             _append(flock.at_node, number, tree.root >= 0)
             _append(flock.at_leaf, number, tree.root < 0)
@@ -175,70 +188,87 @@ def _enter_trees(flock: Flock, cast: Cast) -> None:
 
 @inlined
 def _open_nodes(flock: Flock) -> None:
-    due, choosing, moved = flock.at_node, flock.choosing, flock.moved
-    unlucky = choosing.count
+    due = flock.at_node
     for i in range(due.count):
-        number = due.walkers[i]
+        number = flock.moved.walkers[i] = due.walkers[i]
         walker = flock.walkers[number]
         node = walker.nodes[walker.child]
         near, is_met = test_boxes(walker, node)
         walker.child, walker.size = descend(walker.stack, walker.size, near, load(node.children, 0), is_met)
-        choosing.walkers[unlucky] = moved.walkers[i] = number
-        flock.children[i] = walker.child
-        unlucky += bits(is_met) == 0
-    choosing.count, moved.count, due.count = unlucky, due.count, 0
+        flock.children[i] = _next_step(walker)
+    flock.moved.count, due.count = due.count, 0
+
+
+@inlined
+def _next_step(walker: Walker) -> int:
+    return walker.child if walker.child != EMPTY else _DELAYED if walker.size else _FINISHED
 
 
 @inlined
 def _test_leaves(flock: Flock, cast: Cast) -> None:
-    due, choosing, touching, count = flock.at_leaf, flock.choosing, flock.touching.walkers, 0
+    due, touching, count = flock.at_leaf, flock.spare.walkers, 0
     for i in range(due.count):
+        touching[count] = due.walkers[i]
         walker = flock.walkers[due.walkers[i]]
-        choosing.walkers[choosing.count + i] = touching[count] = due.walkers[i]
         count += may_hit_leaf(walker, walker.leaves[~walker.child])
-    choosing.count, due.count = choosing.count + due.count, 0
     for i in range(count):
         walker = flock.walkers[touching[i]]
         visit_leaf(cast, flock.flights[touching[i]], walker, walker.leaves[~walker.child])
+    for i in range(due.count):
+        _go_on(flock, due.walkers[i], flock.done, due.walkers[i])
+    due.count = 0
 
 
 @inlined
-def _choose_children(flock: Flock, has_top: bool) -> None:
-    """Walkers that have no child to go on to take one from their stacks. Then all join their next lists."""
+def _go_on(flock: Flock, number: int, otherwise: _List, entry: int) -> None:
+    """Have a walker choose from its stack if anything there can matter, or else add `entry` to a list."""
+    has_more = (flock.walkers[number].size > 0) & (flock.walkers[number].limit >= 0)
+    _append(flock.choosing, number, has_more)
+    _append(otherwise, entry, not has_more)
+
+
+@inlined
+def _choose_children(flock: Flock) -> None:
+    """Walkers at a dead end take a child from their stacks. Then all that moved join their next lists."""
     due, moved, count = flock.choosing, flock.moved, flock.moved.count
     for i in range(due.count):
         number = moved.walkers[count] = due.walkers[i]
         walker = flock.walkers[number]
         walker.child, walker.size = pop(walker.stack, walker.size, walker.limit)
-        flock.children[count] = (
-            walker.child if walker.child != EMPTY else _DELAYED if walker.size else _FINISHED
-        )
+        flock.children[count] = _next_step(walker)
         count += 1
-    due.count, returning = 0, flock.touching
-    returning.count = 0
+    due.count = 0
     for first in range(0, count, WIDTH):
-        numbers, child, valid = (
-            load(moved.walkers, first),
-            load(flock.children, first),
-            first + lane_index() < count,
-        )
+        numbers, child = load(moved.walkers, first), load(flock.children, first)
+        valid = first + lane_index() < count
         is_leaf, is_top = valid & (child < 0) & (child > _FINISHED), numbers >= FLOCK
         _extend(flock.at_node, numbers, valid & (child >= 0))
         _extend(flock.at_leaf, numbers, is_leaf & ~is_top)
         _extend(flock.entering, numbers - FLOCK, is_leaf & is_top)
-        _extend(returning, numbers + FLOCK, valid & (child == _FINISHED) & ~is_top & has_top)
+        _extend(flock.done, numbers, valid & (child == _FINISHED))
         _extend(due, numbers, valid & (child == _DELAYED))
-
     for i in range(flock.at_leaf.count):
         walker = flock.walkers[flock.at_leaf.walkers[i]]
         _fetch(walker.leaves[~walker.child].corners, 10 * WIDTH)
     for i in range(flock.at_node.count):
         walker = flock.walkers[flock.at_node.walkers[i]]
         _fetch(walker.nodes[walker.child].bounds, 7 * WIDTH)
+
+
+@inlined
+def _leave_trees(flock: Flock, has_top: bool) -> None:
+    """A flight that is done with a mesh goes back to the tree of instances; one done with that has landed."""
+    returning = flock.spare
+    returning.count = 0
+    for first in range(0, flock.done.count, WIDTH):
+        numbers, valid = load(flock.done.walkers, first), first + lane_index() < flock.done.count
+        returns = (numbers < FLOCK) & has_top
+        _extend(returning, numbers, valid & returns)
+        _extend(flock.landed, numbers & (FLOCK - 1), valid & ~returns)
     for i in range(returning.count):
-        number = returning.walkers[i]
-        tighten(flock.walkers[number], flock.flights[number - FLOCK].found.distance)
-        _append(due, number, True)
+        slot = returning.walkers[i]
+        tighten(flock.walkers[FLOCK + slot], flock.flights[slot].found.distance)
+        _go_on(flock, FLOCK + slot, flock.landed, slot)
 
 
 @inlined

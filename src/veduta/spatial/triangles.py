@@ -63,7 +63,7 @@ def may_hit(edges: Vec3) -> Mask:
 def cross_triangles(a: Vec3, b: Vec3, c: Vec3) -> Crossing:
     """The whole test, for sheared corners."""
     edges = sides(a, b, c)
-    # A side may be zero only by rounding. And in a triangle seen almost edge on, all three have few digits left.
+    # A side may be zero only by rounding; and in a triangle seen edge on, all three have few digits left.
     size = abs(product(a.x, b.y)) + abs(product(b.x, c.y)) + abs(product(c.x, a.y))
     is_unsure = (smallest(abs(edges)) < 1e-30) | (32 * abs(edges.x + edges.y + edges.z) < size)
     is_hit = may_hit(edges)
