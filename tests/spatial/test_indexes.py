@@ -161,6 +161,10 @@ def test_leaves_hold_the_chosen_number(kind):
     assert kind(10**30).stats(icosphere(4))[:5] == (1, 1, 0, 5120, 5120)
 
 
+def test_a_cone_of_slivers_is_not_peeled_face_by_face():
+    assert BSP().stats(awkward("cone", 3000)).depth < 30
+
+
 def test_a_bvh_holds_each_face_once():
     stats = BVH().stats(icosphere(4))
     assert stats.references == 5120 and stats.leaves < stats.nodes and stats.depth > 1

@@ -64,7 +64,7 @@ from veduta.spatial.walking import (
 )
 
 _LEVELS = WIDTH.bit_length() - 1  # in one step
-_FETCHED = 3  # of the nearest cells that a step finds, so many are fetched from memory together
+_FETCHED = 4  # of the nearest cells that a step finds, so many are fetched from memory together
 _STACK = (MAX_LEVELS // _LEVELS + 3) * WIDTH
 
 

@@ -11,6 +11,7 @@ from veduta.simd import (
     Exact4,
     Floats,
     Int32,
+    Mask,
     Struct,
     Vec3,
     after,
@@ -71,8 +72,8 @@ def best_divider(
 
     best, best_cost = 0, INFINITY
     for first in range(0, _CANDIDATES, WIDTH):
-        cost = _costs(candidates[first + lane_index()].plane, fragments, count, corners, to_sort)
-        cost = where(first + lane_index() < of_faces, cost, cost * _FACE_ALLOWANCE)
+        tried = candidates[first + lane_index()]
+        cost = _costs(tried.plane, tried.face != NO_FACE, fragments, count, corners, to_sort)
         if least(cost) < best_cost:
             best, best_cost = first + lowest_bit(bits(cost == least(cost))), least(cost)
     return candidates[best].plane, candidates[best].face if best_cost < INFINITY else NO_PLANE
@@ -80,7 +81,7 @@ def best_divider(
 
 @inlined
 def _costs(
-    planes: Any, fragments: Array[Fragment], count: int, corners: Array[Exact3], to_sort: bool
+    planes: Any, is_face: Mask, fragments: Array[Fragment], count: int, corners: Array[Exact3], to_sort: bool
 ) -> Floats:
     samples, far = min(count, _SAMPLE), splat(Vec3(INFINITY, INFINITY, INFINITY))
     behind, ahead, within = Floats(0), Floats(0), Floats(0)
@@ -103,9 +104,13 @@ def _costs(
         within = where(is_behind | is_ahead, within, within + 1)
     if to_sort:
         return behind + ahead + 0.25 * maximum(behind, ahead)
+    whole = half_area(whole_high - whole_low)
     cost = (
         behind * half_area(maximum(back_high - back_low, 0.0))
         + ahead * half_area(maximum(front_high - front_low, 0.0))
-        + within * half_area(whole_high - whole_low)
+        + within * whole
     )
+    # Peeling off a face or two, as on a convex mesh, would make the tree a list: it is the last resort.
+    is_peeling = (maximum(behind, ahead) > 0.85 * samples) & (cost > whole * (0.8 * samples))
+    cost = cost * where(is_face, where(is_peeling, 4.0, 1.0), _FACE_ALLOWANCE)
     return where(minimum(behind, ahead) + minimum(within, maximum(behind, ahead)) > 0, cost, INFINITY)
