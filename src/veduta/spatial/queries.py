@@ -155,7 +155,7 @@ class _Rays:
             columns = first_row_length(self._source(start), start.stop) % start.stop
         is_grid = 16 <= columns <= min(_WIDEST_PICTURE, self.count // BLOCK_ROWS)
         self._cast = Cast(world=built.world, columns=columns if is_grid else 0)
-        self._cast.alternatives = alternatives(built, kind)
+        self._cast.update(alternatives=alternatives(built, kind))
 
     def parts(self, size: int) -> Iterator[slice]:
         return chunks(self.count, self._cast.columns * BLOCK_ROWS or 1, size)
