@@ -1,7 +1,7 @@
 """Building the shape of a wide BVH over boxes, by the surface area heuristic.
 
 Items are split in two again and again. Sixteen planes along each axis, through the centres of items, are
-tried side by side in lanes on a sample. The binary tree is then collapsed into nodes of WIDTH children.
+tried side by side in lanes on a sample. The binary tree is then collapsed, optimally, into wide nodes.
 The result does not depend on the number of threads.
 """
 
@@ -14,6 +14,7 @@ from veduta.simd import (
     INFINITY,
     WIDTH,
     Array,
+    Exact3,
     Floats,
     Int32,
     Ints,
@@ -21,6 +22,7 @@ from veduta.simd import (
     Single,
     Struct,
     Task,
+    Uniform3,
     Vec3,
     Vector3,
     after,
@@ -29,15 +31,18 @@ from veduta.simd import (
     compress,
     count_bits,
     floor,
+    greatest,
     inlined,
     kernel,
     lane_index,
     least,
     load,
+    load_vec3,
     local,
     lowest_bit,
     maximum,
     minimum,
+    permute,
     run_tasks,
     splat,
     store,
@@ -73,7 +78,7 @@ class _Range(Struct):
     buffer: Int32  # which of the two holds its items
     depth: Int32
     left: Int32  # the right child follows it; 0 in a leaf
-    width: Int32  # how many children it gives to the wide node above: 1 if it is a leaf or a node itself
+    width: Int32  # how many children it may give to the wide node above: 1 if it is a node itself
 
 
 class Builder(Struct):
@@ -122,7 +127,8 @@ def finish_building(builder: Builder, count: int) -> Shape:
         run_tasks(_split_ranges, end - first, builder, first, False)
         first, end = end, builder.counts[0]
     run_tasks(_split_ranges, end - first, builder, first, True)
-    nodes, leaves = _choose_nodes(builder), (builder.counts[0] + 1) // 2
+    ranges = builder.counts[0]
+    nodes, leaves = _choose_nodes(builder, np.empty(ranges, _Plan.dtype)), (ranges + 1) // 2
     shape = Shape(np.empty((nodes, WIDTH), np.int32), np.empty((leaves, builder.leaf_size), np.int32))
     _write_shape(builder, *shape, np.empty(nodes, np.int32))
     return shape
@@ -241,20 +247,58 @@ def _distribute(
     store(row, right, compress(values, sides[1]), lane_index() < count_bits(bits(sides[1])))
 
 
+class _Plan(Struct):
+    """For a range, lane k - 1 has the least surface of wide nodes in it, if it may be k children above."""
+
+    costs: Floats
+    low: Uniform3
+    high: Uniform3
+
+
 @kernel
-def _choose_nodes(builder: Builder) -> int:
-    """Work upward, and close a subtree into a wide node only when its parent could not hold it."""
-    nodes = 1
-    for i in range(builder.counts[0] - 1, -1, -1):
+def _choose_nodes(builder: Builder, plans: Array[_Plan]) -> int:
+    """Decide which ranges become wide nodes, and count them (Ylitie, Karras and Laine 2017)."""
+    for i in range(len(plans) - 1, -1, -1):
+        span, plan = builder.ranges[i], plans[i]
+        if span.left == 0:
+            boxes, valid = (
+                after(builder.boxes, 6 * span.buffer * builder.stride),
+                lane_index() < span.end - span.start,
+            )
+            low = load_vec3(boxes, span.start, builder.stride)
+            plan.low, plan.high = extremes(
+                low, load_vec3(boxes, span.start + 3 * builder.stride, builder.stride), valid
+            )
+            plan.costs = Floats(0)
+            continue
+        left, right, shared = plans[span.left], plans[span.left + 1], Floats(INFINITY)
+        plan.low, plan.high = minimum(left.low, right.low), maximum(left.high, right.high)
+        for slots in range(1, WIDTH):
+            sums = left.costs[slots - 1] + permute(right.costs, lane_index() - slots)
+            shared = where(lane_index() >= slots, minimum(shared, sums), shared)
+        plan.costs = minimum(shared, shared[WIDTH - 1] + half_area(plan.high - plan.low))
+
+    nodes, builder.ranges[0].width = 0, 1
+    for i in range(len(plans)):
         span = builder.ranges[i]
-        span.width = 1
         if span.left:
-            left, right = builder.ranges[span.left], builder.ranges[span.left + 1]
-            while left.width + right.width > WIDTH:
-                wider = left if left.width >= right.width else right
-                wider.width, nodes = 1, nodes + 1
-            span.width = left.width + right.width
-    return nodes
+            is_node = not plans[i].costs[span.width - 1] < plans[i].costs[0]
+            slots, span.width = WIDTH if is_node else span.width, 1 if is_node else span.width
+            nodes += is_node
+            sums = plans[span.left].costs + permute(plans[span.left + 1].costs, slots - 2 - lane_index())
+            sums = where(lane_index() < slots - 1, sums, INFINITY)
+            on_left = 1 + lowest_bit(bits(sums == least(sums)) | 1 << slots - 2)
+            builder.ranges[span.left].width, builder.ranges[span.left + 1].width = on_left, slots - on_left
+    return max(nodes, 1)
+
+
+@inlined
+def extremes(low: Vec3, high: Vec3, valid: Mask) -> tuple[Exact3, Exact3]:
+    """The corners of the box around the boxes of the valid lanes."""
+    low, high = where(valid, low, INFINITY), where(valid, high, -INFINITY)
+    return Exact3(least(low.x), least(low.y), least(low.z)), Exact3(
+        greatest(high.x), greatest(high.y), greatest(high.z)
+    )
 
 
 @kernel

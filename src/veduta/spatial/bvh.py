@@ -15,7 +15,6 @@ from veduta.simd import (
     INFINITY,
     WIDTH,
     Array,
-    Exact3,
     Int32,
     Ints,
     Mask,
@@ -27,10 +26,8 @@ from veduta.simd import (
     bits,
     count_bits,
     empty,
-    greatest,
     inlined,
     kernel,
-    least,
     load,
     load_vec3,
     local,
@@ -49,6 +46,7 @@ from veduta.spatial.building import (
     EMPTY,
     Builder,
     Shape,
+    extremes,
     finish_building,
     half_area,
     set_boxes,
@@ -156,9 +154,7 @@ def fill_leaf(leaf: Leaf, points: Array[Uniform3], faces: Array[Int32], held: In
 @inlined
 def enclose(box: Box, low: Vec3, high: Vec3, valid: Mask) -> None:
     """Make `box` the one around the boxes of the valid lanes."""
-    low, high = where(valid, low, INFINITY), where(valid, high, -INFINITY)
-    box.low = Exact3(least(low.x), least(low.y), least(low.z))
-    box.high = Exact3(greatest(high.x), greatest(high.y), greatest(high.z))
+    box.low, box.high = extremes(low, high, valid)
 
 
 @inlined

@@ -6,7 +6,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta.simd import Array, Doubles, Exact3, Ints, Single, Struct, Vector3, inlined
+from veduta.simd import (
+    Array,
+    Doubles,
+    Exact3,
+    Ints,
+    Single,
+    Struct,
+    Vec3,
+    Vector3,
+    bits,
+    gather_rows,
+    inlined,
+    widen,
+)
 
 # So many queries are taken at a time: few enough for any copy to stay small, and for Ctrl-C to be prompt.
 CHUNK = 1 << 19
@@ -32,6 +45,10 @@ def load_numbers(rows: Rows, index: Ints, column: int) -> Doubles:
 
 @inlined
 def load_vectors(rows: Rows, index: Ints) -> Vector3[Doubles]:
+    starts = index * rows.stride
+    if not bits(starts + 4 > len(rows.singles)):  # whole rows can be fetched, short of the array's end
+        x, y, z = gather_rows(rows.singles, starts, 3)
+        return widen(Vec3(x, y, z))
     return Vector3(load_numbers(rows, index, 0), load_numbers(rows, index, 1), load_numbers(rows, index, 2))
 
 
