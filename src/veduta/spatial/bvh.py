@@ -68,18 +68,19 @@ class Leaf(Struct):
     faces: Annotated[Array[Int32], WIDTH]  # -1 for an unused place
 
 
+class Box(Struct):
+    low: Uniform3
+    high: Uniform3
+
+
 class Tree(Struct):
     """In the mesh's local space: see `LocalPoints`. The tree over a scene's instances has no `leaves`."""
 
     nodes: Array[Node]
     leaves: Array[Leaf]
+    box: Box
     root: int  # node 0, or else the only leaf
     cost: float  # the surface of all its boxes, over that of the outermost
-
-
-class Box(Struct):
-    low: Uniform3
-    high: Uniform3
 
 
 def mesh_tree(mesh: Mesh) -> Tree:
@@ -206,7 +207,7 @@ def _fit_nodes(tree: Tree, children: Array[Ints], leaf_boxes: Array[Box]) -> Non
                 node.bounds[(2 * axis + 1) * WIDTH + lane] = box.high[axis]
             surface += _surface(box)
     tree.root = tree.nodes[0].children[0] if len(leaf_boxes) == 1 else 0
-    tree.cost = surface / _surface(_enclose_node(merged, tree.nodes[0]))
+    tree.cost = surface / _surface(_enclose_node(tree.box, tree.nodes[0]))
 
 
 @inlined

@@ -4,7 +4,7 @@ import threading
 from typing import Any
 
 from veduta.simd import WIDTH, Array, Scratch, Struct, Task, bits, kernel, lane_index, largest, share, where
-from veduta.spatial.inputs import load_point
+from veduta.spatial.inputs import load_point, prefetch_rows
 from veduta.spatial.packets import Packet, is_coherent, trace_packet
 from veduta.spatial.rays import Source, load_rays
 from veduta.spatial.scattered import Flock, fly, join, muster
@@ -14,6 +14,7 @@ from veduta.spatial.walking import ALL_HITS, Cast
 BLOCK_ROWS = WIDTH // 4
 # After a packet gives up, so many groups go straight to the other path, at most.
 _LONGEST_REST = 16
+_LOOK_AHEAD = 48  # rays
 
 
 class Workbench(Struct):
@@ -62,6 +63,9 @@ def cast_rays(task: Task, cast: Cast, benches: Array[Workbench]) -> None:
         if not bits(valid):  # past the end of a last, short row
             continue
         index = where(valid, index, index[0])
+        for lane in range(0, WIDTH, 4):
+            prefetch_rows(cast.source.origins, index[lane] + _LOOK_AHEAD)
+            prefetch_rows(cast.source.directions, index[lane] + _LOOK_AHEAD)
         rays = load_rays(cast.source, index)
         if allows_packets and rest == 0 and is_coherent(rays):
             if trace_packet(packet, cast, rays, index):

@@ -18,6 +18,7 @@ from veduta.simd import (
     bits,
     gather_rows,
     inlined,
+    prefetch,
     widen,
 )
 
@@ -50,6 +51,15 @@ def load_vectors(rows: Rows, index: Ints) -> Vector3[Doubles]:
         x, y, z = gather_rows(rows.singles, starts, 3)
         return widen(Vec3(x, y, z))
     return Vector3(load_numbers(rows, index, 0), load_numbers(rows, index, 1), load_numbers(rows, index, 2))
+
+
+@inlined
+def prefetch_rows(rows: Rows, index: int) -> None:
+    """Start fetching four rows, or so."""
+    if len(rows.singles):
+        prefetch(rows.singles, index * rows.stride)
+    else:
+        prefetch(rows.doubles, index * rows.stride)
 
 
 @inlined

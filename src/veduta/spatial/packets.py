@@ -25,11 +25,13 @@ from veduta.simd import (
     greatest,
     in_lane,
     inlined,
+    largest,
     least,
     load,
     lowest_bit,
     maximum,
     minimum,
+    smallest,
     splat,
     subroutine,
     where,
@@ -92,13 +94,26 @@ def trace_packet(packet: Packet, cast: Cast, rays: Rays, index: Ints) -> bool:
     )
     if world.instances == 1:
         local_rays = enter(rays, world.placed[0].frame)
-        _trace_instance(packet, cast, 0, local_rays, _beam_around(packet, local_rays))
+        if bits(_meets_root(local_rays, world.placed[0].tree)):
+            _trace_instance(packet, cast, 0, local_rays, _beam_around(packet, local_rays))
     elif world.instances:
         _trace_instances(packet, cast, rays)
     if packet.budget < 0:
         return False
     write_results(cast, index, packet.distance, packet.instance, packet.face, packet.weights)
     return True
+
+
+@inlined
+def _meets_root(rays: LocalRays, tree: Tree) -> Mask:
+    """Most rays of a picture miss a lone model altogether, and need no beam."""
+    direction = rays.direction
+    inverse = Vec3(reciprocal(direction.x), reciprocal(direction.y), reciprocal(direction.z))
+    low, high = (
+        (tree.box.low - rays.padding - rays.origin) * inverse,
+        (tree.box.high + rays.padding - rays.origin) * inverse,
+    )
+    return maximum(largest(minimum(low, high)), 0.0) <= smallest(maximum(low, high))
 
 
 @inlined
