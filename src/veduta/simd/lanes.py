@@ -187,12 +187,12 @@ def maximum(a: _Value, b: _Value | float) -> _Value:
 
 
 @primitive
-def fma(a: _Value, b: _Value | float, c: _Value | float) -> _Value:
+def fma(a: _Value, b: Any, c: Any) -> _Value:
     """a * b + c, rounded the same way wherever it stands."""
 
 
 @primitive
-def product(a: _Value, b: _Value | float) -> _Value:
+def product(a: _Value, b: Any) -> _Value:
     """a * b, rounded by itself: never fused with a sum."""
 
 

@@ -144,6 +144,18 @@ def load_triangles(leaf: Leaf) -> tuple[Vec3, Vec3, Vec3]:
 
 
 @inlined
+def prefetch_leaf(leaf: Leaf) -> None:
+    for line in range(0, 10 * WIDTH, 16):
+        prefetch(leaf.corners, line)
+
+
+@inlined
+def prefetch_node(node: Node) -> None:
+    for line in range(0, 7 * WIDTH, 16):
+        prefetch(node.bounds, line)
+
+
+@inlined
 def fill_leaf(leaf: Leaf, points: Array[Uniform3], faces: Array[Int32], held: Ints) -> None:
     """`held` is the leaf's faces, and -1 in its unused places."""
     corners = corners_of(points, faces, maximum(held, 0))

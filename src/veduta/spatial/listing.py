@@ -46,7 +46,7 @@ def _one_for_each_crossing(listed: NDArray[np.void], sizes: NDArray[np.float64])
     point = np.cumsum(is_first) - 1
     owners = point * len(sizes) + instance
     is_claimed = listed["place"] == CLAIMED_EDGE
-    is_kept = is_first & ~np.isin(point, point[is_claimed])
+    is_kept: NDArray[np.bool_] = is_first & ~np.isin(point, point[is_claimed])
     distinct, firsts = np.unique(owners, return_index=True)
     is_kept[firsts[np.isin(distinct, owners[is_claimed])]] = True
     return is_kept

@@ -37,7 +37,7 @@ from veduta.simd import (
     where,
 )
 from veduta.spatial.building import EMPTY
-from veduta.spatial.bvh import Leaf, Tree
+from veduta.spatial.bvh import Leaf, Node, Tree, prefetch_leaf
 from veduta.spatial.rays import LocalRays, Rays, enter, local_limit, reciprocal, rescaled, turned
 from veduta.spatial.stack import Stack, descend, pop
 from veduta.spatial.triangles import cross_triangles, shear
@@ -45,7 +45,8 @@ from veduta.spatial.walking import ANY_HIT, NOTHING, Cast, distance_to, turned_r
 
 # What each step costs, and what a packet may spend: about what its rays would cost one by one.
 _TRIANGLE_COST, _CHILD_COST, _TREE_COST = 1, 3, 10
-_BUDGET = 16 * WIDTH
+_BUDGET = 20 * WIDTH
+_LEAVES_IN_CACHE = 2048
 
 
 class Packet(Struct):
@@ -181,7 +182,7 @@ def _trace_instance(packet: Packet, cast: Cast, instance: int, local_rays: Local
             c = shear(Vec3(x[2 * WIDTH + i], y[2 * WIDTH + i], z[2 * WIDTH + i]), origin, slope)
             crossing, face = cross_triangles(a, b, c), leaf.faces[i]
             distance, is_hit = distance_to(crossing, local_rays.start, signed_scale, culls)
-            wins_tie = (instance < packet.instance) | ((instance == packet.instance) & (face < packet.face))
+            wins_tie = (packet.instance > instance) | ((packet.instance == instance) & (packet.face > face))
             is_hit &= (distance < packet.distance) | ((distance == packet.distance) & wins_tie)
             packet.distance = where(
                 is_hit, Floats(-INFINITY) if cast.mode == ANY_HIT else distance, packet.distance
@@ -225,7 +226,7 @@ def _beam_around(packet: Packet, rays: LocalRays) -> _Beam:
 @inlined
 def _reach(packet: Packet, rays: LocalRays, beam: _Beam) -> float:
     """The z beyond which nothing matters."""
-    return greatest(maximum(local_limit(packet.distance, rays.start, rays.scale) + beam.lead, -1.0))
+    return greatest(maximum(beam.lead + Floats(local_limit(packet.distance, rays.start, rays.scale)), -1.0))
 
 
 @inlined
@@ -241,11 +242,21 @@ def _next_leaf(
             low = Vec3(load(bounds, x), load(bounds, y), load(bounds, z))
             high = Vec3(load(bounds, x + WIDTH), load(bounds, y + WIDTH), load(bounds, z + WIDTH))
             near, is_met = _meet(beam, low, high, reach)
+            if len(tree.leaves) > _LEAVES_IN_CACHE:
+                _fetch_leaves(tree, node, is_met)
             child, size = descend(stack, size, near, load(node.children, 0), is_met)
         else:
             child, size = pop(stack, size, reach)
         packet.budget -= _CHILD_COST
     return child, size
+
+
+@inlined
+def _fetch_leaves(tree: Tree, node: Node, wanted: Mask) -> None:
+    pending = bits(wanted & (load(node.children, 0) < 0))
+    while pending:
+        prefetch_leaf(tree.leaves[~node.children[lowest_bit(pending)]])
+        pending &= pending - 1
 
 
 @inlined

@@ -79,9 +79,10 @@ def raycast_all(
     """Every hit of each ray, flat and in order. An edge or a corner that faces share counts once."""
     built = index_of(scene)
     rays = _Rays(built, index, *_ray_arrays(origins, directions, max_distance))
-    placed = built.world.placed[:-1]
+    placed = np.asarray(built.world.placed)[:-1]
     listed = np.empty(min(4 * rays.count, CHUNK) + 64, Listed.dtype)
-    fields, end = [np.empty(0, dtype) for dtype in (*_RESULT_TYPES, np.int64)], 0
+    fields: list[NDArray[Any]] = [np.empty(0, dtype) for dtype in (*_RESULT_TYPES, np.int64)]
+    end = 0
     for part in rays.parts(CHUNK // 16):
         while (count := rays.cast(part, mode=ALL_HITS, listed=listed).listed_count[0]) > len(listed):
             listed = np.empty(count + count // 2, Listed.dtype)

@@ -125,7 +125,7 @@ def enter(rays: Rays, frame: Frame) -> LocalRays:
     """`frame` may be one struct, or one for each lane."""
     matrix, centre = frame.matrix, widen(frame.centre)
     origin, direction = (
-        transform_point(matrix, rays.origin - frame.anchor),
+        transform_point(matrix, rays.origin - widen(frame.anchor)),
         transform_direction(matrix, rays.direction),
     )
     size = abs(direction)
@@ -162,7 +162,7 @@ def rescaled(rays: LocalRays, factor: float) -> LocalRays:
 
 
 @inlined
-def local_limit(distance: Floats | float, start: Floats | float, scale: Floats | float) -> Any:
+def local_limit(distance: Any, start: Any, scale: Any) -> Any:
     """A t beyond which every hit is further than `distance`, whatever the rounding."""
     return (distance - start + (abs(distance) + abs(start)) * 3e-7) / scale
 

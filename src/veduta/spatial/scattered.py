@@ -14,7 +14,6 @@ from veduta.simd import (
     Int32,
     Ints,
     Mask,
-    Single,
     Struct,
     bits,
     call_kernel,
@@ -24,12 +23,12 @@ from veduta.simd import (
     inlined,
     lane_index,
     load,
-    prefetch,
     store,
     subroutine,
     where,
 )
 from veduta.spatial.building import EMPTY
+from veduta.spatial.bvh import prefetch_leaf, prefetch_node
 from veduta.spatial.placing import Frame, World
 from veduta.spatial.rays import Rays, enter
 from veduta.spatial.stack import descend, pop
@@ -249,10 +248,10 @@ def _choose_children(flock: Flock) -> None:
         _extend(due, numbers, valid & (child == _DELAYED))
     for i in range(flock.at_leaf.count):
         walker = flock.walkers[flock.at_leaf.walkers[i]]
-        _fetch(walker.leaves[~walker.child].corners, 10 * WIDTH)
+        prefetch_leaf(walker.leaves[~walker.child])
     for i in range(flock.at_node.count):
         walker = flock.walkers[flock.at_node.walkers[i]]
-        _fetch(walker.nodes[walker.child].bounds, 7 * WIDTH)
+        prefetch_node(walker.nodes[walker.child])
 
 
 @inlined
@@ -269,9 +268,3 @@ def _leave_trees(flock: Flock, has_top: bool) -> None:
         slot = returning.walkers[i]
         tighten(flock.walkers[FLOCK + slot], flock.flights[slot].found.distance)
         _go_on(flock, FLOCK + slot, flock.landed, slot)
-
-
-@inlined
-def _fetch(numbers: Array[Single], count: int) -> None:
-    for line in range(0, count, 16):
-        prefetch(numbers, line)
