@@ -6,7 +6,7 @@ and it can skip the hidden ones unprojected. The order depends on the scene alon
 
 from typing import Annotated
 
-from veduta.raster.drawing import CLUSTER_VISITS, Drawing
+from veduta.raster.drawing import CLUSTER_VISITS, Drawing, Sighting
 from veduta.raster.lens import TILE_HEIGHT, TILE_WIDTH
 from veduta.simd import WIDTH, Array, Int32, Ints, Struct, Task, after, inlined, kernel, local, share, store
 
@@ -14,7 +14,7 @@ _BUCKETS = 64
 
 
 class _Buckets(Struct):
-    cursors: Annotated[Array[Int32], _BUCKETS]
+    cursors: Annotated[Array[Int32], 2 * _BUCKETS]
 
 
 @inlined
@@ -68,29 +68,38 @@ def _visit_tiles(task: Task, drawing: Drawing, writes: bool) -> None:
 
 
 @inlined
-def near_to_far(drawing: Drawing, tile: int) -> tuple[Array[Int32], int]:
-    """A tile's clusters, and how many. One stable pass of a bucket sort orders them well enough."""
+def near_to_far(drawing: Drawing, tile: int) -> tuple[Array[Int32], int, int]:
+    """A tile's clusters, the opaque ones first; how many those are; and how many in all.
+
+    One stable pass of a bucket sort orders each kind well enough.
+    """
     start, count = drawing.tile_starts[tile], drawing.tile_starts[tile + 1] - drawing.tile_starts[tile]
     given = after(drawing.entries, start)
-    if count < 2:
-        return given, count
-    nearest, farthest = -1 << 31, 1 << 31
+    nearest, farthest, opaque = -1 << 31, 1 << 31, count
     for i in range(count):
-        rank = drawing.sightings[given[i]].rank
-        nearest, farthest = max(nearest, rank), min(farthest, rank)
-    scale = (_BUCKETS - 1) / (nearest - farthest + 1)
+        sighting = drawing.sightings[given[i]]
+        nearest, farthest = max(nearest, sighting.rank), min(farthest, sighting.rank)
+        opaque -= sighting.is_see_through
+    if count < 2:
+        return given, opaque, count
+    scale, buckets = (_BUCKETS - 1) / (nearest - farthest + 1), _BUCKETS * (1 + (opaque < count))
 
     cursors = local(_Buckets).cursors
-    for first in range(0, _BUCKETS, WIDTH):
+    for first in range(0, buckets, WIDTH):
         store(cursors, first, Ints(0))
     for i in range(count):
-        cursors[int((nearest - drawing.sightings[given[i]].rank) * scale)] += 1
+        cursors[_bucket(drawing.sightings[given[i]], nearest, scale)] += 1
     total = 0
-    for bucket in range(_BUCKETS):
+    for bucket in range(buckets):
         cursors[bucket], total = total, total + cursors[bucket]
     ordered = after(given, drawing.tile_starts[drawing.lens.tiles])
     for i in range(count):
-        bucket = int((nearest - drawing.sightings[given[i]].rank) * scale)
+        bucket = _bucket(drawing.sightings[given[i]], nearest, scale)
         ordered[cursors[bucket]] = given[i]
         cursors[bucket] += 1
-    return ordered, count
+    return ordered, opaque, count
+
+
+@inlined
+def _bucket(sighting: Sighting, nearest: int, scale: float) -> int:
+    return int((nearest - sighting.rank) * scale) + _BUCKETS * sighting.is_see_through

@@ -6,12 +6,12 @@ triangles that share an edge cover each sample once. Depth comes from the unsnap
 Triangles that can touch a sample are queued, so that they are set up WIDTH at a time.
 """
 
-from typing import Annotated, NamedTuple
+from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple
 
 from veduta.raster.hits import MAX_BLOCKS, Tile, pixels_of
 from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH, MAX_PLANES, Lens
 from veduta.simd import (
-    INFINITY,
     WIDTH,
     Array,
     Doubles,
@@ -59,6 +59,10 @@ _SMALL = 16
 
 QUEUE_LENGTH = 4 * WIDTH
 _STRIDE = QUEUE_LENGTH + WIDTH
+
+
+#: What becomes of covered samples: (target, where they begin, which, their nearness, the triangle).
+Writer = Callable[[Any, int, Mask, Floats, int], None]
 
 
 class Queue(Struct):
@@ -121,13 +125,17 @@ def enqueue(
         store_vec3(queue.corners, 3 * k * _STRIDE + queue.count, _STRIDE, compress(corners[k], valid))
     store(queue.triangle, queue.count, compress(triangle, valid))
     queue.count += count_bits(bits(valid))
-    if queue.count > QUEUE_LENGTH - WIDTH // 2:
-        flush(queue, tile, lens)
+
+
+@inlined
+def is_full(queue: Queue) -> bool:
+    """Whether it must be flushed before more is queued."""
+    return queue.count > QUEUE_LENGTH - WIDTH // 2
 
 
 @subroutine
-def flush(queue: Queue, tile: Tile, lens: Lens) -> None:
-    """Draw all that is queued."""
+def flush(queue: Queue, tile: Tile, lens: Lens, write: Writer, target: Any) -> None:
+    """Draw all that is queued, by calling `write` on `target`. Blocks that `tile` hides are skipped."""
     setup = local(_Setup)
     for first in range(0, queue.count, WIDTH):
         a = load_vec3(queue.corners, first, _STRIDE)
@@ -142,11 +150,11 @@ def flush(queue: Queue, tile: Tile, lens: Lens) -> None:
             blocks.bottom - blocks.top < _SMALL // BLOCK_HEIGHT
         )
         if lens.planes == 1:  # constants, so that the loops over planes unroll
-            _draw(setup, tile, 1, blocks, valid & small, valid & ~small)
+            _draw(setup, tile, 1, blocks, valid & small, valid & ~small, write, target)
         elif lens.planes == MAX_PLANES:
-            _draw(setup, tile, MAX_PLANES, blocks, valid & small, valid & ~small)
+            _draw(setup, tile, MAX_PLANES, blocks, valid & small, valid & ~small, write, target)
         else:
-            _draw(setup, tile, MAX_PLANES - 1, blocks, valid & small, valid & ~small)
+            _draw(setup, tile, MAX_PLANES - 1, blocks, valid & small, valid & ~small, write, target)
     queue.drawn += queue.count
     queue.count = 0
 
@@ -233,18 +241,27 @@ def _set_up_depth(setup: _Setup, tile: Tile, lens: Lens, a: Vec3, b: Vec3, c: Ve
 
 
 @inlined
-def _draw(setup: _Setup, tile: Tile, planes: int, blocks: _Blocks, small: Mask, large: Mask) -> None:
+def _draw(
+    setup: _Setup,
+    tile: Tile,
+    planes: int,
+    blocks: _Blocks,
+    small: Mask,
+    large: Mask,
+    write: Writer,
+    target: Any,
+) -> None:
     """List the blocks first and then fill them, so that few branches depend on a triangle's shape."""
     if bits(small):
         for i in range(_list_small(setup, blocks, small)):
             visit = setup.visits[i]
-            _fill(setup, visit % WIDTH, tile, planes, visit // WIDTH)
+            _fill(setup, visit % WIDTH, planes, visit // WIDTH, write, target)
     pending = bits(large)
     while pending:
         lane = lowest_bit(pending)
         pending &= pending - 1
         for i in range(_list_large(setup, tile, blocks, lane)):
-            _fill(setup, lane, tile, planes, setup.visits[i])
+            _fill(setup, lane, planes, setup.visits[i], write, target)
 
 
 @inlined
@@ -283,8 +300,8 @@ def _list_large(setup: _Setup, tile: Tile, blocks: _Blocks, lane: int) -> int:
 
 
 @inlined
-def _fill(setup: _Setup, lane: int, tile: Tile, planes: int, block: int) -> None:
-    """Draw one triangle into one block. Of two at the same depth, the earlier stays."""
+def _fill(setup: _Setup, lane: int, planes: int, block: int, write: Writer, target: Any) -> None:
+    """Draw one triangle into one block."""
     x, y = pixels_of(block)
     edge_a = setup.step_x[lane] * x + setup.step_y[lane] * y
     edge_b = setup.step_x[WIDTH + lane] * x + setup.step_y[WIDTH + lane] * y
@@ -297,9 +314,4 @@ def _fill(setup: _Setup, lane: int, tile: Tile, planes: int, block: int) -> None
         nearness = clamp(
             rise + setup.base[plane * WIDTH + lane], setup.limits[lane], setup.limits[WIDTH + lane]
         )
-        at = (block * planes + plane) * WIDTH
-        before = load(tile.nearness, at)
-        wins = inside & (nearness > before)
-        # Not `where(wins, ...)`: that becomes a masked store, which the next triangle's load must wait for.
-        store(tile.nearness, at, maximum(where(inside, nearness, -INFINITY), before))
-        store(tile.triangle, at, where(wins, setup.triangle[lane], load(tile.triangle, at)))
+        write(target, (block * planes + plane) * WIDTH, inside, nearness, setup.triangle[lane])

@@ -157,6 +157,7 @@ def _sight(
         pending &= pending - 1
         sighting = drawing.sightings[first + lane]
         sighting.instance, sighting.spill = instance, spill
+        sighting.is_see_through = drawing.instances[instance].is_see_through
         sighting.nearness, sighting.rank = extent.nearness[lane], rank[lane]
         sighting.left, sighting.right = extent.left[lane], extent.right[lane]
         sighting.top, sighting.bottom = extent.top[lane], extent.bottom[lane]

@@ -8,7 +8,19 @@ from veduta.raster.lens import Lens
 from veduta.raster.placing import Placement
 from veduta.scene.clusters import CLUSTER_BITS
 from veduta.scene.packing import Instance
-from veduta.simd import Array, Exact4, ExactMatrix, Int32, Reference, Scratch, Single, Struct, UInt16, inlined
+from veduta.simd import (
+    Array,
+    Exact4,
+    ExactMatrix,
+    Int32,
+    Reference,
+    Scratch,
+    Single,
+    Stage,
+    Struct,
+    UInt16,
+    inlined,
+)
 
 # The places in `Drawing.tally`.
 SPILLS, NODES_IN_VIEW, CLUSTERS_IN_VIEW, CLUSTERS_CLIPPED, CLUSTER_VISITS, VISITS_DRAWN, TRIANGLES_DRAWN = (
@@ -24,6 +36,7 @@ class Sighting(Struct):
     spill: Int32  # the last link of its clipped triangles, or -1 if it needs no clipping
     nearness: Single  # the greatest of any of its points
     rank: Int32  # the same as an integer, roughly its logarithm
+    is_see_through: bool
     left: UInt16  # the pixels that it may touch, inclusive
     top: UInt16
     right: UInt16
@@ -42,6 +55,7 @@ class Drawing(Scratch):
     instances: Array[Instance]
     world_from_object: Array[Exact4]
     clusters: int
+    layering: Stage  # draws a tile's see-through clusters: see `layers`
     chunks: int
     tally: Annotated[Array[int], TALLIES]
 

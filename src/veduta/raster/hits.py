@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH, MAX_PLANES, TILE_HEIGHT, TILE_WIDTH
+from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH, MAX_PLANES, TILE_HEIGHT, TILE_WIDTH, Lens
 from veduta.simd import (
     INFINITY,
     WIDTH,
@@ -10,17 +10,21 @@ from veduta.simd import (
     Floats,
     Int32,
     Ints,
+    Mask,
     Single,
     Struct,
     Uniform2,
+    Vec2,
     deinterleave,
     inlined,
     lane_index,
     load,
     load_strided,
     local,
+    maximum,
     minimum,
     store,
+    where,
 )
 
 MAX_BLOCK_ROWS = TILE_HEIGHT // BLOCK_HEIGHT
@@ -41,6 +45,8 @@ class Tile(Struct):
     block_rows: int
     planes: int
     worker: int
+    layer: int  # how many see-through layers of this tile lie in front of this one
+    is_see_through: bool  # whether it is one of those itself
     is_empty: bool  # if so, the arrays have not been written
     nearness: Annotated[Array[Single], MAX_PLANES * TILE_PIXELS]  # [block][plane][lane]
     triangle: Annotated[Array[Int32], MAX_PLANES * TILE_PIXELS]
@@ -49,6 +55,15 @@ class Tile(Struct):
 
 class _Row(Struct):
     blocks: Annotated[Array[Floats], WIDTH]
+
+
+@inlined
+def place_tile(tile: Tile, lens: Lens, left: int, top: int) -> None:
+    tile.left, tile.top, tile.planes = left, top, lens.planes
+    tile.width, tile.height = min(TILE_WIDTH, lens.width - left), min(TILE_HEIGHT, lens.height - top)
+    tile.first = Vec2(left - lens.middle_x, top - lens.middle_y)
+    tile.last = tile.first + Vec2(tile.width - 1, tile.height - 1)
+    tile.block_rows = (tile.height + BLOCK_HEIGHT - 1) // BLOCK_HEIGHT
 
 
 @inlined
@@ -74,6 +89,16 @@ def clear(tile: Tile) -> None:
     for start in range(0, tile.block_rows * WIDTH * tile.planes * WIDTH, WIDTH):
         store(tile.nearness, start, Floats(-INFINITY))
         store(tile.triangle, start, Ints(NOTHING))
+
+
+@inlined
+def keep_nearest(tile: Tile, at: int, inside: Mask, nearness: Floats, triangle: int) -> None:
+    """The depth test, for WIDTH samples from `at` on. Of two at the same depth, the earlier stays."""
+    before = load(tile.nearness, at)
+    wins = inside & (nearness > before)
+    # Not `where(wins, ...)`: that becomes a masked store, which the next triangle's load must wait for.
+    store(tile.nearness, at, maximum(where(inside, nearness, -INFINITY), before))
+    store(tile.triangle, at, where(wins, triangle, load(tile.triangle, at)))
 
 
 @inlined

@@ -14,7 +14,7 @@ from veduta.raster.lens import Lens
 from veduta.raster.tiles import draw_tiles
 from veduta.scene.packing import Instances, pack_instances
 from veduta.scene.snapshot import Snapshot
-from veduta.simd import Array, Exact4, Struct, affine_at, kernel, run_tasks, tasks_for
+from veduta.simd import Array, Exact4, Stage, Struct, affine_at, kernel, run_tasks, tasks_for
 
 # Each chunk has a counter for every tile, so their number is capped.
 _MOST_CHUNKS = 32
@@ -53,9 +53,13 @@ def rasterize(
     lens: Lens,
     stages: NDArray[np.int64],
     context: Struct,
+    layering: Stage | None,
     workers: int,
 ) -> Report:
-    """Draw every tile, and call each of the `stages`, by address, with (tile, drawing, context)."""
+    """Draw every tile, and call each of the `stages`, by address, with (tile, drawing, context).
+
+    `layering` is `draw_layers`, which a scene with see-through materials needs.
+    """
     instances, drawing = snapshot.layout.derived(pack_instances), _workspace.drawing
     started = perf_counter()
     count, clusters, tiles = len(snapshot.world_from_object), instances.clusters, lens.tiles
@@ -69,6 +73,8 @@ def rasterize(
         tile_starts=tiles + 1,
     )
     drawing.chunks = chunks
+    if layering is not None:
+        drawing.layering = layering
     _begin(drawing, lens, pose, instances, snapshot.world_from_object)
     run_tasks(place_instances, tasks_for(count, 64), drawing)
     while True:

@@ -1,7 +1,8 @@
 """`render`, and the outputs that it resolves from tiles of hits."""
 
-from veduta.render.api import Raster, render
+from veduta.render.api import render
 from veduta.render.frame import Frame
+from veduta.render.settings import Raster
 from veduta.render.stats import Stats
 
 __all__ = ["Frame", "Raster", "Stats", "render"]

@@ -3,9 +3,9 @@
 from typing import Annotated
 
 from veduta.raster.drawing import Drawing
-from veduta.raster.hits import Tile, pixels_of
+from veduta.raster.hits import MAX_BLOCKS, Tile, pixels_of
 from veduta.raster.placing import Placement
-from veduta.render.film import Development, Film, clear_film, develop, expose
+from veduta.render.film import Development, Film, Fragments, clear_film, develop, expose
 from veduta.render.fragments import Patches, Run, find_patches, triangles_in
 from veduta.render.outputs import Outputs
 from veduta.scene.clusters import CLUSTER
@@ -13,10 +13,12 @@ from veduta.scene.packing import Instance
 from veduta.shading.lights import Lighting
 from veduta.shading.materials import Materials
 from veduta.shading.surface import (
+    BATCH_GROUPS,
     BATCH_SIZE,
-    NEEDS_POSITION,
+    Arrival,
     Batch,
     Hit,
+    Surroundings,
     Triangle,
     describe,
     fetch_triangle,
@@ -62,11 +64,21 @@ from veduta.simd import (
 _OVERREACH = 0.5
 
 
-class _Bench(Struct):
+class Veil(Struct):
+    """What the see-through layers so far have done to a tile: see `blending`."""
+
+    passing: Annotated[Array[Floats], 4 * MAX_BLOCKS]  # [block][sample]
+    front_nearness: Annotated[Array[Floats], MAX_BLOCKS]  # at pixel centres
+    front_triangle: Annotated[Array[Ints], MAX_BLOCKS]
+
+
+class Bench(Struct):
     """One worker's memory."""
 
     patches: Patches
+    run_of: Array[UInt16]
     film: Film
+    veil: Veil
     batch: Batch
     back_from_screen: Matrix  # (x, y, 1) to an eye-space direction back along that ray
     triangle: Annotated[Array[Int32], BATCH_SIZE + WIDTH]  # for each fragment of the batch
@@ -74,17 +86,22 @@ class _Bench(Struct):
 
 
 class Benches(Scratch):
-    benches: Array[_Bench]  # by worker
+    benches: Array[Bench]  # by worker
     run_of: Array[UInt16]  # [worker][instance]
+    lights: Array[Int32]  # [worker][light]
+    arrivals: Array[Arrival]  # [worker][light][group]
 
 
 class Shading(Struct):
     """What `shade_tile` works with. It begins with the outputs, so the other stages can take it too."""
 
     outputs: Outputs
+    is_shaded: bool  # if not, see-through materials give only their alpha
+    weigh: int  # the address of `blending.weigh`, if there are layers
     development: Reference[Development]
     materials: Reference[Materials]
     lighting: Reference[Lighting]
+    surroundings: Reference[Surroundings]
     memory: Reference[Benches]
 
 
@@ -92,20 +109,38 @@ class Shading(Struct):
 def shade_tile(tile: Tile, drawing: Drawing, shading: Shading) -> None:
     bench = shading.memory.benches[tile.worker]
     if not tile.is_empty:
-        _aim(bench, drawing)
-        clear_film(bench.film, tile, drawing.lens.samples, shading.outputs, shading.development)
-        run_of = after(shading.memory.run_of, tile.worker * len(drawing.instances))
+        if tile.layer == 0:
+            begin_tile(bench, tile, drawing, shading)
         if drawing.lens.samples == 1:  # constants, so that the loops over samples unroll
-            find_patches(bench.patches, tile, drawing, 1, run_of)
+            find_patches(bench.patches, tile, drawing, 1, bench.run_of)
         else:
-            find_patches(bench.patches, tile, drawing, 4, run_of)
-        for i in range(bench.patches.run_count):
-            _shade_run(bench, tile, drawing, shading, bench.patches.runs[i])
+            find_patches(bench.patches, tile, drawing, 4, bench.run_of)
+        shade_patches(bench, tile, drawing, shading)
     develop(bench.film, tile, drawing, shading.outputs, shading.development)
 
 
 @inlined
-def _aim(bench: _Bench, drawing: Drawing) -> None:
+def begin_tile(bench: Bench, tile: Tile, drawing: Drawing, shading: Shading) -> None:
+    memory, batch, lights = shading.memory, bench.batch, len(shading.lighting.lights)
+    bench.run_of = after(memory.run_of, tile.worker * len(drawing.instances))
+    batch.lights = after(memory.lights, tile.worker * (lights + WIDTH))
+    batch.arrivals = after(memory.arrivals, tile.worker * lights * BATCH_GROUPS)
+    batch.surroundings = shading.surroundings
+    _aim(bench, drawing)
+    is_direct = drawing.lens.samples == 1 and not (
+        tile.is_see_through or shading.development.backdrop.entry != 0
+    )
+    clear_film(bench.film, tile, is_direct, shading.outputs, shading.development)
+
+
+@inlined
+def shade_patches(bench: Bench, tile: Tile, drawing: Drawing, shading: Shading) -> None:
+    for i in range(bench.patches.run_count):
+        _shade_run(bench, tile, drawing, shading, bench.patches.runs[i])
+
+
+@inlined
+def _aim(bench: Bench, drawing: Drawing) -> None:
     """Turn the lens's directions from view space to eye space."""
     x, y, z = drawing.pose
     turn, viewer = (extend(x.xyz, 0.0), extend(y.xyz, 0.0), extend(z.xyz, 0.0)), drawing.lens.viewer
@@ -115,10 +150,10 @@ def _aim(bench: _Bench, drawing: Drawing) -> None:
 
 
 @inlined
-def _shade_run(bench: _Bench, tile: Tile, drawing: Drawing, shading: Shading, run: Run) -> None:
+def _shade_run(bench: Bench, tile: Tile, drawing: Drawing, shading: Shading, run: Run) -> None:
     instance, placement = drawing.instances[run.instance], drawing.placements[run.instance]
     material, batch, patches = shading.materials.rows[instance.material], bench.batch, bench.patches.patches
-    needs = material.needs | NEEDS_POSITION * shading.lighting.has_points
+    needs = material.needs | (shading.lighting.needs | shading.surroundings.needs) * material.is_lit
     batch.placed = placement.placed
     current, is_last = run.first, False
     while not is_last:
@@ -130,31 +165,26 @@ def _shade_run(bench: _Bench, tile: Tile, drawing: Drawing, shading: Shading, ru
             store(bench.pixel, fragments, compress(y << 8 | x, lanes))
             count, fragments = count + 1, fragments + count_bits(patch.lanes)
             current, is_last = patch.following, current == run.last
-        store(
-            bench.triangle, fragments, Ints(bench.triangle[fragments - 1])
-        )  # spare lanes need a real triangle
+        # Spare lanes need a real triangle.
+        store(bench.triangle, fragments, Ints(bench.triangle[fragments - 1]))
         store(bench.pixel, fragments, Ints(bench.pixel[fragments - 1]))
         batch.groups = (fragments + WIDTH - 1) // WIDTH
 
         _describe_batch(bench, tile, instance, placement, needs, material.normal_texture.uv_set)
-        call_kernel(material.stage, batch, material, shading.lighting)
-        expose(
-            bench.film,
-            tile,
-            drawing.lens.samples,
-            shading.outputs,
-            shading.development,
-            batch,
-            material.is_lit,
-            patches,
-            first,
-            count,
-        )
+        if tile.is_see_through:
+            call_kernel(material.alpha_stage, batch, material, shading.lighting)
+        if shading.is_shaded:
+            call_kernel(material.stage, batch, material, shading.lighting)
+        samples = drawing.lens.samples
+        if tile.is_see_through or tile.layer > 0:
+            call_kernel(shading.weigh, bench, tile, samples, material, first, count)
+        origin = Fragments(tile, patches, first, count)
+        expose(bench.film, origin, samples, batch, material.is_lit, shading.outputs, shading.development)
 
 
 @subroutine
 def _describe_batch(
-    bench: _Bench, tile: Tile, instance: Instance, placement: Placement, needs: int, bump_set: int
+    bench: Bench, tile: Tile, instance: Instance, placement: Placement, needs: int, bump_set: int
 ) -> None:
     batch, base = bench.batch, instance.first_cluster * CLUSTER
     is_one_triangle = True
@@ -181,7 +211,7 @@ def _describe_batch(
 
 
 @inlined
-def _pixels(bench: _Bench, tile: Tile, group: int) -> Vec2:
+def _pixels(bench: Bench, tile: Tile, group: int) -> Vec2:
     """A group's screen coordinates."""
     pixel = load(bench.pixel, group * WIDTH)
     return tile.first + Vec2(Floats(pixel & 255), Floats(pixel >> 8))

@@ -4,15 +4,16 @@ Fragments are tone mapped one by one and then averaged in linear light, so a bri
 an edge, and a colour keeps its value however little of a pixel it covers.
 """
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from veduta.raster.drawing import Drawing
-from veduta.raster.hits import TILE_PIXELS, Tile, load_pixel_row
+from veduta.raster.hits import MAX_BLOCKS, TILE_PIXELS, Tile, load_pixel_row
 from veduta.render.fragments import Patch, triangles_in
 from veduta.render.outputs import Outputs, fill_pixels, store_pixels
 from veduta.shading.display import OPAQUE, encode, tone_map
 from veduta.shading.surface import CHANNEL, Batch
 from veduta.simd import (
+    INFINITY,
     WIDTH,
     Array,
     Floats,
@@ -20,12 +21,14 @@ from veduta.simd import (
     Ints,
     Mask,
     Single,
+    Stage,
     Struct,
     Uniform3,
     Uniform4,
     Vec4,
     after,
     bits,
+    call_kernel,
     count_bits,
     expand,
     extend,
@@ -33,11 +36,14 @@ from veduta.simd import (
     load,
     load_vec3,
     local,
+    maximum,
+    minimum,
     saturate,
     splat,
     store,
     store_rows,
     store_vec3,
+    subroutine,
     where,
 )
 
@@ -48,21 +54,35 @@ class Development(Struct):
     exposure: Single
     tone_map: int
     background: Uniform4  # linear, with straight alpha
+    # A background that varies: (tile, drawing, colours, data) writes such colours for each block.
+    backdrop: Stage
 
 
 class Film(Struct):
     """Sums over the samples that are covered are kept as [block][red, green, blue, coverage][lane]."""
 
-    pixels: Annotated[Array[Int32], TILE_PIXELS]  # with one sample, fragments are pixels at once
+    is_direct: bool  # whether each fragment is a whole pixel, so that no sums of colour are needed
+    pixels: Annotated[Array[Int32], TILE_PIXELS]
     colors: Annotated[Array[Single], 4 * TILE_PIXELS]
     radiance: Annotated[Array[Single], 4 * TILE_PIXELS]
     encoded: Annotated[Array[Int32], CHANNEL]
+    backdrop: Annotated[Array[Vec4], MAX_BLOCKS]
+
+
+class Fragments(NamedTuple):
+    """Where a batch's fragments came from: `length` linked patches of a tile."""
+
+    tile: Tile
+    patches: Array[Patch]
+    first: int
+    length: int
 
 
 @inlined
-def clear_film(film: Film, tile: Tile, samples: int, outputs: Outputs, development: Development) -> None:
+def clear_film(film: Film, tile: Tile, is_direct: bool, outputs: Outputs, development: Development) -> None:
     size = tile.block_rows * WIDTH * WIDTH
-    if len(outputs.color) and samples == 1:
+    film.is_direct = is_direct
+    if len(outputs.color) and is_direct:
         background = _background_pixel(development)
         for start in range(0, size, WIDTH):
             store(film.pixels, start, background)
@@ -75,19 +95,16 @@ def clear_film(film: Film, tile: Tile, samples: int, outputs: Outputs, developme
 @inlined
 def expose(
     film: Film,
-    tile: Tile,
+    fragments: Fragments,
     samples: int,
-    outputs: Outputs,
-    development: Development,
     batch: Batch,
     is_lit: bool,
-    patches: Array[Patch],
-    first: int,
-    count: int,
+    outputs: Outputs,
+    development: Development,
 ) -> None:
-    """Add a shaded batch, which holds the fragments of `count` linked patches."""
+    """Add a shaded batch. In a tile with layers, its alpha is by now each fragment's share of its pixel."""
     if len(outputs.radiance):
-        _accumulate(film.radiance, tile, samples, batch, patches, first, count)
+        _accumulate(film.radiance, fragments, samples, batch)
     if not len(outputs.color):
         return
     for start in range(0, batch.groups * WIDTH, WIDTH):
@@ -95,40 +112,60 @@ def expose(
         color = (
             tone_map(radiance * development.exposure, development.tone_map) if is_lit else saturate(radiance)
         )
-        if samples == 1:
+        if film.is_direct:
             store(film.encoded, start, encode(color) | OPAQUE)
         else:
             store_vec3(batch.radiance, start, CHANNEL, color)
-    if samples > 1:
-        _accumulate(film.colors, tile, samples, batch, patches, first, count)
+    if not film.is_direct:
+        _accumulate(film.colors, fragments, samples, batch)
         return
-    taken = 0
-    for _ in range(count):
-        patch = patches[first]
+    current, taken = fragments.first, 0
+    for _ in range(fragments.length):
+        patch = fragments.patches[current]
         lanes, at = Mask(patch.lanes), patch.block * WIDTH
         store(film.pixels, at, where(lanes, expand(load(film.encoded, taken), lanes), load(film.pixels, at)))
-        first, taken = patch.following, taken + count_bits(patch.lanes)
+        current, taken = patch.following, taken + count_bits(patch.lanes)
 
 
 @inlined
 def develop(film: Film, tile: Tile, drawing: Drawing, outputs: Outputs, development: Development) -> None:
     """Write the tile's part of the pictures."""
-    background = _background_pixel(development)
-    if len(outputs.color) and tile.is_empty:
+    if development.backdrop.entry:
+        if tile.is_empty:
+            clear_film(film, tile, False, outputs, development)
+        call_kernel(development.backdrop.entry, tile, drawing, film.backdrop, development.backdrop.data)
+        if len(outputs.color):
+            _lay_over_backdrop(film.colors, film, tile, 1.0)
+        if len(outputs.radiance):
+            _lay_over_backdrop(film.radiance, film, tile, INFINITY)
+    is_blank, background = tile.is_empty and not development.backdrop.entry, _background_pixel(development)
+    if len(outputs.color) and is_blank:
         fill_pixels(outputs.color, tile, drawing, background)
     elif len(outputs.color):
         for y in range(tile.height):
             for x in range(0, tile.width, WIDTH):
                 pixels = background
-                if drawing.lens.samples == 1:
+                if film.is_direct:
                     pixels = load_pixel_row(film.pixels, 1, 0, x, y)
                 elif bits(load_pixel_row(film.colors, 4, 3, x, y) > 0):
                     pixels = _to_pixel(
-                        _over_background(_load_sums(film.colors, x, y), development), development
+                        _over(_load_sums(film.colors, x, y), development.background), development
                     )
                 store_pixels(outputs.color, tile, drawing, x, y, pixels)
     if len(outputs.radiance):
-        _write_radiance(film, tile, drawing, outputs, development)
+        _write_radiance(film, tile, is_blank, drawing, outputs, development)
+
+
+@subroutine
+def _lay_over_backdrop(sums: Array[Single], film: Film, tile: Tile, brightest: float) -> None:
+    for block in range(tile.block_rows * WIDTH):
+        at = 4 * block * WIDTH
+        laid = _over(
+            extend(load_vec3(sums, at, WIDTH), load(sums, at + 3 * WIDTH)),
+            minimum(film.backdrop[block], brightest),
+        )
+        store_vec3(sums, at, WIDTH, laid.xyz)
+        store(sums, at + 3 * WIDTH, laid.w)
 
 
 class _Pixels(Struct):
@@ -137,14 +174,14 @@ class _Pixels(Struct):
 
 @inlined
 def _write_radiance(
-    film: Film, tile: Tile, drawing: Drawing, outputs: Outputs, development: Development
+    film: Film, tile: Tile, is_blank: bool, drawing: Drawing, outputs: Outputs, development: Development
 ) -> None:
     for y in range(tile.height):
         row = after(outputs.radiance, (tile.top + y) * drawing.lens.width + tile.left)
         for x in range(0, tile.width, WIDTH):
-            sums = splat(Vec4(0, 0, 0, 0)) if tile.is_empty else _load_sums(film.radiance, x, y)
+            sums = splat(Vec4(0, 0, 0, 0)) if is_blank else _load_sums(film.radiance, x, y)
             is_whole, spare = x + WIDTH <= tile.width, local(_Pixels).radiance
-            store_rows(after(row, x) if is_whole else spare, 0, (_over_background(sums, development).xyz,))
+            store_rows(after(row, x) if is_whole else spare, 0, (_over(sums, development.background).xyz,))
             for i in range(0 if is_whole else tile.width - x):
                 row[x + i] = spare[i]
 
@@ -156,14 +193,15 @@ def _zero(sums: Array[Single], count: int) -> None:
 
 
 @inlined
-def _accumulate(
-    sums: Array[Single], tile: Tile, samples: int, batch: Batch, patches: Array[Patch], first: int, count: int
-) -> None:
-    taken = 0
-    for _ in range(count):
-        patch = patches[first]
+def _accumulate(sums: Array[Single], fragments: Fragments, samples: int, batch: Batch) -> None:
+    tile, current, taken = fragments.tile, fragments.first, 0
+    is_layered = tile.is_see_through or tile.layer > 0
+    for _ in range(fragments.length):
+        patch = fragments.patches[current]
         lanes, triangle, coverage = Mask(patch.lanes), triangles_in(tile, patch.block, patch.plane), Floats(1)
-        if samples > 1:
+        if is_layered:
+            coverage = where(lanes, expand(load(batch.radiance, 3 * CHANNEL + taken), lanes), 0.0)
+        elif samples > 1:
             coverage = Floats(0)
             for plane in range(4):
                 coverage += where(triangle == triangles_in(tile, patch.block, plane), 0.25, 0.0)
@@ -171,7 +209,7 @@ def _accumulate(
         for channel in range(4):
             at = (4 * patch.block + channel) * WIDTH
             store(sums, at, load(sums, at) + where(lanes, fragment[channel], 0.0) * coverage)
-        first, taken = patch.following, taken + count_bits(patch.lanes)
+        current, taken = patch.following, taken + count_bits(patch.lanes)
 
 
 @inlined
@@ -181,20 +219,20 @@ def _load_sums(sums: Array[Single], x: int, y: int) -> Vec4:
 
 
 @inlined
-def _over_background(sums: Vec4, development: Development) -> Vec4:
-    """Premultiplied colour and alpha."""
-    background = splat(development.background)
-    return sums + extend(background.xyz, 1.0) * ((1 - sums.w) * background.w)
+def _over(sums: Vec4, background: Uniform4) -> Vec4:
+    """Premultiplied colour and alpha, from those of the surfaces and a straight background."""
+    behind = splat(background)
+    return sums + extend(behind.xyz, 1.0) * (maximum(1 - sums.w, 0.0) * behind.w)
 
 
 @inlined
 def _to_pixel(premultiplied: Vec4, development: Development) -> Ints:
     """sRGB with straight alpha. Where nothing shows at all, the background keeps its colour."""
     alpha = premultiplied.w
-    color = where(alpha > 0, premultiplied.xyz * (1 / alpha), development.background.xyz)
+    color = where(alpha > 1e-9, premultiplied.xyz * (1 / alpha), development.background.xyz)
     return encode(color) | Ints(alpha * 255 + 0.5) << 24
 
 
 @inlined
 def _background_pixel(development: Development) -> Ints:
-    return _to_pixel(_over_background(splat(Vec4(0, 0, 0, 0)), development), development)
+    return _to_pixel(_over(splat(Vec4(0, 0, 0, 0)), development.background), development)

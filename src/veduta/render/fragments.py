@@ -8,10 +8,11 @@ from typing import Annotated
 
 from veduta.raster.drawing import Drawing, owner
 from veduta.raster.hits import NOTHING, TILE_PIXELS, Tile
+from veduta.raster.lens import MAX_PLANES
 from veduta.scene.clusters import CLUSTER
 from veduta.simd import WIDTH, Array, Int32, Ints, Struct, UInt16, bits, inlined, load, lowest_bit, subroutine
 
-_MOST_PATCHES = 4 * TILE_PIXELS
+_MOST_PATCHES = MAX_PLANES * TILE_PIXELS
 
 
 class Patch(Struct):

@@ -19,7 +19,7 @@ from veduta.geometry import Mesh
 from veduta.geometry.transforms import IDENTITY, Matrix
 from veduta.scene.camera import Camera
 from veduta.scene.lights import Light
-from veduta.scene.materials import Material, Phong
+from veduta.scene.materials import BaseMaterial
 from veduta.scene.snapshot import Layout, Snapshot
 
 # One lock serves all graphs: the work under it holds the GIL anyway, and a single lock can be held
@@ -37,7 +37,7 @@ class Record:
     parent: int | None
     transform: Matrix
     geometry: Mesh | None = None
-    material: Material | Phong | None = None
+    material: BaseMaterial | None = None
     light: Light | None = None
     camera: Camera | None = None
     name: str | None = None

@@ -16,8 +16,8 @@ LIGHT_GREY: RGBA = (0.8, 0.8, 0.8, 1.0)
 WHITE: RGBA = (1.0, 1.0, 1.0, 1.0)
 
 
-class _Surface(Immutable):
-    """What both kinds of material have.
+class BaseMaterial(Immutable):
+    """What every kind of material has.
 
     Attributes:
         has_base_color: whether a colour was given. If not, vertex colours show unchanged.
@@ -57,7 +57,7 @@ class _Surface(Immutable):
         )
 
 
-class Material(_Surface):
+class Material(BaseMaterial):
     """glTF's metallic-roughness material. Each texture multiplies the factor that it belongs to.
 
     Attributes:
@@ -140,7 +140,7 @@ class Material(_Surface):
             vars(self)["emissive"] = (0.0, 0.0, 0.0) if emissive_texture is None else WHITE[:3]
 
 
-class Phong(_Surface):
+class Phong(BaseMaterial):
     """A diffuse colour under Blinn's highlight.
 
     Attributes:

@@ -11,7 +11,7 @@ from veduta.geometry.transforms import Matrix
 from veduta.scene.camera import Camera
 from veduta.scene.graph import Graph, Record
 from veduta.scene.lights import Light
-from veduta.scene.materials import Material, Phong
+from veduta.scene.materials import BaseMaterial
 from veduta.scene.spheres import world_sphere
 
 
@@ -48,12 +48,12 @@ class Node:
         self._assign("geometry", value, Mesh)
 
     @property
-    def material(self) -> Material | Phong | None:
+    def material(self) -> BaseMaterial | None:
         """The material of this node's geometry; None is light grey, or the vertex colours."""
         return self._record.material
 
     @material.setter
-    def material(self, value: Material | Phong | None) -> None:
+    def material(self, value: BaseMaterial | None) -> None:
         self._graph.assign(self._record, "material", checked_material(value))
 
     @property
@@ -148,8 +148,8 @@ def record_of(name: str, value: object, graph: Graph) -> Record:
     return node._record
 
 
-def checked_material(value: object) -> Material | Phong | None:
+def checked_material(value: object) -> BaseMaterial | None:
     """A material or None."""
-    if value is None or isinstance(value, Material | Phong):
+    if value is None or isinstance(value, BaseMaterial):
         return value
     raise TypeError(f"material must be a Material, a Phong or None, got {checks.describe(value)}")

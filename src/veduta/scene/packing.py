@@ -19,12 +19,14 @@ class Instance(Struct):
     node_id: Int32
     material: Int32  # an index into the layout's materials
     double_sided: bool
+    is_see_through: bool  # masked or blended
 
 
 class Instances(Struct):
     rows: Array[Instance]
     triangles: int  # in all
     clusters: int
+    has_see_through: bool
 
 
 def pack_instances(layout: Layout) -> Instances:
@@ -44,7 +46,9 @@ def pack_instances(layout: Layout) -> Instances:
     rows["first_cluster"], rows["end_cluster"] = ends - clusters, ends
     rows["node_id"], rows["material"] = layout.node_id, layout.material_index
     rows["double_sided"] = np.array(sides, bool).take(layout.material_index)
-    return Instances(rows=rows, triangles=faces.sum(), clusters=total)
+    clear = [material is not None and material.alpha_mode != "opaque" for material in layout.materials]
+    rows["is_see_through"] = np.array(clear, bool).take(layout.material_index)
+    return Instances(rows=rows, has_see_through=any(clear), triangles=faces.sum(), clusters=total)
 
 
 @inlined

@@ -13,7 +13,7 @@ from veduta.scene.camera import Camera
 from veduta.scene.framing import world_bounds
 from veduta.scene.graph import Graph, Record
 from veduta.scene.lights import Environment, Light
-from veduta.scene.materials import Material, Phong
+from veduta.scene.materials import BaseMaterial
 from veduta.scene.node import Node, checked_material, handle, record_of
 from veduta.scene.snapshot import Snapshot
 from veduta.scene.spheres import world_sphere
@@ -68,7 +68,7 @@ class Scene:
         self,
         item: "Mesh | Light | Camera | Scene | None" = None,
         *,
-        material: Material | Phong | None = None,
+        material: BaseMaterial | None = None,
         transform: ArrayLike | None = None,
         parent: Node | None = None,
         name: str | None = None,

@@ -8,7 +8,7 @@ from veduta.geometry import Mesh
 from veduta.geometry.immutable import Derivable
 from veduta.geometry.transforms import Matrix
 from veduta.scene.lights import Light
-from veduta.scene.materials import Material, Phong
+from veduta.scene.materials import BaseMaterial
 
 
 class Layout(Derivable):
@@ -23,15 +23,15 @@ class Layout(Derivable):
     """
 
     meshes: list[Mesh]
-    materials: list[Material | Phong | None]
+    materials: list[BaseMaterial | None]
     node_id: NDArray[np.int32]
     mesh_index: NDArray[np.int32]
     material_index: NDArray[np.int32]
 
-    def __init__(self, ids: list[int], meshes: list[Mesh], materials: list[Material | Phong | None]) -> None:
+    def __init__(self, ids: list[int], meshes: list[Mesh], materials: list[BaseMaterial | None]) -> None:
         """Takes one id, mesh and material for each row."""
         mesh_numbers: dict[Mesh, int] = {}
-        material_numbers: dict[Material | Phong | None, int] = {}
+        material_numbers: dict[BaseMaterial | None, int] = {}
         mesh_index = [mesh_numbers.setdefault(mesh, len(mesh_numbers)) for mesh in meshes]
         material_index = [material_numbers.setdefault(each, len(material_numbers)) for each in materials]
         columns = checks.read_only(np.array([ids, mesh_index, material_index], np.int32))

@@ -50,7 +50,7 @@ def layered(
 
 
 @inlined
-def reflectance(finish: Finish, normal: Vec3, view: Vec3, towards: Vec3, softness: float) -> Vec3:
+def reflectance(finish: Finish, normal: Vec3, view: Vec3, towards: Vec3, softness: Floats) -> Vec3:
     """The BRDF times the cosine of the light's angle. `softness` is added to α²."""
     half = normalize(view + towards)
     n_l, n_v = maximum(dot(normal, towards), 0.0), maximum(dot(normal, view), 1e-4)

@@ -1,29 +1,39 @@
 """Materials as stages: kernels, called by address, that turn a batch of surface points into radiance."""
 
+import functools
 import weakref
 from typing import Annotated
 
 from veduta.scene import Material, Phong
+from veduta.scene.materials import BaseMaterial
 from veduta.scene.snapshot import Layout
 from veduta.shading.brdf import ambient_grazing, finish_of, layered, reflectance
-from veduta.shading.lights import Lighting, arrival, dome
+from veduta.shading.lights import (
+    Lighting,
+    aim_lights,
+    diffuse_ambient,
+    illuminate,
+    incident,
+    openness,
+    specular_ambient,
+)
 from veduta.shading.surface import (
     BATCH_GROUPS,
-    CHANNEL,
     NEEDS_HIT,
     NEEDS_TANGENTS,
     NEEDS_UV,
     Batch,
     bend_normal,
+    emit,
+    emit_alpha,
     face_normal,
     fetch_triangle,
     footprints_of,
     normal_at,
     position_at,
 )
-from veduta.shading.textures import PackedTexture, pack_texture, sample
+from veduta.shading.textures import PackedTexture, pack_alpha, pack_texture, sample
 from veduta.simd import (
-    WIDTH,
     Array,
     Floats,
     Reference,
@@ -43,7 +53,6 @@ from veduta.simd import (
     power,
     reflect,
     splat,
-    store_vec3,
     where,
 )
 
@@ -52,6 +61,14 @@ class PackedMaterial(Struct):
     stage: int  # the address of a kernel (batch, material, lighting)
     needs: int  # what it reads of a `Surface`
     is_lit: bool  # if not, it skips exposure and tone mapping too
+    is_phantom: bool  # a see-through one that leaves no mark in depth and ids
+    parameters: int  # the address of a struct of the stage's own, if it has one
+    alpha_stage: int  # like `stage`, and before it: writes alpha, if the material is see-through
+    alpha: Single
+    is_masked: bool
+    cutoff: Single
+    alpha_texture: PackedTexture
+
     color: Uniform3
     tint: Uniform3  # what multiplies vertex colours, where a mesh has them
     color_texture: PackedTexture
@@ -80,16 +97,25 @@ class Materials(Struct):
 
 
 _DEFAULT = Material()
-_packed: weakref.WeakKeyDictionary[Material | Phong, PackedMaterial] = weakref.WeakKeyDictionary()
+_packed: weakref.WeakKeyDictionary[BaseMaterial, PackedMaterial] = weakref.WeakKeyDictionary()
 
 
 def pack_materials(layout: Layout) -> Materials:
     """Use as `layout.derived(pack_materials)`."""
     materials = [material or _DEFAULT for material in layout.materials]
-    return Materials(rows=[_packed.get(each) or _packed.setdefault(each, _pack(each)) for each in materials])
+    return Materials(
+        rows=[_packed.get(each) or _packed.setdefault(each, pack_material(each)) for each in materials]
+    )
 
 
-def _pack(material: Material | Phong) -> PackedMaterial:
+@functools.singledispatch
+def pack_material(material: BaseMaterial) -> PackedMaterial:
+    """Each kind of material registers its own way."""
+    raise TypeError(f"a {type(material).__name__} cannot be drawn")
+
+
+@pack_material.register
+def _pack_standard(material: Material | Phong) -> PackedMaterial:
     if isinstance(material, Phong):
         color, textures = material.diffuse, {"color_texture": material.diffuse_texture}
         stage = {"phong": _shade_phong, "gouraud": _shade_gouraud, "flat": _shade_flat}[material.shading]
@@ -121,6 +147,14 @@ def _pack(material: Material | Phong) -> PackedMaterial:
                 **{name: pack_texture(texture, is_color=name in ("color_texture", "emissive_texture"))}
             )
             needs |= NEEDS_UV << texture.uv_set | (NEEDS_TANGENTS if name == "normal_texture" else 0)
+    if material.alpha_mode != "opaque":
+        packed.update(
+            alpha_stage=_find_alpha.address,
+            alpha=color[3],
+            is_masked=material.alpha_mode == "mask",
+            cutoff=material.alpha_cutoff,
+            alpha_texture=pack_alpha(textures["color_texture"]),
+        )
     tint = color[:3] if material.has_base_color else (1, 1, 1)
     packed.update(
         stage=stage.address, needs=needs, is_lit=stage is not _shade_unlit, color=color[:3], tint=tint
@@ -149,20 +183,29 @@ def _or_white(texels: Array[Vec3], group: int, texture: PackedTexture) -> Vec3:
 def _base_color(batch: Batch, material: PackedMaterial, texels: Array[Vec3], group: int) -> Vec3:
     color = splat(material.color)
     if len(batch.placed.mesh.colors):
-        color = batch.surfaces[group].color * material.tint
+        color = batch.surfaces[group].color.xyz * material.tint
     return color * texels[group] if material.color_texture.is_present else color
 
 
-@inlined
-def _emit(batch: Batch, group: int, radiance: Vec3) -> None:
-    store_vec3(batch.radiance, group * WIDTH, CHANNEL, radiance)
+@kernel
+def _find_alpha(batch: Batch, material: PackedMaterial, lighting: Lighting) -> None:
+    texels = _sample(local(_Texels), batch, material.alpha_texture)
+    for group in range(batch.groups):
+        alpha = material.alpha * _or_white(texels, group, material.alpha_texture).x
+        if len(batch.placed.mesh.colors):
+            alpha *= batch.surfaces[group].color.w
+        emit_alpha(
+            batch,
+            group,
+            where(alpha >= material.cutoff, 1.0, 0.0) if material.is_masked else minimum(alpha, 1.0),
+        )
 
 
 @kernel
 def _shade_unlit(batch: Batch, material: PackedMaterial, lighting: Lighting) -> None:
     colors = _sample(local(_Texels), batch, material.color_texture)
     for group in range(batch.groups):
-        _emit(batch, group, _base_color(batch, material, colors, group))
+        emit(batch, group, _base_color(batch, material, colors, group))
 
 
 @kernel
@@ -172,6 +215,7 @@ def _shade_physical(batch: Batch, material: PackedMaterial, lighting: Lighting) 
     shelters = _sample(local(_Texels), batch, material.occlusion_texture)
     glows = _sample(local(_Texels), batch, material.emissive_texture)
     colors = _sample(local(_Texels), batch, material.color_texture)
+    illuminate(batch, lighting)
     for group in range(batch.groups):
         surface = batch.surfaces[group]
         color = _base_color(batch, material, colors, group)
@@ -184,36 +228,34 @@ def _shade_physical(batch: Batch, material: PackedMaterial, lighting: Lighting) 
             normal = bend_normal(surface, bump * Vec3(material.normal_scale, material.normal_scale, 1))
 
         finish = finish_of(color, metallic, roughness, material.reflectance, material.specular)
-        if lighting.has_dome:
-            occlusion = 1 + material.occlusion_strength * (
-                _or_white(shelters, group, material.occlusion_texture).x - 1
-            )
-            diffuse, mirrored = dome(lighting, normal, 1.0), dome(lighting, reflect(view, normal), roughness)
+        if lighting.has_ambient:
+            shelter = _or_white(shelters, group, material.occlusion_texture).x
+            occlusion = (1 + material.occlusion_strength * (shelter - 1)) * openness(batch, group)
+            diffuse = diffuse_ambient(lighting, normal)
+            mirrored = specular_ambient(lighting, reflect(view, normal), roughness)
             radiance += (
                 layered(finish, ambient_grazing(finish, dot(normal, view)), diffuse, mirrored) * occlusion
             )
-        for i in range(len(lighting.lights)):
-            light = lighting.lights[i]
-            towards, strength = arrival(light, surface.position, batch.eye)
-            radiance += reflectance(finish, normal, view, towards, light.softness) * strength
-        _emit(batch, group, radiance)
+        for i in range(batch.light_count):
+            towards, strength, softness = incident(batch, lighting, i, group)
+            radiance += reflectance(finish, normal, view, towards, softness) * strength
+        emit(batch, group, radiance)
 
 
 @inlined
 def _blinn_phong(
-    batch: Batch,
-    material: PackedMaterial,
-    lighting: Lighting,
-    color: Vec3,
-    position: Vec3,
-    normal: Vec3,
-    view: Vec3,
+    batch: Batch, material: PackedMaterial, lighting: Lighting, colors: Array[Vec3], group: int
 ) -> Vec3:
+    color, normal, view = (
+        _base_color(batch, material, colors, group),
+        batch.surfaces[group].normal,
+        batch.surfaces[group].view,
+    )
     radiance = splat(Vec3(0, 0, 0))
-    if lighting.has_dome:
-        radiance = color * dome(lighting, normal, 1.0)
-    for i in range(len(lighting.lights)):
-        towards, strength = arrival(lighting.lights[i], position, batch.eye)
+    if lighting.has_ambient:
+        radiance = color * diffuse_ambient(lighting, normal) * openness(batch, group)
+    for i in range(batch.light_count):
+        towards, strength, _ = incident(batch, lighting, i, group)
         cosine = dot(normal, towards)
         half = view + towards
         aligned, peak = dot(normal, half), Floats(0)
@@ -228,58 +270,46 @@ def _blinn_phong(
 @kernel
 def _shade_phong(batch: Batch, material: PackedMaterial, lighting: Lighting) -> None:
     colors = _sample(local(_Texels), batch, material.color_texture)
+    illuminate(batch, lighting)
     for group in range(batch.groups):
-        surface = batch.surfaces[group]
-        color = _base_color(batch, material, colors, group)
-        _emit(
-            batch,
-            group,
-            _blinn_phong(batch, material, lighting, color, surface.position, surface.normal, surface.view),
-        )
+        emit(batch, group, _blinn_phong(batch, material, lighting, colors, group))
 
 
 @inlined
-def _blinn_phong_at(
-    batch: Batch, material: PackedMaterial, lighting: Lighting, color: Vec3, position: Vec3, normal: Vec3
-) -> Vec3:
-    """The same at some other point of the triangle than the one in the pixel."""
-    view = direction_of(batch.viewer.xyz - position * batch.viewer.w)
-    return _blinn_phong(batch, material, lighting, color, position, normal, view)
+def _move_surfaces(batch: Batch, lighting: Lighting, weights: Vec2, is_flat: bool) -> None:
+    """Make each surface another point of its triangle. Colours and shadows stay the pixel's own."""
+    for group in range(batch.groups):
+        surface, placed = batch.surfaces[group], batch.placed
+        corners = fetch_triangle(placed.mesh, surface.triangle)
+        surface.position = position_at(placed, corners, weights)
+        surface.view = direction_of(batch.viewer.xyz - surface.position * batch.viewer.w)
+        surface.normal = (
+            face_normal(placed, corners, surface.side)
+            if is_flat
+            else normal_at(placed, corners, weights, surface.side)
+        )
+    aim_lights(batch, lighting)
 
 
 @kernel
 def _shade_gouraud(batch: Batch, material: PackedMaterial, lighting: Lighting) -> None:
-    """Light is found at the corners and blended. The colour, and so a texture, stays the pixel's own."""
-    placed = batch.placed
-    colors = _sample(local(_Texels), batch, material.color_texture)
-    for group in range(batch.groups):
-        surface = batch.surfaces[group]
-        color, corners = (
-            _base_color(batch, material, colors, group),
-            fetch_triangle(placed.mesh, surface.triangle),
-        )
-        weights = Vec3(1 - surface.weights.x - surface.weights.y, surface.weights.x, surface.weights.y)
-        radiance = splat(Vec3(0, 0, 0))
-        for corner in range(3):
-            at = splat(Vec2(corner == 1, corner == 2))
-            position, normal = position_at(placed, corners, at), normal_at(placed, corners, at, surface.side)
-            radiance += _blinn_phong_at(batch, material, lighting, color, position, normal) * weights[corner]
-        _emit(batch, group, maximum(radiance, 0.0))
+    """Light is found at the corners, and blended."""
+    colors, sums = _sample(local(_Texels), batch, material.color_texture), local(_Texels).groups
+    illuminate(batch, lighting)
+    for corner in range(3):
+        _move_surfaces(batch, lighting, splat(Vec2(corner == 1, corner == 2)), False)
+        for group in range(batch.groups):
+            u, v = batch.surfaces[group].weights.x, batch.surfaces[group].weights.y
+            part = _blinn_phong(batch, material, lighting, colors, group) * Vec3(1 - u - v, u, v)[corner]
+            sums[group] = sums[group] + part if corner else part
+            emit(batch, group, maximum(sums[group], 0.0))
 
 
 @kernel
 def _shade_flat(batch: Batch, material: PackedMaterial, lighting: Lighting) -> None:
     """Light is found once for each triangle: at its centroid, with its own normal."""
-    placed = batch.placed
     colors = _sample(local(_Texels), batch, material.color_texture)
+    illuminate(batch, lighting)
+    _move_surfaces(batch, lighting, splat(Vec2(1 / 3, 1 / 3)), True)
     for group in range(batch.groups):
-        surface = batch.surfaces[group]
-        color, corners = (
-            _base_color(batch, material, colors, group),
-            fetch_triangle(placed.mesh, surface.triangle),
-        )
-        position, normal = (
-            position_at(placed, corners, Vec2(1 / 3, 1 / 3)),
-            face_normal(placed, corners, surface.side),
-        )
-        _emit(batch, group, _blinn_phong_at(batch, material, lighting, color, position, normal))
+        emit(batch, group, _blinn_phong(batch, material, lighting, colors, group))

@@ -8,10 +8,12 @@ from veduta.simd import (
     Array,
     Exact3,
     Floats,
+    Int32,
     Ints,
     Matrix,
     Reference,
     Single,
+    Stage,
     Struct,
     Uniform2,
     Uniform3,
@@ -30,6 +32,8 @@ from veduta.simd import (
     normalize,
     prefetch,
     splat,
+    store,
+    store_vec3,
     transform_direction,
     transform_point,
     where,
@@ -42,7 +46,7 @@ BATCH_SIZE = BATCH_GROUPS * WIDTH
 CHANNEL = BATCH_SIZE + WIDTH
 
 # What `describe` works out besides the normal and vertex colours.
-NEEDS_POSITION, NEEDS_HIT, NEEDS_TANGENTS, NEEDS_UV, NEEDS_UV1 = 1, 2, 4, 8, 16
+NEEDS_POSITION, NEEDS_HIT, NEEDS_FACE_NORMAL, NEEDS_TANGENTS, NEEDS_UV, NEEDS_UV1 = (1 << i for i in range(6))
 
 
 class PlacedMesh(Struct):
@@ -87,12 +91,31 @@ class Surface(Struct):
     normal: Vec3
     view: Vec3
     position: Vec3
-    color: Vec3
+    face_normal: Vec3
+    color: Vec4
     along_u: Vec3  # of any length: how the position changes with the normal map's coordinates
     along_v: Vec3
     triangle: Ints
     weights: Vec2
     side: Floats
+
+
+class Arrival(Struct):
+    """One light, at WIDTH points."""
+
+    towards: Vec3
+    strength: Vec3  # irradiance at normal incidence, divided by π
+    softness: Floats  # widens highlights, as a lamp of some size does: a GGX α²
+    visibility: Floats
+
+
+class Surroundings(Struct):
+    """What a method of rendering knows of the rest of the scene. `shading` only calls it."""
+
+    needs: int  # what these stages read of a `Surface`
+    shadows: Array[Stage]  # empty, or for each light: (batch, light, arrivals, data) sets `visibility`
+    occlusion: Stage  # (batch, data) sets `openness`
+    behind: Stage  # what transmissive materials see through to
 
 
 class Batch(Struct):
@@ -104,7 +127,13 @@ class Batch(Struct):
     groups: int
     surfaces: Annotated[Array[Surface], BATCH_GROUPS]
     footprints: Annotated[Array[Footprint], 2 * BATCH_GROUPS]  # [set of coordinates][group]
-    radiance: Annotated[Array[Single], 3 * CHANNEL]
+    radiance: Annotated[Array[Single], 4 * CHANNEL]  # and alpha, if the material is see-through
+    surroundings: Reference[Surroundings]
+    # Written by `illuminate`.
+    light_count: int
+    lights: Array[Int32]  # those that reach the batch
+    arrivals: Array[Arrival]  # [light that reaches it][group]
+    openness: Annotated[Array[Floats], BATCH_GROUPS]  # the share of ambient light that is not occluded
 
 
 @inlined
@@ -140,6 +169,17 @@ def face_normal(placed: PlacedMesh, corners: Triangle, side: Floats) -> Vec3:
 
 
 @inlined
+def emit(batch: Batch, group: int, radiance: Vec3) -> None:
+    """A material's result."""
+    store_vec3(batch.radiance, group * WIDTH, CHANNEL, radiance)
+
+
+@inlined
+def emit_alpha(batch: Batch, group: int, alpha: Floats) -> None:
+    store(batch.radiance, 3 * CHANNEL + group * WIDTH, alpha)
+
+
+@inlined
 def footprints_of(batch: Batch, uv_set: int) -> Array[Footprint]:
     return after(batch.footprints, uv_set * BATCH_GROUPS)
 
@@ -153,8 +193,10 @@ def describe(batch: Batch, group: int, corners: Triangle, hit: Hit, needs: int, 
         surface.position = position_at(placed, corners, hit.weights)
     if needs & NEEDS_HIT:
         surface.triangle, surface.weights, surface.side = hit.triangle, hit.weights, hit.side
+    if needs & NEEDS_FACE_NORMAL:
+        surface.face_normal = face_normal(placed, corners, hit.side)
     if len(mesh.colors):
-        surface.color = maximum(_interpolate(mesh.colors, hit).xyz, 0.0)
+        surface.color = maximum(_interpolate(mesh.colors, hit), 0.0)
     for uv_set in range(2):
         if needs & (NEEDS_UV << uv_set):
             uv_ab, uv_ac = _describe_footprint(footprints_of(batch, uv_set)[group], mesh.uv[uv_set], hit)

@@ -1,7 +1,10 @@
 """Texture look-ups: wrapped, transformed, and filtered trilinearly in linear light."""
 
+import copy
+import weakref
 from typing import Annotated
 
+from veduta.images import Image
 from veduta.scene import Texture
 from veduta.shading.mipmaps import MAX_LEVELS, decode, full_scale, mip_maps
 from veduta.shading.surface import BATCH_GROUPS, Footprint
@@ -80,6 +83,20 @@ def pack_texture(texture: Texture | None, *, is_color: bool) -> PackedTexture:
         u_from_uv=u_from_uv,
         v_from_uv=v_from_uv,
     )
+
+
+_alphas: weakref.WeakKeyDictionary[Image, Image] = weakref.WeakKeyDictionary()
+
+
+def pack_alpha(texture: Texture | None) -> PackedTexture:
+    """A texture's alpha, as a grey data texture."""
+    if texture is None or texture.image.pixels.shape[2] < 4:
+        return PackedTexture()
+    if texture.image not in _alphas:
+        _alphas[texture.image] = Image(texture.image.pixels[..., 3])
+    twin = copy.copy(texture)
+    vars(twin)["image"] = _alphas[texture.image]
+    return pack_texture(twin, is_color=False)
 
 
 @inlined

@@ -61,7 +61,7 @@ from veduta.simd.lanes import (
     where,
     widen,
 )
-from veduta.simd.layout import Reference, Struct
+from veduta.simd.layout import Reference, Stage, Struct
 from veduta.simd.maths import INFINITY, arccos, binade, clamp, exp2, log2, mix, power, saturate
 from veduta.simd.memory import Scratch, empty, padded
 from veduta.simd.pool import get_threads, run_tasks, set_threads, share, tasks_for
@@ -109,6 +109,7 @@ __all__ = [
     "Reference",
     "Scratch",
     "Single",
+    "Stage",
     "Struct",
     "Task",
     "UInt16",

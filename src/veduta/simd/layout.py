@@ -280,3 +280,16 @@ class Struct:
         """Write fields from Python values: arrays for `Array`s, and sequences for vectors and tuples."""
         for name, value in values.items():
             self.fields[name].__set__(self, value)
+
+
+class Stage(Struct):
+    """A kernel to call by address, with a struct of its own as the last argument. All zero, it is none."""
+
+    entry: int
+    data: int
+
+    def __init__(self, kernel: Any = None, data: Struct | None = None) -> None:
+        super().__init__(
+            entry=0 if kernel is None else kernel.address, data=0 if data is None else data.address
+        )
+        self._kept["data"] = [data]

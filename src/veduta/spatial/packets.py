@@ -114,7 +114,7 @@ def _meets_root(rays: LocalRays, tree: Tree) -> Mask:
         (tree.box.low - rays.padding - rays.origin) * inverse,
         (tree.box.high + rays.padding - rays.origin) * inverse,
     )
-    return maximum(largest(minimum(low, high)), 0.0) <= smallest(maximum(low, high))
+    return maximum(largest(splat(minimum(low, high))), 0.0) <= smallest(splat(maximum(low, high)))
 
 
 @inlined

@@ -5,7 +5,7 @@ An operation is one Python function, an emitter, from a builder and such values 
 - an LLVM value: int (i64), float (double), bool (i1), or a vector of WIDTH lanes
 - a `Vec`, a tuple or a named tuple of values
 - a `Run` (an array), a `Place` (a struct) or `Places` (a struct in each lane)
-- None, or a Python object known at compile time
+- None, or something known at compile time: a struct's class, or the `Static` type of a function
 """
 
 from collections.abc import Callable, Sequence
@@ -153,6 +153,8 @@ def type_of(value: Value) -> Any:
     match value:
         case None:
             return types.none
+        case Static():
+            return value
         case Vec():
             name = f"Vector{len(value)}[{type_of(value[0])}]"
             return _Native(name, ir.ArrayType(value[0].type, len(value)), Vec, len(value))
@@ -172,7 +174,7 @@ def unbox(builder: Builder, numba_type: Any, boxed: Any) -> Value:
     if isinstance(numba_type, types.IntegerLiteral):
         return INT(numba_type.literal_value)
     if isinstance(numba_type, Static):
-        return numba_type.value
+        return numba_type if isinstance(numba_type, types.Callable) else numba_type.value
     if numba_type == types.none:
         return None
     if isinstance(numba_type, types.BaseTuple):
@@ -190,7 +192,7 @@ def unbox(builder: Builder, numba_type: Any, boxed: Any) -> Value:
 def box(context: Any, builder: Builder, value: Value) -> Any:
     """The one LLVM value in which Numba holds `value`."""
     match value:
-        case None:
+        case None | Static():
             return context.get_dummy_value()
         case Vec():
             return cgutils.pack_array(builder, value)

@@ -1,0 +1,105 @@
+"""Drawing one view into arrays: the step that pictures, shadow maps and other passes all go through."""
+
+import functools
+import threading
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from veduta.raster.layers import Layering, draw_layers
+from veduta.raster.lens import make_lens
+from veduta.raster.pipeline import Report, rasterize
+from veduta.render.blending import shade_layer, show_front, weigh
+from veduta.render.deferred import Benches, Shading, shade_tile
+from veduta.render.film import Development
+from veduta.render.outputs import Outputs, write_depth, write_ids
+from veduta.scene import Camera
+from veduta.scene.packing import pack_instances
+from veduta.scene.snapshot import Snapshot
+from veduta.shading.lights import Lighting
+from veduta.shading.materials import pack_materials
+from veduta.shading.surface import BATCH_GROUPS, Surroundings
+from veduta.simd import WIDTH, Kernel, Stage, empty, get_threads
+
+#: For each output: the shape of a pixel, its dtype, and the stage that writes it.
+OUTPUTS: dict[str, tuple[tuple[int, ...], np.dtype[Any], Kernel]] = {
+    "color": ((4,), np.dtype(np.uint8), shade_tile),
+    "radiance": ((3,), np.dtype(np.float32), shade_tile),
+    "depth": ((), np.dtype(np.float32), write_depth),
+    "node_id": ((), np.dtype(np.int32), write_ids),
+    "face_id": ((), np.dtype(np.int32), write_ids),
+}
+
+
+class Look(NamedTuple):
+    """All that colour and radiance depend on, besides the snapshot and the camera."""
+
+    lighting: Lighting
+    surroundings: Surroundings
+    development: Development
+    samples: int
+
+
+_UNSHADED = Look(Lighting(lights=[]), Surroundings(), Development(), 1)
+
+
+class _Memory(threading.local):
+    def __init__(self) -> None:
+        self.benches, self.layering = Benches(), Layering()
+
+
+_memory = _Memory()
+
+
+def allocate(
+    names: tuple[str, ...], size: tuple[int, int], views: tuple[int, ...] = ()
+) -> dict[str, NDArray[Any]]:
+    """Arrays for the named outputs."""
+    shape = (*views, size[1], size[0])
+    return {name: empty(shape + OUTPUTS[name][0], OUTPUTS[name][1]) for name in names}
+
+
+def draw_view(
+    snapshot: Snapshot, camera: Camera, pictures: dict[str, NDArray[Any]], look: Look | None = None
+) -> Report:
+    """Fill `pictures`, by their names. Colour and radiance need a `look`."""
+    is_layered, workers = snapshot.layout.derived(pack_instances).has_see_through, get_threads()
+    stages, needs_centres = _plan(tuple(pictures), is_layered)
+    targets = {**pictures, "color": pictures["color"].view(np.int32)} if "color" in pictures else pictures
+    shading, layering = Shading(outputs=Outputs(**targets), is_shaded=look is not None), None
+    if look or is_layered:
+        lighting, surroundings, development, _ = look or _UNSHADED
+        lights, benches = len(lighting.lights), _memory.benches
+        benches.reserve(
+            benches=workers,
+            run_of=workers * len(snapshot.world_from_object),
+            lights=workers * (lights + WIDTH),
+            arrivals=workers * lights * BATCH_GROUPS,
+        )
+        shading.update(
+            development=development,
+            materials=snapshot.layout.derived(pack_materials),
+            lighting=lighting,
+            surroundings=surroundings,
+            memory=benches,
+        )
+    if is_layered:
+        shading.weigh, _memory.layering.stage = weigh.address, shade_layer.address
+        _memory.layering.reserve(layers=workers)
+        layering = Stage(draw_layers, _memory.layering)
+    lens = make_lens(
+        camera.pixel_from_view, camera.clip_planes, camera.size, (look or _UNSHADED).samples, needs_centres
+    )
+    return rasterize(snapshot, camera.pose, lens, stages, shading, layering, workers)
+
+
+@functools.lru_cache(64)
+def _plan(names: tuple[str, ...], is_layered: bool) -> tuple[NDArray[np.int64], bool]:
+    """The stages' addresses, and whether any reads the hits at pixel centres."""
+    wanted = dict.fromkeys(OUTPUTS[name][2] for name in names)
+    of_centres = [stage for stage in wanted if stage is not shade_tile]
+    stages = (
+        [shade_tile] * (shade_tile in wanted) + [show_front] * (is_layered and bool(of_centres)) + of_centres
+    )
+    return np.array([stage.address for stage in stages], np.int64), bool(of_centres)

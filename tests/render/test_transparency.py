@@ -1,0 +1,89 @@
+"""Masked and blended surfaces, against compositing by hand."""
+
+import numpy as np
+import pytest
+
+import reference
+import veduta as vd
+from shapes import CAMERA_A, crowd, draw, quad, wall
+
+
+def glass(*rgba, **options):
+    return vd.Material(rgba, unlit=True, **options)
+
+
+def scene_with(*pairs):
+    scene = vd.Scene()
+    for mesh, material in pairs:
+        scene.add(mesh, material=material)
+    return scene
+
+
+@pytest.mark.parametrize("samples", [1, 4])
+@pytest.mark.parametrize("step", [1, -1])
+def test_c10_crossing_sheets_in_either_order(samples, step):
+    def sheet(slope):
+        return quad([(x, y, -3 + slope * x) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))])
+
+    sheets = [(sheet(1), glass(1, 0, 0, 0.5)), (sheet(-1), glass(0, 0, 1, 0.5))]
+    color = draw(scene_with(*sheets[::step]), samples=samples, background="#ffffff").color
+    np.testing.assert_allclose(color[23, [40, 23]], [(225, 137, 188, 255), (188, 137, 225, 255)], atol=1)
+
+
+@pytest.mark.parametrize("samples", [1, 4])
+@pytest.mark.parametrize("outputs", [("color", "depth", "node_id"), ("depth", "node_id")])
+def test_c11_cut_out_texels_leave_no_depth_or_id(samples, outputs):
+    cutout = glass(
+        1, 1, 1, 1, alpha_mode="mask", base_color_texture=np.uint8([[(255, 0, 0, 0), (255, 0, 0, 255)]])
+    )
+    square = wall(-2, (-1, 1), (-1, 1), uv=[(0, 1), (1, 1), (1, 0), (0, 0)])
+    frame = draw(
+        scene_with((square, cutout), (wall(-4), glass(0, 1, 0, 1))), samples=samples, outputs=outputs
+    )
+    assert frame.node_id[23, [20, 43]].tolist() == [1, 0]
+    np.testing.assert_allclose(frame.depth[23, [20, 43]], [4, 2], rtol=1e-5)
+    if "color" in outputs:
+        assert frame.color[23, [20, 43]].tolist() == [[0, 255, 0, 255], [255, 0, 0, 255]]
+
+
+@pytest.mark.parametrize("samples", [1, 4])
+def test_c13_a_shared_edge_is_drawn_once(samples):
+    scene = scene_with((wall(-2, (-0.4, 0.4), (-0.4, 0.4)), glass(1, 1, 1, 0.5)))
+    expected = np.zeros((48, 64))
+    expected[14:34, 22:42] = 128
+    np.testing.assert_array_equal(draw(scene, samples=samples).color[..., 3], expected)
+
+
+@pytest.mark.parametrize("samples", [1, 4])
+@pytest.mark.parametrize("count", [3, 8, 9, 50])
+def test_any_number_of_layers_in_any_order(count, samples):
+    rng = np.random.default_rng(count)
+    colors, depths = rng.random((count, 4)) * (1, 1, 1, 0.2), rng.uniform(2, 5, count)
+    pairs = [(wall(-depth), glass(*color)) for color, depth in zip(colors, depths, strict=True)]
+    frame = draw(scene_with(*pairs, (wall(-4.5), glass(0.2, 0.4, 0.6, 1))), samples=samples)
+    expected = np.array([0.2, 0.4, 0.6])
+    for color in colors[depths < 4.5][np.argsort(-depths[depths < 4.5])]:
+        expected += (color[:3] - expected) * color[3]
+    np.testing.assert_allclose(frame.radiance, np.broadcast_to(expected, (48, 64, 3)), rtol=1e-5)
+    assert (frame.node_id == depths.argmin()).all()
+
+
+def test_coincident_layers_stack_in_the_order_added_and_show_on_an_opaque_surface():
+    tilted = quad([(-9, -9, -2), (9, -9, -5), (9, 9, -6), (-9, 9, -3)])
+    layers = [(tilted, glass(i % 2, 0, 0, 0.5)) for i in range(12)]
+    frame = draw(scene_with(*layers, (tilted, glass(0, 1, 0, 1))))
+    np.testing.assert_allclose(frame.radiance[10:40, 10:50, 0], 2 / 3 * (1 - 0.25**6), rtol=1e-5)
+
+
+def test_vertex_alpha_and_opaque_mode():
+    faint = wall(-2, colors=vd.linear([(1, 1, 1, 0.25)] * 4))
+    assert (draw(scene_with((faint, glass(1, 1, 1, 1, alpha_mode="blend")))).color[..., 3] == 64).all()
+    assert (draw(scene_with((faint, glass(1, 1, 1, 0.5, alpha_mode="opaque")))).color[..., 3] == 255).all()
+
+
+def test_a_mask_that_keeps_everything_looks_opaque():
+    camera = vd.Camera.perspective(vd.look_at((1, 1, 2), (0, 0, 0)), 1.5, CAMERA_A.size)
+    opaque, masked = (crowd(60, [vd.Material(alpha_mode=mode)]) for mode in ("opaque", "mask"))
+    frames = [draw(scene, camera, samples=4, lighting="studio") for scene in (opaque, masked)]
+    np.testing.assert_allclose(frames[1].color, frames[0].color, atol=1)
+    reference.assert_matches(frames[1], masked)
