@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike, NDArray
 from veduta import checks
 from veduta.geometry import measures
 from veduta.geometry.attributes import Elements
-from veduta.geometry.immutable import Derivable
+from veduta.geometry.base import Geometry
 from veduta.geometry.mesh import checked_points
 from veduta.images import Linear
 
 
-class Lines(Derivable):
+class Lines(Geometry):
     """Immutable line segments. Inputs are copied; every array is read-only and C-contiguous.
 
     Attributes:
@@ -39,6 +39,10 @@ class Lines(Derivable):
         vars(self).update(
             points=positions, segments=ends, colors=_checked_colors(colors, len(positions)), _derived={}
         )
+
+    @property
+    def is_empty(self) -> bool:
+        return not len(self.segments)
 
     @property
     def bounds(self) -> NDArray[np.float64]:

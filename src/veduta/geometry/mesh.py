@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from veduta import checks
 from veduta.geometry import measures
 from veduta.geometry.attributes import Attribute, Elements, linear_rgba
-from veduta.geometry.immutable import Derivable
+from veduta.geometry.base import Geometry
 from veduta.geometry.polygons import Polygons, checked_faces
 from veduta.geometry.spheres import Sphere, sphere_around
 from veduta.geometry.triangulation import triangulate
@@ -23,7 +23,7 @@ T = TypeVar("T")
 DEFAULT_CREASE_ANGLE = math.radians(40)
 
 
-class Mesh(Derivable):
+class Mesh(Geometry):
     """An immutable triangle mesh. Inputs are copied; every array is read-only and C-contiguous.
 
     `faces` may be triangles, quads, lists of any lengths, or `Polygons`. Normals, UVs, colours and
@@ -94,6 +94,10 @@ class Mesh(Derivable):
             _original=None,
             _derived={},
         )
+
+    @property
+    def is_empty(self) -> bool:
+        return not len(self.faces)
 
     @property
     def polygons(self) -> Polygons:

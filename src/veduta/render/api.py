@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from time import perf_counter
 
 from veduta import checks
-from veduta.geometry import Mesh
+from veduta.geometry.base import Geometry
 from veduta.render.backgrounds import checked_background, development_for
 from veduta.render.frame import Frame
 from veduta.render.refraction import with_refraction
@@ -25,7 +25,7 @@ _METHODS = {"raster": Raster()}
 
 
 def render(
-    scene: Scene | Mesh,
+    scene: Scene | Geometry,
     camera: Camera | Sequence[Camera] | None = None,
     *,
     size: tuple[int, int] | None = None,

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta import checks
-from veduta.geometry import Mesh
+from veduta.geometry.base import Geometry
 from veduta.geometry.transforms import IDENTITY, Matrix
 from veduta.scene.camera import Camera
 from veduta.scene.lights import Light
@@ -36,7 +36,7 @@ class Record:
     id: int
     parent: int | None
     transform: Matrix
-    geometry: Mesh | None = None
+    geometry: Geometry | None = None
     material: BaseMaterial | None = None
     light: Light | None = None
     camera: Camera | None = None
@@ -158,7 +158,7 @@ class _Flattened:
         self.rows = {record.id: row for row, record in enumerate(records)}
         self.parent_from_node = np.array([record.transform for record in records]).reshape(-1, 4, 4)
         self.lights = [(record.light, row) for row, record in enumerate(records) if record.light]
-        drawn = [record for record in records if record.geometry and len(record.geometry.faces)]
+        drawn = [record for record in records if record.geometry and not record.geometry.is_empty]
         self.drawn_rows = np.array([self.rows[record.id] for record in drawn], np.intp)
         self.layout = Layout(
             [record.id for record in drawn],

@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from veduta import checks
-from veduta.geometry import Mesh
+from veduta.geometry.base import Geometry
 from veduta.geometry.spheres import Sphere
 from veduta.geometry.transforms import Matrix
 from veduta.scene.camera import Camera
@@ -39,13 +39,13 @@ class Node:
         self._record.name = checks.label("name", value)
 
     @property
-    def geometry(self) -> Mesh | None:
+    def geometry(self) -> Geometry | None:
         """The mesh drawn here. Any number of nodes may share one."""
         return self._record.geometry
 
     @geometry.setter
-    def geometry(self, value: Mesh | None) -> None:
-        self._assign("geometry", value, Mesh)
+    def geometry(self, value: Geometry | None) -> None:
+        self._assign("geometry", value, Geometry)
 
     @property
     def material(self) -> BaseMaterial | None:

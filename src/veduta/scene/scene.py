@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from veduta import checks
 from veduta.checks import Vector
 from veduta.geometry import Mesh
+from veduta.geometry.base import Geometry
 from veduta.geometry.merging import merge
 from veduta.geometry.spheres import Sphere
 from veduta.geometry.transforms import IDENTITY, Matrix
@@ -66,7 +67,7 @@ class Scene:
 
     def add(
         self,
-        item: "Mesh | Light | Camera | Scene | None" = None,
+        item: "Geometry | Light | Camera | Scene | None" = None,
         *,
         material: BaseMaterial | None = None,
         transform: ArrayLike | None = None,
@@ -78,15 +79,15 @@ class Scene:
         A Scene is copied in below the new node, with new ids. `material`, if given, replaces all its
         materials; its `up`, `exposure` and `environment` are left behind.
         """
-        if item is not None and not isinstance(item, (Mesh, Light, Camera, Scene)):
+        if item is not None and not isinstance(item, (Geometry, Light, Camera, Scene)):
             raise TypeError(
-                f"item must be a Mesh, a light, a Camera, a Scene or None, got {checks.describe(item)}"
+                f"item must be geometry, a light, a Camera, a Scene or None, got {checks.describe(item)}"
             )
         inserted = item._graph.walk() if isinstance(item, Scene) else None
         record = self._graph.add(
             None if parent is None else record_of("parent", parent, self._graph).id,
             IDENTITY if transform is None else checks.affine("transform", transform),
-            item if isinstance(item, Mesh) else None,
+            item if isinstance(item, Geometry) else None,
             checked_material(material),
             item if isinstance(item, Light) else None,
             item if isinstance(item, Camera) else None,
@@ -165,11 +166,11 @@ class Scene:
                 self._graph.assign(copy, "material", group.material)
 
 
-def as_scene(scene: Scene | Mesh) -> Scene:
+def as_scene(scene: Scene | Geometry) -> Scene:
     """A scene as it is, or bare geometry as the only node of a new one."""
     if isinstance(scene, Scene):
         return scene
-    if not isinstance(scene, Mesh):
+    if not isinstance(scene, Geometry):
         hint = "; read a file with vd.load" if isinstance(scene, str) or hasattr(scene, "__fspath__") else ""
         raise TypeError(f"scene must be a Scene or a Mesh, got {checks.describe(scene)}{hint}")
     result = Scene()
