@@ -21,12 +21,14 @@ class BaseMaterial(Immutable):
 
     Attributes:
         has_base_color: whether a colour was given. If not, vertex colours show unchanged.
+        decal: whether it wins over any other surface that it lies on.
     """
 
     has_base_color: bool
     double_sided: bool
     alpha_mode: AlphaMode
     alpha_cutoff: float
+    decal: bool = False
     name: str | None
     # The checked arguments, with None for those whose default depends on the others.
     _arguments: dict[str, Any]
@@ -112,6 +114,7 @@ class Material(BaseMaterial):
         emissive_texture: TextureLike | None = None,
         alpha_mode: str | None = None,
         alpha_cutoff: float = 0.5,
+        decal: bool = False,
         name: str | None = None,
     ) -> None:
         self._store(
@@ -134,6 +137,7 @@ class Material(BaseMaterial):
             occlusion_strength=checks.number("occlusion_strength", occlusion_strength, 0, 1),
             emissive_texture=as_texture("emissive_texture", emissive_texture),
             alpha_cutoff=checks.number("alpha_cutoff", alpha_cutoff, 0),
+            decal=checks.flag("decal", decal),
             name=checks.label("name", name),
         )
         if emissive is None:
@@ -149,7 +153,7 @@ class Phong(BaseMaterial):
         shininess: the highlight's exponent.
         shading: where light is computed: each pixel ("phong"), corner ("gouraud") or face ("flat").
         diffuse_texture: multiplies `diffuse`.
-        double_sided, alpha_mode, alpha_cutoff: as in `Material`.
+        double_sided, alpha_mode, alpha_cutoff, decal: as in `Material`.
     """
 
     diffuse: RGBA
@@ -169,6 +173,7 @@ class Phong(BaseMaterial):
         *,
         alpha_mode: str | None = None,
         alpha_cutoff: float = 0.5,
+        decal: bool = False,
         name: str | None = None,
     ) -> None:
         self._store(
@@ -181,6 +186,7 @@ class Phong(BaseMaterial):
             diffuse_texture=as_texture("diffuse_texture", diffuse_texture),
             double_sided=checks.flag("double_sided", double_sided),
             alpha_cutoff=checks.number("alpha_cutoff", alpha_cutoff, 0),
+            decal=checks.flag("decal", decal),
             name=checks.label("name", name),
         )
 

@@ -162,12 +162,12 @@ def _pack_standard(material: Material | Phong) -> PackedMaterial:
     return packed
 
 
-class _Texels(Struct):
+class Texels(Struct):
     groups: Annotated[Array[Vec3], BATCH_GROUPS]
 
 
 @inlined
-def _sample(texels: _Texels, batch: Batch, texture: PackedTexture) -> Array[Vec3]:
+def sample_batch(texels: Texels, batch: Batch, texture: PackedTexture) -> Array[Vec3]:
     """A texture's values across the batch, if there is a texture."""
     if texture.is_present:
         sample(texture, footprints_of(batch, texture.uv_set), batch.groups, texels.groups)
@@ -175,12 +175,12 @@ def _sample(texels: _Texels, batch: Batch, texture: PackedTexture) -> Array[Vec3
 
 
 @inlined
-def _or_white(texels: Array[Vec3], group: int, texture: PackedTexture) -> Vec3:
+def or_white(texels: Array[Vec3], group: int, texture: PackedTexture) -> Vec3:
     return texels[group] if texture.is_present else splat(Vec3(1, 1, 1))
 
 
 @inlined
-def _base_color(batch: Batch, material: PackedMaterial, texels: Array[Vec3], group: int) -> Vec3:
+def base_color(batch: Batch, material: PackedMaterial, texels: Array[Vec3], group: int) -> Vec3:
     color = splat(material.color)
     if len(batch.placed.mesh.colors):
         color = batch.surfaces[group].color.xyz * material.tint
@@ -189,9 +189,9 @@ def _base_color(batch: Batch, material: PackedMaterial, texels: Array[Vec3], gro
 
 @kernel
 def _find_alpha(batch: Batch, material: PackedMaterial, lighting: Lighting) -> None:
-    texels = _sample(local(_Texels), batch, material.alpha_texture)
+    texels = sample_batch(local(Texels), batch, material.alpha_texture)
     for group in range(batch.groups):
-        alpha = material.alpha * _or_white(texels, group, material.alpha_texture).x
+        alpha = material.alpha * or_white(texels, group, material.alpha_texture).x
         if len(batch.placed.mesh.colors):
             alpha *= batch.surfaces[group].color.w
         emit_alpha(
@@ -203,25 +203,25 @@ def _find_alpha(batch: Batch, material: PackedMaterial, lighting: Lighting) -> N
 
 @kernel
 def _shade_unlit(batch: Batch, material: PackedMaterial, lighting: Lighting) -> None:
-    colors = _sample(local(_Texels), batch, material.color_texture)
+    colors = sample_batch(local(Texels), batch, material.color_texture)
     for group in range(batch.groups):
-        emit(batch, group, _base_color(batch, material, colors, group))
+        emit(batch, group, base_color(batch, material, colors, group))
 
 
 @kernel
 def _shade_physical(batch: Batch, material: PackedMaterial, lighting: Lighting) -> None:
-    finishes = _sample(local(_Texels), batch, material.metallic_roughness_texture)
-    bumps = _sample(local(_Texels), batch, material.normal_texture)
-    shelters = _sample(local(_Texels), batch, material.occlusion_texture)
-    glows = _sample(local(_Texels), batch, material.emissive_texture)
-    colors = _sample(local(_Texels), batch, material.color_texture)
+    finishes = sample_batch(local(Texels), batch, material.metallic_roughness_texture)
+    bumps = sample_batch(local(Texels), batch, material.normal_texture)
+    shelters = sample_batch(local(Texels), batch, material.occlusion_texture)
+    glows = sample_batch(local(Texels), batch, material.emissive_texture)
+    colors = sample_batch(local(Texels), batch, material.color_texture)
     illuminate(batch, lighting)
     for group in range(batch.groups):
         surface = batch.surfaces[group]
-        color = _base_color(batch, material, colors, group)
-        texel = _or_white(finishes, group, material.metallic_roughness_texture)
+        color = base_color(batch, material, colors, group)
+        texel = or_white(finishes, group, material.metallic_roughness_texture)
         metallic, roughness = material.metallic * texel.z, material.roughness * texel.y
-        radiance = material.emissive * _or_white(glows, group, material.emissive_texture)
+        radiance = material.emissive * or_white(glows, group, material.emissive_texture)
         normal, view = surface.normal, surface.view
         if material.normal_texture.is_present:
             bump = 2 * bumps[group] - 1
@@ -229,7 +229,7 @@ def _shade_physical(batch: Batch, material: PackedMaterial, lighting: Lighting) 
 
         finish = finish_of(color, metallic, roughness, material.reflectance, material.specular)
         if lighting.has_ambient:
-            shelter = _or_white(shelters, group, material.occlusion_texture).x
+            shelter = or_white(shelters, group, material.occlusion_texture).x
             occlusion = (1 + material.occlusion_strength * (shelter - 1)) * openness(batch, group)
             diffuse = diffuse_ambient(lighting, normal)
             mirrored = specular_ambient(lighting, reflect(view, normal), roughness)
@@ -247,7 +247,7 @@ def _blinn_phong(
     batch: Batch, material: PackedMaterial, lighting: Lighting, colors: Array[Vec3], group: int
 ) -> Vec3:
     color, normal, view = (
-        _base_color(batch, material, colors, group),
+        base_color(batch, material, colors, group),
         batch.surfaces[group].normal,
         batch.surfaces[group].view,
     )
@@ -269,7 +269,7 @@ def _blinn_phong(
 
 @kernel
 def _shade_phong(batch: Batch, material: PackedMaterial, lighting: Lighting) -> None:
-    colors = _sample(local(_Texels), batch, material.color_texture)
+    colors = sample_batch(local(Texels), batch, material.color_texture)
     illuminate(batch, lighting)
     for group in range(batch.groups):
         emit(batch, group, _blinn_phong(batch, material, lighting, colors, group))
@@ -294,7 +294,7 @@ def _move_surfaces(batch: Batch, lighting: Lighting, weights: Vec2, is_flat: boo
 @kernel
 def _shade_gouraud(batch: Batch, material: PackedMaterial, lighting: Lighting) -> None:
     """Light is found at the corners, and blended."""
-    colors, sums = _sample(local(_Texels), batch, material.color_texture), local(_Texels).groups
+    colors, sums = sample_batch(local(Texels), batch, material.color_texture), local(Texels).groups
     illuminate(batch, lighting)
     for corner in range(3):
         _move_surfaces(batch, lighting, splat(Vec2(corner == 1, corner == 2)), False)
@@ -308,7 +308,7 @@ def _shade_gouraud(batch: Batch, material: PackedMaterial, lighting: Lighting) -
 @kernel
 def _shade_flat(batch: Batch, material: PackedMaterial, lighting: Lighting) -> None:
     """Light is found once for each triangle: at its centroid, with its own normal."""
-    colors = _sample(local(_Texels), batch, material.color_texture)
+    colors = sample_batch(local(Texels), batch, material.color_texture)
     illuminate(batch, lighting)
     _move_surfaces(batch, lighting, splat(Vec2(1 / 3, 1 / 3)), True)
     for group in range(batch.groups):
