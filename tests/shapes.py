@@ -70,10 +70,10 @@ def crowd(count, materials=(None,), meshes=(CUBE,), seed=0):
     return scene
 
 
-def draw(scene, camera=CAMERA_A, samples=1, **options):
-    """Every output, with only the scene's lights, and no anti-aliasing or tone mapping unless asked for."""
+def draw(scene, camera=CAMERA_A, samples=1, shadows=None, occlusion=False, **options):
+    """Every output, with only the scene's lights, and no anti-aliasing, shadows or tone map unless asked."""
     options = {"outputs": OUTPUTS, "lighting": "scene", "tonemap": None} | options
-    return vd.render(scene, camera, method=vd.Raster(samples), **options)
+    return vd.render(scene, camera, method=vd.Raster(samples, shadows, occlusion), **options)
 
 
 def pictures(scene, samples=4, size=(64, 48)):

@@ -44,7 +44,7 @@ def drawing(scene, model, size, samples):
         frame = vd.render(
             scene,
             camera,
-            method=vd.Raster(samples=samples),
+            method=vd.Raster(samples=samples, shadows=None),
             outputs=("color", "depth"),
             lighting="scene",
             tonemap=None,
