@@ -20,6 +20,7 @@ from veduta.images import Image, linear
 from veduta.io import load
 from veduta.render import Frame, Raster, Stats, render
 from veduta.scene import (
+    AreaLight,
     Camera,
     DirectionalLight,
     Environment,
@@ -28,6 +29,7 @@ from veduta.scene import (
     Phong,
     PointLight,
     Scene,
+    SpotLight,
     Texture,
 )
 from veduta.simd import get_threads, set_threads
@@ -45,6 +47,7 @@ from veduta.spatial import (
 
 __all__ = [
     "AllHits",
+    "AreaLight",
     "Camera",
     "DirectionalLight",
     "Environment",
@@ -64,6 +67,7 @@ __all__ = [
     "Polygons",
     "Raster",
     "Scene",
+    "SpotLight",
     "Stats",
     "Texture",
     "change_of_frame",

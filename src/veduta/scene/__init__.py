@@ -1,7 +1,7 @@
 """Scenes: a hierarchy of nodes that carry geometry, materials, lights and cameras."""
 
 from veduta.scene.camera import Camera
-from veduta.scene.lights import DirectionalLight, Environment, Light, PointLight
+from veduta.scene.lights import AreaLight, DirectionalLight, Environment, Light, PointLight, SpotLight
 from veduta.scene.materials import Material, Phong
 from veduta.scene.node import Node
 from veduta.scene.scene import Scene, as_scene
@@ -9,6 +9,7 @@ from veduta.scene.snapshot import Layout, Snapshot
 from veduta.scene.textures import Texture
 
 __all__ = [
+    "AreaLight",
     "Camera",
     "DirectionalLight",
     "Environment",
@@ -20,6 +21,7 @@ __all__ = [
     "PointLight",
     "Scene",
     "Snapshot",
+    "SpotLight",
     "Texture",
     "as_scene",
 ]

@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from veduta.checks import Vector
 from veduta.scene import DirectionalLight, Environment, PointLight, Scene
 from veduta.scene.lights import Light
 from veduta.scene.snapshot import Snapshot
@@ -44,11 +45,13 @@ class PackedLight(Struct):
 class Lighting(Struct):
     """The lights, and an ambient dome that fades from `sky` along `up` to `ground` below.
 
-    `sources` is for Python: each of `lights` as (light, world_from_light). The studio's is empty.
+    `sources` is for Python: each of `lights` as (light, world_from_light).
+    If `is_studio`, they are the studio's key, fill and rim lamps, in that order.
     """
 
     lights: Array[PackedLight]
     needs: int  # what the lights read of a `Surface`
+    is_studio: bool
     has_ambient: bool
     up: Uniform3
     sky: Uniform3
@@ -186,24 +189,33 @@ def _pack(light: Light, world_from_light: NDArray[np.float64]) -> PackedLight:
     return PackedLight(towards=[-each / length for each in travel], intensity=intensity)
 
 
-def _studio_lights() -> NDArray[np.void]:
-    """A warm key from the upper left, a cool fill from the right, and a rim light: in view space."""
-    towards = np.array([(-0.55, 0.62, 0.56), (0.85, 0.05, 0.52), (0.3, 0.6, -0.74)])
-    lights = np.zeros(len(towards), PackedLight.dtype)
-    lights["towards"] = towards / np.linalg.norm(towards, axis=1, keepdims=True)
-    lights["intensity"] = [(0.78, 0.75, 0.70), (0.17, 0.185, 0.21), (0.3, 0.3, 0.32)]
-    lights["softness"] = [0.015, 0.03, 0.02]
-    return lights
+def _lamp(towards: Vector, radiance: Vector) -> DirectionalLight:
+    return DirectionalLight(np.negative(towards), math.pi, radiance, shadows=False)
 
 
-_STUDIO_LIGHTS = _studio_lights()
+# A warm key from the upper left, a cool fill from the right, and a rim light: in view space.
+_STUDIO_LAMPS = (
+    _lamp((-0.55, 0.62, 0.56), (0.78, 0.75, 0.70)),
+    _lamp((0.85, 0.05, 0.52), (0.17, 0.185, 0.21)),
+    _lamp((0.3, 0.6, -0.74), (0.3, 0.3, 0.32)),
+)
+_STUDIO_LIGHTS = np.zeros(len(_STUDIO_LAMPS), PackedLight.dtype)
+_STUDIO_LIGHTS["towards"] = np.negative([lamp.direction for lamp in _STUDIO_LAMPS])
+_STUDIO_LIGHTS["intensity"] = [lamp.color for lamp in _STUDIO_LAMPS]
+_STUDIO_LIGHTS["softness"] = [0.015, 0.03, 0.02]
 
 
 def studio_lighting(world_from_view: NDArray[np.float64]) -> Lighting:
     """Three soft lamps under a graded dome, which gives metal something to reflect. All follow the camera."""
     lights = _STUDIO_LIGHTS.copy()
     lights["towards"] = _STUDIO_LIGHTS["towards"] @ world_from_view[:3, :3].T
-    up = world_from_view[:3, 1].tolist()
-    return Lighting(
-        lights=lights, has_ambient=True, up=up, sky=(0.40, 0.41, 0.43), ground=(0.075, 0.07, 0.065)
+    lighting = Lighting(
+        lights=lights,
+        is_studio=True,
+        has_ambient=True,
+        up=world_from_view[:3, 1].tolist(),
+        sky=(0.40, 0.41, 0.43),
+        ground=(0.075, 0.07, 0.065),
     )
+    vars(lighting)["sources"] = [(lamp, world_from_view) for lamp in _STUDIO_LAMPS]
+    return lighting
