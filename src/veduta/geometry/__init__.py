@@ -3,6 +3,7 @@
 from veduta.geometry.attributes import PerCorner, PerFace
 from veduta.geometry.lines import Lines
 from veduta.geometry.mesh import Mesh
+from veduta.geometry.points import PointCloud
 from veduta.geometry.polygons import Polygons
 from veduta.geometry.transforms import (
     change_of_frame,
@@ -20,6 +21,7 @@ __all__ = [
     "Mesh",
     "PerCorner",
     "PerFace",
+    "PointCloud",
     "Polygons",
     "change_of_frame",
     "look_at",

@@ -7,9 +7,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from veduta import checks
 from veduta.geometry import measures
-from veduta.geometry.attributes import Elements
 from veduta.geometry.base import Geometry
 from veduta.geometry.mesh import checked_points
+from veduta.geometry.points import MAX_PIXELS, checked_colors
+from veduta.geometry.spheres import Sphere, sphere_around
 from veduta.images import Linear
 
 
@@ -20,14 +21,21 @@ class Lines(Geometry):
         points: (P, 3), float32 if given so, otherwise float64.
         segments: (S, 2) int32 indices of points.
         colors: (P, 3) or (P, 4), in the dtype given; sRGB unless wrapped by `linear`; or None.
+        width: in pixels.
     """
 
     points: NDArray[Any]
     segments: NDArray[np.int32]
     colors: NDArray[Any] | Linear | None
+    width: float
 
     def __init__(
-        self, points: ArrayLike, segments: ArrayLike, *, colors: ArrayLike | Linear | None = None
+        self,
+        points: ArrayLike,
+        segments: ArrayLike,
+        *,
+        colors: ArrayLike | Linear | None = None,
+        width: float = 1.5,
     ) -> None:
         positions, ends = (
             checked_points("points", points, "P"),
@@ -37,7 +45,11 @@ class Lines(Geometry):
             culprit = checks.first_where("segments", ends, ends >= len(positions))
             raise ValueError(f"{culprit}, but there are only {len(positions)} points")
         vars(self).update(
-            points=positions, segments=ends, colors=_checked_colors(colors, len(positions)), _derived={}
+            points=positions,
+            segments=ends,
+            colors=checked_colors(colors, len(positions)),
+            width=checks.number("width", width, 0, MAX_PIXELS, positive=True),
+            _derived={},
         )
 
     @property
@@ -50,6 +62,11 @@ class Lines(Geometry):
         return self.derived(_bounds)
 
     @property
+    def bounding_sphere(self) -> Sphere:
+        """(center, radius) of the smallest sphere around the points that `bounds` holds."""
+        return self.derived(_bounding_sphere)
+
+    @property
     def length(self) -> float:
         """The total length of the segments."""
         return self.derived(_length)
@@ -57,7 +74,12 @@ class Lines(Geometry):
     def transformed(self, matrix: ArrayLike) -> "Lines":
         """The lines under an affine 4×4 matrix, in float64."""
         affine = checks.affine("matrix", matrix)
-        return Lines(self.points @ affine[:3, :3].T + affine[:3, 3], self.segments, colors=self.colors)
+        return Lines(
+            self.points @ affine[:3, :3].T + affine[:3, 3],
+            self.segments,
+            colors=self.colors,
+            width=self.width,
+        )
 
     def __repr__(self) -> str:
         return f"<Lines: {len(self.points)} points, {len(self.segments)} segments>"
@@ -68,20 +90,19 @@ class Lines(Geometry):
             checks.read_only(self.colors.values)
 
 
-def _checked_colors(colors: ArrayLike | Linear | None, count: int) -> NDArray[Any] | Linear | None:
-    if colors is None:
-        return None
-    shape = checks.array("colors", colors.values if isinstance(colors, Linear) else colors).shape
-    if shape not in ((count, 3), (count, 4)):
-        raise ValueError(
-            f"colors must have shape ({count}, 3) or ({count}, 4), a row for each point; got {shape}"
-        )
-    return Elements(count, np.empty((0, 3), np.int32), None).colors(colors)
+def used_points(lines: Lines) -> NDArray[Any]:
+    """The positions of the points that segments use; of all, if there are no segments."""
+    is_used = np.full(len(lines.points), lines.is_empty)
+    is_used[lines.segments] = True
+    return lines.points.compress(is_used, axis=0)
 
 
 def _bounds(lines: Lines) -> NDArray[np.float64]:
-    used = lines.points.take(lines.segments.ravel(), axis=0) if len(lines.segments) else lines.points
-    return checks.read_only(measures.bounds(used))
+    return checks.read_only(measures.bounds(used_points(lines)))
+
+
+def _bounding_sphere(lines: Lines) -> Sphere:
+    return sphere_around(used_points(lines))
 
 
 def _length(lines: Lines) -> float:

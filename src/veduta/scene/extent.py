@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
-from veduta.scene.snapshot import Layout, Snapshot
+from veduta.geometry.base import Geometry
+from veduta.scene.snapshot import Layout, Snapshot, drawn_points
 from veduta.simd import (
     INFINITY,
     WIDTH,
@@ -45,12 +46,16 @@ def reach(snapshot: Snapshot, directions: NDArray[np.float64]) -> NDArray[np.flo
 
 
 def _vertex_table(layout: Layout) -> list[_Vertices]:
-    return [mesh.derived(_vertices) for mesh in layout.meshes]
+    return [geometry.derived(_vertices) for geometry in layout.geometries]
 
 
-def _vertices(mesh: Mesh) -> _Vertices:
-    used = mesh.vertices.take(mesh.shared(_used_in_groups), axis=0).reshape(-1, WIDTH, 3)
-    return _Vertices(groups=np.ascontiguousarray(used.transpose(0, 2, 1), np.float64))
+def _vertices(geometry: Geometry) -> _Vertices:
+    if isinstance(geometry, Mesh):
+        used = geometry.vertices.take(geometry.shared(_used_in_groups), axis=0)
+    else:
+        used = drawn_points(geometry)
+        used = np.pad(used, ((0, -len(used) % WIDTH), (0, 0)), "edge")
+    return _Vertices(groups=np.ascontiguousarray(used.reshape(-1, WIDTH, 3).transpose(0, 2, 1), np.float64))
 
 
 def _used_in_groups(mesh: Mesh) -> NDArray[np.intp]:

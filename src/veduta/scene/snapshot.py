@@ -1,48 +1,86 @@
 """A scene at one moment, flattened into arrays. This is all that renderers and queries see of it."""
 
+from collections.abc import Callable, Sequence
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from veduta import checks
-from veduta.geometry import Mesh
+from veduta.geometry import Lines, Mesh, PointCloud
+from veduta.geometry.base import Geometry
 from veduta.geometry.immutable import Derivable
+from veduta.geometry.lines import used_points
+from veduta.geometry.mesh import used_vertices
 from veduta.geometry.transforms import Matrix
 from veduta.scene.lights import Light
 from veduta.scene.materials import BaseMaterial
+
+#: Says whether a row of a layout belongs to a subset.
+RowTest = Callable[[Geometry, BaseMaterial | None], bool]
 
 
 class Layout(Derivable):
     """What is drawn, apart from where: it stays the same object while only transforms change.
 
-    There is one row for each visible node whose mesh has faces, depth first.
+    There is one row for each visible node whose geometry is not empty, depth first.
 
     Attributes:
-        meshes, materials: each distinct object once, in order of first use. None is the default material.
+        geometries, materials: each distinct object once, in order of first use. None is the default material.
         node_id: (N,) int32.
         mesh_index, material_index: (N,) int32 positions in those lists.
+        meshes: the geometries that are meshes. In the layout of `Snapshot.surfaces`, that is all of them.
+        has_marks: whether there are points or lines.
     """
 
+    geometries: list[Geometry]
     meshes: list[Mesh]
     materials: list[BaseMaterial | None]
     node_id: NDArray[np.int32]
     mesh_index: NDArray[np.int32]
     material_index: NDArray[np.int32]
+    has_marks: bool
+    _subsets: "dict[RowTest, tuple[Layout, NDArray[np.intp]] | None]"
 
-    def __init__(self, ids: list[int], meshes: list[Mesh], materials: list[BaseMaterial | None]) -> None:
-        """Takes one id, mesh and material for each row."""
-        mesh_numbers: dict[Mesh, int] = {}
+    def __init__(
+        self, ids: Sequence[int], geometries: Sequence[Geometry], materials: Sequence[BaseMaterial | None]
+    ) -> None:
+        """Takes one id, geometry and material for each row."""
+        numbers: dict[Geometry, int] = {}
         material_numbers: dict[BaseMaterial | None, int] = {}
-        mesh_index = [mesh_numbers.setdefault(mesh, len(mesh_numbers)) for mesh in meshes]
+        mesh_index = [numbers.setdefault(geometry, len(numbers)) for geometry in geometries]
         material_index = [material_numbers.setdefault(each, len(material_numbers)) for each in materials]
         columns = checks.read_only(np.array([ids, mesh_index, material_index], np.int32))
+        meshes = [geometry for geometry in numbers if isinstance(geometry, Mesh)]
         vars(self).update(
-            meshes=list(mesh_numbers),
+            geometries=list(numbers),
+            meshes=meshes,
             materials=list(material_numbers),
             node_id=columns[0],
             mesh_index=columns[1],
             material_index=columns[2],
+            has_marks=len(meshes) < len(numbers),
+            _subsets={},
             _derived={},
         )
+
+    def rows(self) -> list[tuple[int, Geometry, BaseMaterial | None]]:
+        """The node id, geometry and material of each row."""
+        columns = zip(
+            *(c.tolist() for c in (self.node_id, self.mesh_index, self.material_index)), strict=True
+        )
+        return [(node, self.geometries[shape], self.materials[material]) for node, shape, material in columns]
+
+    def subset(self, keeps: RowTest) -> "tuple[Layout, NDArray[np.intp]] | None":
+        """The layout of the rows that pass a test, and their positions in this one; None if all do."""
+        if keeps not in self._subsets:
+            rows, found = self.rows(), None
+            kept = [index for index, (_, geometry, material) in enumerate(rows) if keeps(geometry, material)]
+            if len(kept) < len(rows):
+                part = Layout(*([rows[index][column] for index in kept] for column in range(3)))  # type: ignore[arg-type]
+                found = part, np.array(kept, np.intp)
+            self._subsets.setdefault(keeps, found)
+        return self._subsets[keeps]
 
 
 class Snapshot(Derivable):
@@ -56,8 +94,43 @@ class Snapshot(Derivable):
     layout: Layout
     world_from_object: NDArray[np.float64]
     lights: list[tuple[Light, Matrix]]
+    _subsets: "dict[RowTest, Snapshot]"
 
     def __init__(
         self, layout: Layout, world_from_object: NDArray[np.float64], lights: list[tuple[Light, Matrix]]
     ) -> None:
-        vars(self).update(layout=layout, world_from_object=world_from_object, lights=lights, _derived={})
+        vars(self).update(
+            layout=layout, world_from_object=world_from_object, lights=lights, _subsets={}, _derived={}
+        )
+
+    @property
+    def surfaces(self) -> "Snapshot":
+        """Without points and lines."""
+        return self.subset(_is_mesh) if self.layout.has_marks else self
+
+    def subset(self, keeps: RowTest) -> "Snapshot":
+        """The rows for which `keeps(geometry, material)` holds, and all the lights; itself if that is all.
+
+        The test is the key of a cache, so pass one defined at module level. The subset's layout stays the
+        same object for as long as this snapshot's does.
+        """
+        if (found := self.layout.subset(keeps)) is None:
+            return self
+        if keeps not in self._subsets:
+            layout, rows = found
+            matrices = checks.read_only(self.world_from_object.take(rows, axis=0))
+            self._subsets.setdefault(keeps, Snapshot(layout, matrices, self.lights))
+        return self._subsets[keeps]
+
+
+def drawn_points(geometry: Geometry) -> NDArray[Any]:
+    """(N, 3): the vertices of a geometry that it draws."""
+    if isinstance(geometry, Mesh):
+        return used_vertices(geometry)
+    if isinstance(geometry, Lines):
+        return used_points(geometry)
+    return checks.instance("geometry", geometry, PointCloud).points
+
+
+def _is_mesh(geometry: Geometry, material: BaseMaterial | None) -> bool:
+    return isinstance(geometry, Mesh)

@@ -5,20 +5,19 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta.geometry import Mesh
-from veduta.geometry.mesh import used_vertices
+from veduta.geometry.base import Geometry
 from veduta.geometry.spheres import NO_SPHERE, Point, Sphere, farthest_column, smallest_sphere
-from veduta.scene.snapshot import Snapshot
+from veduta.scene.snapshot import Snapshot, drawn_points
 
 
 def world_sphere(snapshot: Snapshot, node_ids: list[int] | None = None) -> Sphere:
-    """Around the visible faces of these nodes, or of all."""
+    """Around the visible geometry of these nodes, or of all."""
     layout = snapshot.layout
     rows = slice(None) if node_ids is None else np.isin(layout.node_id, node_ids)
     used, mesh_index = np.unique(layout.mesh_index[rows], return_inverse=True)
     if len(used) == 0:
         return NO_SPHERE
-    meshes, matrices = [layout.meshes[index] for index in used], snapshot.world_from_object[rows]
+    meshes, matrices = [layout.geometries[index] for index in used], snapshot.world_from_object[rows]
     linear, shift = matrices[:, :3, :3], matrices[:, :3, 3:]
 
     # Loose spheres let most instances be passed over. The norm of AᵀA bounds how far A stretches.
@@ -42,10 +41,10 @@ def world_sphere(snapshot: Snapshot, node_ids: list[int] | None = None) -> Spher
     return smallest_sphere(farthest)
 
 
-def _columns(mesh: Mesh) -> NDArray[np.float64]:
-    return np.ascontiguousarray(used_vertices(mesh).T, np.float64)
+def _columns(geometry: Geometry) -> NDArray[np.float64]:
+    return np.ascontiguousarray(drawn_points(geometry).T, np.float64)
 
 
-def _reach_from_middle(mesh: Mesh) -> float:
-    middle = mesh.bounds.mean(axis=0)
-    return math.dist(farthest_column(mesh.derived(_columns), middle), middle)
+def _reach_from_middle(geometry: Geometry) -> float:
+    middle = geometry.bounds.mean(axis=0)
+    return math.dist(farthest_column(geometry.derived(_columns), middle), middle)

@@ -41,7 +41,7 @@ class SceneIndex(Derivable):
 def index_of(scene: Scene | Mesh) -> SceneIndex:
     if isinstance(scene, Mesh):
         return scene.derived(_index_of_mesh)
-    return as_scene(scene).snapshot().derived(SceneIndex)
+    return as_scene(scene).snapshot().surfaces.derived(SceneIndex)
 
 
 def _index_of_mesh(mesh: Mesh) -> SceneIndex:

@@ -1,0 +1,122 @@
+"""`PointCloud`: immutable points, drawn as discs that face the camera."""
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from veduta import checks
+from veduta.geometry import measures
+from veduta.geometry.attributes import Elements
+from veduta.geometry.base import Geometry
+from veduta.geometry.mesh import checked_points
+from veduta.geometry.spheres import Sphere, sphere_around
+from veduta.images import Linear
+
+Units = Literal["pixels", "world"]
+
+#: The widest point or line whose size is given in pixels.
+MAX_PIXELS = 1024.0
+
+
+class PointCloud(Geometry):
+    """Immutable points. Inputs are copied; every array is read-only and C-contiguous.
+
+    Attributes:
+        points: (P, 3), float32 if given so, otherwise float64.
+        colors: (P, 3) or (P, 4), in the dtype given; sRGB unless wrapped by `linear`; or None.
+        normals: (P, 3) float32, of any length; or None. Points that have normals are lit.
+        size: the diameter of every point, or (P,) float32 diameters.
+        units: what `size` counts: "pixels", or "world" for the units of `points`.
+    """
+
+    points: NDArray[Any]
+    colors: NDArray[Any] | Linear | None
+    normals: NDArray[np.float32] | None
+    size: float | NDArray[np.float32]
+    units: Units
+
+    def __init__(
+        self,
+        points: ArrayLike,
+        *,
+        colors: ArrayLike | Linear | None = None,
+        normals: ArrayLike | None = None,
+        size: ArrayLike = 3.0,
+        units: Units = "pixels",
+    ) -> None:
+        positions = checked_points("points", points, "P")
+        count, units = len(positions), checks.choice("units", units, ("pixels", "world"))
+        vars(self).update(
+            points=positions,
+            colors=checked_colors(colors, count),
+            normals=None if normals is None else checks.floats("normals", normals, (count, 3), np.float32),
+            size=_checked_size(size, count, MAX_PIXELS if units == "pixels" else checks.MAX_MAGNITUDE),
+            units=units,
+            _derived={},
+        )
+
+    @property
+    def is_empty(self) -> bool:
+        return not len(self.points)
+
+    @property
+    def bounds(self) -> NDArray[np.float64]:
+        """(2, 3) least and greatest coordinates of the points' centres."""
+        return self.derived(_bounds)
+
+    @property
+    def bounding_sphere(self) -> Sphere:
+        """(center, radius) of the smallest sphere around the points' centres."""
+        return self.derived(_bounding_sphere)
+
+    def transformed(self, matrix: ArrayLike) -> "PointCloud":
+        """The cloud under an affine 4×4 matrix, in float64. Sizes in world units follow its largest scale."""
+        affine = checks.affine("matrix", matrix)
+        linear = affine[:3, :3]
+        normals = None
+        if self.normals is not None:
+            cofactors = np.cross(linear[[1, 2, 0]], linear[[2, 0, 1]])
+            normals = self.normals @ (np.copysign(1, cofactors[0] @ linear[0]) * cofactors.T)
+            lengths = np.linalg.norm(normals, axis=1, keepdims=True)
+            normals /= np.where(lengths > 0, lengths, 1)
+        stretch = float(np.linalg.norm(linear, axis=0).max()) if self.units == "world" else 1.0
+        points, size = self.points @ linear.T + affine[:3, 3], self.size * stretch
+        return PointCloud(points, colors=self.colors, normals=normals, size=size, units=self.units)
+
+    def __repr__(self) -> str:
+        return f"<PointCloud: {len(self.points)} points>"
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if isinstance(self.colors, Linear):
+            checks.read_only(self.colors.values)
+
+
+def checked_colors(colors: ArrayLike | Linear | None, count: int) -> NDArray[Any] | Linear | None:
+    """Read-only colours for each of `count` points."""
+    if colors is None:
+        return None
+    shape = checks.array("colors", colors.values if isinstance(colors, Linear) else colors).shape
+    if shape not in ((count, 3), (count, 4)):
+        raise ValueError(
+            f"colors must have shape ({count}, 3) or ({count}, 4), a row for each point; got {shape}"
+        )
+    return Elements(count, np.empty((0, 3), np.int32), None).colors(colors)
+
+
+def _checked_size(size: ArrayLike, count: int, limit: float) -> float | NDArray[np.float32]:
+    if checks.array("size", size).ndim == 0:
+        return checks.number("size", size, 0, limit)
+    sizes = checks.floats("size", size, (count,), np.float32)
+    if (wrong := (sizes < 0) | (sizes > limit)).any():
+        raise ValueError(f"size must be from 0 to {limit:g}, but {checks.first_where('size', sizes, wrong)}")
+    return sizes
+
+
+def _bounds(cloud: PointCloud) -> NDArray[np.float64]:
+    return checks.read_only(measures.bounds(cloud.points))
+
+
+def _bounding_sphere(cloud: PointCloud) -> Sphere:
+    return sphere_around(cloud.points)
