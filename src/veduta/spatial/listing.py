@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from veduta.spatial.walking import CLAIMED_EDGE, INSIDE
 
-# Triangles that share an edge agree on its distance to about this share of the mesh's size and the distance.
-_SAME_DISTANCE = 4e-6
+# Triangles that share an edge agree on its distance to these shares of the mesh's size and of the distance.
+_OF_SIZE, _OF_DISTANCE = 4e-6, 5e-7
 
 
 def in_order(listed: NDArray[np.void], sizes: NDArray[np.float64]) -> NDArray[np.void]:
@@ -41,7 +41,7 @@ def _one_for_each_crossing(listed: NDArray[np.void], sizes: NDArray[np.float64])
     of a surface, the first of all stays.
     """
     distance, instance = listed["found"]["distance"], listed["found"]["instance"]
-    tolerance = _SAME_DISTANCE * (distance + sizes.take(instance))
+    tolerance = _OF_SIZE * sizes.take(instance) + _OF_DISTANCE * distance
     is_first = np.insert((np.diff(listed["ray"]) != 0) | (np.diff(distance) > tolerance[1:]), 0, True)
     point = np.cumsum(is_first) - 1
     owners = point * len(sizes) + instance

@@ -34,6 +34,8 @@ from veduta.spatial.placing import Frame
 
 # A ray that starts further away than this, in a tree's sizes, is moved up to it before it is rounded.
 _FAR_AWAY = 64.0
+# It stops this much short, since from far enough away even a float64 could round it past the tree.
+_ALMOST = 1 - 2.0**-49
 # Boxes are widened by this share of the coordinates' size, which covers all rounding in both tests.
 _PADDING = 2.0**-20
 
@@ -135,7 +137,7 @@ def enter(rays: Rays, frame: Frame) -> LocalRays:
     away = centre - origin
     is_far = largest(abs(away)) > _FAR_AWAY
     if bits(is_far):  # the tree lies within √3 of its centre
-        nearest = fma(dot(away, direction), 1 / dot(direction, direction), product(scale, -2.0))
+        nearest = fma(dot(away, direction), _ALMOST / dot(direction, direction), product(scale, -2.0))
         start = where(is_far, maximum(start, nearest), start)
     rounded = splat(fma(direction, start, origin))
     return LocalRays(
