@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.simd import (
+    INFINITY,
     Array,
     Doubles,
     Exact3,
@@ -24,6 +25,9 @@ from veduta.simd import (
 
 # So many queries are taken at a time: few enough for any copy to stay small, and for Ctrl-C to be prompt.
 CHUNK = 1 << 19
+
+#: The `max_distance` of rays that have none.
+NO_LIMIT = np.array([np.inf])
 
 _SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -68,6 +72,11 @@ def load_point(rows: Rows, index: int) -> Exact3:
     if len(rows.singles):
         return Exact3(rows.singles[at], rows.singles[at + 1], rows.singles[at + 2])
     return Exact3(rows.doubles[at], rows.doubles[at + 1], rows.doubles[at + 2])
+
+
+@inlined
+def is_finite(point: Exact3) -> bool:
+    return abs(point.x) < INFINITY and abs(point.y) < INFINITY and abs(point.z) < INFINITY
 
 
 def common_shape(**arrays: NDArray[Any]) -> tuple[int, ...]:

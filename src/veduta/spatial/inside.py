@@ -14,7 +14,6 @@ from veduta.geometry import Mesh
 from veduta.geometry.merging import merge
 from veduta.scene import Scene
 from veduta.simd import (
-    INFINITY,
     WIDTH,
     Array,
     Byte,
@@ -27,7 +26,6 @@ from veduta.simd import (
     cofactors,
     dot,
     empty,
-    inlined,
     kernel,
     largest,
     load,
@@ -46,7 +44,7 @@ from veduta.simd import (
 from veduta.spatial.bvh import load_bounds
 from veduta.spatial.dipoles import Dipoles, Pole, exact, far_field, fit_dipoles
 from veduta.spatial.index import SceneIndex, index_of
-from veduta.spatial.inputs import Rows, chunks, load_point, rows_of
+from veduta.spatial.inputs import Rows, chunks, is_finite, load_point, rows_of
 from veduta.spatial.nearest import find_nearest, measured_point
 from veduta.spatial.placing import World
 from veduta.spatial.shells import Shell, shell_of
@@ -163,7 +161,7 @@ def _find_inside(task: Task, interior: _Interior, points: Rows, flags: Array[Byt
     first, end = share(task, len(flags))
     for i in range(first, end):
         point, winding = load_point(points, i), 0.0
-        if interior.world.instances and _is_finite(point):
+        if interior.world.instances and is_finite(point):
             winding = _winding(interior, point, _REACH)
             if interior.is_approximate and abs(winding - 0.5) < _MARGIN:
                 winding = _winding(interior, point, _LONG_REACH)
@@ -201,10 +199,5 @@ def _winding(interior: _Interior, point: Exact3, reach: float) -> float:
 @kernel
 def _apply_signs(points: Rows, flags: Array[Byte], distances: Array[Single]) -> None:
     for i in range(len(flags)):
-        distance = distances[i] if _is_finite(load_point(points, i)) else nan
+        distance = distances[i] if is_finite(load_point(points, i)) else nan
         distances[i] = 0.0 - distance if flags[i] else distance  # which keeps a zero positive
-
-
-@inlined
-def _is_finite(point: Exact3) -> bool:
-    return abs(point.x) < INFINITY and abs(point.y) < INFINITY and abs(point.z) < INFINITY

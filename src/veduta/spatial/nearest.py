@@ -1,9 +1,11 @@
 """The closest point of a scene to each of many points: a nearest-first walk that shrinks its radius."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from veduta.scene.packing import from_local
 from veduta.simd import (
     INFINITY,
+    Doubles,
     Exact2,
     Exact3,
     Floats,
@@ -11,6 +13,7 @@ from veduta.simd import (
     Task,
     Vec2,
     Vec3,
+    Vector3,
     bits,
     dot,
     inlined,
@@ -29,22 +32,31 @@ from veduta.simd import (
     transform_direction,
     transform_point,
     where,
+    widen,
 )
 from veduta.spatial.building import EMPTY
 from veduta.spatial.bvh import Leaf, load_bounds, load_triangles
-from veduta.spatial.inputs import Rows, load_point
+from veduta.spatial.inputs import Rows, is_finite, load_point
 from veduta.spatial.placing import Placed, World
 from veduta.spatial.stack import Stack, descend, pop
 from veduta.spatial.walking import NOTHING, Found, Results
 
-# The boxes of instances are rounded by less than this share of the scene's size.
+# The boxes of instances are rounded by less than this share of the scene's size, and distances of their own.
 _ROUNDING = 1e-6
 _FAR_AWAY = 1e17  # its square is still a float32
 
+_Points = Vector3[Any]  # of Floats or Doubles
 
-class _Stacks(Struct):
+
+class _Candidate(NamedTuple):
+    squared_distance: Any  # Floats or Doubles; infinite for a leaf's unused places
+    weights: Vec2
+
+
+class _Search(Struct):
     top: Stack
     mesh: Stack
+    exact_best: float  # a squared distance in the world
 
 
 @inlined
@@ -71,43 +83,68 @@ def measured_triangles(placed: Placed, leaf: Leaf) -> tuple[Vec3, Vec3, Vec3]:
 @kernel
 def find_nearest(task: Task, world: World, points: Rows, count: int, results: Results) -> None:
     """Without `results.node_id`, only the distances are written."""
-    stacks, found = local(_Stacks), local(Found)
+    search, found = local(_Search), local(Found)
     first, end = share(task, count)
     for i in range(first, end):
         point = load_point(points, i)
         found.distance, found.instance = INFINITY, NOTHING
-        if world.instances and abs(point.x) + abs(point.y) + abs(point.z) < INFINITY:
-            _search_world(found, stacks, world, point)
+        if world.instances and is_finite(point):
+            _search_world(found, search, world, point, False)
         results.distance[i] = found.distance
         if len(results.node_id):
             is_found = found.instance != NOTHING
+            if is_found and found.distance > 2 * world.placed[world.instances].unit:
+                _break_ties(found, search, world, point)
             results.node_id[i] = world.placed[found.instance].node_id if is_found else -1
             results.face_id[i] = found.face if is_found else -1
             results.weights[0][i], results.weights[1][i] = found.weights.x, found.weights.y
 
 
+@subroutine
+def _break_ties(found: Found, search: _Search, world: World, point: Exact3) -> None:
+    """From further off than the scene is wide, much of it is equally far in float32. Choose in float64."""
+    search.exact_best = INFINITY
+    found.distance *= 1 + _ROUNDING
+    _search_world(found, search, world, point, True)
+
+
 @inlined
-def _search_world(found: Found, stacks: _Stacks, world: World, point: Exact3) -> None:
+def _search_world(found: Found, search: _Search, world: World, point: Exact3, is_exact: bool) -> None:
     if world.instances == 1:
-        _search_instance(found, stacks.mesh, world.placed[0], 0, point)
+        _visit(found, search, world.placed[0], 0, point, is_exact)
         return
     top = world.placed[world.instances]
     centre, child, size = splat(measured_point(top, point)), top.tree.root, 0
     while True:
         radius = found.distance / top.unit + _ROUNDING
-        child, size = _next_leaf(stacks.top, size, child, top, centre, radius * radius)
+        child, size = _next_leaf(search.top, size, child, top, centre, radius * radius)
         if child == EMPTY:
             return
-        _search_instance(found, stacks.mesh, world.placed[~child], ~child, point)
+        _visit(found, search, world.placed[~child], ~child, point, is_exact)
         child = EMPTY
+
+
+@inlined
+def _visit(
+    found: Found, search: _Search, placed: Placed, instance: int, point: Exact3, is_exact: bool
+) -> None:
+    if is_exact:
+        _search_exactly(found, search, placed, instance, point)
+    else:
+        _search_instance(found, search.mesh, placed, instance, point)
+
+
+@inlined
+def _centre_and_unit(placed: Placed, point: Exact3) -> tuple[Vec3, float]:
+    measured = measured_point(placed, point)
+    # From so far off that the whole mesh is lost in rounding, come closer along the same line.
+    excess = max(largest(abs(measured)) / _FAR_AWAY, 1.0)
+    return splat(measured / excess), placed.unit * excess
 
 
 @subroutine
 def _search_instance(found: Found, stack: Stack, placed: Placed, instance: int, point: Exact3) -> None:
-    measured = measured_point(placed, point)
-    # From so far off that the whole mesh is lost in rounding, come closer along the same line.
-    excess = max(largest(abs(measured)) / _FAR_AWAY, 1.0)
-    centre, unit = splat(measured / excess), placed.unit * excess
+    centre, unit = _centre_and_unit(placed, point)
     radius = found.distance / unit
     best, best_leaf = radius * radius, EMPTY
     child, size = placed.tree.root, 0
@@ -115,15 +152,44 @@ def _search_instance(found: Found, stack: Stack, placed: Placed, instance: int, 
         child, size = _next_leaf(stack, size, child, placed, centre, best)
         if child == EMPTY:
             break
-        squared = least(_closest(placed, placed.tree.leaves[~child], centre).squared_distance)
+        squared = least(_closest_in_leaf(placed, placed.tree.leaves[~child], centre).squared_distance)
         best, best_leaf = min(best, squared), child if squared < best else best_leaf
         child = EMPTY
     if best_leaf != EMPTY:
         leaf = placed.tree.leaves[~best_leaf]
-        squared_distance, weights = _closest(placed, leaf, centre)
-        lane = lowest_bit(bits(squared_distance == least(squared_distance)))
-        found.distance, found.instance, found.face = sqrt(best) * unit, instance, leaf.faces[lane]
-        found.weights = Exact2(weights.x[lane], weights.y[lane])
+        found.distance = sqrt(best) * unit
+        _keep_best(found, instance, leaf, _closest_in_leaf(placed, leaf, centre))
+
+
+@subroutine
+def _search_exactly(found: Found, search: _Search, placed: Placed, instance: int, point: Exact3) -> None:
+    """Try every leaf within `found.distance`, in the world and in float64."""
+    centre, unit = _centre_and_unit(placed, point)
+    matrix = from_local(placed.world_from_object, placed.solid.origin, placed.solid.unit)
+    radius, child, size = found.distance / unit, placed.tree.root, 0
+    while True:
+        child, size = _next_leaf(search.mesh, size, child, placed, centre, radius * radius)
+        if child == EMPTY:
+            return
+        leaf, child = placed.tree.leaves[~child], EMPTY
+        a, b, c = load_triangles(leaf)
+        p, q, r = (
+            transform_point(matrix, widen(a)),
+            transform_point(matrix, widen(b)),
+            transform_point(matrix, widen(c)),
+        )
+        candidate = _closest(p, q, r, widen(point), Doubles(INFINITY))
+        if least(candidate.squared_distance) < search.exact_best:
+            search.exact_best = least(candidate.squared_distance)
+            _keep_best(found, instance, leaf, candidate)
+
+
+@inlined
+def _keep_best(found: Found, instance: int, leaf: Leaf, candidate: _Candidate) -> None:
+    squared_distance, weights = candidate
+    lane = lowest_bit(bits(squared_distance == least(squared_distance)))
+    found.instance, found.face = instance, leaf.faces[lane]
+    found.weights = Exact2(weights.x[lane], weights.y[lane])
 
 
 @inlined
@@ -148,24 +214,24 @@ def _next_leaf(
     return child, size
 
 
-class _Candidate(NamedTuple):
-    squared_distance: Floats  # infinite for a leaf's unused places
-    weights: Vec2
+@inlined
+def _closest_in_leaf(placed: Placed, leaf: Leaf, point: Vec3) -> _Candidate:
+    a, b, c = measured_triangles(placed, leaf)
+    return _closest(a, b, c, point, Floats(INFINITY))
 
 
 @inlined
-def _closest(placed: Placed, leaf: Leaf, point: Vec3) -> _Candidate:
+def _closest(a: _Points, b: _Points, c: _Points, point: _Points, infinite: Floats | Doubles) -> _Candidate:
     """The best of the three edges and the plane.
 
     Each candidate is a point of the triangle, measured as such. So one that rounding spoils, as in a
     sliver, merely loses to another.
     """
-    a, b, c = measured_triangles(placed, leaf)
     ab, ac, bc, ap = b - a, c - a, c - b, point - a
     on_ab, on_ac, on_bc = _along(ab, ap), _along(ac, ap), _along(bc, ap - ab)
-    best = _better(_Candidate(Floats(INFINITY), splat(Vec2(0, 0))), ap - ab * on_ab, Vec2(on_ab, 0))
-    best = _better(best, ap - ac * on_ac, Vec2(0, on_ac))
-    best = _better(best, ap - ab - bc * on_bc, Vec2(1 - on_bc, on_bc))
+    best = _better(_Candidate(infinite, splat(Vec2(0, 0))), ap - ab * on_ab, Vec2(Floats(on_ab), 0))
+    best = _better(best, ap - ac * on_ac, Vec2(0, Floats(on_ac)))
+    best = _better(best, ap - ab - bc * on_bc, Vec2(Floats(1 - on_bc), Floats(on_bc)))
 
     # Gram and Schmidt, since a sliver's normal would be mostly rounding.
     reciprocal = 1 / dot(ab, ab)
@@ -174,17 +240,17 @@ def _closest(placed: Placed, leaf: Leaf, point: Vec3) -> _Candidate:
     v = dot(ap - ab * along, across) / dot(across, across)
     u = along - v * skew
     is_inside = (u >= 0) & (v >= 0) & (u + v <= 1)
-    return _better(best, where(is_inside, ap - ab * u - ac * v, INFINITY), Vec2(u, v))
+    return _better(best, where(is_inside, ap - ab * u - ac * v, INFINITY), Vec2(Floats(u), Floats(v)))
 
 
 @inlined
-def _along(edge: Vec3, offset: Vec3) -> Floats:
+def _along(edge: _Points, offset: _Points) -> Any:
     """How far along an edge the closest point lies, from 0 to 1. An edge of no length gives 0."""
     return saturate(dot(offset, edge) / dot(edge, edge))
 
 
 @inlined
-def _better(best: _Candidate, offset: Vec3, weights: Vec2) -> _Candidate:
+def _better(best: _Candidate, offset: _Points, weights: Vec2) -> _Candidate:
     squared = dot(offset, offset)
     wins = squared < best.squared_distance
     return _Candidate(where(wins, squared, best.squared_distance), where(wins, weights, best.weights))

@@ -15,7 +15,7 @@ from veduta.spatial import one_ray
 from veduta.spatial.casting import BLOCK_ROWS, cast_rays, first_row_length, workbenches
 from veduta.spatial.hits import AllHits, Hits
 from veduta.spatial.index import SceneIndex, index_of
-from veduta.spatial.inputs import CHUNK, chunks, common_shape, rows_of
+from veduta.spatial.inputs import CHUNK, NO_LIMIT, chunks, common_shape, rows_of
 from veduta.spatial.kinds import Index, alternatives
 from veduta.spatial.listing import in_order
 from veduta.spatial.nearest import find_nearest
@@ -25,7 +25,6 @@ from veduta.spatial.walking import ALL_HITS, ANY_HIT, FIRST_HIT, Cast, Listed, R
 
 _RESULT_TYPES = np.float32, np.int32, np.int32, np.float32, np.float32
 _SMALLEST_PICTURE, _WIDEST_PICTURE = 1 << 12, 1 << 14
-_NO_LIMIT = np.array([math.inf])
 
 
 def raycast(
@@ -114,7 +113,7 @@ def pick(
         pixels = np.stack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in camera.size)), axis=-1)
     elif index == "bvh" and (answer := one_ray.pick(built, camera, pixels)):
         return Hits(built, *answer)
-    arrays = {"origins": checks.array("pixels", pixels, (..., 2)), "max_distances": _NO_LIMIT}
+    arrays = {"origins": checks.array("pixels", pixels, (..., 2)), "max_distances": NO_LIMIT}
     return _first_hits(_Rays(built, index, arrays["origins"].shape[:-1], arrays, camera))
 
 

@@ -27,11 +27,10 @@ from veduta.simd import (
     tasks_for,
     where,
 )
-from veduta.spatial.inputs import Rows, chunks, common_shape, load_numbers, load_vectors, rows_of
+from veduta.spatial.inputs import NO_LIMIT, Rows, chunks, common_shape, load_numbers, load_vectors, rows_of
 from veduta.spatial.rays import Source, load_rays
 
 _PLANE, _SPHERE, _BOX = range(3)
-_NO_LIMIT = np.array([math.inf])
 
 
 def intersect_plane(
@@ -95,7 +94,7 @@ def _intersect(
     distances = np.empty(math.prod(shape))
     for part in chunks(len(distances)):
         source = Source(
-            max_distances=rows_of(_NO_LIMIT, shape, part),
+            max_distances=rows_of(NO_LIMIT, shape, part),
             **{name: rows_of(array, shape, part) for name, array in rays.items()},
         )
         first, second = (rows_of(array, shape, part) for array in parameters.values())
