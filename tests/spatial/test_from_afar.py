@@ -38,3 +38,10 @@ def test_the_closest_point_lies_straight_below(height, tiles):
     np.testing.assert_allclose(hits.position, feet, atol=1e-6 + 5e-8 * height)
     np.testing.assert_allclose(hits.distance, height, rtol=1e-6)
     np.testing.assert_array_equal(hits.distance, abs(vd.signed_distance(scene, points)))
+
+
+def test_single_precision_vertices_far_from_the_origin_do_not_round_the_query():
+    cube = vd.Mesh(np.float32(CUBE.vertices + 1e6), CUBE.faces)
+    point = np.array([1.03, 0.01, 0.02]) + 1e6
+    np.testing.assert_allclose(vd.closest_point(cube, point).distance, 0.03, atol=1e-6)
+    np.testing.assert_allclose(vd.raycast(cube, point, (-1, 0, 0)).distance, 0.03, atol=1e-6)

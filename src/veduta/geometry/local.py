@@ -43,8 +43,9 @@ def local_points(mesh: Mesh) -> LocalPoints:
     half_size = [(b - a) / 2 for a, b in zip(low, high, strict=True)]
     unit = 2.0 ** math.frexp(max(*half_size, 1e-30))[1]
     # Meshes that keep the origin round their common vertices alike, and so meet without cracks.
-    keeps_origin = max(map(abs, centre)) < unit * (2**30 if mesh.vertices.dtype == np.float32 else 4)
-    origin = (0.0, 0.0, 0.0) if keeps_origin else tuple(centre)
+    is_single = mesh.vertices.dtype == np.float32
+    keeps_origin = max(map(abs, centre)) < unit * (128 if is_single else 4)
+    origin = (0.0, 0.0, 0.0) if keeps_origin else tuple(np.array(centre, mesh.vertices.dtype).tolist())
     points = empty((len(mesh.vertices) + 1, 3), np.float32)
     with np.errstate(over="ignore"):  # a vertex that no face uses may lie anywhere
         np.multiply(mesh.vertices if keeps_origin else mesh.vertices - origin, 1 / unit, out=points[:-1])

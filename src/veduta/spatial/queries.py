@@ -43,7 +43,11 @@ def raycast(
         index: "bvh", "octree", "bsp", or an object such as `Octree(leaf_size=32)`. All give the same answers.
     """
     built = index_of(scene)
-    if index == "bvh" and (answer := one_ray.raycast(built, origins, directions, max_distance, FIRST_HIT)):
+    if (
+        isinstance(index, str)
+        and index == "bvh"
+        and (answer := one_ray.raycast(built, origins, directions, max_distance, FIRST_HIT))
+    ):
         return Hits(built, *answer)
     return _first_hits(_Rays(built, index, *_ray_arrays(origins, directions, max_distance)))
 
@@ -58,7 +62,11 @@ def occluded(
 ) -> NDArray[np.bool_]:
     """Whether each ray hits anything within `max_distance`. The arguments are those of `raycast`."""
     built = index_of(scene)
-    if index == "bvh" and (answer := one_ray.raycast(built, origins, directions, max_distance, ANY_HIT)):
+    if (
+        isinstance(index, str)
+        and index == "bvh"
+        and (answer := one_ray.raycast(built, origins, directions, max_distance, ANY_HIT))
+    ):
         return answer[0]  # type: ignore[no-any-return]
     rays = _Rays(built, index, *_ray_arrays(origins, directions, max_distance))
     flags = empty(rays.count, np.uint8)
@@ -111,7 +119,7 @@ def pick(
     built, camera = index_of(scene), checks.instance("camera", camera, Camera)
     if pixels is None:
         pixels = np.stack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in camera.size)), axis=-1)
-    elif index == "bvh" and (answer := one_ray.pick(built, camera, pixels)):
+    elif isinstance(index, str) and index == "bvh" and (answer := one_ray.pick(built, camera, pixels)):
         return Hits(built, *answer)
     arrays = {"origins": checks.array("pixels", pixels, (..., 2)), "max_distances": NO_LIMIT}
     return _first_hits(_Rays(built, index, arrays["origins"].shape[:-1], arrays, camera))
