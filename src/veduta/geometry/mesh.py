@@ -145,7 +145,7 @@ class Mesh(Geometry):
         Normals and tangents are dropped, to be recomputed with the same edges kept sharp.
         """
         points = checked_points("vertices", vertices, len(self.vertices))
-        return self._relative(vertices=points, normals=None, tangents=None)
+        return self.relative(vertices=points, normals=None, tangents=None)
 
     def transformed(self, matrix: ArrayLike) -> "Mesh":
         """The mesh under an affine 4×4 matrix, in float64. A mirror rewinds the faces to face out still."""
@@ -162,8 +162,15 @@ class Mesh(Geometry):
         if tangents is not None:
             parts = _unit(tangents[..., :3] @ linear.T), handedness * tangents[..., 3:]
             tangents = checks.read_only(np.concatenate(parts, axis=-1, dtype=np.float32))
-        mesh = self._relative(vertices=checks.read_only(vertices), normals=normals, tangents=tangents)
+        mesh = self.relative(vertices=checks.read_only(vertices), normals=normals, tangents=tangents)
         return mesh if handedness > 0 else mesh._rewound()
+
+    def relative(self, **changes: object) -> "Mesh":
+        """Another member of this mesh's family. For veduta itself: nothing is checked or copied."""
+        mesh = object.__new__(Mesh)
+        vars(mesh).update(vars(self), _original=self._original or self, _derived={})
+        vars(mesh).update(changes)
+        return mesh
 
     def shared(self, function: Callable[["Mesh"], T]) -> T:
         """Like `derived`, but computed once, from the first mesh, for all made from it by moving vertices."""
@@ -177,16 +184,9 @@ class Mesh(Geometry):
         if isinstance(self.colors, Linear):
             checks.read_only(self.colors.values)
 
-    def _relative(self, **changes: object) -> "Mesh":
-        """Another member of this mesh's family."""
-        mesh = object.__new__(Mesh)
-        vars(mesh).update(vars(self), _original=self._original or self, _derived={})
-        vars(mesh).update(changes)
-        return mesh
-
     def _rewound(self) -> "Mesh":
         """The mesh with every face wound the other way. Its topology differs, so it founds a family."""
-        return self._relative(
+        return self.relative(
             **{name: _rewind(getattr(self, name)) for name in ("normals", "uv", "uv1", "colors", "tangents")},
             faces=_swap_corners(self.faces),
             _polygons=None if self._polygons is None else self._polygons.reversed(),

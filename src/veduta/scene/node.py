@@ -1,17 +1,22 @@
 """`Node`: a place in a scene's hierarchy."""
 
+from collections.abc import Iterable
 from typing import Any
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from veduta import checks
 from veduta.geometry.base import Geometry
 from veduta.geometry.spheres import Sphere
 from veduta.geometry.transforms import Matrix
+from veduta.scene.animation.rigs import Morph, Rig, Skin
+from veduta.scene.animation.trs import TRS_PARTS, checked_trs, matrix_of
 from veduta.scene.camera import Camera
-from veduta.scene.graph import Graph, Record
+from veduta.scene.graph import Graph
 from veduta.scene.lights import Light
 from veduta.scene.materials import BaseMaterial
+from veduta.scene.record import Record
 from veduta.scene.spheres import world_sphere
 
 
@@ -40,12 +45,53 @@ class Node:
 
     @property
     def geometry(self) -> Geometry | None:
-        """The mesh drawn here. Any number of nodes may share one."""
-        return self._record.geometry
+        """What is drawn here, in the node's space. Any number of nodes may share it.
+
+        With a skin or a morph, it is the deformed mesh; assigning geometry takes both off.
+        """
+        return self._graph.shown(self._record)
 
     @geometry.setter
     def geometry(self, value: Geometry | None) -> None:
-        self._assign("geometry", value, Geometry)
+        geometry = None if value is None else checks.instance("geometry", value, Geometry)
+        self._graph.set_rig(self._record, None)
+        self._graph.assign(self._record, "geometry", geometry)
+
+    @property
+    def base_geometry(self) -> Geometry | None:
+        """The geometry as it was given, before any morph or skin."""
+        return self._record.geometry
+
+    @property
+    def skin(self) -> Skin | None:
+        """What ties this node's mesh to joints. The mesh follows them whenever they move."""
+        return self._record.rig.skin if self._record.rig else None
+
+    @skin.setter
+    def skin(self, value: Skin | None) -> None:
+        if value is not None:
+            check_ids("skin", checks.instance("skin", value, Skin).joints, self._graph)
+        self._set_rig(value, self.morph)
+
+    @property
+    def morph(self) -> Morph | None:
+        """The morph targets of this node's mesh. New ones start with `weights` of zero."""
+        return self._record.rig.morph if self._record.rig else None
+
+    @morph.setter
+    def morph(self, value: Morph | None) -> None:
+        self._set_rig(self.skin, None if value is None else checks.instance("morph", value, Morph))
+
+    @property
+    def weights(self) -> NDArray[np.float64] | None:
+        """(T,) how much of each morph target applies, read-only; None without a morph."""
+        return self._record.weights
+
+    @weights.setter
+    def weights(self, value: ArrayLike) -> None:
+        if (morph := self.morph) is None:
+            raise ValueError(f"weights need morph targets, but {self!r} has no morph")
+        self._graph.weigh(self._record, checks.floats("weights", value, (len(morph.positions),)))
 
     @property
     def material(self) -> BaseMaterial | None:
@@ -93,6 +139,20 @@ class Node:
         self._graph.move(self._record, checks.affine("transform", value))
 
     @property
+    def trs(self) -> tuple[NDArray[np.float64], ...]:
+        """`transform` as (translation, rotation, scale), the parts that tracks replace.
+
+        The rotation is a quaternion (x, y, z, w). Any shear in `transform` is left out.
+        """
+        parts = checks.read_only(self._record.parts())
+        return tuple(parts[part] for part in TRS_PARTS.values())
+
+    @trs.setter
+    def trs(self, value: tuple[ArrayLike, ...]) -> None:
+        parts = checked_trs(value)
+        self._graph.move(self._record, checks.read_only(matrix_of(parts)), parts)
+
+    @property
     def world_transform(self) -> Matrix:
         """world_from_node, read-only."""
         return self._graph.world_from_node(record_of("the node", self, self._graph))
@@ -120,11 +180,14 @@ class Node:
 
     def __repr__(self) -> str:
         name = "" if self.name is None else f" {self.name!r}"
-        carried = "".join(f", {item!r}" for item in (self.geometry, self.light, self.camera) if item)
+        carried = "".join(f", {item!r}" for item in (self.base_geometry, self.light, self.camera) if item)
         return f"<Node {self.id}{name}{carried}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return handle, (self._graph, record_of("the node", self, self._graph).id)
+
+    def _set_rig(self, skin: Skin | None, morph: Morph | None) -> None:
+        self._graph.set_rig(self._record, Rig(self.base_geometry, skin, morph) if skin or morph else None)
 
     def _assign(self, name: str, value: object, kind: type) -> None:
         self._graph.assign(self._record, name, None if value is None else checks.instance(name, value, kind))
@@ -146,6 +209,12 @@ def record_of(name: str, value: object, graph: Graph) -> Record:
     if node.id not in graph.records:
         raise ValueError(f"{name} was removed from its scene: {node!r}")
     return node._record
+
+
+def check_ids(name: str, ids: Iterable[int], graph: Graph) -> None:
+    """Refuse ids that no node of `graph` ever had."""
+    if (highest := max(ids, default=-1)) >= graph.next_id:
+        raise ValueError(f"{name} refers to node {highest}, which is not in this scene")
 
 
 def checked_material(value: object) -> BaseMaterial | None:

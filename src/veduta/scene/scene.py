@@ -1,5 +1,7 @@
 """`Scene`: a mutable hierarchy of immutable geometry, lights and cameras."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -10,12 +12,15 @@ from veduta.geometry.base import Geometry
 from veduta.geometry.merging import merge
 from veduta.geometry.spheres import Sphere
 from veduta.geometry.transforms import IDENTITY, Matrix
+from veduta.scene.animation.clips import Clip, ClipChoice, chosen_clips, renumbered_clip
+from veduta.scene.animation.rigs import renumbered_rig
 from veduta.scene.camera import Camera
 from veduta.scene.framing import world_bounds
-from veduta.scene.graph import Graph, Record
+from veduta.scene.graph import Graph
 from veduta.scene.lights import Environment, Light
 from veduta.scene.materials import BaseMaterial
-from veduta.scene.node import Node, checked_material, handle, record_of
+from veduta.scene.node import Node, check_ids, checked_material, handle, record_of
+from veduta.scene.record import Record
 from veduta.scene.snapshot import Snapshot
 from veduta.scene.spheres import world_sphere
 
@@ -25,12 +30,13 @@ _AXES: dict[str, Vector] = {"x": (1.0, 0.0, 0.0), "y": (0.0, 1.0, 0.0), "z": (0.
 class Scene:
     """A hierarchy of nodes. It holds no resources: copy it, pickle it, or just drop it."""
 
-    __slots__ = ("__weakref__", "_environment", "_exposure", "_graph", "_up")
+    __slots__ = ("__weakref__", "_clips", "_environment", "_exposure", "_graph", "_up")
 
     def __init__(
         self, *, up: ArrayLike | str = "y", exposure: float = 1.0, environment: Environment | None = None
     ) -> None:
         self._graph = Graph()
+        self._clips: tuple[Clip, ...] = ()
         self.up = up
         self.exposure = exposure
         self.environment = environment
@@ -65,6 +71,35 @@ class Scene:
     def environment(self, value: Environment | None) -> None:
         self._environment = None if value is None else checks.instance("environment", value, Environment)
 
+    @property
+    def clips(self) -> tuple[Clip, ...]:
+        """The animations that `at` plays. Assign a list of them."""
+        return self._clips
+
+    @clips.setter
+    def clips(self, value: Iterable[Clip]) -> None:
+        if not isinstance(value, Iterable):
+            raise TypeError(f"clips must be a list of Clips, got {checks.describe(value)}")
+        clips = tuple(checks.instance("each of clips", clip, Clip) for clip in value)
+        check_ids("a track", (track.node for clip in clips for track in clip.tracks), self._graph)
+        self._clips = clips
+
+    def at(self, seconds: float, clip: ClipChoice = 0) -> "Scene":
+        """A copy with the same node ids, posed as a clip has it. Outside its keyframes, a clip holds still.
+
+        `clip` is a position in `clips`, a name (which plays all clips that have it), a `Clip`, or a list
+        of these to apply in turn. A scene without clips stands still, unless one other than 0 is asked for.
+        """
+        from veduta.scene.animation.playing import play  # Its kernels are loaded only when needed.
+
+        seconds = checks.number("seconds", seconds)
+        is_still = not self._clips and isinstance(clip, int) and clip == 0
+        clips = [] if is_still else chosen_clips(self._clips, clip)
+        graph = self._graph.copy_to_pose()
+        for number, each in enumerate(clips):
+            play(each, seconds, graph if number else self._graph, graph)
+        return self._with_graph(graph)
+
     def add(
         self,
         item: "Geometry | Light | Camera | Scene | None" = None,
@@ -76,8 +111,8 @@ class Scene:
     ) -> Node:
         """Make a node that carries `item`; None makes an empty one, for grouping.
 
-        A Scene is copied in below the new node, with new ids. `material`, if given, replaces all its
-        materials; its `up`, `exposure` and `environment` are left behind.
+        A Scene is copied in below the new node, with new ids, and its clips join this one's. `material`,
+        if given, replaces all its materials; its `up`, `exposure` and `environment` are left behind.
         """
         if item is not None and not isinstance(item, (Geometry, Light, Camera, Scene)):
             raise TypeError(
@@ -93,8 +128,8 @@ class Scene:
             item if isinstance(item, Camera) else None,
             checks.label("name", name),
         )
-        if inserted:
-            self._insert(inserted, record)
+        if inserted and isinstance(item, Scene):
+            self._insert(inserted, item.clips, record)
         return handle(self._graph, record.id)
 
     def remove(self, node: Node) -> None:
@@ -141,22 +176,26 @@ class Scene:
 
     def to_mesh(self) -> Mesh:
         """Every triangle of every visible node, in world space, depth first. Materials are left behind."""
-        snapshot = self.snapshot()
+        snapshot = self.snapshot().surfaces
         placed = zip(snapshot.layout.mesh_index, snapshot.world_from_object, strict=True)
         return merge([snapshot.layout.meshes[index].transformed(matrix) for index, matrix in placed])
 
     def copy(self) -> "Scene":
         """An independent scene with the same node ids. Geometry and materials are shared, not copied."""
-        scene = Scene(exposure=self.exposure, environment=self.environment)
-        scene._up, scene._graph = self._up, self._graph.copy()
-        return scene
+        return self._with_graph(self._graph.copy())
 
     __copy__ = copy
 
     def __repr__(self) -> str:
         return f"<Scene: {len(self._graph.records)} nodes>"
 
-    def _insert(self, records: list[Record], group: Record) -> None:
+    def _with_graph(self, graph: Graph) -> "Scene":
+        scene = object.__new__(Scene)
+        scene._up, scene._exposure, scene._environment = self._up, self._exposure, self._environment
+        scene._graph, scene._clips = graph, self._clips
+        return scene
+
+    def _insert(self, records: list[Record], clips: tuple[Clip, ...], group: Record) -> None:
         """Copy another scene's records, listed depth first, in below `group`."""
         new_ids: dict[int | None, int] = {None: group.id}
         for record in records:
@@ -164,6 +203,12 @@ class Scene:
             new_ids[record.id] = copy.id
             if group.material and copy.geometry:
                 self._graph.assign(copy, "material", group.material)
+        for record in records:
+            if record.rig:
+                self._graph.set_rig(
+                    self._graph.records[new_ids[record.id]], renumbered_rig(record.rig, new_ids)
+                )
+        self._clips += tuple(renumbered_clip(clip, new_ids) for clip in clips)
 
 
 def as_scene(scene: Scene | Geometry) -> Scene:

@@ -24,11 +24,14 @@ _COMPONENT_TYPES: dict[int, np.dtype[Any]] = {
     5126: np.dtype("<f4"),
     **_INDEX_TYPES,
 }
-_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
+_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 
 # Accessors may overlap, or be all zeros with no bytes behind them. Together they may come to this
 # much, plus so many times the size of the buffers: otherwise a tiny file could fill the memory.
 _FREE_BYTES, _MAX_EXPANSION = 1 << 26, 16
+
+# Many tracks, skins and deformed meshes may each copy one accessor. They get this many times as much.
+_COPIES = 8
 
 
 class Document:
@@ -49,7 +52,7 @@ class Document:
         self.lights = self.root.extension("KHR_lights_punctual").children("lights")
         self._buffers: dict[Record, memoryview] = {}
         self._arrays: dict[Record, NDArray[Any]] = {}
-        self._allowance = _FREE_BYTES
+        self._allowance, self._copy_allowance = _FREE_BYTES, _COPIES * _FREE_BYTES
 
     def follow(self, record: Record, key: str, collection: str) -> Record:
         """The member of the top-level list `collection` whose index `record` has under `key`."""
@@ -75,6 +78,15 @@ class Document:
             expected = " or ".join(name for name, width in _WIDTHS.items() if width in widths)
             raise accessor.error("type", f"{expected} for {key}")
         return values
+
+    def charge(self, size: int, record: Record) -> None:
+        """Account for `size` bytes that are about to be made from accessors for `record`."""
+        self._copy_allowance -= size
+        if self._copy_allowance < 0:
+            raise ValueError(
+                f"with {record.place}, its keyframes and deformed meshes pass the limit of "
+                f"{_COPIES * _FREE_BYTES >> 20} MiB plus {_COPIES * _MAX_EXPANSION} times its buffers"
+            )
 
     def _decode(self, accessor: Record) -> NDArray[Any]:
         dtype = accessor.choice("componentType", _COMPONENT_TYPES)
@@ -119,6 +131,7 @@ class Document:
                 raise ValueError(f"{buffer.place} is cut off: it has {len(data)} of {length} bytes")
             self._buffers[buffer] = data
             self._allowance += _MAX_EXPANSION * len(data)
+            self._copy_allowance += _COPIES * _MAX_EXPANSION * len(data)
         return self._buffers[buffer]
 
     def _read_buffer(self, buffer: Record) -> memoryview:

@@ -1,18 +1,21 @@
-"""glTF's mesh primitives, as `Mesh` objects."""
+"""glTF's mesh primitives, as meshes, lines and point clouds."""
 
+import itertools
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta.geometry import Mesh
+from veduta.geometry import Lines, Mesh, PointCloud
 from veduta.images import linear
 from veduta.io.gltf.document import Document
 from veduta.io.gltf.record import Record
 from veduta.io.parts import used_vertices
+from veduta.scene import Morph
 
-_MODES = dict(enumerate(["points", "lines", "lines", "lines", "triangles", "strip", "fan"]))
+_MODES = dict(enumerate(["points", "lines", "loop", "path", "triangles", "strip", "fan"]))
 
 # Each attribute's name in `Mesh`, and the widths that it may have.
 _ATTRIBUTES = {
@@ -25,42 +28,58 @@ _ATTRIBUTES = {
 }
 
 
+_MORPHED = {"POSITION": "positions", "NORMAL": "normals", "TANGENT": "tangents"}
+
+
 class Part(NamedTuple):
-    """A primitive: its triangles, and its material's record unless it has glTF's default."""
+    """A primitive. Its material is None if it has glTF's default."""
 
-    mesh: Mesh
-    material: Record | None
+    geometry: Mesh | Lines | PointCloud
+    morph: Morph | None = None
+    influences: tuple[NDArray[Any], ...] = ()  # (V, n) joints and their weights
+    material: Record | None = None
 
 
-# Primitives with equal keys differ at most in material: the mode, the indices, and then the attributes.
-_Key = tuple[str, int, tuple[int, ...]]
+class _Key(NamedTuple):
+    """A primitive's accessors; -1 for those that it lacks. Equal keys differ at most in material."""
+
+    mode: str
+    indices: int
+    attributes: tuple[int, ...]  # POSITION first
+    targets: tuple[tuple[int, ...], ...]
+
+
+class _Vertices(NamedTuple):
+    """Reads arrays that have a row for each of a primitive's vertices."""
+
+    document: Document
+    total: int
+    kept: NDArray[Any] | slice
+
+    def read(self, owner: Record, key: str, widths: tuple[int, ...]) -> NDArray[Any]:
+        values = self.document.array(owner, key, widths)
+        if len(values) != self.total:
+            raise ValueError(f"{owner.place} has {self.total} of POSITION but {len(values)} of {key}")
+        return values[self.kept]
 
 
 def read_meshes(document: Document, meshes: list[Record]) -> dict[Record, list[Part]]:
-    """The triangle primitives of each mesh."""
+    """The primitives of each mesh that have positions."""
     drawn = {
-        mesh: [each for each in mesh.children("primitives") if _is_drawn(document, each)] for mesh in meshes
+        mesh: [each for each in mesh.children("primitives") if "POSITION" in each.child("attributes")]
+        for mesh in meshes
     }
     key_of = {primitive: _key(primitive) for primitives in drawn.values() for primitive in primitives}
     distinct = {key: primitive for primitive, key in key_of.items()}
-    users_of_positions = Counter(accessors[0] for _, _, accessors in distinct)
+    users_of_positions = Counter(key.attributes[0] for key in distinct)
     built = {
-        key: _read_primitive(document, primitive, shares_vertices=users_of_positions[key[2][0]] > 1)
+        key: _read_primitive(document, primitive, shares_vertices=users_of_positions[key.attributes[0]] > 1)
         for key, primitive in distinct.items()
     }
     return {
-        mesh: [Part(built[key_of[primitive]], _material(document, primitive)) for primitive in primitives]
+        mesh: [built[key_of[each]]._replace(material=_material(document, each)) for each in primitives]
         for mesh, primitives in drawn.items()
     }
-
-
-def _is_drawn(document: Document, primitive: Record) -> bool:
-    if "targets" in primitive:
-        document.source.leave_out("morph targets")
-    if (mode := _mode(primitive)) in ("points", "lines"):
-        document.source.leave_out(mode)
-        return False
-    return "POSITION" in primitive.child("attributes")
 
 
 def _mode(primitive: Record) -> str:
@@ -68,40 +87,86 @@ def _mode(primitive: Record) -> str:
 
 
 def _key(primitive: Record) -> _Key:
+    def accessors(owner: Record, names: Iterable[str]) -> tuple[int, ...]:
+        return tuple(owner.integer(name) if name in owner else -1 for name in names)
+
     attributes = primitive.child("attributes")
-    accessors = tuple(attributes.integer(name) if name in attributes else -1 for name in _ATTRIBUTES)
-    return _mode(primitive), primitive.integer("indices") if "indices" in primitive else -1, accessors
+    return _Key(
+        _mode(primitive),
+        accessors(primitive, ["indices"])[0],
+        accessors(attributes, itertools.chain(_ATTRIBUTES, *_joint_sets(attributes))),
+        tuple(accessors(target, _MORPHED) for target in primitive.children("targets")),
+    )
+
+
+def _joint_sets(attributes: Record) -> list[tuple[str, str]]:
+    names = ((f"JOINTS_{number}", f"WEIGHTS_{number}") for number in itertools.count())
+    return list(itertools.takewhile(lambda pair: pair[0] in attributes, names))
 
 
 def _material(document: Document, primitive: Record) -> Record | None:
     return document.follow(primitive, "material", "materials") if "material" in primitive else None
 
 
-def _read_primitive(document: Document, primitive: Record, *, shares_vertices: bool) -> Mesh:
+def _read_primitive(document: Document, primitive: Record, *, shares_vertices: bool) -> Part:
     attributes = primitive.child("attributes")
-    count = len(document.array(attributes, "POSITION", (3,)))
-    arrays: dict[str, Any] = {}
-    for key, (name, widths) in _ATTRIBUTES.items():
-        if key in attributes:
-            arrays[name] = document.array(attributes, key, widths)
-            if len(arrays[name]) != count:
-                raise ValueError(
-                    f"{attributes.place} has {count} of POSITION but {len(arrays[name])} of {key}"
-                )
-    faces = _triangles(document, primitive, count)
-    if shares_vertices:
-        used, faces = used_vertices(faces)
-        arrays = {name: values[used] for name, values in arrays.items()}
+    vertices = _Vertices(document, len(document.array(attributes, "POSITION", (3,))), slice(None))
+    elements = _elements(document, primitive, vertices.total)
+    if elements.shape[1] == 1:
+        vertices = vertices._replace(kept=elements[:, 0])
+    elif shares_vertices:
+        used, elements = used_vertices(elements)
+        vertices = vertices._replace(kept=used)
+    arrays: dict[str, Any] = {
+        name: vertices.read(attributes, key, widths)
+        for key, (name, widths) in _ATTRIBUTES.items()
+        if key in attributes
+    }
     if "colors" in arrays:
         arrays["colors"] = linear(np.maximum(arrays["colors"], 0))
+    if elements.shape[1] < 3:
+        if "targets" in primitive or "JOINTS_0" in attributes:
+            document.source.leave_out("skins and morph targets of points and lines")
+        with primitive.blamed():
+            points, colors = arrays["vertices"], arrays.get("colors")
+            if elements.shape[1] == 2:
+                return Part(Lines(points, elements, colors=colors))
+            return Part(PointCloud(points, colors=colors, normals=arrays.get("normals")))
     if "normals" not in arrays:  # glTF then asks for flat shading, and for any tangents to be ignored
         arrays.update(smooth=False, tangents=None)
     with primitive.blamed():
-        return Mesh(faces=faces, **arrays)
+        mesh = Mesh(faces=elements, **arrays)
+    return Part(mesh, _morph(primitive, vertices, len(mesh.vertices)), _influences(attributes, vertices))
 
 
-def _triangles(document: Document, primitive: Record, vertex_count: int) -> NDArray[Any]:
-    """(F, 3) indices, all below `vertex_count`."""
+def _morph(primitive: Record, vertices: _Vertices, count: int) -> Morph | None:
+    if not (targets := primitive.children("targets")):
+        return None
+    offsets = {}
+    for key, name in _MORPHED.items():
+        if key == "POSITION" or any(key in target for target in targets):
+            vertices.document.charge(12 * len(targets) * count, primitive)
+            offsets[name] = np.zeros((len(targets), count, 3), np.float32)
+            for row, target in zip(offsets[name], targets, strict=True):
+                if key in target:
+                    row[:] = vertices.read(target, key, (3,))
+    with primitive.blamed():
+        return Morph(**offsets)
+
+
+def _influences(attributes: Record, vertices: _Vertices) -> tuple[NDArray[Any], ...]:
+    columns = []
+    for names in zip(*_joint_sets(attributes), strict=True):
+        sets = []
+        for name in names:
+            sets.append(vertices.read(attributes, name, (4,)))
+            vertices.document.charge(sets[-1].nbytes, attributes)
+        columns.append(np.hstack(sets))
+    return tuple(columns)
+
+
+def _elements(document: Document, primitive: Record, vertex_count: int) -> NDArray[Any]:
+    """(N, 1) points, (N, 2) segments or (N, 3) triangles, as indices, all below `vertex_count`."""
     if "indices" in primitive:
         indices = document.array(primitive, "indices", (1,))[:, 0]
         if indices.dtype.kind != "u":
@@ -113,10 +178,12 @@ def _triangles(document: Document, primitive: Record, vertex_count: int) -> NDAr
     else:
         indices = np.arange(vertex_count)
     mode = _mode(primitive)
-    if mode == "triangles":
-        if len(indices) % 3:
-            raise ValueError(f"{primitive.place} has {len(indices)} corners; expected a multiple of 3")
-        return indices.reshape(-1, 3)
+    if width := {"points": 1, "lines": 2, "triangles": 3}.get(mode):
+        if len(indices) % width:
+            raise ValueError(f"{primitive.place} has {len(indices)} corners; expected a multiple of {width}")
+        return indices.reshape(-1, width)
+    if mode in ("loop", "path"):
+        return np.stack([indices, np.roll(indices, -1)], axis=1)[: None if mode == "loop" else -1]
     i = np.arange(len(indices) - 2)
     # Every second triangle of a strip runs the other way round.
     corners = (i, i + 1 + i % 2, i + 2 - i % 2) if mode == "strip" else (i + 1, i + 2, 0 * i)
