@@ -17,9 +17,11 @@ from veduta.geometry import (
     transform_points,
     translation,
 )
-from veduta.images import Image, linear
+from veduta.images import Image, linear, write_image
+from veduta.images.video import write_video
 from veduta.io import load
 from veduta.render import Frame, Raster, Stats, render
+from veduta.render.sheets import render_sheet
 from veduta.scene import (
     AreaLight,
     Camera,
@@ -37,6 +39,7 @@ from veduta.scene import (
     Texture,
     Track,
 )
+from veduta.scene.shots import Shot, Shots, shots
 from veduta.shading.shaders import Shader, ShaderError, ShaderMaterial, shader
 from veduta.simd import get_threads, set_threads
 from veduta.spatial import (
@@ -79,6 +82,8 @@ __all__ = [
     "Shader",
     "ShaderError",
     "ShaderMaterial",
+    "Shot",
+    "Shots",
     "Skin",
     "SpotLight",
     "Stats",
@@ -98,11 +103,15 @@ __all__ = [
     "raycast",
     "raycast_all",
     "render",
+    "render_sheet",
     "rotation",
     "scaling",
     "set_threads",
     "shader",
+    "shots",
     "signed_distance",
     "transform_points",
     "translation",
+    "write_image",
+    "write_video",
 ]

@@ -11,8 +11,10 @@ import veduta as vd
 from veduta.cli import options
 from veduta.cli.reporting import reporting
 from veduta.errors import printable
+from veduta.scene.materials import BaseMaterial
 
-_LISTED = 50  # nodes or materials; --json has them all
+_LISTED = 50  # clips, materials or nodes; --json has them all
+_PRIMITIVES = ("triangles", "segments", "points")
 
 
 @click.command()
@@ -21,7 +23,7 @@ _LISTED = 50  # nodes or materials; --json has them all
 @options.root_option
 @reporting()
 def info(file: str, as_json: bool, root: str | None) -> None:
-    """Describe the model in FILE: counts, bounds, materials and nodes."""
+    """Describe the model in FILE: counts, bounds, clips, materials and nodes."""
     summary = _summary(vd.load(file, root=root))
     text = json.dumps(summary, indent=2) if as_json else "\n".join(map(printable, _lines(summary)))
     encoding = sys.stdout.encoding  # which may not cover the names
@@ -29,58 +31,72 @@ def info(file: str, as_json: bool, root: str | None) -> None:
 
 
 def _summary(scene: vd.Scene) -> dict[str, Any]:
-    """Plain data about a scene. Triangles and vertices count once for each node that shows them."""
+    """Plain data about a scene. Geometry counts once for each node that shows them."""
     nodes = scene.nodes
-    meshes = [node.geometry for node in nodes if node.geometry]
+    meshes = [node.base_geometry for node in nodes if isinstance(node.base_geometry, vd.Mesh)]
+    counts = [_counts(node.base_geometry) for node in nodes]
     materials = {
         each: i for i, each in enumerate(dict.fromkeys(node.material for node in nodes if node.material))
     }
     return {
-        "triangles": sum(len(mesh.faces) for mesh in meshes),
+        **{kind: sum(count[kind] for count in counts) for kind in _PRIMITIVES},
         "vertices": sum(len(mesh.vertices) for mesh in meshes),
-        "points": 0,  # those of point clouds: a scene holds only meshes
         "meshes": len(set(meshes)),
         "cameras": sum(node.camera is not None for node in nodes),
         "lights": sum(node.light is not None for node in nodes),
         "bounds": scene.bounds.tolist(),
         "up": list(scene.up),
+        "clips": [
+            {"name": clip.name, "duration": clip.duration, "tracks": len(clip.tracks)} for clip in scene.clips
+        ],
         "materials": [_material_summary(material) for material in materials],
         "nodes": [
             {
                 "id": node.id,
                 "name": node.name,
                 "parent": node.parent.id if node.parent else None,
-                "triangles": len(node.geometry.faces) if node.geometry else 0,
+                **count,
+                "joints": len(node.skin.joints) if node.skin else 0,
+                "morph_targets": len(node.morph.positions) if node.morph else 0,
                 "material": materials[node.material] if node.material else None,
                 "camera": node.camera is not None,
                 "light": node.light is not None,
             }
-            for node in nodes
+            for node, count in zip(nodes, counts, strict=True)
         ],
     }
 
 
-def _material_summary(material: vd.Material | vd.Phong) -> dict[str, Any]:
+def _counts(geometry: object) -> dict[str, int]:
+    return {
+        "triangles": len(geometry.faces) if isinstance(geometry, vd.Mesh) else 0,
+        "segments": len(geometry.segments) if isinstance(geometry, vd.Lines) else 0,
+        "points": len(geometry.points) if isinstance(geometry, vd.PointCloud) else 0,
+    }
+
+
+def _material_summary(material: BaseMaterial) -> dict[str, Any]:
     textures = {
         name.removesuffix("_texture"): list(value.image.size)
         for name, value in vars(material).items()
         if isinstance(value, vd.Texture)
     }
-    color = material.diffuse if isinstance(material, vd.Phong) else material.base_color
+    color = material.diffuse if isinstance(material, vd.Phong) else getattr(material, "base_color", None)
     return {
         "name": material.name,
-        "color": list(color),
+        "color": None if color is None else list(color),
         "alpha_mode": material.alpha_mode,
         "textures": textures,
     }
 
 
 def _lines(summary: dict[str, Any]) -> Iterator[str]:
-    for name in ("triangles", "vertices", "meshes", "cameras", "lights"):
-        yield f"{name:<10} {summary[name]:,}"
+    for name in ("triangles", "vertices", "segments", "points", "meshes", "cameras", "lights"):
+        if summary[name] or name not in ("segments", "points"):
+            yield f"{name:<10} {summary[name]:,}"
     yield f"{'bounds':<10} {' to '.join(_numbers(corner, 7) for corner in summary['bounds'])}"
     yield f"{'up':<10} {_numbers(summary['up'])}"
-    for name, lines in (("materials", _material_lines), ("nodes", _tree_lines)):
+    for name, lines in (("clips", _clip_lines), ("materials", _material_lines), ("nodes", _tree_lines)):
         items = summary[name]
         yield f"{name:<10} {len(items):,}"
         yield from lines(items[:_LISTED])
@@ -88,19 +104,27 @@ def _lines(summary: dict[str, Any]) -> Iterator[str]:
             yield f"  and {len(items) - _LISTED:,} more, which --json lists"
 
 
+def _clip_lines(clips: list[dict[str, Any]]) -> Iterator[str]:
+    for number, clip in enumerate(clips):
+        yield _entry(1, number, clip["name"], [f"{clip['duration']:.4g} s", f"{clip['tracks']:,} tracks"])
+
+
 def _material_lines(materials: list[dict[str, Any]]) -> Iterator[str]:
     for number, material in enumerate(materials):
         textures = [f"{name} {width}x{height}" for name, (width, height) in material["textures"].items()]
-        yield _entry(
-            1, number, material["name"], [_numbers(material["color"]), material["alpha_mode"], *textures]
-        )
+        color = [_numbers(material["color"])] if material["color"] else []
+        yield _entry(1, number, material["name"], [*color, material["alpha_mode"], *textures])
 
 
 def _tree_lines(nodes: list[dict[str, Any]]) -> Iterator[str]:
     depths: dict[int | None, int] = {None: 0}
     for node in nodes:
         depths[node["id"]] = depths[node["parent"]] + 1
-        details = [f"{node['triangles']:,} triangles"] if node["triangles"] else []
+        details = [
+            f"{node[kind]:,} {kind.replace('_', ' ')}"
+            for kind in (*_PRIMITIVES, "joints", "morph_targets")
+            if node[kind]
+        ]
         details += [] if node["material"] is None else [f"material {node['material']}"]
         details += [kind for kind in ("camera", "light") if node[kind]]
         yield _entry(depths[node["id"]], node["id"], node["name"], details)

@@ -1,6 +1,8 @@
 """Parsers for option values. Each raises `click.BadParameter`, which is wrong usage: status 2."""
 
+import os
 import re
+from pathlib import Path
 
 import click
 
@@ -28,10 +30,14 @@ def parse_outputs(text: str) -> tuple[str, ...]:
     return names
 
 
-def parse_background(text: str) -> str | tuple[float, ...] | None:
-    """A CSS colour as `#rrggbb`, `r,g,b` as linear numbers, or `transparent` as None."""
+def parse_background(text: str) -> str | Path | tuple[float, ...] | None:
+    """A CSS colour as `#rrggbb`, `r,g,b` as linear numbers, an image's path, or a keyword."""
     if text.lower() == "transparent":
         return None
+    if text.lower() == "environment":
+        return "environment"
+    if re.fullmatch(r"\.[a-zA-Z]+", os.path.splitext(text)[1]):
+        return Path(text)
     try:
         if "," in text and "(" not in text:
             return tuple(map(float, text.split(",")))
@@ -40,7 +46,8 @@ def parse_background(text: str) -> str | tuple[float, ...] | None:
         return "#" + bytes(ImageColor.getrgb(text)).hex()
     except ValueError:
         raise click.BadParameter(
-            f"{text!r} is not a colour, such as white, '#336699' or 0.1,0.2,0.3"
+            f"{text!r} is not a colour, such as white, '#336699' or 0.1,0.2,0.3, "
+            "nor an image file, environment or transparent"
         ) from None
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 from typing import Any
 
 import click
@@ -10,14 +11,21 @@ import numpy as np
 
 import veduta as vd
 from veduta.cli import options
-from veduta.cli.reporting import reporting
+from veduta.cli.reporting import progress, reporting
 from veduta.files import atomic_write
-from veduta.images import check_image_path
+from veduta.images import check_image_path, write_image
+from veduta.images.video import check_video_path
 
 
 @click.command()
 @click.argument("file")
-@click.option("-o", "--output", required=True, metavar="OUT", help="The picture: .png, .jpg or .webp.")
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    metavar="OUT",
+    help="A picture: .png, .jpg or .webp. For motion: .gif, .webp, .mp4, or numbered .png or .jpg.",
+)
 @click.option(
     "--size",
     type=options.parse_size,
@@ -45,37 +53,116 @@ from veduta.images import check_image_path
     type=options.parse_background,
     default="transparent",
     show_default=True,
-    metavar="COLOR",
-    help="A name, '#rrggbb' or linear r,g,b.",
+    metavar="COLOR|IMAGE|environment",
+    help="A colour is a name, '#rrggbb' or linear r,g,b.",
+)
+@click.option("--environment", metavar="FILE", help="Light the model with a panorama, such as .hdr or .exr.")
+@click.option(
+    "--shadows", type=click.Choice(["map", "ray", "volume", "none"]), default="map", show_default=True
+)
+@click.option("--occlusion", is_flag=True, help="Let nearby surfaces dim ambient light.")
+@click.option("--ground", is_flag=True, help="Add a floor that shows only the shadow that falls on it.")
+@click.option(
+    "--wireframe",
+    type=click.Choice(["over", "only"]),
+    is_flag=False,
+    flag_value="over",
+    help="Draw the edges, over the surfaces unless 'only' follows.",
 )
 @click.option("--lighting", type=click.Choice(["auto", "studio", "scene"]), default="auto", show_default=True)
-@click.option("--tonemap", type=click.Choice(["neutral", "none"]), default="neutral", show_default=True)
+@click.option(
+    "--tonemap", type=click.Choice(["neutral", "aces", "agx", "none"]), default="neutral", show_default=True
+)
 @click.option("--exposure", type=float, help="A factor on the light.  [default: suits the file's lights]")
+@click.option("--turntable", is_flag=True, help="Turn the model once around its up axis.")
+@click.option(
+    "--animate",
+    is_flag=False,
+    flag_value="0",
+    metavar="[CLIP]",
+    help="Play a clip: its name, its number from 0, or 'all'.  [default: 0]",
+)
+@click.option(
+    "--frames", type=int, help="How many.  [default: the clip in real time; 72 for a turntable; 6 on a sheet]"
+)
+@click.option("--fps", type=float, default=25, show_default=True, help="Frames in a second.")
+@click.option(
+    "--sheet", is_flag=True, help="One picture of labelled views: six sides, or moments of the motion."
+)
 @options.root_option
 @reporting()
 def render(
     file: str,
     output: str,
     camera: int | str | None,
+    outputs: tuple[str, ...],
+    environment: str | None,
+    turntable: bool,
+    animate: str | None,
+    frames: int | None,
+    fps: float,
+    sheet: bool,
+    size: tuple[int, int] | None,
+    root: str | None,
+    **look: Any,
+) -> None:
+    """Render the model in FILE to a picture or a video."""
+    moves = turntable or animate is not None
+    circles = turntable or (sheet and not moves)
+    if frames is not None and not moves:
+        raise click.UsageError("--frames needs --turntable or --animate")
+    if outputs != ("color",) and (moves or sheet):
+        raise click.UsageError("--turntable, --animate and --sheet give only --outputs color")
+    if isinstance(camera, int) and circles:
+        raise click.UsageError("--turntable and --sheet place the camera themselves, so leave out --camera")
+    if moves and not sheet:
+        check_video_path(output, fps)
+    else:
+        check_image_path(output)
+
+    scene, settings = vd.load(file, root=root), _settings(**look)
+    if environment is not None:
+        scene.environment = vd.Environment(Path(environment))
+    number = None if circles else _chosen_camera(scene, camera, file)
+    motion: dict[str, Any] = {
+        "clip": _chosen_clip(scene, animate),
+        "turntable": turntable,
+        "frames": frames,
+        "camera": number,
+    }
+    if sheet:
+        write_image(output, vd.render_sheet(scene, size=size, **motion, **settings))
+    elif moves:
+        with progress(vd.shots(scene, size=size, fps=fps, **motion), "Rendering") as shots:
+            rendered = (vd.render(shot.scene, shot.camera, outputs=outputs, **settings) for shot in shots)
+            vd.write_video(output, rendered, fps=fps)
+    else:
+        view = None if number is None else scene.cameras[number]
+        _save(vd.render(scene, view, size=size, outputs=outputs, **settings), output)
+
+
+def _settings(
     method: str,
     samples: int,
-    outputs: tuple[str, ...],
+    shadows: str,
+    occlusion: bool,
     tonemap: str,
-    root: str | None,
-    **settings: Any,
-) -> None:
-    """Render the model in FILE to a picture."""
-    check_image_path(output)
-    scene = vd.load(file, root=root)
-    frame = vd.render(
-        scene,
-        _chosen_camera(scene, camera, file),
-        method={"raster": vd.Raster}[method](samples=samples),
-        outputs=outputs,
-        tonemap=None if tonemap == "none" else tonemap,
-        **settings,
-    )
-    for name in outputs:
+    wireframe: str | None,
+    **others: Any,
+) -> dict[str, Any]:
+    """The options that say how things look, as arguments of `vd.render`."""
+    return {
+        "method": {"raster": vd.Raster}[method](
+            samples=samples, shadows=None if shadows == "none" else shadows, occlusion=occlusion
+        ),
+        "tonemap": None if tonemap == "none" else tonemap,
+        "wireframe": True if wireframe == "over" else wireframe,
+        **others,
+    }
+
+
+def _save(frame: vd.Frame, output: str) -> None:
+    for name in frame.outputs:
         if name == "color":
             frame.save(output)
         else:
@@ -83,13 +170,20 @@ def render(
                 np.save(array_file, getattr(frame, name))
 
 
-def _chosen_camera(scene: vd.Scene, choice: int | str | None, file: str) -> vd.Camera | None:
-    """None asks `render` to fit the scene."""
-    cameras = scene.cameras
+def _chosen_camera(scene: vd.Scene, choice: int | str | None, file: str) -> int | None:
+    """The number of one of the scene's cameras, or None to fit the scene."""
+    count = len(scene.cameras)
     if isinstance(choice, int):
-        if choice >= len(cameras):
-            raise vd.FileError(
-                file, f"there is no camera {choice}: the file has {len(cameras)}, counted from 0"
-            )
-        return cameras[choice]
-    return cameras[0] if cameras and choice is None else None
+        if choice >= count:
+            raise vd.FileError(file, f"there is no camera {choice}: the file has {count}, counted from 0")
+        return choice
+    return 0 if count and choice is None else None
+
+
+def _chosen_clip(scene: vd.Scene, text: str | None) -> int | str | tuple[vd.Clip, ...] | None:
+    """A clip's own name goes before any other meaning."""
+    if text is None or any(clip.name == text for clip in scene.clips):
+        return text
+    if text == "all" and scene.clips:
+        return scene.clips
+    return int(text) if text.isdecimal() else text

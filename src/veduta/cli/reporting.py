@@ -1,13 +1,18 @@
-"""What every command says on stderr: errors, warnings and the notice of a first run, a line each."""
+"""What every command says on stderr: errors, warnings, progress, and the notice of a first run."""
 
 import contextlib
 import logging
+import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from typing import TypeVar
 
 import click
 
 from veduta.errors import FileError, FileWarning, printable
+
+T = TypeVar("T")
 
 
 class _CompilingNotice(logging.Handler):
@@ -19,6 +24,13 @@ class _CompilingNotice(logging.Handler):
         if not self.said:
             self.said = True
             click.echo("Compiling kernels for this first run; later runs will not need to.", err=True)
+
+
+def progress(items: Iterable[T], label: str) -> AbstractContextManager[Iterable[T]]:
+    """The items, which have a length, with a bar that follows them if stderr is a terminal."""
+    return click.progressbar(
+        items, label=label, show_pos=True, file=sys.stderr, hidden=not sys.stderr.isatty()
+    )
 
 
 @contextlib.contextmanager
