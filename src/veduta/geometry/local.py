@@ -1,7 +1,7 @@
 """A mesh's vertices as kernels take them: float32, near the origin, and about one unit across."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,17 +38,21 @@ class LocalPoints(NamedTuple):
 
 def local_points(mesh: Mesh) -> LocalPoints:
     """Use as `mesh.derived(local_points)`."""
-    low, high = mesh.bounds.tolist()
+    return in_local_space(mesh.vertices, mesh.bounds)
+
+
+def in_local_space(vertices: NDArray[Any], bounds: NDArray[np.float64]) -> LocalPoints:
+    low, high = bounds.tolist()
     centre = [(a + b) / 2 for a, b in zip(low, high, strict=True)]
     half_size = [(b - a) / 2 for a, b in zip(low, high, strict=True)]
     unit = 2.0 ** math.frexp(max(*half_size, 1e-30))[1]
     # Meshes that keep the origin round their common vertices alike, and so meet without cracks.
-    is_single = mesh.vertices.dtype == np.float32
+    is_single = vertices.dtype == np.float32
     keeps_origin = max(map(abs, centre)) < unit * (128 if is_single else 4)
-    origin = (0.0, 0.0, 0.0) if keeps_origin else tuple(np.array(centre, mesh.vertices.dtype).tolist())
-    points = empty((len(mesh.vertices) + 1, 3), np.float32)
+    origin = (0.0, 0.0, 0.0) if keeps_origin else tuple(np.array(centre, vertices.dtype).tolist())
+    points = empty((len(vertices) + 1, 3), np.float32)
     with np.errstate(over="ignore"):  # a vertex that no face uses may lie anywhere
-        np.multiply(mesh.vertices if keeps_origin else mesh.vertices - origin, 1 / unit, out=points[:-1])
+        np.multiply(vertices if keeps_origin else vertices - origin, 1 / unit, out=points[:-1])
     points[-1] = 0
     local_centre = tuple((c - o) / unit for c, o in zip(centre, origin, strict=True))
     return LocalPoints(points, origin, unit, local_centre, tuple(size / unit for size in half_size))

@@ -4,6 +4,9 @@
 - `culling`, `clipping`: which clusters are in view, and where on the screen
 - `binning`: the clusters of each tile, near to far
 - `coverage`, `tiles`: triangles to samples, under hierarchical depth
+- `marks`, `strokes`, `splats`: points and segments to samples
+- `support`, `overlays`: how those and decals win over a surface that they lie on
+- `layers`: see-through things, sorted for each sample
 - `pipeline`: the stages of a frame, and their memory
 
 A finished tile is handed to stages that the caller names, which turn it into outputs.

@@ -6,7 +6,7 @@ and it can skip the hidden ones unprojected. The order depends on the scene alon
 
 from typing import Annotated
 
-from veduta.raster.drawing import CLUSTER_VISITS, Drawing, Sighting
+from veduta.raster.drawing import CLUSTER_VISITS, SEE_THROUGH, SURFACES, Drawing, Sighting
 from veduta.raster.lens import TILE_HEIGHT, TILE_WIDTH
 from veduta.simd import WIDTH, Array, Int32, Ints, Struct, Task, after, inlined, kernel, local, share, store
 
@@ -14,7 +14,7 @@ _BUCKETS = 64
 
 
 class _Buckets(Struct):
-    cursors: Annotated[Array[Int32], 2 * _BUCKETS]
+    cursors: Annotated[Array[Int32], 3 * _BUCKETS]
 
 
 @inlined
@@ -68,21 +68,21 @@ def _visit_tiles(task: Task, drawing: Drawing, writes: bool) -> None:
 
 
 @inlined
-def near_to_far(drawing: Drawing, tile: int) -> tuple[Array[Int32], int, int]:
-    """A tile's clusters, the opaque ones first; how many those are; and how many in all.
+def near_to_far(drawing: Drawing, tile: int) -> tuple[Array[Int32], int, int, int]:
+    """A tile's clusters, phase by phase, and where each of the three phases ends.
 
     One stable pass of a bucket sort orders each kind well enough.
     """
     start, count = drawing.tile_starts[tile], drawing.tile_starts[tile + 1] - drawing.tile_starts[tile]
     given = after(drawing.entries, start)
-    nearest, farthest, opaque = -1 << 31, 1 << 31, count
+    nearest, farthest, surfaces, opaque = -1 << 31, 1 << 31, 0, 0
     for i in range(count):
         sighting = drawing.sightings[given[i]]
         nearest, farthest = max(nearest, sighting.rank), min(farthest, sighting.rank)
-        opaque -= sighting.is_see_through
+        surfaces, opaque = surfaces + (sighting.phase == SURFACES), opaque + (sighting.phase != SEE_THROUGH)
     if count < 2:
-        return given, opaque, count
-    scale, buckets = (_BUCKETS - 1) / (nearest - farthest + 1), _BUCKETS * (1 + (opaque < count))
+        return given, surfaces, opaque, count
+    scale, buckets = (_BUCKETS - 1) / (nearest - farthest + 1), _BUCKETS * (3 if surfaces < count else 1)
 
     cursors = local(_Buckets).cursors
     for first in range(0, buckets, WIDTH):
@@ -97,9 +97,9 @@ def near_to_far(drawing: Drawing, tile: int) -> tuple[Array[Int32], int, int]:
         bucket = _bucket(drawing.sightings[given[i]], nearest, scale)
         ordered[cursors[bucket]] = given[i]
         cursors[bucket] += 1
-    return ordered, opaque, count
+    return ordered, surfaces, opaque, count
 
 
 @inlined
 def _bucket(sighting: Sighting, nearest: int, scale: float) -> int:
-    return int((nearest - sighting.rank) * scale) + _BUCKETS * sighting.is_see_through
+    return int((nearest - sighting.rank) * scale) + _BUCKETS * sighting.phase

@@ -121,7 +121,9 @@ def clip_cluster(clipped: Clipped, placement: Placement, lens: Lens, cluster: in
                 k = polygon.corner[i]
                 is_shared = k >= 0 and safe[k] >> lane & 1 == 1
                 polygon.points[i] = (
-                    _in_lane(screen[k], lane) if is_shared else _project(placement, lens, polygon.points[i])
+                    _in_lane(screen[k], lane)
+                    if is_shared
+                    else project_exactly(placement, lens, polygon.points[i])
                 )
             for i in range(2, polygon.count):
                 _append(clipped, (polygon.points[0], polygon.points[i - 1], polygon.points[i]), first + lane)
@@ -139,7 +141,7 @@ def _guard(lens: Lens) -> Exact2:
 
 
 @inlined
-def _project(placement: Placement, lens: Lens, offset: Exact3) -> Exact3:
+def project_exactly(placement: Placement, lens: Lens, offset: Exact3) -> Exact3:
     point = transform_point(placement.view_from_local, offset)
     scaled, guard = transform_point(lens.screen_from_view, point), _guard(lens)
     position = clamp(scaled.xy / scaled.z, -guard, guard)
@@ -147,11 +149,17 @@ def _project(placement: Placement, lens: Lens, offset: Exact3) -> Exact3:
 
 
 @inlined
-def _cut_to_view(polygon: _Polygon, spare: _Polygon, placement: Placement, lens: Lens) -> _Polygon:
+def view_planes(placement: Placement, lens: Lens) -> tuple[Exact4, ...]:
+    """The view-space planes that shapes are cut to, each positive on the side that is kept."""
     x, y, w = lens.screen_from_view
     across, down = w * _guard(lens).x, w * _guard(lens).y
     ahead = w - Exact4(0, 0, 0, _LEAST_W / placement.scale)
-    planes = across + x, across - x, down + y, down - y, ahead, lens.cuts[0], lens.cuts[1]
+    return across + x, across - x, down + y, down - y, ahead, lens.cuts[0], lens.cuts[1]
+
+
+@inlined
+def _cut_to_view(polygon: _Polygon, spare: _Polygon, placement: Placement, lens: Lens) -> _Polygon:
+    planes = view_planes(placement, lens)
     for i in range(_PLANES):
         _cut(polygon, pull_back(planes[i], placement.view_from_local), spare)
         polygon, spare = spare, polygon

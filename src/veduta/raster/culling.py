@@ -4,10 +4,20 @@ from typing import NamedTuple
 
 from veduta.raster.binning import chunk_start, count_entries
 from veduta.raster.clipping import Clipped, clip_cluster, is_safe, outcode
-from veduta.raster.drawing import CLUSTERS_CLIPPED, CLUSTERS_IN_VIEW, NODES_IN_VIEW, SPILLS, Drawing
+from veduta.raster.drawing import (
+    CLUSTERS_CLIPPED,
+    CLUSTERS_IN_VIEW,
+    NODES_IN_VIEW,
+    OVERLAYS,
+    SEE_THROUGH,
+    SPILLS,
+    Cursor,
+    Drawing,
+)
 from veduta.raster.lens import GUARD_BAND, Lens
 from veduta.raster.placing import Placement, place, project
 from veduta.scene.clusters import load_boxes
+from veduta.scene.packing import SEGMENTS
 from veduta.simd import (
     INFINITY,
     WIDTH,
@@ -21,6 +31,7 @@ from veduta.simd import (
     after,
     atomic_add,
     bits,
+    call_kernel,
     count_bits,
     float_bits,
     floor,
@@ -68,7 +79,12 @@ def cull_clusters(task: Task, drawing: Drawing) -> None:
         instance, placement = drawing.instances[index], drawing.placements[index]
         stop, mesh = min(end, instance.end_cluster), instance.mesh
         whole = splat(mesh.centre) - placement.placed.pivot, splat(mesh.half_size) * (1 + 1e-6)
-        if not bits(_is_beyond(placement, drawing.lens, whole[0], whole[1])):
+        if instance.kind >= SEGMENTS:
+            moving = local(Cursor)
+            moving.position = cursor
+            call_kernel(drawing.cull_marks, drawing, index, first, stop, moving)
+            nodes, cursor = nodes + (first == instance.first_cluster), moving.position
+        elif not bits(_is_beyond(placement, drawing.lens, whole[0], whole[1])):
             nodes += first == instance.first_cluster
             for cluster in range(first, stop, WIDTH):
                 cursor = _cull_group(drawing, index, cluster, min(WIDTH, stop - cluster), cursor)
@@ -100,11 +116,11 @@ def _cull_group(drawing: Drawing, index: int, first: int, count: int, cursor: in
     low, high = splat(Vec3(INFINITY, INFINITY, INFINITY)), splat(Vec3(-INFINITY, -INFINITY, -INFINITY))
     is_cluster = safe = lane_index() < count
     for corner in range(8):
-        point = centre + half_size * _corner(corner)
+        point = centre + half_size * box_corner(corner)
         safe &= is_safe(placement, lens, point, GUARD_BAND - 16)
         screen = project(placement, point)
         low, high = minimum(low, screen), maximum(high, screen)
-    cursor = _sight(drawing, _extent(lens, low, high), safe, index, first, -1, cursor)
+    cursor = sight(drawing, extent_of(lens, low, high), safe, index, first, -1, cursor)
 
     pending = bits(is_cluster & ~safe)
     if pending:
@@ -116,13 +132,13 @@ def _cull_group(drawing: Drawing, index: int, first: int, count: int, cursor: in
         clipped = local(Clipped)
         clipped.spills, clipped.wanted = drawing.spills, after(drawing.tally, SPILLS)
         clip_cluster(clipped, placement, lens, cluster - instance.first_cluster)
-        extent = _extent(lens, splat(clipped.low), splat(clipped.high))
-        cursor = _sight(drawing, extent, Mask(int(clipped.last >= 0)), index, cluster, clipped.last, cursor)
+        extent = extent_of(lens, splat(clipped.low), splat(clipped.high))
+        cursor = sight(drawing, extent, Mask(int(clipped.last >= 0)), index, cluster, clipped.last, cursor)
     return cursor
 
 
 @inlined
-def _corner(number: int) -> Vec3:
+def box_corner(number: int) -> Vec3:
     return Vec3(1 - (number & 1) * 2, 1 - (number & 2), 1 - (number & 4) / 2)
 
 
@@ -130,14 +146,14 @@ def _corner(number: int) -> Vec3:
 def _is_beyond(placement: Placement, lens: Lens, centre: Vec3, half_size: Vec3) -> Mask:
     sides = Ints(-1)
     for corner in range(8):
-        sides &= outcode(placement, lens, centre + half_size * _corner(corner))
+        sides &= outcode(placement, lens, centre + half_size * box_corner(corner))
         if not bits(sides != 0):
             break
     return sides != 0
 
 
 @inlined
-def _extent(lens: Lens, low: Vec3, high: Vec3) -> _Extent:
+def extent_of(lens: Lens, low: Vec3, high: Vec3) -> _Extent:
     middle, margin = Vec2(lens.middle_x, lens.middle_y), lens.reach + _SLACK
     first = maximum(middle - floor(margin - low.xy), 0.0)
     last = minimum(middle + floor(high.xy + margin), Vec2(lens.width - 1, lens.height - 1))
@@ -145,11 +161,13 @@ def _extent(lens: Lens, low: Vec3, high: Vec3) -> _Extent:
 
 
 @inlined
-def _sight(
+def sight(
     drawing: Drawing, extent: _Extent, valid: Mask, instance: int, first: int, spill: int, cursor: int
 ) -> int:
     """Record the clusters, from `first` on, that touch any sample."""
     pending = bits(valid & (extent.left <= extent.right) & (extent.top <= extent.bottom))
+    kind = drawing.instances[instance].kind
+    phase = SEE_THROUGH if drawing.instances[instance].is_see_through else min(kind, OVERLAYS)
     pattern = float_bits(extent.nearness)
     rank = where(pattern < 0, pattern ^ 0x7FFFFFFF, pattern)
     while pending:
@@ -157,7 +175,7 @@ def _sight(
         pending &= pending - 1
         sighting = drawing.sightings[first + lane]
         sighting.instance, sighting.spill = instance, spill
-        sighting.is_see_through = drawing.instances[instance].is_see_through
+        sighting.kind, sighting.phase = kind, phase
         sighting.nearness, sighting.rank = extent.nearness[lane], rank[lane]
         sighting.left, sighting.right = extent.left[lane], extent.right[lane]
         sighting.top, sighting.bottom = extent.top[lane], extent.bottom[lane]

@@ -10,6 +10,7 @@ from veduta.scene.clusters import CLUSTER_BITS
 from veduta.scene.packing import Instance
 from veduta.simd import (
     Array,
+    Byte,
     Exact4,
     ExactMatrix,
     Int32,
@@ -28,15 +29,24 @@ SPILLS, NODES_IN_VIEW, CLUSTERS_IN_VIEW, CLUSTERS_CLIPPED, CLUSTER_VISITS, VISIT
 )
 TALLIES = 7
 
+# The phases in which a tile draws its clusters.
+SURFACES, OVERLAYS, SEE_THROUGH = range(3)
+
+
+class Cursor(Struct):
+    position: int  # in `Drawing.in_view`
+
 
 class Sighting(Struct):
     """A cluster that is in view."""
 
     instance: Int32
-    spill: Int32  # the last link of its clipped triangles, or -1 if it needs no clipping
+    spill: Int32  # the last link of its clipped triangles, or -1 if it needs no clipping; marks keep no links
     nearness: Single  # the greatest of any of its points
     rank: Int32  # the same as an integer, roughly its logarithm
-    is_see_through: bool
+    kind: Byte  # its instance's
+    phase: Byte
+    radius: UInt16  # of marks: more than any has, in pixels
     left: UInt16  # the pixels that it may touch, inclusive
     top: UInt16
     right: UInt16
@@ -56,6 +66,10 @@ class Drawing(Scratch):
     world_from_object: Array[Exact4]
     clusters: int
     layering: Stage  # draws a tile's see-through clusters: see `layers`
+    # For points, lines and decals: see `overlays`.
+    cull_marks: int
+    overlay: Stage
+    layer_overlays: Stage
     chunks: int
     tally: Annotated[Array[int], TALLIES]
 

@@ -120,3 +120,9 @@ def refresh_farthest(tile: Tile) -> None:
                 even, odd = deinterleave(blocks[2 * i], blocks[2 * i + 1])
                 blocks[i] = minimum(even, odd)
         tile.farthest[row] = blocks[0]
+
+
+@inlined
+def is_before(nearness: Floats, triangle: Ints, other_nearness: Floats, other: Ints) -> Mask:
+    """Of two at the same depth, the later is in front, as a painter would leave them."""
+    return (nearness > other_nearness) | ((nearness == other_nearness) & (triangle > other))

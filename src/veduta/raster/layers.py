@@ -10,8 +10,9 @@ from typing import Annotated
 
 from veduta.raster.coverage import Queue, flush
 from veduta.raster.drawing import TRIANGLES_DRAWN, Drawing
-from veduta.raster.hits import NOTHING, Tile, clear, place_tile, refresh_farthest
+from veduta.raster.hits import NOTHING, Tile, clear, is_before, place_tile, refresh_farthest
 from veduta.raster.visits import blocks_showing, draw_cluster
+from veduta.scene.packing import TRIANGLES
 from veduta.simd import (
     INFINITY,
     WIDTH,
@@ -40,7 +41,7 @@ _LAYERS = 8
 _TOLERANCE = 4e-6
 
 
-class _Layers(Struct):
+class Layers(Struct):
     opaque: Reference[Tile]
     used: int
     has_more: bool
@@ -52,7 +53,7 @@ class _Layers(Struct):
 class Layering(Scratch):
     # The address of a kernel (layer, drawing, context). Behind a sample that it erases, nothing is wanted.
     stage: int
-    layers: Array[_Layers]  # by worker
+    layers: Array[Layers]  # by worker
 
 
 @kernel
@@ -69,9 +70,13 @@ def draw_layers(
     while layers.has_more:
         layers.used, layers.has_more = 0, False
         for i in range(count):
-            if blocks_showing(tile, drawing.sightings[clusters[i]]):
-                draw_cluster(drawing, tile, queue, clusters[i], _insert, layers)
-        flush(queue, tile, drawing.lens, _insert, layers)
+            sighting = drawing.sightings[clusters[i]]
+            if sighting.kind == TRIANGLES and blocks_showing(tile, sighting):
+                draw_cluster(drawing, tile, queue, clusters[i], insert, layers)
+        flush(queue, tile, drawing.lens, insert, layers)
+        if drawing.layer_overlays.entry:
+            stage = drawing.layer_overlays
+            call_kernel(stage.entry, tile, drawing, clusters, count, layers, stage.data)
         for i in range(layers.used):
             layer = layers.tiles[i]
             place_tile(layer, drawing.lens, tile.left, tile.top)
@@ -98,12 +103,12 @@ def _remember(last: Tile, layer: Tile) -> None:
 
 
 @inlined
-def _insert(layers: _Layers, at: int, inside: Mask, nearness: Floats, number: int) -> None:
+def insert(layers: Layers, at: int, inside: Mask, nearness: Floats, number: int) -> None:
     """One step of an insertion sort, in each lane."""
     triangle = Ints(number)
     inside &= nearness + abs(nearness) * _TOLERANCE >= load(layers.opaque.nearness, at)
     if layers.is_later_pass:
-        inside &= _is_before(
+        inside &= is_before(
             load(layers.last.nearness, at), load(layers.last.triangle, at), nearness, triangle
         )
     for i in range(_LAYERS):
@@ -118,7 +123,7 @@ def _insert(layers: _Layers, at: int, inside: Mask, nearness: Floats, number: in
             )
             _clear(layer)
         held_nearness, held = load(layer.nearness, at), load(layer.triangle, at)
-        displaces = inside & _is_before(nearness, triangle, held_nearness, held)
+        displaces = inside & is_before(nearness, triangle, held_nearness, held)
         store(layer.nearness, at, where(displaces, nearness, held_nearness))
         store(layer.triangle, at, where(displaces, triangle, held))
         nearness, triangle = where(displaces, held_nearness, nearness), where(displaces, held, triangle)
@@ -129,9 +134,3 @@ def _insert(layers: _Layers, at: int, inside: Mask, nearness: Floats, number: in
 @subroutine
 def _clear(layer: Tile) -> None:
     clear(layer)
-
-
-@inlined
-def _is_before(nearness: Floats, triangle: Ints, other_nearness: Floats, other: Ints) -> Mask:
-    """Of two at the same depth, the later is in front, as a painter would leave them."""
-    return (nearness > other_nearness) | ((nearness == other_nearness) & (triangle > other))

@@ -45,6 +45,7 @@ class Lens(Struct):
     front_sign: float  # of the screen area of a triangle that faces the camera
     viewer: Exact4  # homogeneous: where the rays come from
     back_from_screen: ExactMatrix  # (x, y, 1) to a view-space direction back along that ray
+    grain: Uniform2  # a step in depth as long as a pixel is wide changes nearness by x × |nearness| + y
     depth: tuple[Uniform4, Uniform4]  # depth's numerator and denominator, over (x, y, nearness, 1)
 
 
@@ -74,6 +75,7 @@ def make_lens(
     else:
         back[:, 2] = viewer[:3]
 
+    pixel = float(np.linalg.norm(view_from_screen[:3, 1]))
     offsets = [*FOUR_SAMPLES * (samples == 4), *[(0, 0)] * (samples == 1 or needs_centres)]
     planes, offsets = len(offsets), offsets + [(0, 0)] * (MAX_PLANES - len(offsets))
     tiles_across = -(-width // TILE_WIDTH)
@@ -95,5 +97,6 @@ def make_lens(
         front_sign=-np.linalg.slogdet(homogeneous).sign,
         viewer=viewer.tolist(),
         back_from_screen=(back / np.abs(back).max()).tolist(),
+        grain=(pixel, 0) if converges else (0, pixel),
         depth=(view_from_screen[2:, [0, 1, 3, 2]] * [[-1], [1]]).tolist(),
     )

@@ -2,7 +2,7 @@
 
 import threading
 from time import perf_counter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,9 @@ from veduta.raster.tiles import draw_tiles
 from veduta.scene.packing import Instances, pack_instances
 from veduta.scene.snapshot import Snapshot
 from veduta.simd import Array, Exact4, Stage, Struct, affine_at, kernel, run_tasks, tasks_for
+
+if TYPE_CHECKING:
+    from veduta.raster.overlays import Overlaying
 
 # Each chunk has a counter for every tile, so their number is capped.
 _MOST_CHUNKS = 32
@@ -42,6 +45,7 @@ class _Workspace(threading.local):
         drawing = Drawing()
         drawing.reserve(spills=64)
         self.drawing = drawing
+        self.overlaying: Overlaying | None = None
 
 
 _workspace = _Workspace()
@@ -76,6 +80,11 @@ def rasterize(
     if layering is not None:
         drawing.layering = layering
     _begin(drawing, lens, pose, instances, snapshot.world_from_object)
+    if instances.has_overlays:
+        from veduta.raster import overlays  # only scenes that have them load these
+
+        memory = _workspace.overlaying = _workspace.overlaying or overlays.Overlaying()
+        drawing.update(**overlays.overlay_stages(instances, memory, workers))
     run_tasks(place_instances, tasks_for(count, 64), drawing)
     while True:
         drawing.update(tally=_NO_TALLY)
@@ -105,3 +114,4 @@ def _begin(
     """Point `drawing` at a frame's inputs. Written from here, it does not keep them alive afterwards."""
     drawing.lens, drawing.pose, drawing.world_from_object = lens, affine_at(pose, 0), matrices
     drawing.instances, drawing.clusters = instances.rows, instances.clusters
+    drawing.overlay.entry = drawing.layer_overlays.entry = 0

@@ -34,10 +34,13 @@ def draw_tiles(task: Task, drawing: Drawing, stages: Array[int], context: int) -
         place_tile(
             tile, lens, number % lens.tiles_across * TILE_WIDTH, number // lens.tiles_across * TILE_HEIGHT
         )
-        clusters, opaque, count = near_to_far(drawing, number)
+        clusters, surfaces, opaque, count = near_to_far(drawing, number)
         tile.is_empty, tile.is_see_through, tile.layer = count == 0, False, 0
         if count:
-            visits += _draw_clusters(drawing, tile, queue, clusters, opaque)
+            visits += _draw_clusters(drawing, tile, queue, clusters, surfaces)
+            if drawing.overlay.entry:
+                overlay = drawing.overlay
+                call_kernel(overlay.entry, tile, drawing, clusters, surfaces, opaque, count, overlay.data)
         if opaque < count:
             call_kernel(
                 drawing.layering.entry,

@@ -9,7 +9,7 @@ from veduta.render.film import Development, Film, Fragments, clear_film, develop
 from veduta.render.fragments import Patches, Run, find_patches, triangles_in
 from veduta.render.outputs import Outputs
 from veduta.scene.clusters import CLUSTER
-from veduta.scene.packing import Instance
+from veduta.scene.packing import SEGMENTS, Instance
 from veduta.shading.lights import Lighting
 from veduta.shading.materials import Materials
 from veduta.shading.surface import (
@@ -98,6 +98,7 @@ class Shading(Struct):
     outputs: Outputs
     is_shaded: bool  # if not, see-through materials give only their alpha
     weigh: int  # the address of `blending.weigh`, if there are layers
+    describe_marks: int  # the address of `marks.describe_marks`, if there are any
     development: Reference[Development]
     materials: Reference[Materials]
     lighting: Reference[Lighting]
@@ -170,7 +171,10 @@ def _shade_run(bench: Bench, tile: Tile, drawing: Drawing, shading: Shading, run
         store(bench.pixel, fragments, Ints(bench.pixel[fragments - 1]))
         batch.groups = (fragments + WIDTH - 1) // WIDTH
 
-        _describe_batch(bench, tile, instance, placement, needs, material.normal_texture.uv_set)
+        if instance.kind >= SEGMENTS:
+            call_kernel(shading.describe_marks, bench, tile, instance, placement, material, needs)
+        else:
+            _describe_batch(bench, tile, instance, placement, needs, material.normal_texture.uv_set)
         if tile.is_see_through:
             call_kernel(material.alpha_stage, batch, material, shading.lighting)
         if shading.is_shaded:
@@ -197,21 +201,25 @@ def _describe_batch(
         triangle = Ints(bench.triangle[0] - base)
         corners = fetch_triangle(instance.mesh, triangle)
         for group in range(batch.groups):
-            hit = _locate(placement, triangle, corners, _pixels(bench, tile, group), instance.double_sided)
+            hit = _locate(
+                placement, triangle, corners, group_pixels(bench, tile, group), instance.double_sided
+            )
             describe(batch, group, corners, hit, needs, bump_set)
     else:
         for group in range(batch.groups):
             triangle = load(bench.triangle, group * WIDTH) - base
             corners = fetch_triangle(instance.mesh, triangle)
-            hit = _locate(placement, triangle, corners, _pixels(bench, tile, group), instance.double_sided)
+            hit = _locate(
+                placement, triangle, corners, group_pixels(bench, tile, group), instance.double_sided
+            )
             describe(batch, group, corners, hit, needs, bump_set)
     for group in range(batch.groups):
-        pixel = _pixels(bench, tile, group)
+        pixel = group_pixels(bench, tile, group)
         orient(batch, group, transform_direction(bench.back_from_screen, Vec3(pixel.x, pixel.y, 1)))
 
 
 @inlined
-def _pixels(bench: Bench, tile: Tile, group: int) -> Vec2:
+def group_pixels(bench: Bench, tile: Tile, group: int) -> Vec2:
     """A group's screen coordinates."""
     pixel = load(bench.pixel, group * WIDTH)
     return tile.first + Vec2(Floats(pixel & 255), Floats(pixel >> 8))

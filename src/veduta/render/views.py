@@ -84,6 +84,10 @@ def draw_view(
             surroundings=surroundings,
             memory=benches,
         )
+        if snapshot.layout.has_marks:
+            from veduta.render.marks import describe_marks  # only scenes that have them load it
+
+            shading.describe_marks = describe_marks.address
     if is_layered:
         shading.weigh, _memory.layering.stage = weigh.address, shade_layer.address
         _memory.layering.reserve(layers=workers)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
-from veduta.geometry.local import corners_of, groups_of, lanes_from, local_points, padded_faces
+from veduta.geometry.local import LocalPoints, corners_of, groups_of, lanes_from, local_points, padded_faces
 from veduta.geometry.normals import indexed_normals, unit_normals
 from veduta.simd import (
     INFINITY,
@@ -76,6 +76,10 @@ class PackedMesh(Struct):
     uv: tuple[Array[Uniform2], Array[Uniform2]]
     colors: Array[Uniform4]
     tangents: Array[Uniform4]
+    # Points and segments take the place of triangles, with arrays laid out as `marks` says, and have these.
+    radius: Single  # the greatest
+    has_local_radii: bool  # if not, they are in pixels
+    normals: Array[Uniform3]
 
 
 def pack_mesh(mesh: Mesh) -> PackedMesh:
@@ -152,14 +156,16 @@ def _by_triangle(mesh: Mesh, values: NDArray[np.float32] | None) -> NDArray[np.f
 
 
 def _cluster_order(mesh: Mesh) -> NDArray[np.int32]:
-    """The faces along a Hilbert curve through their centroids, so that neighbours in the list lie close."""
-    count = len(mesh.faces)
+    return order_along_curve(mesh.derived(local_points), mesh.shared(padded_faces))
+
+
+def order_along_curve(space: LocalPoints, faces: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Padded faces along a Hilbert curve through their centroids, so that neighbours in it lie close."""
+    count = len(faces) // 3 - 1
     order = np.arange(count + -count % CLUSTER, dtype=np.int32)
     if count > CLUSTER:
-        space, keys = mesh.derived(local_points), np.empty((groups_of(count) * WIDTH, 2), np.int32)
-        run_tasks(
-            _sort_keys, tasks_for(count, 4096), space.points, mesh.shared(padded_faces), space.centre, keys
-        )
+        keys = np.empty((groups_of(count) * WIDTH, 2), np.int32)
+        run_tasks(_sort_keys, tasks_for(count, 4096), space.points, faces, space.centre, keys)
         keys[:count].view(np.int64).sort(axis=0)
         order[:count] = keys[:count, 0]
     order[count:] = order[count - 1]

@@ -14,10 +14,13 @@ from veduta.geometry.lines import used_points
 from veduta.geometry.mesh import used_vertices
 from veduta.geometry.transforms import Matrix
 from veduta.scene.lights import Light
-from veduta.scene.materials import BaseMaterial
+from veduta.scene.materials import BaseMaterial, Material, Phong
 
 #: Says whether a row of a layout belongs to a subset.
 RowTest = Callable[[Geometry, BaseMaterial | None], bool]
+
+# Unlit, a mesh's light grey would be lost on white. This grey shows on white and on black.
+_INK, _OWN_COLORS = Material(0.15, unlit=True), Material(unlit=True)
 
 
 class Layout(Derivable):
@@ -49,9 +52,11 @@ class Layout(Derivable):
         numbers: dict[Geometry, int] = {}
         material_numbers: dict[BaseMaterial | None, int] = {}
         mesh_index = [numbers.setdefault(geometry, len(numbers)) for geometry in geometries]
+        meshes = [geometry for geometry in numbers if isinstance(geometry, Mesh)]
+        if len(meshes) < len(numbers):
+            materials = [_drawn_with(*pair) for pair in zip(geometries, materials, strict=True)]
         material_index = [material_numbers.setdefault(each, len(material_numbers)) for each in materials]
         columns = checks.read_only(np.array([ids, mesh_index, material_index], np.int32))
-        meshes = [geometry for geometry in numbers if isinstance(geometry, Mesh)]
         vars(self).update(
             geometries=list(numbers),
             meshes=meshes,
@@ -130,6 +135,17 @@ def drawn_points(geometry: Geometry) -> NDArray[Any]:
     if isinstance(geometry, Lines):
         return used_points(geometry)
     return checks.instance("geometry", geometry, PointCloud).points
+
+
+def _drawn_with(geometry: Geometry, material: BaseMaterial | None) -> BaseMaterial | None:
+    """The material that a node's own stands for."""
+    if isinstance(geometry, Mesh):
+        return material
+    if isinstance(material, Phong) and material.shading != "phong":  # marks have no corners or faces to light
+        return material.replace(shading="phong")
+    if material is None and getattr(geometry, "normals", None) is None:
+        return _INK if getattr(geometry, "colors", None) is None else _OWN_COLORS
+    return material
 
 
 def _is_mesh(geometry: Geometry, material: BaseMaterial | None) -> bool:

@@ -1,0 +1,212 @@
+"""Drawing a tile's overlays: the decals, points and lines that may lie on its surfaces.
+
+These kernels are reached by address, so a scene compiles only those for what it has.
+"""
+
+from typing import Any
+
+from veduta.raster.coverage import Queue, Writer, flush
+from veduta.raster.drawing import TRIANGLES_DRAWN, VISITS_DRAWN, Drawing
+from veduta.raster.hits import Tile, clear, is_before, refresh_farthest
+from veduta.raster.layers import Layers, insert
+from veduta.raster.marks import cull_marks, project_points, project_segments
+from veduta.raster.splats import WIDEST_SPLAT, draw_splats
+from veduta.raster.strokes import draw_strokes
+from veduta.raster.support import Support, load_footing, may_show, rest_on, survey
+from veduta.raster.visits import draw_cluster
+from veduta.scene.clusters import CLUSTER
+from veduta.scene.marks import prefetch_marks
+from veduta.scene.packing import DECALS, SEGMENTS, TRIANGLES, Instances
+from veduta.simd import (
+    INFINITY,
+    WIDTH,
+    Array,
+    Floats,
+    Int32,
+    Ints,
+    Mask,
+    Reference,
+    Scratch,
+    Stage,
+    Struct,
+    Vec2,
+    after,
+    atomic_add,
+    bits,
+    call_kernel,
+    inlined,
+    kernel,
+    load,
+    local,
+    maximum,
+    splat,
+    store,
+    where,
+)
+
+_LOOK_AHEAD = 3
+# Refreshing the coarse depth costs about as much as drawing one cluster.
+_REFRESH_EVERY = 32
+
+
+class Overlaying(Scratch):
+    # The addresses of `_draw_decals` and `_draw_marks`, where the scene has any.
+    decals: int
+    marks: int
+    hides_surfaces: bool
+    supports: Array[Support]  # by worker
+
+
+class _OnSupport(Struct):
+    """Where decals are drawn."""
+
+    support: Reference[Support]
+    tile: Reference[Tile]
+    layers: Reference[Layers]
+
+
+def overlay_stages(instances: Instances, memory: Overlaying, workers: int) -> dict[str, object]:
+    """The fields of a `Drawing` that a scene with overlays needs."""
+    memory.reserve(supports=workers)
+    memory.update(
+        decals=_draw_decals.address if instances.has_decals else 0,
+        marks=_draw_marks.address if instances.has_marks else 0,
+        hides_surfaces=instances.hides_surfaces,
+    )
+    stages: dict[str, object] = {"overlay": Stage(_draw_overlays, memory)}
+    if instances.has_marks:
+        stages["cull_marks"] = cull_marks.address
+    if instances.has_see_through_overlays:
+        stages["layer_overlays"] = Stage(_layer_overlays, memory)
+    return stages
+
+
+@kernel
+def _draw_overlays(
+    tile: Tile,
+    drawing: Drawing,
+    clusters: Array[Int32],
+    surfaces: int,
+    opaque: int,
+    count: int,
+    memory: Overlaying,
+) -> None:
+    """Draw those of a tile's clusters that are opaque overlays, and leave the support for the rest."""
+    support, kinds, opaque_kinds = memory.supports[tile.worker], 0, 0
+    for i in range(surfaces, count):
+        kind = 1 << drawing.sightings[clusters[i]].kind
+        kinds, opaque_kinds = kinds | kind, opaque_kinds | kind * (i < opaque)
+    overlays, has_decals = after(clusters, surfaces), opaque_kinds >> DECALS & 1 == 1
+    if has_decals:
+        survey(support, tile, drawing, True)
+        call_kernel(memory.decals, tile, drawing, support, overlays, opaque - surfaces)
+    if kinds >> SEGMENTS or (kinds >> DECALS and opaque < count):
+        survey(support, tile, drawing, surfaces > 0 or kinds >> DECALS & 1 == 1)
+    if memory.hides_surfaces:
+        clear(tile)
+    if opaque_kinds >> SEGMENTS:
+        call_kernel(memory.marks, tile, drawing, support, overlays, opaque - surfaces)
+
+
+@kernel
+def _draw_decals(tile: Tile, drawing: Drawing, support: Support, clusters: Array[Int32], count: int) -> None:
+    target, queue = local(_OnSupport), local(Queue)
+    target.support, target.tile, queue.count, queue.drawn = support, tile, 0, 0
+    _lower_farthest(tile, support)
+    for i in range(count):
+        sighting = drawing.sightings[clusters[i]]
+        if sighting.kind == DECALS:
+            draw_cluster(drawing, tile, queue, clusters[i], _keep_decal, target)
+    flush(queue, tile, drawing.lens, _keep_decal, target)
+    atomic_add(drawing.tally, TRIANGLES_DRAWN, queue.drawn)
+
+
+@inlined
+def _lower_farthest(tile: Tile, support: Support) -> None:
+    """Keep the coarse depth from hiding a decal that rounding has put behind its support."""
+    for row in range(tile.block_rows):
+        tile.farthest[row] -= load(support.steepest, row * WIDTH)
+
+
+@kernel
+def _draw_marks(tile: Tile, drawing: Drawing, support: Support, clusters: Array[Int32], count: int) -> None:
+    drawn = 0
+    for i in range(count):
+        _prefetch(drawing, clusters[min(i + _LOOK_AHEAD, count - 1)])
+        sighting = drawing.sightings[clusters[i]]
+        if sighting.kind >= SEGMENTS and may_show(support, tile, sighting):
+            _draw_cluster(tile, drawing, support, clusters[i], True, _keep_latest, tile)
+            drawn += 1
+            if drawn % _REFRESH_EVERY == 0:
+                refresh_farthest(tile)
+    atomic_add(drawing.tally, VISITS_DRAWN, drawn)
+
+
+@kernel
+def _layer_overlays(
+    tile: Tile, drawing: Drawing, clusters: Array[Int32], count: int, layers: Layers, memory: Overlaying
+) -> None:
+    """Put the overlays among a tile's see-through clusters into its layers."""
+    support, target, queue = memory.supports[tile.worker], local(_OnSupport), local(Queue)
+    target.support, target.layers, queue.count, queue.drawn = support, layers, 0, 0
+    is_lowered = False
+    for i in range(count):
+        sighting = drawing.sightings[clusters[i]]
+        if sighting.kind == DECALS:
+            if not is_lowered:
+                _lower_farthest(tile, support)
+                is_lowered = True
+            draw_cluster(drawing, tile, queue, clusters[i], _insert_decal, target)
+        elif sighting.kind != TRIANGLES and may_show(support, tile, sighting):
+            _draw_cluster(tile, drawing, support, clusters[i], False, insert, layers)
+    flush(queue, tile, drawing.lens, _insert_decal, target)
+
+
+@inlined
+def _prefetch(drawing: Drawing, cluster: int) -> None:
+    instance = drawing.instances[drawing.sightings[cluster].instance]
+    prefetch_marks(instance.mesh, cluster - instance.first_cluster, instance.kind == SEGMENTS)
+
+
+@inlined
+def _draw_cluster(
+    tile: Tile, drawing: Drawing, support: Support, cluster: int, is_opaque: bool, write: Writer, target: Any
+) -> None:
+    sighting, lens = drawing.sightings[cluster], drawing.lens
+    instance, placement = drawing.instances[sighting.instance], drawing.placements[sighting.instance]
+    base = instance.first_cluster * CLUSTER
+    start = cluster * CLUSTER - base
+    for first in range(start, min(start + CLUSTER, instance.mesh.faces), WIDTH):
+        if sighting.kind == SEGMENTS:
+            segments = project_segments(placement, lens, first, sighting.spill < 0)
+            draw_strokes(tile, lens, support, segments, base + first, False, write, target)
+            continue
+        points = project_points(placement, lens, first, sighting.spill < 0)
+        if is_opaque and not bits(points.valid & (points.radius > WIDEST_SPLAT / 2)):
+            draw_splats(tile, lens, support, points, base + first)
+        else:
+            draw_strokes(tile, lens, support, points, base + first, True, write, target)
+
+
+@inlined
+def _keep_latest(tile: Tile, at: int, inside: Mask, nearness: Floats, number: int) -> None:
+    """The depth test for overlays. Those on one surface all have its depth, and the last added wins."""
+    held_nearness, held = load(tile.nearness, at), load(tile.triangle, at)
+    wins = inside & is_before(nearness, Ints(number), held_nearness, held)
+    store(tile.nearness, at, maximum(where(inside, nearness, -INFINITY), held_nearness))
+    store(tile.triangle, at, where(wins, number, held))
+
+
+@inlined
+def _rested(support: Support, at: int, nearness: Floats) -> Floats:
+    return rest_on(load_footing(support, at), nearness, splat(Vec2(0, 0)), 0.0)
+
+
+@inlined
+def _keep_decal(target: _OnSupport, at: int, inside: Mask, nearness: Floats, triangle: int) -> None:
+    _keep_latest(target.tile, at, inside, _rested(target.support, at, nearness), triangle)
+
+
+@inlined
+def _insert_decal(target: _OnSupport, at: int, inside: Mask, nearness: Floats, triangle: int) -> None:
+    insert(target.layers, at, inside, _rested(target.support, at, nearness), triangle)

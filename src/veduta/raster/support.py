@@ -1,0 +1,177 @@
+"""The surfaces of a tile, as a support for what may lie on them: points, lines and decals.
+
+A line is wider than its centre, so at a slant a surface that it lies on passes through it and would hide
+half of it. No constant bias cures that. Instead each sample remembers the plane of its triangle, and a
+mark is judged where its centre is. One that lies on the plane takes the surface's own depth.
+"""
+
+from typing import Annotated, NamedTuple
+
+from veduta.raster.drawing import Drawing, Sighting, owner
+from veduta.raster.hits import MAX_BLOCKS, NOTHING, TILE_PIXELS, Tile, refresh_farthest
+from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH, MAX_PLANES
+from veduta.raster.placing import Placement
+from veduta.scene.clusters import CLUSTER
+from veduta.simd import (
+    INFINITY,
+    WIDTH,
+    Array,
+    Floats,
+    Ints,
+    Mask,
+    Single,
+    Struct,
+    Vec2,
+    Vec3,
+    bits,
+    cross,
+    dot,
+    evaluate,
+    gather_coherent_rows,
+    greatest,
+    inlined,
+    lane_index,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    splat,
+    sqrt,
+    store,
+    subroutine,
+    transform_direction,
+    transform_point,
+    where,
+)
+
+_SAMPLES = MAX_PLANES * TILE_PIXELS
+
+# How far float32 may part coplanar things: in nearness, as a share of it, and on the screen, in pixels.
+_ROUNDING, _DRIFT = 1e-5, 1 / 128
+# Enough to reach the next float, so that what lies on a surface beats it.
+_LIFT = 2.0**-22
+
+
+class Support(Struct):
+    """Samples are in the order of a tile's. Rates are changes of nearness for each pixel."""
+
+    is_present: bool  # if not, only `steepest` and `farthest` have been written
+    nearness: Annotated[Array[Single], _SAMPLES]
+    slope_x: Annotated[Array[Single], _SAMPLES]
+    slope_y: Annotated[Array[Single], _SAMPLES]
+    rounding: Annotated[Array[Single], _SAMPLES]  # the doubt in its nearness
+    bend: Annotated[Array[Single], _SAMPLES]  # how fast a surface of small triangles may leave that plane
+    # For each block: the most that a mark of unit radius can be raised, and the farthest sample.
+    steepest: Annotated[Array[Single], MAX_BLOCKS]
+    farthest: Annotated[Array[Single], MAX_BLOCKS]
+
+
+class Footing(NamedTuple):
+    """The support at WIDTH samples."""
+
+    nearness: Floats
+    slope: Vec2
+    rounding: Floats
+    bend: Floats
+
+
+@inlined
+def load_footing(support: Support, at: int) -> Footing:
+    slope = Vec2(load(support.slope_x, at), load(support.slope_y, at))
+    return Footing(load(support.nearness, at), slope, load(support.rounding, at), load(support.bend, at))
+
+
+@inlined
+def gather_footing(support: Support, at: Ints) -> Footing:
+    slope = Vec2(support.slope_x[at], support.slope_y[at])
+    return Footing(support.nearness[at], slope, support.rounding[at], support.bend[at])
+
+
+@inlined
+def rest_on(footing: Footing, nearness: Floats, offset: Vec2, radius: Floats | float) -> Floats:
+    """The nearness that a mark gets at samples `offset` from its centre, or -∞ where it is hidden."""
+    height = nearness - footing.nearness + dot(footing.slope, offset)  # of its centre, above the plane
+    lies_on = abs(height) <= footing.rounding
+    is_clear = (nearness > footing.nearness) | (height >= -footing.rounding - footing.bend * radius)
+    return where(is_clear, where(lies_on, footing.nearness, maximum(nearness, footing.nearness)), -INFINITY)
+
+
+@inlined
+def may_show(support: Support, tile: Tile, sighting: Sighting) -> bool:
+    """Whether any block under a cluster may hold a sample that is farther than it, once it is raised."""
+    column = lane_index() * BLOCK_WIDTH + tile.left
+    under = (column + BLOCK_WIDTH > sighting.left) & (column <= sighting.right)
+    top, bottom = max(sighting.top - tile.top, 0), min(sighting.bottom - tile.top, tile.height - 1)
+    for row in range(top // BLOCK_HEIGHT, bottom // BLOCK_HEIGHT + 1):
+        farthest = maximum(tile.farthest[row], load(support.farthest, row * WIDTH))
+        raised = load(support.steepest, row * WIDTH) * (sighting.radius + 1) + sighting.nearness
+        if bits(under & (farthest <= raised)):
+            return True
+    return False
+
+
+@subroutine
+def survey(support: Support, tile: Tile, drawing: Drawing, is_present: bool) -> None:
+    """Take what a tile holds so far as the support."""
+    support.is_present = is_present
+    refresh_farthest(tile)
+    for row in range(tile.block_rows):
+        store(support.farthest, row * WIDTH, tile.farthest[row])
+        store(support.steepest, row * WIDTH, Floats(0))
+    for block in range(tile.block_rows * WIDTH if is_present else 0):
+        steepest, known, plane = Floats(0), Ints(NOTHING), splat(Vec3(0, 0, 0))
+        for at in range(block * tile.planes * WIDTH, (block + 1) * tile.planes * WIDTH, WIDTH):
+            triangle, nearness = load(tile.triangle, at), load(tile.nearness, at)
+            is_hit = triangle != NOTHING
+            fresh = is_hit & (triangle != known)
+            if bits(fresh):
+                plane, known = _planes(drawing, triangle, fresh, plane), where(fresh, triangle, known)
+            size, slant = where(is_hit, abs(nearness), 0.0), abs(plane.x) + abs(plane.y)
+            rate = slant + size * drawing.lens.grain.x + drawing.lens.grain.y
+            rounding, bend = size * _ROUNDING + rate * _DRIFT, rate * plane.z
+            store(support.nearness, at, nearness + (size + rounding) * _LIFT)
+            store(support.slope_x, at, plane.x)
+            store(support.slope_y, at, plane.y)
+            store(support.rounding, at, rounding)
+            store(support.bend, at, bend)
+            steepest = maximum(slant + bend + 2 * rounding, steepest)
+        support.steepest[block] = greatest(steepest)
+
+
+@inlined
+def _planes(drawing: Drawing, triangle: Ints, pending: Mask, planes: Vec3) -> Vec3:
+    """Replace some lanes of `planes` with those of their triangles."""
+    while bits(pending):
+        index = owner(drawing, triangle[lowest_bit(bits(pending))])
+        instance = drawing.instances[index]
+        within = triangle - instance.first_cluster * CLUSTER
+        belongs = pending & (within >= 0) & (within < instance.mesh.faces)
+        planes = where(
+            belongs,
+            _plane(drawing.placements[index], where(belongs, within, greatest(where(belongs, within, 0)))),
+            planes,
+        )
+        pending &= ~belongs
+    return planes
+
+
+@inlined
+def _plane(placement: Placement, triangle: Ints) -> Vec3:
+    """The slope of nearness in x and y, and the angle by which the surface may turn within a pixel."""
+    corner, to_b, to_c = gather_coherent_rows(placement.placed.mesh.rows, triangle * 6, 3)
+    corner -= placement.placed.pivot
+    # Nearness × w is a linear function of (x w, y w, w), known at one corner and along two edges.
+    a = transform_point(placement.screen_from_local, corner)
+    ab = transform_direction(placement.screen_from_local, to_b)
+    ac = transform_direction(placement.screen_from_local, to_c)
+    normal = cross(ab, ac)
+    volume = dot(a, normal)
+    slope = (
+        normal.xy * evaluate(placement.nearness, corner)
+        + cross(ac, a).xy * dot(placement.nearness.xyz, to_b)
+        + cross(a, ab).xy * dot(placement.nearness.xyz, to_c)
+    ) / volume
+    # Beside a large triangle, a mark's centre is over the same one or its neighbour. Beside small ones it
+    # may be several away, round the curve of the surface.
+    turn = minimum(sqrt(abs(a.z * a.z * a.z / volume)), 0.5)
+    return where(abs(slope.x) + abs(slope.y) < 1e30, Vec3(slope.x, slope.y, turn), 0.0)
