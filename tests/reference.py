@@ -201,8 +201,27 @@ def dot(a, b):
     return np.sum(np.multiply(a, b), -1, keepdims=True)
 
 
+def ggx_albedo(n_v, roughness, steps=48):
+    """The integrals of GGX and of GGX times Schlick's term, by drawing visible normals (Dupuy 2023)."""
+    alpha, n_v = max(roughness**2, 2e-3), np.clip(n_v, 1e-4, 1)[..., None]
+    root, turn = (each.ravel() for each in np.meshgrid(*[(np.arange(steps) + 0.5) / steps] * 2))
+    sine = np.sqrt(1 - n_v**2)
+    stretch = np.hypot(alpha * sine, n_v)
+    z = root**2 * (1 + n_v / stretch) - n_v / stretch
+    x, y = np.sqrt(1 - z * z) * np.cos(np.pi * turn), np.sqrt(1 - z * z) * np.sin(np.pi * turn)
+    half = np.stack([alpha * (x + alpha * sine / stretch), alpha * y, z + n_v / stretch])
+    half /= np.linalg.norm(half, axis=0)
+    v_h = half[0] * sine + half[2] * n_v
+    n_l = np.maximum(2 * v_h * half[2] - n_v, 0)
+    unshadowed = n_l * (n_v + stretch) / (n_l * stretch + n_v * np.sqrt(alpha**2 + (1 - alpha**2) * n_l**2))
+    return (2 * root * unshadowed).mean(-1), (2 * root * unshadowed * (1 - v_h) ** 5).mean(-1)
+
+
 def gltf_brdf(n, v, towards, color, metallic, roughness, specular=1.0, ior=1.5):
-    """Appendix B of glTF 2.0, with KHR_materials_specular and KHR_materials_ior, times the light's cosine."""
+    """Appendix B of glTF 2.0, with KHR_materials_specular and KHR_materials_ior, times the light's cosine.
+
+    Metal also gets back the light that bounces between facets (Turquin 2019).
+    """
     h = (v + towards) / np.linalg.norm(v + towards, axis=-1, keepdims=True)
     n_l, n_v, n_h = dot(n, towards), dot(n, v), dot(n, h)
     color, a2 = np.asarray(color), roughness**4
@@ -215,4 +234,6 @@ def gltf_brdf(n, v, towards, color, metallic, roughness, specular=1.0, ior=1.5):
 
     coat = specular * fresnel(((ior - 1) / (ior + 1)) ** 2)
     dielectric, metal = (1 - coat) * color / np.pi + coat * lobe, fresnel(color) * lobe
+    if metallic:
+        metal = metal * (1 + color * (1 / ggx_albedo(n_v, roughness)[0] - 1))
     return ((1 - metallic) * dielectric + metallic * metal) * np.maximum(n_l, 0)

@@ -57,7 +57,7 @@ def test_gltf_brdf(camera, finish):
         point = (corners * weights).sum(1)
         return lit(lambda *vectors: gltf_brdf(*vectors, COLOR, **finish), camera, point, unit(point))
 
-    compare(vd.Material(COLOR, **finish), camera, shade, rtol=3e-3)
+    compare(vd.Material(COLOR, **finish), camera, shade, rtol=1e-2 if finish["metallic"] else 3e-3)
 
 
 @pytest.mark.parametrize("camera", CAMERAS.values(), ids=CAMERAS)

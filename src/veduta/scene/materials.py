@@ -1,5 +1,6 @@
 """What surfaces are made of: glTF's physically based `Material`, and the classic `Phong`."""
 
+import math
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -66,7 +67,7 @@ class Material(BaseMaterial):
         base_color: linear RGBA. Light grey by default, or white under a texture.
         metallic, roughness, transmission: from 0 to 1.
         specular: the strength of a non-metal's reflection, from 0 (Lambertian) to 1.
-        ior: the index of refraction.
+        ior: the index of refraction. As in glTF, 0 stands for infinity: `specular_color` is reflected whole.
         emissive: linear RGB radiance, which may exceed 1. Black by default, or white under a texture.
         unlit: show the base colour as it is, without lights, exposure or tone mapping.
         double_sided: whether faces show from behind.
@@ -75,6 +76,18 @@ class Material(BaseMaterial):
         metallic_roughness_texture: roughness in green and metalness in blue.
         normal_texture, normal_scale: tangent-space normals, and a factor on their x and y.
         occlusion_texture, occlusion_strength: ambient occlusion in red, and how much of it applies.
+        specular_color: tints a non-metal's reflection, most where it is seen head on.
+        thickness: how far transmitted light travels inside, in the mesh's own units. 0 is a thin sheet,
+            which bends no light. None is half the shortest side of the mesh's bounds.
+        attenuation_color, attenuation_distance: what white light turns into after that distance inside,
+            in the world's units. A distance of None absorbs nothing.
+        clearcoat, clearcoat_roughness: the strength and roughness of a varnish over all the rest.
+        clearcoat_normal_texture, clearcoat_normal_scale: the varnish's own normals.
+        sheen_color, sheen_roughness: the glow of cloth seen at a slant.
+        transmission_texture, clearcoat_texture: read in red.
+        thickness_texture, clearcoat_roughness_texture: read in green.
+        specular_texture, sheen_roughness_texture: read in alpha.
+        glossiness_texture: its alpha multiplies 1 - roughness.
     """
 
     base_color: RGBA
@@ -92,6 +105,25 @@ class Material(BaseMaterial):
     occlusion_texture: Texture | None
     occlusion_strength: float
     emissive_texture: Texture | None
+    specular_color: RGB
+    thickness: float | None
+    attenuation_color: RGB
+    attenuation_distance: float | None
+    clearcoat: float
+    clearcoat_roughness: float
+    clearcoat_normal_scale: float
+    sheen_color: RGB
+    sheen_roughness: float
+    specular_texture: Texture | None
+    specular_color_texture: Texture | None
+    glossiness_texture: Texture | None
+    transmission_texture: Texture | None
+    thickness_texture: Texture | None
+    clearcoat_texture: Texture | None
+    clearcoat_roughness_texture: Texture | None
+    clearcoat_normal_texture: Texture | None
+    sheen_color_texture: Texture | None
+    sheen_roughness_texture: Texture | None
 
     def __init__(
         self,
@@ -112,6 +144,25 @@ class Material(BaseMaterial):
         occlusion_texture: TextureLike | None = None,
         occlusion_strength: float = 1.0,
         emissive_texture: TextureLike | None = None,
+        specular_color: Color = 1.0,
+        thickness: float | None = 0.0,
+        attenuation_color: Color = 1.0,
+        attenuation_distance: float | None = None,
+        clearcoat: float = 0.0,
+        clearcoat_roughness: float = 0.0,
+        clearcoat_normal_scale: float = 1.0,
+        sheen_color: Color = 0.0,
+        sheen_roughness: float = 0.0,
+        specular_texture: TextureLike | None = None,
+        specular_color_texture: TextureLike | None = None,
+        glossiness_texture: TextureLike | None = None,
+        transmission_texture: TextureLike | None = None,
+        thickness_texture: TextureLike | None = None,
+        clearcoat_texture: TextureLike | None = None,
+        clearcoat_roughness_texture: TextureLike | None = None,
+        clearcoat_normal_texture: TextureLike | None = None,
+        sheen_color_texture: TextureLike | None = None,
+        sheen_roughness_texture: TextureLike | None = None,
         alpha_mode: str | None = None,
         alpha_cutoff: float = 0.5,
         decal: bool = False,
@@ -136,12 +187,96 @@ class Material(BaseMaterial):
             occlusion_texture=as_texture("occlusion_texture", occlusion_texture),
             occlusion_strength=checks.number("occlusion_strength", occlusion_strength, 0, 1),
             emissive_texture=as_texture("emissive_texture", emissive_texture),
+            specular_color=parse_rgb("specular_color", specular_color, radiance=True),
+            thickness=None if thickness is None else checks.number("thickness", thickness, 0),
+            attenuation_color=parse_rgb("attenuation_color", attenuation_color),
+            attenuation_distance=None
+            if attenuation_distance in (None, math.inf)
+            else checks.number("attenuation_distance", attenuation_distance, positive=True),
+            clearcoat=checks.number("clearcoat", clearcoat, 0, 1),
+            clearcoat_roughness=checks.number("clearcoat_roughness", clearcoat_roughness, 0, 1),
+            clearcoat_normal_scale=checks.number("clearcoat_normal_scale", clearcoat_normal_scale),
+            sheen_color=parse_rgb("sheen_color", sheen_color),
+            sheen_roughness=checks.number("sheen_roughness", sheen_roughness, 0, 1),
+            specular_texture=as_texture("specular_texture", specular_texture),
+            specular_color_texture=as_texture("specular_color_texture", specular_color_texture),
+            glossiness_texture=as_texture("glossiness_texture", glossiness_texture),
+            transmission_texture=as_texture("transmission_texture", transmission_texture),
+            thickness_texture=as_texture("thickness_texture", thickness_texture),
+            clearcoat_texture=as_texture("clearcoat_texture", clearcoat_texture),
+            clearcoat_roughness_texture=as_texture(
+                "clearcoat_roughness_texture", clearcoat_roughness_texture
+            ),
+            clearcoat_normal_texture=as_texture("clearcoat_normal_texture", clearcoat_normal_texture),
+            sheen_color_texture=as_texture("sheen_color_texture", sheen_color_texture),
+            sheen_roughness_texture=as_texture("sheen_roughness_texture", sheen_roughness_texture),
             alpha_cutoff=checks.number("alpha_cutoff", alpha_cutoff, 0),
             decal=checks.flag("decal", decal),
             name=checks.label("name", name),
         )
         if emissive is None:
             vars(self)["emissive"] = (0.0, 0.0, 0.0) if emissive_texture is None else WHITE[:3]
+
+    # Presets. Each also takes any of the constructor's keywords, which override its own.
+
+    @classmethod
+    def matt(cls, color: Color | None = None, **more: Any) -> Self:
+        """Chalk or paper: Lambertian, with no highlight."""
+        return cls._preset(more, base_color=color, specular=0, roughness=1)
+
+    @classmethod
+    def glossy(cls, color: Color | None = None, **more: Any) -> Self:
+        """Plastic or paint: a colour under a tight, white highlight."""
+        return cls._preset(more, base_color=color, roughness=0.2)
+
+    @classmethod
+    def mirror(cls, color: Color = 1.0, **more: Any) -> Self:
+        """Perfectly smooth metal."""
+        return cls._preset(more, base_color=color, metallic=1, roughness=0)
+
+    @classmethod
+    def metal(cls, color: Color | None = None, **more: Any) -> Self:
+        """Metal with a satin finish."""
+        return cls._preset(more, base_color=color, metallic=1, roughness=0.3)
+
+    @classmethod
+    def glass(cls, color: Color = 1.0, **more: Any) -> Self:
+        """Solid, smooth glass, whose thickness follows the mesh's size."""
+        return cls._preset(more, base_color=color, transmission=1, roughness=0, thickness=None)
+
+    @classmethod
+    def emitter(cls, color: Color = 1.0, strength: float = 1.0, **more: Any) -> Self:
+        """A surface that gives off `strength` times `color` as radiance, and reflects nothing."""
+        strength = checks.number("strength", strength, 0)
+        radiance = [strength * channel for channel in parse_rgb("color", color, radiance=True)]
+        return cls._preset(more, base_color=0, specular=0, emissive=radiance)
+
+    @classmethod
+    def specular_glossiness(
+        cls,
+        diffuse: Color | None = None,
+        specular: Color = 1.0,
+        glossiness: float = 1.0,
+        diffuse_texture: TextureLike | None = None,
+        specular_glossiness_texture: TextureLike | None = None,
+        **more: Any,
+    ) -> Self:
+        """glTF's older model. The second texture has the specular colour in RGB and glossiness in alpha."""
+        texture = as_texture("specular_glossiness_texture", specular_glossiness_texture)
+        return cls._preset(
+            more,
+            base_color=None if diffuse is None else parse_color("diffuse", diffuse),
+            base_color_texture=as_texture("diffuse_texture", diffuse_texture),
+            ior=0,
+            specular_color=parse_rgb("specular", specular),
+            roughness=1 - checks.number("glossiness", glossiness, 0, 1),
+            specular_color_texture=texture,
+            glossiness_texture=texture,
+        )
+
+    @classmethod
+    def _preset(cls, overrides: dict[str, Any], **arguments: Any) -> Self:
+        return cls(**arguments | overrides)
 
 
 class Phong(BaseMaterial):

@@ -14,6 +14,9 @@ Wrap = Literal["repeat", "clamp", "mirror"]
 Filter = Literal["linear", "nearest"]
 ImageLike = Image | Linear | ArrayLike | str | bytes | os.PathLike[str]
 
+#: What textures get whose files do not say.
+FILE_ANISOTROPY = 8
+
 
 class Texture(Immutable):
     """An image to map onto a surface. UV (0, 0) is its top left.
@@ -22,8 +25,11 @@ class Texture(Immutable):
         image: the pixels, given as an array, a path, a file's bytes, a Pillow image or an `Image`.
             Textures made from one `Image` share it.
         wrap: what lies outside 0-1, for (u, v): "repeat", "clamp" or "mirror". One word sets both.
-        filter: "linear" or "nearest".
-        mipmaps: whether a distant texture is averaged, rather than sampled.
+        filter, min_filter: "linear" or "nearest", where texels are larger than pixels and where they
+            are smaller. The first sets both, unless the second is given.
+        mipmaps: whether a distant texture is averaged, rather than sampled. True blends the two
+            nearest levels, and "nearest" takes one.
+        anisotropy: the most samples, 1 to 16, that keep a mip-mapped texture sharp when seen at a slant.
         uv_set: 0 for the mesh's `uv`, 1 for its `uv1`.
         transform: a 3×3 matrix applied to (u, v, 1) before sampling, or None.
     """
@@ -31,7 +37,9 @@ class Texture(Immutable):
     image: Image
     wrap: tuple[Wrap, Wrap]
     filter: Filter
-    mipmaps: bool
+    min_filter: Filter
+    mipmaps: bool | Literal["nearest"]
+    anisotropy: int
     uv_set: int
     transform: NDArray[np.float64] | None
 
@@ -41,7 +49,9 @@ class Texture(Immutable):
         *,
         wrap: str | tuple[str, str] = "repeat",
         filter: str = "linear",
-        mipmaps: bool = True,
+        min_filter: str | None = None,
+        mipmaps: bool | str = True,
+        anisotropy: int = 1,
         uv_set: int = 0,
         transform: ArrayLike | None = None,
     ) -> None:
@@ -49,7 +59,11 @@ class Texture(Immutable):
         vars(self).update(
             wrap=tuple(checks.choice("wrap", mode, get_args(Wrap)) for mode in pair),
             filter=checks.choice("filter", filter, get_args(Filter)),
-            mipmaps=checks.flag("mipmaps", mipmaps),
+            min_filter=checks.choice(
+                "min_filter", filter if min_filter is None else min_filter, get_args(Filter)
+            ),
+            mipmaps=checks.choice("mipmaps", mipmaps, (True, False, "nearest")),
+            anisotropy=checks.integer("anisotropy", anisotropy, 1, 16),
             uv_set=checks.integer("uv_set", uv_set, 0, 1),
             transform=None if transform is None else _checked_transform(transform),
             image=_as_image(image),

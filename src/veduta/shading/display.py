@@ -1,9 +1,44 @@
 """From radiance to the bytes of a pixel."""
 
-from veduta.simd import Floats, Ints, Vec3, bits, inlined, largest, minimum, saturate, smallest, sqrt, where
+from collections.abc import Iterator, Mapping
+
+from veduta.shading.tone_curves import Color, aces, agx
+from veduta.simd import (
+    Floats,
+    Ints,
+    Kernel,
+    Vec3,
+    bits,
+    call_kernel,
+    inlined,
+    largest,
+    local,
+    minimum,
+    saturate,
+    smallest,
+    sqrt,
+    where,
+)
 
 NO_TONE_MAP, NEUTRAL = range(2)
-TONE_MAPS = {"neutral": NEUTRAL, None: NO_TONE_MAP}
+_KINDS: dict[str | None, int | Kernel] = {"neutral": NEUTRAL, "aces": aces, "agx": agx, None: NO_TONE_MAP}
+
+
+class _ToneMaps(Mapping[str | None, int]):
+    """What `tone_map` takes for each name: a small number, or the address of a kernel compiled on demand."""
+
+    def __getitem__(self, name: str | None) -> int:
+        kind = _KINDS[name]
+        return kind if isinstance(kind, int) else kind.address
+
+    def __iter__(self) -> Iterator[str | None]:
+        return iter(_KINDS)
+
+    def __len__(self) -> int:
+        return len(_KINDS)
+
+
+TONE_MAPS = _ToneMaps()
 
 OPAQUE = -1 << 24  # an alpha of 255, in a pixel's word
 
@@ -11,7 +46,14 @@ OPAQUE = -1 << 24  # an alpha of 255, in a pixel's word
 @inlined
 def tone_map(radiance: Vec3, kind: int) -> Vec3:
     """Linear display colour, in 0-1."""
-    return saturate(_neutral(minimum(radiance, 1e18)) if kind == NEUTRAL else radiance)
+    if kind == NEUTRAL:
+        radiance = _neutral(minimum(radiance, 1e18))
+    elif kind != NO_TONE_MAP:
+        color = local(Color)
+        color.value = minimum(radiance, 1e18)
+        call_kernel(kind, color)
+        radiance = color.value
+    return saturate(radiance)
 
 
 @inlined

@@ -20,6 +20,7 @@ from veduta.simd import (
     Floats,
     Int32,
     Ints,
+    Kernel,
     Single,
     Struct,
     Task,
@@ -30,7 +31,9 @@ from veduta.simd import (
     kernel,
     lane_index,
     load,
+    minimum,
     run_tasks,
+    saturate,
     share,
     splat,
     sqrt,
@@ -59,8 +62,16 @@ def mip_maps(image: Image, is_color: bool, repeats: tuple[bool, bool]) -> MipMap
     """All levels of an image, down to one texel. They are kept as long as the image lives."""
     variants, key = _built.setdefault(image, {}), (is_color, repeats)
     if key not in variants:
-        variants[key] = _build(image, is_color, repeats)
+        samples, texel_of, peak = _samples(image, is_color)
+        source = samples.view(np.uint8), samples.shape[2], samples.itemsize, texel_of
+        variants[key] = MipMaps(*_build(image.size, is_color, repeats, _convert, *source), peak)
     return variants[key]
+
+
+def radiance_mip_maps(radiance: NDArray[np.float32], brightest: float) -> MipMaps:
+    """All levels of an (H, W, 3) picture in linear light, with values held to `brightest`."""
+    size, peak = (radiance.shape[1], radiance.shape[0]), max(min(brightest, float(radiance.max())), 1e-30)
+    return MipMaps(*_build(size, True, (False, False), _convert_radiance, radiance, 1 / peak), peak)
 
 
 @inlined
@@ -93,26 +104,26 @@ class _Level(Struct):
     height: int
 
 
-def _build(image: Image, is_color: bool, repeats: tuple[bool, bool]) -> MipMaps:
-    width, height = image.size
+def _build(
+    size: tuple[int, int], is_color: bool, repeats: tuple[bool, bool], convert: Kernel, *source: object
+) -> tuple[NDArray[np.int32], tuple[int, ...]]:
+    """The texels, and the levels' starts. `convert(task, *source, level)` fills the first level."""
+    width, height = size
     sizes = [(max(width >> n, 1), max(height >> n, 1)) for n in range(max(width, height).bit_length())]
     starts = np.cumsum([0, *((w + 2) * (h + 2) for w, h in sizes)]).tolist()
     texels = np.zeros(starts[-1] + 4 * WIDTH, np.int32)  # reads run past the end of a row
-    samples, field_of, peak = _samples(image, is_color)
     above = None
     for (w, h), start in zip(sizes, starts, strict=False):
         level, tasks = _Level(texels=texels[start:], width=w, height=h), tasks_for(w * h, 1 << 14)
         if above is None:
-            run_tasks(
-                _convert, tasks, samples.view(np.uint8), samples.shape[2], samples.itemsize, field_of, level
-            )
+            run_tasks(convert, tasks, *source, level)
         else:
             run_tasks(_halve, tasks, above, level, is_color)
         grid = texels[start : start + (w + 2) * (h + 2)].reshape(h + 2, w + 2)
         for lines, repeat in zip((grid.T, grid), repeats, strict=True):
             lines[0], lines[-1] = (lines[-2], lines[1]) if repeat else (lines[1], lines[-2])
         above = level
-    return MipMaps(texels, tuple(starts[:-1]), peak)
+    return texels, tuple(starts[:-1])
 
 
 def _samples(image: Image, is_color: bool) -> tuple[NDArray[Any], NDArray[np.int32], float]:
@@ -152,6 +163,17 @@ def _convert(
             green = texel_of[_sample(source, x * channels + 1, size)] & (_FIELD << _GREEN_SHIFT)
             blue = texel_of[_sample(source, x * channels + 2, size)] & (-1 << _BLUE_SHIFT)
             row[x] = red | green | blue
+
+
+@kernel
+def _convert_radiance(task: Task, radiance: Array[Single], scale: float, level: _Level) -> None:
+    first, end = share(task, level.height)
+    for y in range(first, end):
+        row = after(radiance, 3 * y * level.width)
+        for x in range(0, level.width, WIDTH):
+            at = 3 * minimum(x + lane_index(), level.width - 1)
+            color = saturate(Vec3(row[at], row[at + 1], row[at + 2]) * scale)
+            store(_row(level, y), x, _pack(sqrt(color)), x + lane_index() < level.width)
 
 
 @inlined

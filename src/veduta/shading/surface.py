@@ -23,7 +23,6 @@ from veduta.simd import (
     Vec4,
     after,
     cross,
-    cross2,
     direction_of,
     dot,
     gather_coherent_rows,
@@ -109,13 +108,30 @@ class Arrival(Struct):
     visibility: Floats
 
 
+class Sightline(Struct):
+    """Rays that have passed through a transmissive material, at WIDTH points."""
+
+    origin: Vec3  # where they leave it
+    direction: Vec3
+    length: Floats  # of their way inside
+    roughness: Floats  # which blurs what they see
+    radiance: Vec3
+
+
 class Surroundings(Struct):
     """What a method of rendering knows of the rest of the scene. `shading` only calls it."""
 
     needs: int  # what these stages read of a `Surface`
     shadows: Array[Stage]  # empty, or for each light: (batch, light, arrivals, data) sets `visibility`
     occlusion: Stage  # (batch, data) sets `openness`
-    behind: Stage  # what transmissive materials see through to
+    behind: Stage  # (batch, lighting, sightlines, data) sets the `radiance` of each group's `Sightline`
+
+    def with_behind(self, behind: Stage) -> "Surroundings":
+        """A copy, since this one may be shared between frames."""
+        twin = Surroundings()
+        twin._bytes[:], twin._kept = self._bytes, dict(self._kept)
+        twin.behind = behind
+        return twin
 
 
 class Batch(Struct):
@@ -199,9 +215,9 @@ def describe(batch: Batch, group: int, corners: Triangle, hit: Hit, needs: int, 
         surface.color = maximum(_interpolate(mesh.colors, hit), 0.0)
     for uv_set in range(2):
         if needs & (NEEDS_UV << uv_set):
-            uv_ab, uv_ac = _describe_footprint(footprints_of(batch, uv_set)[group], mesh.uv[uv_set], hit)
+            _describe_footprint(footprints_of(batch, uv_set)[group], mesh.uv[uv_set], hit)
             if needs & NEEDS_TANGENTS and uv_set == bump_set:
-                _describe_tangents(surface, placed, corners, hit, uv_ab, uv_ac)
+                _describe_tangents(surface, placed, hit, uv_set)
 
 
 @inlined
@@ -220,8 +236,8 @@ def _interpolate(values: Array[Uniform4], hit: Hit) -> Vec4:
 
 
 @inlined
-def _describe_footprint(footprint: Footprint, uv: Array[Uniform2], hit: Hit) -> tuple[Vec2, Vec2]:
-    """Also returns the triangle's edges in texture space. A mesh without coordinates has zeros."""
+def _describe_footprint(footprint: Footprint, uv: Array[Uniform2], hit: Hit) -> None:
+    """A mesh without coordinates has zeros."""
     a = b = c = splat(Vec2(0, 0))
     if len(uv):
         a, b, c = gather_coherent_rows(uv, hit.triangle * 3, 3)
@@ -229,22 +245,17 @@ def _describe_footprint(footprint: Footprint, uv: Array[Uniform2], hit: Hit) -> 
     footprint.uv = a + ab * hit.weights.x + ac * hit.weights.y
     footprint.by_x = ab * hit.by_x.x + ac * hit.by_x.y
     footprint.by_y = ab * hit.by_y.x + ac * hit.by_y.y
-    return ab, ac
 
 
 @inlined
-def _describe_tangents(
-    surface: Surface, placed: PlacedMesh, corners: Triangle, hit: Hit, uv_ab: Vec2, uv_ac: Vec2
-) -> None:
-    """The mesh's own tangents, or else the triangle's. On the back of a face the whole frame is reversed."""
-    if len(placed.mesh.tangents):
-        given = _interpolate(placed.mesh.tangents, hit)
-        # glTF's bitangent points up the image, against v.
-        along_u, along_v = given.xyz * hit.side, cross(given.xyz, surface.normal) * given.w
-    else:
-        sign = where(cross2(uv_ab, uv_ac) < 0, -hit.side, hit.side)
-        along_u = (corners.ab * uv_ac.y - corners.ac * uv_ab.y) * sign
-        along_v = (corners.ac * uv_ab.x - corners.ab * uv_ac.x) * sign
+def _describe_tangents(surface: Surface, placed: PlacedMesh, hit: Hit, uv_set: int) -> None:
+    """A mesh's own tangents serve both sets of coordinates. On the back of a face the frame is reversed."""
+    tangents, corners = placed.mesh.tangents, 3 * len(placed.mesh.face)
+    given = splat(Vec4(0, 0, 0, 0))
+    if len(tangents):
+        given = _interpolate(after(tangents, uv_set * corners if len(tangents) >= 2 * corners else 0), hit)
+    # glTF's bitangent points up the image, against v.
+    along_u, along_v = given.xyz * hit.side, cross(given.xyz, surface.normal) * given.w
     surface.along_u = transform_direction(placed.eye_from_local, along_u)
     surface.along_v = transform_direction(placed.eye_from_local, along_v)
 

@@ -1,12 +1,15 @@
-"""Texture look-ups: wrapped, transformed, and filtered trilinearly in linear light."""
+"""Texture look-ups: wrapped, transformed, and filtered trilinearly or anisotropically in linear light."""
 
 import copy
 import weakref
 from typing import Annotated
 
+import numpy as np
+from numpy.typing import NDArray
+
 from veduta.images import Image
 from veduta.scene import Texture
-from veduta.shading.mipmaps import MAX_LEVELS, decode, full_scale, mip_maps
+from veduta.shading.mipmaps import MAX_LEVELS, MipMaps, decode, full_scale, mip_maps, radiance_mip_maps
 from veduta.shading.surface import BATCH_GROUPS, Footprint
 from veduta.simd import (
     WIDTH,
@@ -14,17 +17,20 @@ from veduta.simd import (
     Floats,
     Int32,
     Ints,
+    Mask,
     Single,
     Struct,
     Uniform3,
     Vec2,
     Vec3,
     bits,
+    call_kernel,
     clamp,
     dot,
     floor,
     gather_rows,
     inlined,
+    kernel,
     load,
     local,
     log2,
@@ -34,8 +40,10 @@ from veduta.simd import (
     permute,
     prefetch,
     rint,
+    rsqrt,
     saturate,
     splat,
+    sqrt,
     subroutine,
     where,
 )
@@ -49,7 +57,10 @@ class PackedTexture(Struct):
 
     is_present: bool
     is_color: bool
-    is_nearest: bool
+    is_nearest: tuple[bool, bool]  # where it is magnified, and minified
+    takes_one_level: bool
+    anisotropy: Single
+    sampler: int  # the address of a kernel that takes the place of `_trilinear`, or 0
     uv_set: int
     texels: Array[Int32]
     starts: Annotated[Array[Int32], MAX_LEVELS]
@@ -68,21 +79,46 @@ def pack_texture(texture: Texture | None, *, is_color: bool) -> PackedTexture:
         return PackedTexture()
     levels = mip_maps(texture.image, is_color, (texture.wrap[0] == "repeat", texture.wrap[1] == "repeat"))
     u_from_uv, v_from_uv = ((1, 0, 0), (0, 1, 0)) if texture.transform is None else texture.transform[:2]
+    is_anisotropic = texture.mipmaps and texture.anisotropy > 1
     return PackedTexture(
         is_present=True,
         is_color=is_color,
-        is_nearest=texture.filter == "nearest",
+        is_nearest=(texture.filter == "nearest", texture.min_filter == "nearest"),
+        takes_one_level=texture.mipmaps == "nearest",
+        anisotropy=texture.anisotropy,
+        sampler=_anisotropic.address if is_anisotropic else 0,
         uv_set=texture.uv_set,
-        texels=levels.texels,
-        starts=levels.starts + (0,) * (MAX_LEVELS - len(levels.starts)),
-        width=texture.image.size[0],
-        height=texture.image.size[1],
+        **_fields_of(levels, texture.image.size),
         last_level=len(levels.starts) - 1 if texture.mipmaps else 0,
-        peak=levels.peak,
         wrap=[_WRAPS[mode] for mode in texture.wrap],
         u_from_uv=u_from_uv,
         v_from_uv=v_from_uv,
     )
+
+
+def pack_radiance(radiance: NDArray[np.float32], brightest: float) -> PackedTexture:
+    """A rendered (H, W, 3) picture as a clamped texture, with values held to `brightest`."""
+    levels = radiance_mip_maps(radiance, brightest)
+    return PackedTexture(
+        is_present=True,
+        is_color=True,
+        **_fields_of(levels, (radiance.shape[1], radiance.shape[0])),
+        last_level=len(levels.starts) - 1,
+        wrap=(_CLAMP, _CLAMP),
+        u_from_uv=(1, 0, 0),
+        v_from_uv=(0, 1, 0),
+    )
+
+
+def _fields_of(levels: MipMaps, size: tuple[int, int]) -> dict[str, object]:
+    starts = levels.starts + (0,) * (MAX_LEVELS - len(levels.starts))
+    return {
+        "texels": levels.texels,
+        "starts": starts,
+        "width": size[0],
+        "height": size[1],
+        "peak": levels.peak,
+    }
 
 
 _alphas: weakref.WeakKeyDictionary[Image, Image] = weakref.WeakKeyDictionary()
@@ -123,12 +159,20 @@ class _Plans(Struct):
     groups: Annotated[Array[_Plan], BATCH_GROUPS]
 
 
-@subroutine
+@inlined
 def sample(texture: PackedTexture, footprints: Array[Footprint], groups: int, values: Array[Vec3]) -> None:
-    """Filter the texture under a batch's footprints. Values are linear, and nominally in 0-1.
+    """Filter the texture under a batch's footprints. Values are linear, and nominally in 0-1."""
+    if texture.sampler:
+        call_kernel(texture.sampler, texture, footprints, groups, values)
+    else:
+        _trilinear(texture, footprints, groups, values)
 
-    All the texels are asked for before any is used, so that their cache misses overlap.
-    """
+
+@subroutine
+def _trilinear(
+    texture: PackedTexture, footprints: Array[Footprint], groups: int, values: Array[Vec3]
+) -> None:
+    """All the texels are asked for before any is used, so that their cache misses overlap."""
     plans = local(_Plans).groups
     for group in range(groups):
         _plan(plans[group], texture, footprints[group])
@@ -141,23 +185,83 @@ def sample(texture: PackedTexture, footprints: Array[Footprint], groups: int, va
         values[group] = value * scale
 
 
+class _Probes(Struct):
+    """Round footprints in a row, which together cover a long one."""
+
+    counts: Annotated[Array[Floats], BATCH_GROUPS]
+    strides: Annotated[Array[Vec2], BATCH_GROUPS]
+    # The rest holds only the groups that need another probe.
+    groups: Annotated[Array[Int32], BATCH_GROUPS]
+    footprints: Annotated[Array[Footprint], BATCH_GROUPS]
+    values: Annotated[Array[Vec3], BATCH_GROUPS]
+
+
+@kernel
+def _anisotropic(
+    texture: PackedTexture, footprints: Array[Footprint], groups: int, values: Array[Vec3]
+) -> None:
+    """Average trilinear probes along each footprint's long axis (McCormack et al., Feline, 1999)."""
+    probes = local(_Probes)
+    for group in range(groups):
+        count, stride = _first_probe(probes.footprints[group], texture, footprints[group])
+        probes.groups[group], probes.counts[group], probes.strides[group] = group, count, stride
+    _trilinear(texture, probes.footprints, groups, values)
+    for taken in range(1, int(texture.anisotropy)):
+        active, groups = groups, 0
+        for i in range(active):
+            group, last, probe = probes.groups[i], probes.footprints[i], probes.footprints[groups]
+            if bits(probes.counts[group] > taken):
+                probe.uv, probe.by_x, probe.by_y = last.uv + probes.strides[group], last.by_x, last.by_y
+                probes.groups[groups] = group
+                groups += 1
+        if groups == 0:
+            break
+        _trilinear(texture, probes.footprints, groups, probes.values)
+        for i in range(groups):
+            group = probes.groups[i]
+            weight = where(probes.counts[group] > taken, 1 / (taken + 1), 0.0)  # of a running mean
+            values[group] = mix(values[group], probes.values[i], weight)
+
+
+@inlined
+def _first_probe(probe: Footprint, texture: PackedTexture, footprint: Footprint) -> tuple[Floats, Vec2]:
+    """Also returns how many probes the footprint needs, and the step from each to the next."""
+    by_x, by_y = _in_texels(texture, footprint.by_x), _in_texels(texture, footprint.by_y)
+    xx, xy, yy = dot(by_x, by_x), dot(by_x, by_y), dot(by_y, by_y)
+    # The ellipse's squared axes are the eigenvalues of that symmetric matrix.
+    mean, gap = 0.5 * (xx + yy), sqrt(0.25 * (xx - yy) * (xx - yy) + xy * xy)
+    count = clamp(rint(sqrt((mean + gap) / maximum(mean - gap, 1.0))), 1.0, texture.anisotropy)
+
+    axis = where(xx > yy, Vec2(mean + gap - yy, xy), Vec2(xy, mean + gap - xx))  # on the screen
+    axis, is_long = axis * rsqrt(dot(axis, axis)), count > 1
+    stride = where(is_long, (footprint.by_x * axis.x + footprint.by_y * axis.y) * (1 / count), 0.0)
+    probe.uv = footprint.uv - stride * (0.5 * (count - 1))
+    probe.by_x = where(is_long, stride, footprint.by_x)
+    probe.by_y = where(is_long, footprint.by_y * axis.x - footprint.by_x * axis.y, footprint.by_y)
+    return count, stride
+
+
+@inlined
+def _in_texels(texture: PackedTexture, step: Vec2) -> Vec2:
+    return _transform_step(texture, step) * Vec2(texture.width, texture.height)
+
+
 @inlined
 def _plan(plan: _Plan, texture: PackedTexture, footprint: Footprint) -> None:
     uv = _transform_step(texture, footprint.uv) + Vec2(texture.u_from_uv.z, texture.v_from_uv.z)
     uv = Vec2(_wrap(uv.x, texture.wrap[0]), _wrap(uv.y, texture.wrap[1]))
 
     # The level whose texels are as large as the footprint's longer side, as OpenGL chooses it.
-    size = Vec2(texture.width, texture.height)
-    by_x, by_y = (
-        _transform_step(texture, footprint.by_x) * size,
-        _transform_step(texture, footprint.by_y) * size,
-    )
-    level = clamp(0.5 * log2(maximum(dot(by_x, by_x), dot(by_y, by_y))), 0.0, texture.last_level)
+    by_x, by_y = _in_texels(texture, footprint.by_x), _in_texels(texture, footprint.by_y)
+    level = 0.5 * log2(maximum(dot(by_x, by_x), dot(by_y, by_y)))
+    is_minified, level = level > 0, clamp(level, 0.0, texture.last_level)
+    if texture.takes_one_level:
+        level = rint(level)
     finer = Ints(level)
     plan.blend = level - Floats(finer)
-    _find_taps(plan.finer, texture, uv, finer)
+    _find_taps(plan.finer, texture, uv, finer, is_minified)
     if bits(plan.blend > 0):
-        _find_taps(plan.coarser, texture, uv, finer + where(plan.blend > 0, 1, 0))
+        _find_taps(plan.coarser, texture, uv, finer + where(plan.blend > 0, 1, 0), is_minified)
         # A magnified texture is mostly in cache already, but here each pixel needs texels of its own.
         prefetch(texture.texels, plan.finer.upper)
         prefetch(texture.texels, plan.finer.lower)
@@ -175,12 +279,14 @@ def _wrap(u: Floats, mode: int) -> Floats:
 
 
 @inlined
-def _find_taps(taps: _Taps, texture: PackedTexture, uv: Vec2, level: Ints) -> None:
+def _find_taps(taps: _Taps, texture: PackedTexture, uv: Vec2, level: Ints, is_minified: Mask) -> None:
     width, height = maximum(texture.width >> level, 1), maximum(texture.height >> level, 1)
     size = Vec2(Floats(width), Floats(height))
     position = uv * size + 0.5  # texel centres at integers, border included
-    if texture.is_nearest:
-        position = minimum(floor(position + 0.5), size)
+    if texture.is_nearest[0]:
+        position = where(is_minified, position, minimum(floor(position + 0.5), size))
+    if texture.is_nearest[1]:
+        position = where(is_minified, minimum(floor(position + 0.5), size), position)
     corner = floor(position)
     start = Ints(0)
     for first in range(0, MAX_LEVELS, WIDTH):

@@ -1,23 +1,51 @@
 """glTF's materials, with their textures and images."""
 
 import math
+import re
 from collections.abc import Iterable
+from typing import Any
 
+from veduta import checks
 from veduta.errors import FileError
 from veduta.images import Image, read_image
 from veduta.images.threads import map_in_threads
 from veduta.io.gltf.document import Document, uri_target
 from veduta.io.gltf.record import Record
 from veduta.scene import Material, Texture
+from veduta.scene.textures import FILE_ANISOTROPY
 
 _ALPHA_MODES = {"OPAQUE": "opaque", "MASK": "mask", "BLEND": "blend"}
 _WRAPS = {10497: "repeat", 33071: "clamp", 33648: "mirror"}
-_NEAREST, _LINEAR = 9728, 9729
+_MAG_FILTERS = {9728: "nearest", 9729: "linear"}
+# Each as the filter within a level, and the use of mip maps.
+_MIN_FILTERS: dict[int, tuple[str, bool | str]] = {
+    9728: ("nearest", False),
+    9729: ("linear", False),
+    9984: ("nearest", "nearest"),
+    9985: ("linear", "nearest"),
+    9986: ("nearest", True),
+    9987: ("linear", True),
+}
 
-# What an extension's texture would vary across the surface, where only its factor is read.
-_UNREAD_TEXTURES = {
-    "KHR_materials_transmission": ("transmissionTexture",),
+_SPECULAR_GLOSSINESS = "KHR_materials_pbrSpecularGlossiness"
+# The textures that each extension adds.
+_LAYER_TEXTURES = {
+    "KHR_materials_clearcoat": ("clearcoatTexture", "clearcoatRoughnessTexture", "clearcoatNormalTexture"),
+    "KHR_materials_sheen": ("sheenColorTexture", "sheenRoughnessTexture"),
     "KHR_materials_specular": ("specularTexture", "specularColorTexture"),
+    "KHR_materials_transmission": ("transmissionTexture",),
+    "KHR_materials_volume": ("thicknessTexture",),
+}
+
+#: The extensions that are read here.
+EXTENSIONS = {
+    *_LAYER_TEXTURES,
+    _SPECULAR_GLOSSINESS,
+    "EXT_texture_webp",
+    "KHR_materials_emissive_strength",
+    "KHR_materials_ior",
+    "KHR_materials_unlit",
+    "KHR_texture_transform",
 }
 
 
@@ -34,37 +62,70 @@ def read_materials(document: Document, records: Iterable[Record | None]) -> dict
             for slot, info in slots[record].items()
             if (image := image_of[info]) in images
         }
-        if any(key in material.extension(name) for name, keys in _UNREAD_TEXTURES.items() for key in keys):
-            document.source.leave_out("transmission and specular textures")
         with material.blamed():
             result[record] = _material(material, textures)
     return result
 
 
 def _material(material: Record, textures: dict[str, Texture]) -> Material:
-    surface, extension = material.child("pbrMetallicRoughness"), material.extension
-    strength = extension("KHR_materials_emissive_strength").number("emissiveStrength", 1)
-    return Material(
-        base_color=[_unit(value) for value in surface.numbers("baseColorFactor", (1, 1, 1, 1))],
-        metallic=_unit(surface.number("metallicFactor", 1)),
-        roughness=_unit(surface.number("roughnessFactor", 1)),
-        specular=_unit(extension("KHR_materials_specular").number("specularFactor", 1)),
+    """`textures` are by the names of the arguments that they are for."""
+    strength = material.extension("KHR_materials_emissive_strength").number("emissiveStrength", 1)
+    common: dict[str, Any] = dict(
         emissive=[strength * value for value in material.numbers("emissiveFactor", (0, 0, 0))],
-        transmission=_unit(extension("KHR_materials_transmission").number("transmissionFactor", 0)),
-        ior=extension("KHR_materials_ior").number("ior", 1.5),
         unlit="KHR_materials_unlit" in material.child("extensions"),
         double_sided=material.flag("doubleSided"),
-        base_color_texture=textures.get("baseColorTexture"),
-        metallic_roughness_texture=textures.get("metallicRoughnessTexture"),
-        normal_texture=textures.get("normalTexture"),
         normal_scale=material.child("normalTexture").number("scale", 1),
-        occlusion_texture=textures.get("occlusionTexture"),
         occlusion_strength=_unit(material.child("occlusionTexture").number("strength", 1)),
-        emissive_texture=textures.get("emissiveTexture"),
         alpha_mode=material.choice("alphaMode", _ALPHA_MODES, "OPAQUE"),
         alpha_cutoff=material.number("alphaCutoff", 0.5),
         name=material.name,
+        **textures,
     )
+    if _SPECULAR_GLOSSINESS in material.child("extensions"):
+        surface = material.extension(_SPECULAR_GLOSSINESS)
+        return Material.specular_glossiness(
+            _color(surface, "diffuseFactor", (1, 1, 1, 1)),
+            _color(surface, "specularFactor", (1, 1, 1)),
+            _unit(surface.number("glossinessFactor", 1)),
+            **common,
+        )
+    surface = material.child("pbrMetallicRoughness")
+    return Material(
+        base_color=_color(surface, "baseColorFactor", (1, 1, 1, 1)),
+        metallic=_unit(surface.number("metallicFactor", 1)),
+        roughness=_unit(surface.number("roughnessFactor", 1)),
+        **_layers(material),
+        **common,
+    )
+
+
+def _layers(material: Record) -> dict[str, Any]:
+    """The factors of the extensions to the metallic-roughness model."""
+    coat, sheen, specular, transmission, volume = map(material.extension, _LAYER_TEXTURES)
+    return {
+        "ior": material.extension("KHR_materials_ior").number("ior", 1.5),
+        "clearcoat": _unit(coat.number("clearcoatFactor", 0)),
+        "clearcoat_roughness": _unit(coat.number("clearcoatRoughnessFactor", 0)),
+        "clearcoat_normal_scale": coat.child("clearcoatNormalTexture").number("scale", 1),
+        "sheen_color": _color(sheen, "sheenColorFactor", (0, 0, 0)),
+        "sheen_roughness": _unit(sheen.number("sheenRoughnessFactor", 0)),
+        "specular": _unit(specular.number("specularFactor", 1)),
+        "specular_color": specular.numbers("specularColorFactor", (1, 1, 1)),
+        "transmission": _unit(transmission.number("transmissionFactor", 0)),
+        "thickness": volume.number("thicknessFactor", 0),
+        "attenuation_color": _color(volume, "attenuationColor", (1, 1, 1)),
+        "attenuation_distance": _attenuation_distance(volume),
+    }
+
+
+def _attenuation_distance(volume: Record) -> float | None:
+    """Exporters spell "no attenuation" as nothing, as zero, or as the largest float."""
+    distance = volume.number("attenuationDistance", 0)
+    return distance if distance and distance < checks.MAX_MAGNITUDE else None
+
+
+def _color(record: Record, key: str, default: tuple[float, ...]) -> list[float]:
+    return [_unit(value) for value in record.numbers(key, default)]
 
 
 def _unit(factor: float) -> float:
@@ -73,14 +134,21 @@ def _unit(factor: float) -> float:
 
 
 def _texture_slots(material: Record) -> dict[str, Record]:
-    """The material's references to textures, by key."""
-    owners = {
-        **dict.fromkeys(
-            ("baseColorTexture", "metallicRoughnessTexture"), material.child("pbrMetallicRoughness")
-        ),
-        **dict.fromkeys(("normalTexture", "occlusionTexture", "emissiveTexture"), material),
+    """The material's references to textures. `normalTexture` is under "normal_texture", and so on."""
+    owners: dict[Record, tuple[str, ...]] = {
+        material: ("normalTexture", "occlusionTexture", "emissiveTexture")
     }
-    return {key: owner.child(key) for key, owner in owners.items() if key in owner}
+    if _SPECULAR_GLOSSINESS in material.child("extensions"):
+        owners[material.extension(_SPECULAR_GLOSSINESS)] = "diffuseTexture", "specularGlossinessTexture"
+    else:
+        owners[material.child("pbrMetallicRoughness")] = "baseColorTexture", "metallicRoughnessTexture"
+        owners |= {material.extension(name): keys for name, keys in _LAYER_TEXTURES.items()}
+    return {
+        re.sub("([A-Z])", r"_\1", key).lower(): owner.child(key)
+        for owner, keys in owners.items()
+        for key in keys
+        if key in owner
+    }
 
 
 def _image(document: Document, info: Record) -> Record | None:
@@ -121,11 +189,15 @@ def _texture(document: Document, info: Record, image: Image) -> Texture:
     texture = document.follow(info, "index", "textures")
     sampler = document.follow(texture, "sampler", "samplers") if "sampler" in texture else Record({})
     is_transformed = "KHR_texture_transform" in info.child("extensions")
+    filter = _MAG_FILTERS.get(sampler.integer("magFilter", 0), "linear")
+    min_filter, mipmaps = _MIN_FILTERS.get(sampler.integer("minFilter", 0), (filter, True))
     return Texture(
         image,
         wrap=(sampler.choice("wrapS", _WRAPS, 10497), sampler.choice("wrapT", _WRAPS, 10497)),
-        filter="nearest" if sampler.integer("magFilter", _LINEAR) == _NEAREST else "linear",
-        mipmaps=sampler.integer("minFilter", 0) not in (_NEAREST, _LINEAR),
+        filter=filter,
+        min_filter=min_filter,
+        mipmaps=mipmaps,
+        anisotropy=FILE_ANISOTROPY,
         uv_set=_uv_set(info),
         transform=_image_from_uv(info.extension("KHR_texture_transform")) if is_transformed else None,
     )

@@ -13,6 +13,7 @@ from veduta.io.obj.scan import split_line
 from veduta.io.source import Source
 from veduta.scene import Material, Texture
 from veduta.scene.materials import LIGHT_GREY
+from veduta.scene.textures import FILE_ANISOTROPY
 
 # The keyword of each map that is read, and its argument of `Material`.
 _MAPS = {"map_kd": "base_color_texture", "map_ke": "emissive_texture", "norm": "normal_texture"}
@@ -129,6 +130,7 @@ def _texture(image: Image, options: dict[str, list[str]]) -> Texture:
     return Texture(
         image,
         wrap="clamp" if options.get("clamp") == ["on"] else "repeat",
+        anisotropy=FILE_ANISOTROPY,
         transform=None if (scale_u, scale_v, offset_u, offset_v) == (1, 1, 0, 0) else transform,
     )
 
