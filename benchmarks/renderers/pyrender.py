@@ -59,12 +59,12 @@ def staged(scene, model):
     return scene
 
 
-def drawing(scene, model, size):
+def drawing(scene, model, size, flags=pyrender.RenderFlags.NONE):
     renderer = _renderer()
 
     def draw(number):
         renderer.viewport_width, renderer.viewport_height = size
         scene.set_pose(scene.main_camera_node, model.pose(number))
-        return renderer.render(scene, pyrender.RenderFlags.RGBA)
+        return renderer.render(scene, pyrender.RenderFlags.RGBA | flags)
 
     return draw

@@ -38,13 +38,13 @@ def build(model, shading):
     return scene
 
 
-def drawing(scene, model, size, samples):
+def drawing(scene, model, size, samples, shadows=None):
     def draw(number):
         camera = vd.Camera.perspective(model.pose(number), model.yfov, size)
         frame = vd.render(
             scene,
             camera,
-            method=vd.Raster(samples=samples, shadows=None),
+            method=vd.Raster(samples=samples, shadows=shadows),
             outputs=("color", "depth"),
             lighting="scene",
             tonemap=None,

@@ -20,7 +20,7 @@ from veduta.geometry import (
 from veduta.images import Image, linear, write_image
 from veduta.images.video import write_video
 from veduta.io import load
-from veduta.render import Frame, Raster, Stats, render
+from veduta.render import Frame, Raster, ShadowMap, Stats, render, shadow_maps, shadow_volume
 from veduta.render.sheets import render_sheet
 from veduta.scene import (
     AreaLight,
@@ -82,6 +82,7 @@ __all__ = [
     "Shader",
     "ShaderError",
     "ShaderMaterial",
+    "ShadowMap",
     "Shot",
     "Shots",
     "Skin",
@@ -108,6 +109,8 @@ __all__ = [
     "scaling",
     "set_threads",
     "shader",
+    "shadow_maps",
+    "shadow_volume",
     "shots",
     "signed_distance",
     "transform_points",

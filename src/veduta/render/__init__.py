@@ -3,6 +3,7 @@
 from veduta.render.api import render
 from veduta.render.frame import Frame
 from veduta.render.settings import Raster
+from veduta.render.shadows import ShadowMap, shadow_maps, shadow_volume
 from veduta.render.stats import Stats
 
-__all__ = ["Frame", "Raster", "Stats", "render"]
+__all__ = ["Frame", "Raster", "ShadowMap", "Stats", "render", "shadow_maps", "shadow_volume"]

@@ -1,19 +1,34 @@
-"""Shadows, ambient occlusion and the ground."""
+"""Shadows, ambient occlusion and the ground. The work is imported only when a view needs it."""
 
+import numpy as np
+
+from veduta import checks
 from veduta.render.settings import Raster
+from veduta.render.shadows.objects import ShadowMap, shadow_maps, shadow_volume
 from veduta.scene import Camera, Scene
 from veduta.scene.snapshot import Snapshot
 from veduta.shading.lights import Lighting
 from veduta.shading.surface import Surroundings
 
+__all__ = ["ShadowMap", "shadow_maps", "shadow_volume", "surroundings_for", "with_ground"]
+
 
 def with_ground(scene: Scene, ground: object) -> Scene:
-    """The scene to draw, for `render`'s `ground`."""
-    return scene
+    """The scene to draw, for `render`'s `ground`: False, True for just under the scene, or a height."""
+    is_flag = isinstance(ground, bool | np.bool_)
+    if ground is None or (is_flag and not ground):
+        return scene
+    from veduta.render.shadows.ground import grounded
+
+    return grounded(scene, None if is_flag else checks.number("ground", ground))
 
 
 def surroundings_for(
     scene: Scene, snapshot: Snapshot, lighting: Lighting, camera: Camera, method: Raster
 ) -> Surroundings:
-    """The shadows of one view."""
-    return Surroundings()
+    """The shadows and ambient occlusion of one view."""
+    if not (method.occlusion or (method.shadows and lighting.sources and not lighting.is_studio)):
+        return Surroundings()
+    from veduta.render.shadows.surroundings import find_surroundings
+
+    return find_surroundings(snapshot, lighting, camera, method)
