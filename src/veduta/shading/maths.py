@@ -4,7 +4,6 @@ Each takes numbers and vectors, and a tuple, list, array or "#rrggbb" serves as 
 on plain numbers outside a shader.
 """
 
-import functools
 import math
 from collections.abc import Callable
 
@@ -27,7 +26,17 @@ def _vector(size: int, *parts: Value) -> Vector:
     return Vector(components * (size // len(components)))
 
 
-vec2, vec3, vec4 = (functools.partial(_vector, size) for size in (2, 3, 4))
+def vec2(*parts: Value) -> Vector:
+    return _vector(2, *parts)
+
+
+def vec3(*parts: Value) -> Vector:
+    return _vector(3, *parts)
+
+
+def vec4(*parts: Value) -> Vector:
+    return _vector(4, *parts)
+
 
 sin = _each("sine_of_turns({} * TURNS_PER_RADIAN)", np.sin)
 cos = _each("sine_of_turns({} * TURNS_PER_RADIAN + 0.25)", np.cos)

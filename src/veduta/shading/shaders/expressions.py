@@ -26,15 +26,30 @@ from veduta.shading.shaders.values import (
 )
 
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
-    getattr(ast, node): getattr(operator, name)
-    for node, name in (
-        each.split(":")
-        for each in (
-            "Add:add Sub:sub Mult:mul Div:truediv FloorDiv:floordiv Mod:mod Pow:pow MatMult:matmul "
-            "BitAnd:and_ BitOr:or_ BitXor:xor LShift:lshift RShift:rshift USub:neg UAdd:pos Invert:invert "
-            "Lt:lt LtE:le Gt:gt GtE:ge Eq:eq NotEq:ne Is:is_ IsNot:is_not"
-        ).split()
-    )
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.MatMult: operator.matmul,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.BitXor: operator.xor,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    ast.Invert: operator.invert,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Is: operator.is_,
+    ast.IsNot: operator.is_not,
 }
 
 
@@ -119,8 +134,9 @@ class Expressions(Flow):
     def _pick(self, condition: Value, yes: Callable[[], Value], no: Callable[[], Value]) -> Value:
         if not isinstance(condition, Scalar):
             return yes() if condition else no()
-        with self.context.undecided():
-            return choose(condition, yes(), no())
+        values: list[Value] = []  # a branch, since either side may assign with :=
+        self.branch(condition, lambda: values.append(yes()), lambda: values.append(no()))
+        return choose(condition, *values)
 
     def _connect(self, is_and: bool, nodes: list[ast.expr]) -> Value:
         first = self.evaluate(nodes[0])

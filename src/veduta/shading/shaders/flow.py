@@ -5,8 +5,7 @@ Both sides of a branch are traced, and each variable then becomes a choice betwe
 takes effect only where no flag is set.
 """
 
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from veduta.shading.shaders.inputs import Light
@@ -35,12 +34,6 @@ class Context:
         # Tests that what was read from outside the shader is still the same.
         self.guards: list[Callable[[], bool]] = []
 
-    @contextlib.contextmanager
-    def undecided(self) -> Iterator[None]:
-        self.conditions += 1
-        yield
-        self.conditions -= 1
-
 
 class Flow:
     """The variables of one call of a function."""
@@ -54,8 +47,9 @@ class Flow:
 
     def _attempt(self, start: Variables, run: Callable[[], object]) -> Variables:
         self.variables = dict(start)
-        with self.context.undecided():
-            run()
+        self.context.conditions += 1
+        run()
+        self.context.conditions -= 1
         return self.variables
 
     def branch(self, condition: Value, yes: Callable[[], object], no: Callable[[], object]) -> None:

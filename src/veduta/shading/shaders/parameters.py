@@ -2,12 +2,14 @@
 
 import itertools
 import numbers
+import os
 from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
 
 from veduta import checks
+from veduta.images import Image, Linear
 from veduta.scene.textures import Texture, as_texture
 from veduta.shading.shaders.inputs import Sampler, Uniform
 from veduta.shading.shaders.values import (
@@ -27,6 +29,8 @@ def checked(name: str, value: Any) -> Any:
     """None, a bool, a number, a texture, or tuples of numbers, which may be nested."""
     if value is None or isinstance(value, Texture):
         return value
+    if isinstance(value, Linear) and np.ndim(value.values) < 2:  # as one colour is in any case
+        value = value.values
     if isinstance(value, bool | np.bool_):
         return bool(value)
     if isinstance(value, numbers.Real):
@@ -44,18 +48,16 @@ def checked(name: str, value: Any) -> Any:
                 raise ValueError(f"{name} must hold from 1 to {MAX_NUMBERS} numbers, got {array.size}")
             listed = checks.floats(name, array).tolist()
             return tuple(map(tuple, listed) if is_table else listed) if array.ndim else listed
-    try:
+    if isinstance(value, str | bytes | os.PathLike | Image | Linear) or np.ndim(value):
         return as_texture(name, value)
-    except TypeError:
-        expected = "a number, a vector, a colour or a texture"
-        raise TypeError(f"{name} must be {expected}, got {checks.describe(value)}") from None
+    raise TypeError(f"{name} must be a number, a vector, a colour or a texture, got {checks.describe(value)}")
 
 
 def form_of(value: Any) -> Hashable:
     """All that a trace depends on."""
     if isinstance(value, tuple):
         return len(value), form_of(value[0])
-    return float if type(value) is int else type(value)
+    return "float" if type(value) is int else type(value).__name__
 
 
 def stand_in(name: str, value: Any, places: Iterator[int] | None = None) -> Value:

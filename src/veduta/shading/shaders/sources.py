@@ -38,7 +38,7 @@ def _definitions(text: str) -> list[Definition]:
 
 def _defines(definition: Definition, code: CodeType) -> bool:
     if isinstance(definition, ast.FunctionDef):
-        first = min(node.lineno for node in (definition, *definition.decorator_list))
+        first = min([definition.lineno, *(node.lineno for node in definition.decorator_list)])
         return (definition.name, first) == (code.co_name, code.co_firstlineno)
     if ("<lambda>", definition.lineno) != (code.co_name, code.co_firstlineno):
         return False

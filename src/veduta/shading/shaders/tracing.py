@@ -64,7 +64,7 @@ def _is_constant(value: object) -> bool:
     if isinstance(value, tuple):
         return all(map(_is_constant, value))
     is_library = str(getattr(value, "__module__", type(value).__module__)).startswith(_LIBRARIES)
-    kinds = int | float | str | None | FunctionType | BuiltinFunctionType | ModuleType | functools.partial
+    kinds = int | float | str | None | FunctionType | BuiltinFunctionType | ModuleType
     return isinstance(value, kinds) or (callable(value) and (is_library or id(value) in SPELLINGS))
 
 
@@ -88,7 +88,9 @@ class _Call(Expressions):
 
     def run(self) -> Value:
         body = self.definition.body
-        statements = body if isinstance(body, list) else [ast.copy_location(ast.Return(body), body)]
+        statements: list[ast.stmt] = (
+            body if isinstance(body, list) else [ast.copy_location(ast.Return(body), body)]
+        )
         self.context.calls += 1
         if self.context.calls > MAX_CALLS:
             raise TypeError(f"calls go more than {MAX_CALLS} deep: recursion must end on a constant")
@@ -214,6 +216,9 @@ class _Call(Expressions):
                     if isinstance(owner, ModuleType):
                         return self._watch(lambda: getattr(owner, name))
                     return attribute(owner, name)
+                case ast.NamedExpr(target, value):
+                    self._assign(target, self.evaluate(value))
+                    return self.variables[target.id]
                 case ast.Lambda():
                     return self._define(node)
                 case ast.ListComp() | ast.GeneratorExp():
@@ -241,7 +246,7 @@ class _Call(Expressions):
             self.context, self.function, self.source, self.definition, {"in all": start}, outer=self
         )
 
-        def visit(clauses: list[ast.comprehension | ast.expr]) -> None:
+        def visit(clauses: list[Any]) -> None:
             rest = functools.partial(visit, clauses[1:])
             if not clauses:
                 inner.variables["in all"] = add(inner._look_up("in all"), inner.evaluate(node.elt))
@@ -278,7 +283,7 @@ class _Call(Expressions):
         raise NameError(f"`{name}` is not defined{advice}")
 
     def _watch(self, read: Callable[[], Value]) -> Value:
-        """Read from outside the shader. The trace holds only while that gives the same, unchangeable thing."""
+        """Read from outside the shader. The trace holds while that gives the same, unchangeable thing."""
         value = read()
         is_constant = _is_constant(value)
         self.context.guards.append(lambda: is_constant and read() is value)
@@ -286,7 +291,7 @@ class _Call(Expressions):
 
     def _define(self, definition: Definition) -> Callable[..., Value]:
         """A function inside the shader."""
-        given = definition.args
+        given, kinds = definition.args, type(inspect.Parameter.VAR_KEYWORD).__members__.values()
         names = given.posonlyargs, given.args, [given.vararg], given.kwonlyargs, [given.kwarg]
         defaults = dict(zip((given.posonlyargs + given.args)[::-1], given.defaults[::-1], strict=False))
         defaults |= {
@@ -299,7 +304,7 @@ class _Call(Expressions):
                     kind,
                     default=self.evaluate(defaults[name]) if name in defaults else inspect.Parameter.empty,
                 )
-                for kind, group in zip(type(inspect.Parameter.VAR_KEYWORD), names, strict=True)
+                for kind, group in zip(kinds, names, strict=True)
                 for name in filter(None, group)
             ]
         )
@@ -342,6 +347,10 @@ class _Call(Expressions):
             raise TypeError(
                 f"{function if isinstance(function, Input) else describe(function)} cannot be called{advice}"
             )
+        if not is_plain and str(getattr(function, "__module__", type(function).__module__)).startswith(
+            "numpy"
+        ):
+            raise TypeError(f"numpy's {function.__name__} cannot be used on a shader's values")
         return function(*arguments, **named)
 
 

@@ -330,7 +330,8 @@ OPERATORS: dict[str, Callable[..., Value]] = {
     "|": _logical("|", either),
     "^": _logical("^", lambda a, b: select(a, negate(b), b)),
     "~": _logical("~", negate),
-} | {
-    symbol: operation(f"{{}} {symbol} {{}}", getattr(operator, name), gives_truth=True)
-    for symbol, name in {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}.items()
+    **{
+        symbol: operation(f"{{}} {symbol} {{}}", getattr(operator, name), gives_truth=True)
+        for symbol, name in {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}.items()
+    },
 }
