@@ -22,6 +22,7 @@ from veduta.images.video import write_video
 from veduta.io import load
 from veduta.render import Frame, Raster, ShadowMap, Stats, render, shadow_maps, shadow_volume
 from veduta.render.sheets import render_sheet
+from veduta.render.wireframes import Wireframe
 from veduta.scene import (
     AreaLight,
     Camera,
@@ -39,6 +40,7 @@ from veduta.scene import (
     Texture,
     Track,
 )
+from veduta.scene.colormaps import ColorMapped
 from veduta.scene.shots import Shot, Shots, shots
 from veduta.shading.shaders import Shader, ShaderError, ShaderMaterial, shader
 from veduta.simd import get_threads, set_threads
@@ -59,6 +61,7 @@ __all__ = [
     "AreaLight",
     "Camera",
     "Clip",
+    "ColorMapped",
     "DirectionalLight",
     "Environment",
     "FileError",
@@ -90,6 +93,7 @@ __all__ = [
     "Stats",
     "Texture",
     "Track",
+    "Wireframe",
     "change_of_frame",
     "closest_point",
     "contains",

@@ -8,9 +8,12 @@ from numpy.typing import NDArray
 
 from veduta import checks
 from veduta.images import write_image
+from veduta.images.colormaps import over_color
 from veduta.images.writing import over_white
 from veduta.render.stats import Stats, Trace, summarise
 from veduta.scene import Camera, Node
+from veduta.scene.colormaps import ColorMapped
+from veduta.scene.colors import Color
 
 
 class Frame:
@@ -59,7 +62,7 @@ class Frame:
 
     @property
     def face_id(self) -> NDArray[np.int32]:
-        """(H, W): the row of that node's `mesh.faces`; -1 for nothing."""
+        """(H, W): the row of that node's `faces`, `segments` or `points`; -1 for nothing."""
         return self._picture("face_id")
 
     @property
@@ -70,6 +73,19 @@ class Frame:
     def mask(self, node: Node) -> NDArray[np.bool_]:
         """(H, W): where a node or one of its descendants is seen. Needs `node_id`."""
         return np.isin(self.node_id, checks.instance("node", node, Node).subtree_ids)
+
+    def with_colorbar(self, material: ColorMapped, label: str | None = None, color: Color = 0.0) -> "Frame":
+        """A wider frame of `color` alone, with a material's colour bar on the right, written in `color`.
+
+        The bar stands on whatever the picture's top right pixel shows, which is usually the background.
+        """
+        if isinstance(self.camera, tuple):
+            raise ValueError(f"this frame holds {len(self.camera)} views: take one first, as frame[i]")
+        bar = checks.instance("material", material, ColorMapped).colorbar(
+            len(self.color), label=label, color=color
+        )
+        picture = np.concatenate([self.color, over_color(bar, tuple(self.color[0, -1].tolist()))], axis=1)
+        return Frame({"color": picture}, self.camera, self._traces)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `color` as PNG, JPEG or WebP, by the extension."""

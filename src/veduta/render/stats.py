@@ -13,10 +13,10 @@ Trace = tuple[float, Report]
 class Stats:
     """Counts for each stage in turn, and seconds.
 
-    A cluster is up to 32 neighbouring triangles. A visit is one cluster in one tile.
+    A cluster is up to 32 neighbouring triangles, segments or points. A visit is one cluster in one tile.
     """
 
-    nodes: int  # visible ones with faces
+    nodes: int  # visible ones with something to draw
     triangles: int
     clusters: int
     nodes_in_view: int

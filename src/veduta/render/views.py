@@ -17,6 +17,7 @@ from veduta.render.outputs import Outputs, write_depth, write_ids
 from veduta.scene import Camera
 from veduta.scene.packing import pack_instances
 from veduta.scene.snapshot import Snapshot
+from veduta.shading import colormaps  # noqa: F401 - it registers its material
 from veduta.shading.lights import Lighting
 from veduta.shading.materials import pack_materials
 from veduta.shading.surface import BATCH_GROUPS, Surroundings

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from veduta.geometry import Lines, PointCloud
 from veduta.geometry.attributes import linear_rgba
+from veduta.geometry.edges import Edges
 from veduta.geometry.local import LocalPoints, in_local_space
 from veduta.scene.clusters import CLUSTER, CLUSTER_BITS, PackedMesh, order_along_curve
 from veduta.simd import WIDTH, Floats, Ints, Vec3, inlined, load, load_vec3, padded, prefetch
@@ -48,6 +49,8 @@ def pack_lines(lines: Lines) -> PackedMesh:
     )
     packed = _packed(space, order, count, rows, rows)
     packed.update(radius=lines.width / 2)
+    if isinstance(lines, Edges):
+        packed.update(face=lines.faces.take(order))
     if lines.colors is not None:
         packed.update(colors=padded(linear_rgba(lines.colors).take(ends, axis=0)))
     return packed

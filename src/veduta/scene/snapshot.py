@@ -13,9 +13,12 @@ from veduta.geometry.immutable import Derivable
 from veduta.geometry.lines import used_points
 from veduta.geometry.mesh import used_vertices
 from veduta.geometry.transforms import Matrix
+from veduta.scene.colormaps import ColorMapped
 from veduta.scene.lights import Light
 from veduta.scene.materials import BaseMaterial, Material, Phong
 
+#: A node's id, geometry and material.
+Row = tuple[int, Geometry, BaseMaterial | None]
 #: Says whether a row of a layout belongs to a subset.
 RowTest = Callable[[Geometry, BaseMaterial | None], bool]
 
@@ -53,8 +56,10 @@ class Layout(Derivable):
         material_numbers: dict[BaseMaterial | None, int] = {}
         mesh_index = [numbers.setdefault(geometry, len(numbers)) for geometry in geometries]
         meshes = [geometry for geometry in numbers if isinstance(geometry, Mesh)]
-        if len(meshes) < len(numbers):
-            materials = [_drawn_with(*pair) for pair in zip(geometries, materials, strict=True)]
+        if len(meshes) < len(numbers) or any(isinstance(each, ColorMapped) for each in set(materials)):
+            pairs = list(zip(geometries, materials, strict=True))
+            drawn_with = {pair: _drawn_with(*pair) for pair in set(pairs)}
+            materials = [drawn_with[pair] for pair in pairs]
         material_index = [material_numbers.setdefault(each, len(material_numbers)) for each in materials]
         columns = checks.read_only(np.array([ids, mesh_index, material_index], np.int32))
         vars(self).update(
@@ -69,8 +74,11 @@ class Layout(Derivable):
             _derived={},
         )
 
-    def rows(self) -> list[tuple[int, Geometry, BaseMaterial | None]]:
-        """The node id, geometry and material of each row."""
+    @staticmethod
+    def of_rows(rows: Sequence[Row]) -> "Layout":
+        return Layout([row[0] for row in rows], [row[1] for row in rows], [row[2] for row in rows])
+
+    def rows(self) -> list[Row]:
         columns = zip(
             *(c.tolist() for c in (self.node_id, self.mesh_index, self.material_index)), strict=True
         )
@@ -82,8 +90,7 @@ class Layout(Derivable):
             rows, found = self.rows(), None
             kept = [index for index, (_, geometry, material) in enumerate(rows) if keeps(geometry, material)]
             if len(kept) < len(rows):
-                part = Layout(*([rows[index][column] for index in kept] for column in range(3)))  # type: ignore[arg-type]
-                found = part, np.array(kept, np.intp)
+                found = Layout.of_rows([rows[index] for index in kept]), np.array(kept, np.intp)
             self._subsets.setdefault(keeps, found)
         return self._subsets[keeps]
 
@@ -139,6 +146,8 @@ def drawn_points(geometry: Geometry) -> NDArray[Any]:
 
 def _drawn_with(geometry: Geometry, material: BaseMaterial | None) -> BaseMaterial | None:
     """The material that a node's own stands for."""
+    if isinstance(material, ColorMapped):
+        return material.bound_to(geometry)
     if isinstance(geometry, Mesh):
         return material
     if isinstance(material, Phong) and material.shading != "phong":  # marks have no corners or faces to light
