@@ -56,7 +56,8 @@ def pack_materials(layout: Layout) -> Materials:
 def _supply_tangents(mesh: Mesh) -> None:
     """Give the packed mesh tangents, now that something reads them: those of `uv`, then any of `uv1`."""
     packed, uv_sets = mesh.derived(pack_mesh), range(1 + (mesh.uv1 is not None))
-    tangents = padded(np.concatenate([corner_tangents(mesh, i).take(packed.face, axis=0) for i in uv_sets]))
+    order = np.asarray(packed.face)
+    tangents = padded(np.concatenate([corner_tangents(mesh, i).take(order, axis=0) for i in uv_sets]))
     with _supplying:  # once they are there, another thread may be drawing with them
         if not len(packed.tangents):
             packed.update(tangents=tangents)

@@ -37,17 +37,6 @@ _LAYER_TEXTURES = {
     "KHR_materials_volume": ("thicknessTexture",),
 }
 
-#: The extensions that are read here.
-EXTENSIONS = {
-    *_LAYER_TEXTURES,
-    _SPECULAR_GLOSSINESS,
-    "EXT_texture_webp",
-    "KHR_materials_emissive_strength",
-    "KHR_materials_ior",
-    "KHR_materials_unlit",
-    "KHR_texture_transform",
-}
-
 
 def read_materials(document: Document, records: Iterable[Record | None]) -> dict[Record | None, Material]:
     """A `Material` for each record; None gets glTF's default. Only images that these use are decoded."""
