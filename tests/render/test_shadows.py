@@ -129,6 +129,26 @@ def test_a_small_thing_on_a_huge_floor_has_a_crisp_shadow(floor, is_one_mesh):
     np.testing.assert_allclose(seen, (abs(x - 1) > 0.5) | (abs(z) > 0.5), atol=1e-3)
 
 
+def test_things_far_apart_have_crisp_shadows():
+    scene = scene_of(level(0, (-900, 900)), PLATE, level(1, (800, 801)), level(1, (-700, -699), (0, 1)), SUN)
+    x, z = coordinates()
+    seen = visibility(scene, from_above(), "map")
+    np.testing.assert_allclose(seen, (abs(x - 1) > 0.5) | (abs(z) > 0.5), atol=1e-3)
+
+
+@every_method
+def test_threads_do_not_change_the_bytes(method):
+    scene, before, found = crowd(12), vd.get_threads(), []
+    scene.add(LIGHTS["point"])
+    try:
+        for threads in (1, 3):
+            vd.set_threads(threads)
+            found.append(vd.render(scene.copy(), size=(160, 120), method=vd.Raster(4, method)).color)
+    finally:
+        vd.set_threads(before)
+    np.testing.assert_array_equal(*found)
+
+
 @every_method
 @pytest.mark.parametrize(
     ("material", "casts"),

@@ -21,10 +21,12 @@ _STAND_OFF = 1e-3
 
 
 class Lamps(NamedTuple):
-    """Attributes:
-    points: (N, 4) homogeneous, in the world. A distant lamp is the unit direction to it, and 0.
-    axis, cone: if there is an axis, the lamps shine only within the angle `cone` of it.
-    reach: how far they shine.
+    """Those of one light.
+
+    Attributes:
+        points: (N, 4) homogeneous, in the world. A distant lamp is the unit direction to it, and 0.
+        axis, cone: if there is an axis, the lamps shine only within the angle `cone` of it.
+        reach: how far they shine.
     """
 
     points: Values
@@ -86,7 +88,8 @@ def _spiral(count: int) -> Values:
 
 def _disc(count: int) -> Values:
     spots: Values = _spiral(count) * np.sqrt((np.arange(count) + 0.5) / count)[:, None]
-    return spots - spots.mean(axis=0)
+    spots -= spots.mean(axis=0)
+    return spots
 
 
 def _square() -> Values:

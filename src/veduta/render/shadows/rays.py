@@ -17,6 +17,7 @@ from veduta.simd import (
     Vec3,
     atomic_add,
     bits,
+    get_threads,
     inlined,
     kernel,
     lane_index,
@@ -27,7 +28,7 @@ from veduta.simd import (
     widen,
 )
 from veduta.simd.arrays import atomic_store
-from veduta.spatial.casting import Workbench
+from veduta.spatial.casting import Workbench, workbenches
 from veduta.spatial.index import SceneIndex
 from veduta.spatial.packets import is_coherent, trace_packet
 from veduta.spatial.rays import Rays
@@ -47,9 +48,10 @@ class _Tracer(Struct):
     taken: Array[int]
 
 
-def ray_test(casters: Snapshot, benches: object) -> Stage:
-    """A test that serves any lamp. `benches` is from `workbenches`, so only this thread may draw with it."""
-    world, desks = casters.derived(SceneIndex).world, len(benches)  # type: ignore[arg-type]
+def ray_test(casters: Snapshot) -> Stage:
+    """A test that serves any lamp. It works in this thread's memory, so no other may draw with it."""
+    benches = workbenches(get_threads())
+    world, desks = casters.derived(SceneIndex).world, len(benches)
     casts = [Cast(world=world, mode=ANY_HIT, occluded=np.zeros(BATCH_SIZE, np.uint8)) for _ in range(desks)]
     return Stage(_trace, _Tracer(casts=casts, benches=benches, taken=np.zeros(desks * _APART, np.int64)))
 
@@ -67,7 +69,7 @@ def _trace(batch: Batch, probes: Probes, tracer: _Tracer) -> None:
         if bits(is_wanted):
             # Idle lanes repeat a wanted ray, which keeps the packet narrow.
             source = where(is_wanted, lane_index(), lowest_bit(bits(is_wanted)))
-            origin = widen(_taken_from(clear_of_surface(probe), source)) + batch.eye
+            origin = widen(_taken_from(clear_of_surface(probe), source)) + widen(batch.eye)
             end = permute(probe.distance * (1 - _SHORT) - 2 * probe.margin, source)
             rays = Rays(origin, widen(_taken_from(probe.towards, source)), Doubles(0), end)
             if not (is_coherent(rays) and trace_packet(bench.packet, cast, rays, index)):

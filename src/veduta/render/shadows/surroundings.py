@@ -17,8 +17,7 @@ from veduta.scene.packing import pack_instances
 from veduta.scene.snapshot import Snapshot
 from veduta.shading.lights import Lighting
 from veduta.shading.surface import Surroundings
-from veduta.simd import Stage, get_threads
-from veduta.spatial.casting import workbenches
+from veduta.simd import Stage
 
 #: The texels of all the maps of a view, and how many full maps' worth one light may have.
 MOST_TEXELS, MAPS_FOR_A_LIGHT = 1 << 25, 4
@@ -58,11 +57,9 @@ def _shadows(scene: Snapshot, lighting: Lighting, camera: Camera, kind: str) -> 
     entered = casters.entered(camera.pose[:3, 3])
     keys = [(light, matrix.tobytes(), side, texels, entered) for light, matrix in lighting.sources]
     # Those that are no longer needed go first, so that their memory serves the new ones.
-    kept = casters.shadows if kind == "map" else {}
-    found = {key: kept[key] for key in keys if key in kept}
-    del kept
+    found: dict[object, Stage] = {}
     if kind == "map":
-        casters.shadows = found
+        found = casters.shadows = {key: stage for key in keys if (stage := casters.shadows.get(key))}
 
     for key, (light, matrix) in zip(keys, lighting.sources, strict=True):
         if key not in found:
@@ -82,7 +79,7 @@ def _exact_tests(scene: Snapshot, solids: Snapshot, lamps: Lamps, camera: Camera
     """A test for each lamp, by rays or by volumes."""
     count = len(lamps.points)
     if kind == "ray":
-        return [ray_test(solids, workbenches(get_threads()))] * count
+        return [ray_test(solids)] * count
     if (triangles := solids.layout.derived(pack_instances).triangles) * count > MOST_TRIANGLES:
         raise ValueError(
             f"shadows='volume' takes at most {MOST_TRIANGLES // count:,} casting triangles for this kind of "
@@ -97,7 +94,7 @@ def _occlusion(solids: Snapshot, reach: bool | float) -> Stage:
         reach = _OCCLUSION_REACH * _diagonal(solids)
     lamps, test = (
         distant_lamps(cap_directions(_OCCLUSION_LAMPS, -1)),
-        ray_test(solids, workbenches(get_threads())),
+        ray_test(solids),
     )
     return Stage(find_openness, pack_shadow(lamps, [[test]] * _OCCLUSION_LAMPS, reach))
 

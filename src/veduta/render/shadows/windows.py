@@ -10,7 +10,9 @@ from veduta.render.shadows.lamps import Lamps, Values, axes_along, unit
 
 # The widest slope from its axis that one perspective map serves well.
 _WIDEST = 1.5
-_MOST_NESTED = 3
+_MOST_NESTED, _MOST_GROUPS = 3, 4
+# Groups of casters get windows of their own if each is less than this share of the whole.
+_APART = 1 / 8
 # The cube's faces, as rows of rotations. The last looks backwards.
 _FACES = np.array([axes_along(sign * np.eye(3)[axis]) for sign in (1, -1) for axis in range(3)])
 
@@ -60,15 +62,39 @@ def _facing(boxes: Boxes, origin: Values, axes: Values, slope: float, reach: flo
 
 
 def _nested(origin: Values, axes: Values, is_parallel: bool, low: Values, high: Values) -> list[Window]:
-    """A window around (2, N) rectangles; before it, others around the small ones if they keep together."""
+    """Windows around (2, N) rectangles; before them, others around the small ones if those keep together."""
     windows: list[Window] = []
-    limit = math.inf
-    while low.size and len(windows) < _MOST_NESTED:
-        corners = low.min(axis=1), high.max(axis=1)
-        if not 0 < (size := (corners[1] - corners[0]).max()) < limit:
+    rectangles, limit = np.array([low, high]), math.inf
+    for _ in range(_MOST_NESTED):
+        if not rectangles.size:
             break
-        windows.insert(0, Window(origin, axes, is_parallel, *corners))
-        limit = SMALL * size
-        is_small = (high - low).max(axis=0) < limit
-        low, high = low[:, is_small], high[:, is_small]
+        bounds = [(group[0].min(axis=1), group[1].max(axis=1)) for group in _groups(rectangles)]
+        sizes = [(greatest - least).max() for least, greatest in bounds]
+        if max(sizes) >= limit:
+            break
+        windows[:0] = [Window(origin, axes, is_parallel, *bounds[i]) for i in np.argsort(sizes) if sizes[i]]
+        limit = SMALL * max(sizes)
+        rectangles = rectangles[..., (rectangles[1] - rectangles[0]).max(axis=0) < limit]
     return windows
+
+
+def _groups(rectangles: Values) -> list[Values]:
+    """(2, 2, N) rectangles as a few groups that lie far apart for their size; failing that, as one."""
+    groups, limit = [rectangles], _APART * _size(rectangles)
+    if (rectangles[1] - rectangles[0]).max() >= limit:
+        return groups
+    while len(groups) < _MOST_GROUPS:
+        widest = groups.pop()
+        middles = widest.sum(axis=0)
+        along = middles[np.ptp(middles, axis=1).argmax()]
+        is_first = along < (along.min() + along.max()) / 2
+        if not is_first.any():
+            break
+        groups = sorted([*groups, widest[..., is_first], widest[..., ~is_first]], key=_size)
+        if _size(groups[-1]) < limit:
+            return groups
+    return [rectangles]
+
+
+def _size(rectangles: Values) -> float:
+    return float((rectangles[1].max(axis=1) - rectangles[0].min(axis=1)).max())
