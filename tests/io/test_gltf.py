@@ -186,12 +186,10 @@ def test_exposure_suits_the_lights(load, kind, intensity, exposure):
 
 
 def test_all_that_is_left_out_makes_one_warning(load):
-    gltf = Gltf(extensions={"KHR_lights_punctual": {"lights": [{"type": "spot", "spot": {}}]}})
-    gltf.show(
-        *(gltf.primitive(mode=mode) for mode in range(5)), extensions={"KHR_lights_punctual": {"light": 0}}
-    )
-    with pytest.warns(vd.FileWarning, match="a.glb.*points, lines, spot lights") as caught:
-        assert len(only_mesh(load("a.glb", gltf.glb())).faces) == 1
+    gltf = Gltf(animations=[{"channels": [{"target": {"path": "pointer"}}] * 2}])
+    gltf.show(gltf.primitive(mode=0, targets=[{}]), gltf.primitive())
+    with pytest.warns(vd.FileWarning, match="a.glb.*of points and lines, animations of other") as caught:
+        assert len(load("a.glb", gltf.glb()).to_mesh().faces) == 1
     assert len(caught) == 1
 
 

@@ -195,7 +195,7 @@ def test_bad_input_changes_nothing():
         (lambda: scene.add(MESH, parent=removed), ValueError, "was removed"),
         (lambda: scene.remove(removed), ValueError, "was removed"),
         (lambda: setattr(node, "transform", STEP * np.nan), ValueError, "finite"),
-        (lambda: setattr(node, "geometry", scene), TypeError, "must be a Mesh"),
+        (lambda: setattr(node, "geometry", scene), TypeError, "must be a Geometry"),
         (lambda: node.transform.fill(0), ValueError, "read-only"),
         (lambda: setattr(scene, "environment", (1, 1, 1)), TypeError, "Environment"),
         (lambda: setattr(scene, "up", "north"), ValueError, "up must be"),

@@ -12,7 +12,7 @@ import numpy as np
 import veduta as vd
 from veduta.cli import options
 from veduta.cli.reporting import progress, reporting
-from veduta.files import atomic_write
+from veduta.files import atomic_write, extension
 from veduta.images import check_image_path, write_image
 from veduta.images.video import check_video_path
 
@@ -78,7 +78,7 @@ from veduta.images.video import check_video_path
 @click.option(
     "--animate",
     is_flag=False,
-    flag_value="0",
+    flag_value="",
     metavar="[CLIP]",
     help="Play a clip: its name, its number from 0, or 'all'.  [default: 0]",
 )
@@ -111,6 +111,8 @@ def render(
     circles = turntable or (sheet and not moves)
     if frames is not None and not moves:
         raise click.UsageError("--frames needs --turntable or --animate")
+    if extension(output) in (".gif", ".mp4") and not moves:
+        raise click.UsageError("a video needs --turntable or --animate")
     if outputs != ("color",) and (moves or sheet):
         raise click.UsageError("--turntable, --animate and --sheet give only --outputs color")
     if isinstance(camera, int) and circles:
@@ -182,6 +184,8 @@ def _chosen_camera(scene: vd.Scene, choice: int | str | None, file: str) -> int 
 
 def _chosen_clip(scene: vd.Scene, text: str | None) -> int | str | tuple[vd.Clip, ...] | None:
     """A clip's own name goes before any other meaning."""
+    if text == "":
+        return 0
     if text is None or any(clip.name == text for clip in scene.clips):
         return text
     if text == "all" and scene.clips:

@@ -115,7 +115,8 @@ def _times(scene: Scene, clip: ClipChoice | None, frames: int | None, fps: float
             raise ValueError("frames can only be given with a clip or a turntable")
         return [0.0] * (count or (_TURNTABLE_FRAMES if turns else len(_SIDES)))
     duration = max((each.duration for each in chosen_clips(scene.clips, clip)), default=0.0)
-    if count is None and (count := max(round(duration * fps), 1)) > MAX_FRAMES:
+    count = count or max(round(duration * fps), 1)
+    if count > MAX_FRAMES:
         raise ValueError(f"the clip lasts {duration:g} s, or {count:,} frames; the limit is {MAX_FRAMES:,}")
     return [duration * number / count for number in range(count)]
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from veduta.geometry import Mesh
 from veduta.io.exposure import exposure_for_lights
 from veduta.io.gltf.animations import Placed, read_clips
 from veduta.io.gltf.document import Document
@@ -70,7 +71,7 @@ def read(source: Source) -> Scene:
             _place(node, record)
             if mesh := mesh_of.get(record):
                 for holder, part in _holders(scene, node, meshes[mesh], instances[record], mesh.name):
-                    holder.geometry, holder.material = part.geometry, materials[part.material]
+                    holder.material = materials[part.material]
                     placed[record].holders.append(holder)
                     shown.append((record, holder, part))
         if "camera" in record:
@@ -78,6 +79,8 @@ def read(source: Source) -> Scene:
         if "extensions" in record:
             node.light = read_light(document, record)
     for record, holder, part in shown:
+        if isinstance(part.geometry, Mesh):
+            holder.geometry = part.geometry
         if part.morph:
             document.charge(_DEFORMED_BYTES * part.morph.positions.shape[1], record)
             weights = mesh_of[record].numbers("weights", (0,) * len(part.morph.positions))
@@ -87,6 +90,9 @@ def read(source: Source) -> Scene:
             holder.skin = _skin(document, document.follow(record, "skin", "skins"), part, placed)
     scene.clips = read_clips(document, placed)
     scene.exposure = exposure_for_lights(scene)
+    for _, holder, part in shown:  # Only surfaces can be metered, so points and lines come after that.
+        if not isinstance(part.geometry, Mesh):
+            holder.geometry = part.geometry
     return scene
 
 

@@ -123,7 +123,7 @@ def chosen_clips(clips: Sequence[Clip], choice: Any) -> list[Clip]:
     if isinstance(choice, str):
         found = [clip for clip in clips if clip.name == choice]
     elif isinstance(choice, int | np.integer):
-        found = [clips[choice]] if 0 <= choice < len(clips) else []
+        found = [clips[int(choice)]] if 0 <= choice < len(clips) else []
     else:
         raise TypeError(
             f"clip must be a number, a name, a Clip or a list of them, got {checks.describe(choice)}"

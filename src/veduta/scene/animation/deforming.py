@@ -21,7 +21,7 @@ from veduta.simd import (
     Vec3,
     Vec4,
     bits,
-    cofactors,
+    cross,
     direction_of,
     dot,
     empty,
@@ -134,11 +134,13 @@ def _deform(
         position = _morphed(source.positions, weights, group)
         store_rows(positions, group * WIDTH, (transform_point((x, y, z), position),))
         # Normals go by the inverse transpose, which is the cofactors over the determinant.
-        a, b, c = cofactors((x, y, z))
+        a, b, c = cross(y.xyz, z.xyz), cross(z.xyz, x.xyz), cross(x.xyz, y.xyz)
         sign = where(dot(a, x.xyz) < 0, -1.0, 1.0)
         if len(normals):
             normal = _morphed(source.normals, weights, group) * sign
-            store_rows(normals, group * WIDTH, (direction_of(transform_direction((a, b, c), normal)),))
+            store_rows(
+                normals, group * WIDTH, (direction_of(Vec3(dot(a, normal), dot(b, normal), dot(c, normal))),)
+            )
         if len(tangents):
             tangent = direction_of(transform_direction((x, y, z), _morphed(source.tangents, weights, group)))
             store_rows(tangents, group * WIDTH, (extend(tangent, source.handedness[group] * sign),))
@@ -214,7 +216,7 @@ def _pack_vertices(
 def _influences(skin: Skin) -> tuple[NDArray[Any], NDArray[Any]]:
     """(V, n) palette rows and their weights: the heaviest first, without columns that no vertex uses."""
     is_loose = ~skin.weights.any(axis=1, keepdims=True)
-    shares = np.hstack([skin.weights, is_loose])
+    shares = np.hstack([skin.weights, is_loose.astype(np.float32)])
     joints = np.hstack([skin.indices, np.full(is_loose.shape, len(skin.joints))])
     order = np.argsort(-shares, axis=1, kind="stable")[:, : np.count_nonzero(shares, axis=1).max()]
     joints, shares = np.take_along_axis(joints, order, 1), np.take_along_axis(shares, order, 1)

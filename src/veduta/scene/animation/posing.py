@@ -56,6 +56,6 @@ class RiggedNode:
 
 def _inverse(matrix: Matrix) -> Matrix | None:
     try:
-        return np.linalg.inv(matrix)
+        return np.asarray(np.linalg.inv(matrix), np.float64)
     except np.linalg.LinAlgError:
         return None

@@ -73,7 +73,8 @@ def _channel(track: Track, slot: int) -> _Channel:
         cosines = (values[:-1] * values[1:]).sum(axis=1)
         # q and −q are the same rotation: take whichever is nearer the key before.
         values[1:] *= np.where(cosines < 0, -1, 1).cumprod()[:, None]
-        kind, channel.arcs = _SPHERICAL, np.arccos(np.minimum(np.abs(cosines), 1))  # type: ignore[assignment]
+        kind = _SPHERICAL
+        channel.update(arcs=np.arccos(np.minimum(np.abs(cosines), 1)))
     channel.update(kind=kind, values=values)
     return channel
 
