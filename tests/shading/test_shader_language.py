@@ -1,5 +1,6 @@
 """A shader computes what Python computes when it runs the same function on one pixel's plain numbers."""
 
+import colorsys
 import math
 from types import SimpleNamespace
 from typing import NamedTuple
@@ -100,6 +101,15 @@ def arrays(s):
     return q * np.linalg.norm(p) / 2 + np.dot(p, p) * np.any(p > 1)
 
 
+def borrowed(s):
+    x, y, _ = s.position
+    bits = (int(5 * x) ^ int(5 * y)) & 3 | 4
+    v = np.array([*s.position])
+    shade = max(each.direction @ v for each in s.lights) + any(each.index > x + 2 for each in s.lights)
+    red, green, blue, extra = colorsys.hsv_to_rgb(abs(x) / 2, 0.8, 0.9) + (v.sum() + v.max(),)  # noqa: RUF005
+    return red + bits, green + shade, blue + extra
+
+
 def lights(s):
     total, brightest, count = 0, 0, 0
     for light in s.lights:
@@ -126,7 +136,7 @@ def offset_picture(function, *items):
 
 
 @pytest.mark.parametrize(
-    "function", [branches, arithmetic, whole_powers, elementary, escapes, helpers, arrays, lights]
+    "function", [branches, arithmetic, whole_powers, elementary, escapes, helpers, arrays, borrowed, lights]
 )
 def test_agrees_with_python(function):
     lamps = [vd.DirectionalLight(direction=d, color=color, intensity=math.pi) for d, color in LIGHTS]

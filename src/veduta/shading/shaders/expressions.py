@@ -10,7 +10,7 @@ import numpy as np
 
 from veduta.shading import maths
 from veduta.shading.shaders.flow import Flow
-from veduta.shading.shaders.spellings import multiply_matrices
+from veduta.shading.shaders.spellings import SPELLINGS, multiply_matrices
 from veduta.shading.shaders.values import (
     Operand,
     Scalar,
@@ -71,6 +71,8 @@ def operate(node: ast.AST, *operands: Value) -> Value:
         return found if isinstance(node, ast.In) else negate(found)
     if isinstance(node, ast.MatMult) and not is_known(operands):
         return multiply_matrices(*operands)
+    if isinstance(node, ast.Add) and any(isinstance(each, tuple) and len(each) == 1 for each in operands):
+        return tuple(item for each in operands for item in each)  # as in rgb + (alpha,)
     is_plain = is_known(operands) and (
         isinstance(node, ast.cmpop) or any(isinstance(each, np.ndarray) for each in operands)
     )
@@ -99,7 +101,9 @@ class Expressions(Flow):
     def evaluate_all(self, nodes: list[ast.expr]) -> list[Value]:
         values: list[Value] = []
         for node in nodes:
-            values += self.evaluate(node.value) if isinstance(node, ast.Starred) else [self.evaluate(node)]
+            values.extend(
+                self.evaluate(node.value) if isinstance(node, ast.Starred) else [self.evaluate(node)]
+            )
         return values
 
     def combine(self, node: ast.expr) -> Value:
@@ -155,6 +159,8 @@ class Expressions(Flow):
 
 def attribute(owner: Value, name: str) -> Value:
     if is_vector(owner) and not hasattr(owner, name):
+        if name in ("all", "any", "clip", "dot", "max", "mean", "min", "round", "sum"):  # an array's methods
+            return functools.partial(SPELLINGS[id(getattr(np, name))], operand(owner))
         return getattr(operand(owner), name)
     if is_number(owner) and not hasattr(owner, name):
         raise AttributeError(f"a number has no .{name}")

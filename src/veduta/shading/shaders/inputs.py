@@ -84,7 +84,8 @@ class Lights:
     def _refuse(self, *_: object) -> NoReturn:
         raise TypeError(
             "the number of lights is known only when a pixel is drawn: "
-            "write `for light in surface.lights:` or `sum(... for light in surface.lights)`"
+            "write `for light in surface.lights:` or `sum(... for light in surface.lights)`; "
+            "`light.index` tells them apart"
         )
 
     __iter__ = __len__ = __getitem__ = _refuse

@@ -104,7 +104,7 @@ class Shader:
         functools.update_wrapper(self, function)
         self.function = function
         self.options = {name: default for name, (default, _) in _OPTIONS.items()} | _checked_options(options)
-        self._source = source_of(function)  # now, before the file can change
+        source_of(function)  # now, before the file can change
 
         named = list(inspect.signature(function, follow_wrapped=False).parameters.values())
         if not named or any(each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in named):
@@ -145,9 +145,7 @@ class Shader:
         given = {name: parameters.stand_in(name, value) for name, value in values.items()} | fixed
         context = flow.Context()
         try:
-            rgba = tracing.trace(
-                self.function, self._source, {self._surface: inputs.SurfacePoint()} | given, context
-            )
+            rgba = tracing.trace(self.function, {self._surface: inputs.SurfacePoint()} | given, context)
         except ShaderError as error:
             if not (needed := parameters.needed_by(error.__cause__) - fixed.keys()):
                 raise

@@ -10,6 +10,7 @@ from veduta.shading.textures import PackedTexture, sample
 from veduta.simd import (
     Array,
     Floats,
+    Ints,
     Single,
     Struct,
     Vec2,
@@ -94,6 +95,12 @@ def look_up(texture: PackedTexture, uv: Vec2, by_x: Vec2, by_y: Vec2) -> Vec3:
     footprint.by_y = clamp(by_y, -_LONGEST_STEP, _LONGEST_STEP)
     sample(texture, probe.footprints, 1, probe.values)
     return probe.values[0]
+
+
+@inlined
+def whole(x: Floats) -> Ints:
+    """Converting a number that does not fit would leave the result undefined."""
+    return Ints(clamp(x, -2e9, 2e9))
 
 
 @inlined

@@ -4,6 +4,9 @@ import ast
 import functools
 import linecache
 import sys
+import weakref
+from collections.abc import Callable
+from inspect import Parameter, Signature
 from types import CodeType, FunctionType
 from typing import NamedTuple
 
@@ -16,8 +19,17 @@ class Source(NamedTuple):
     lines: list[str]  # of the whole file
 
 
+_sources: weakref.WeakKeyDictionary[FunctionType, Source | None] = weakref.WeakKeyDictionary()
+
+
 def source_of(function: FunctionType) -> Source | None:
-    """None if Python kept no text, as for standard input and `exec`."""
+    """None if Python kept no text, as for standard input and `exec`. It is read once: files get edited."""
+    if function not in _sources:
+        _sources[function] = _read(function)
+    return _sources[function]
+
+
+def _read(function: FunctionType) -> Source | None:
     code = function.__code__
     linecache.checkcache(code.co_filename)
     lines = linecache.getlines(code.co_filename, function.__globals__)
@@ -47,3 +59,26 @@ def _defines(definition: Definition, code: CodeType) -> bool:
     start, end = (body.lineno, body.col_offset), (body.end_lineno or 0, body.end_col_offset or 0)
     spans = [(line, column) for line, _, column, last in code.co_positions() if line and column and last]
     return all(start <= span <= end for span in spans if span != (definition.lineno, definition.col_offset))
+
+
+def signature_of(definition: Definition, evaluate: Callable[[ast.expr], object]) -> Signature:
+    """The signature of a function that Python itself never defines. `evaluate` gives its defaults."""
+    given = definition.args
+    defaults = dict(zip((given.posonlyargs + given.args)[::-1], given.defaults[::-1], strict=False))
+    defaults |= {name: node for name, node in zip(given.kwonlyargs, given.kw_defaults, strict=True) if node}
+    groups = {
+        Parameter.POSITIONAL_ONLY: given.posonlyargs,
+        Parameter.POSITIONAL_OR_KEYWORD: given.args,
+        Parameter.VAR_POSITIONAL: [given.vararg] if given.vararg else [],
+        Parameter.KEYWORD_ONLY: given.kwonlyargs,
+        Parameter.VAR_KEYWORD: [given.kwarg] if given.kwarg else [],
+    }
+    return Signature(
+        [
+            Parameter(
+                name.arg, kind, default=evaluate(defaults[name]) if name in defaults else Parameter.empty
+            )
+            for kind, names in groups.items()
+            for name in names
+        ]
+    )

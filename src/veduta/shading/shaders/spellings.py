@@ -76,3 +76,12 @@ _MEANINGS: dict[tuple[Any, ...], Callable[..., Value]] = {
 
 #: By the `id` of the function, since what a shader calls need not be hashable.
 SPELLINGS = {id(function): meaning for functions, meaning in _MEANINGS.items() for function in functions}
+
+#: For the built-in functions that can take a generator over the lights: where each starts, and one step.
+FOLDS: dict[str, tuple[Value, Callable[[Value, Value], Value]]] = {
+    "sum": (0, lambda total, item: operand(total) + operand(item)),
+    "max": (-math.inf, maths.maximum),
+    "min": (math.inf, maths.minimum),
+    "any": (False, lambda found, item: either(found, truth(item))),
+    "all": (True, lambda found, item: both(found, truth(item))),
+}

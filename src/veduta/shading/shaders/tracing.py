@@ -5,6 +5,8 @@ import builtins
 import contextlib
 import functools
 import inspect
+import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -14,24 +16,29 @@ from veduta.shading.shaders.expressions import Expressions, attribute, is_known,
 from veduta.shading.shaders.flow import BROKEN, CONTINUED, RESULT, RETURNED, Context, Unusable, Variables
 from veduta.shading.shaders.inputs import Input, Lights
 from veduta.shading.shaders.material import Shader, ShaderError
-from veduta.shading.shaders.sources import Definition, Source, source_of
-from veduta.shading.shaders.spellings import SPELLINGS
+from veduta.shading.shaders.sources import Definition, Source, signature_of, source_of
+from veduta.shading.shaders.spellings import FOLDS, SPELLINGS
 from veduta.shading.shaders.values import Scalar, UnknownValueError, Value, describe, flatten, number, truth
 
 MAX_STEPS = 100_000
 MAX_CALLS = 24  # within one another
 
+_Comprehension = ast.ListComp | ast.GeneratorExp
+_TOTAL = "the total"  # a comprehension's
+_PLAIN_WORDS = {"Scalar": "a number", "Vector": "a vector", "Sampler": "a texture (use its .sample())"}
+_STANDARD = os.path.dirname(ast.__file__)  # Python's own modules, such as colorsys
 _LIBRARIES = "veduta", "numpy"
 _READERS = "copy", "count", "get", "index", "items", "keys", "values"
 _NO_SOURCE = (
-    "Python kept no source text for this function (it was typed at a prompt, piped in or given to exec), "
-    "so it cannot branch, loop over the lights or use `math`. Put it in a file or a notebook"
+    "Python kept no source text for this function, and a shader needs it to branch, to loop over the lights "
+    "and to use min, max or math. Define it in a file, a notebook or `python -c`, not at a prompt, on "
+    "standard input or by exec; if its file has been edited, load that again"
 )
 
 
-def trace(function: FunctionType, source: Source | None, arguments: Variables, context: Context) -> Value:
+def trace(function: FunctionType, arguments: Variables, context: Context) -> Value:
     """The shader's result as four numbers. Any mistake raises a `ShaderError`."""
-    if source is not None:
+    if source := source_of(function):
         return _Call(context, function, source, source.definition, arguments, is_shader=True).run()
     context.guards.append(lambda: False)
     surface, *names = arguments
@@ -85,6 +92,7 @@ class _Call(Expressions):
         super().__init__(context, arguments)
         self.function, self.source, self.definition = function, source, definition
         self.outer, self.is_shader = outer, is_shader
+        self.is_standard = source.path.startswith(_STANDARD) and "-packages" not in source.path
 
     def run(self) -> Value:
         body = self.definition.body
@@ -96,7 +104,8 @@ class _Call(Expressions):
             raise TypeError(f"calls go more than {MAX_CALLS} deep: recursion must end on a constant")
         self._block(statements)
         self.context.calls -= 1
-        if self.variables[RETURNED] is not True and (self.is_shader or RESULT in self.variables):
+        must_return = self.is_shader or (RESULT in self.variables and not self.is_standard)
+        if must_return and self.variables[RETURNED] is not True:
             with self._blaming(statements[-1]):
                 raise TypeError("the function can reach its end without a `return`")
         return self.variables.get(RESULT)
@@ -112,7 +121,11 @@ class _Call(Expressions):
         except ShaderError:
             raise
         except Exception as error:
-            cause = str(error).replace("'Scalar' object", "a number").replace("'Vector' object", "a vector")
+            if self.is_standard:
+                raise  # the user's line is the one that called this
+            cause = re.sub(
+                f"'({'|'.join(_PLAIN_WORDS)})'( object)?", lambda m: _PLAIN_WORDS[m[1]], str(error)
+            )
             cause = f"there is no key {cause}" if isinstance(error, KeyError) else cause
             text = self.source.lines[node.lineno - 1].strip()
             raise ShaderError(self.source.path, node.lineno, cause, text) from error
@@ -140,7 +153,7 @@ class _Call(Expressions):
             case ast.If(test, yes, no):
                 self.branch(truth(self.evaluate(test)), lambda: self._block(yes), lambda: self._block(no))
             case ast.For(target, items, body, []):
-                self._loop(target, items, lambda: self._block(body))
+                self._loop(target, self.evaluate(items), lambda: self._block(body))
             case ast.While(test, body, []):
                 while self.has_left() is not True and self._holds(test):
                     self._turn(lambda: self._block(body))
@@ -185,14 +198,13 @@ class _Call(Expressions):
             case _:
                 raise TypeError(f"a shader cannot assign to `{ast.unparse(target)}`")
 
-    def _loop(self, target: ast.expr, items: ast.expr, body: Callable[[], None]) -> None:
+    def _loop(self, target: ast.expr, sequence: Value, body: Callable[[], None]) -> None:
         """The lights get a real loop. Any other is written out."""
 
         def visit(item: Value) -> None:
             with self._blaming(target):
                 self._turn(lambda: (self._assign(target, item), body()))  # type: ignore[func-returns-value]
 
-        sequence = self.evaluate(items)
         if isinstance(sequence, Lights):
             self.for_each_light(visit)
         else:
@@ -222,10 +234,14 @@ class _Call(Expressions):
                 case ast.Lambda():
                     return self._define(node)
                 case ast.ListComp() | ast.GeneratorExp():
-                    return self._gather(node, [], self._appended)
-                case ast.Call(ast.Name("sum"), [ast.ListComp() | ast.GeneratorExp() as terms, *start], []):
-                    first = self.evaluate(start[0]) if start else 0
-                    return self._gather(terms, first, functools.partial(operate, ast.Add()))
+                    return self._gather(node, [], None)
+                case ast.Call(ast.Name(name), [ast.ListComp() | ast.GeneratorExp() as terms, *start], []) if (
+                    name in FOLDS
+                    and self._look_up(name) is getattr(builtins, name)
+                    and self._is_over_lights(terms)
+                ):
+                    first, step = FOLDS[name]
+                    return self._gather(terms, self.evaluate(start[0]) if start else first, step)
                 case ast.Call(function, arguments, keywords):
                     named: Variables = {}
                     for each in keywords:
@@ -235,31 +251,33 @@ class _Call(Expressions):
                     return self._call(self.evaluate(function), self.evaluate_all(arguments), named)
             return self.combine(node)
 
-    def _appended(self, items: list[Value], item: Value) -> list[Value]:
-        return [*items, item]
+    def _is_over_lights(self, node: _Comprehension) -> bool:
+        # Later clauses may read the variables of earlier ones, so only their spelling can tell.
+        first, *later = (each.iter for each in node.generators)
+        return isinstance(self.evaluate(first), Lights) or any(
+            ast.unparse(each).endswith("lights") for each in later
+        )
 
     def _gather(
-        self, node: ast.ListComp | ast.GeneratorExp, start: Value, add: Callable[..., Value]
+        self, node: _Comprehension, start: Value, step: Callable[[Value, Value], Value] | None
     ) -> Value:
-        """Fold a comprehension's items, in a scope of its own."""
-        inner = _Call(
-            self.context, self.function, self.source, self.definition, {"in all": start}, outer=self
-        )
+        """Fold a comprehension's items, in a scope of its own. Without `step` they are listed."""
+        inner = _Call(self.context, self.function, self.source, self.definition, {_TOTAL: start}, outer=self)
 
         def visit(clauses: list[Any]) -> None:
             rest = functools.partial(visit, clauses[1:])
             if not clauses:
-                inner.variables["in all"] = add(inner._look_up("in all"), inner.evaluate(node.elt))
+                item, total = inner.evaluate(node.elt), inner._look_up(_TOTAL)
+                inner.variables[_TOTAL] = step(total, item) if step else [*total, item]
             elif isinstance(clauses[0], ast.comprehension):
-                if add == self._appended and isinstance(inner.evaluate(clauses[0].iter), Lights):
-                    iter(Lights())  # refuses
-                inner._loop(clauses[0].target, clauses[0].iter, rest)
+                items = inner.evaluate(clauses[0].iter)
+                inner._loop(clauses[0].target, items if step else iter(items), rest)  # a list has one length
             else:
                 condition = truth(inner.evaluate(clauses[0]))
-                inner.branch(bool(condition) if add == self._appended else condition, rest, lambda: None)
+                inner.branch(condition if step else bool(condition), rest, lambda: None)
 
         visit([clause for each in node.generators for clause in (each, *each.ifs)])
-        return inner._look_up("in all")
+        return inner._look_up(_TOTAL)
 
     def _look_up(self, name: str) -> Value:
         if name in self.variables:
@@ -291,23 +309,7 @@ class _Call(Expressions):
 
     def _define(self, definition: Definition) -> Callable[..., Value]:
         """A function inside the shader."""
-        given, kinds = definition.args, type(inspect.Parameter.VAR_KEYWORD).__members__.values()
-        names = given.posonlyargs, given.args, [given.vararg], given.kwonlyargs, [given.kwarg]
-        defaults = dict(zip((given.posonlyargs + given.args)[::-1], given.defaults[::-1], strict=False))
-        defaults |= {
-            name: node for name, node in zip(given.kwonlyargs, given.kw_defaults, strict=True) if node
-        }
-        signature = inspect.Signature(
-            [
-                inspect.Parameter(
-                    name.arg,
-                    kind,
-                    default=self.evaluate(defaults[name]) if name in defaults else inspect.Parameter.empty,
-                )
-                for kind, group in zip(kinds, names, strict=True)
-                for name in filter(None, group)
-            ]
-        )
+        signature = signature_of(definition, self.evaluate)
 
         def call(*arguments: Value, **named: Value) -> Value:
             bound = _bind(signature, arguments, named)

@@ -306,13 +306,9 @@ def _power(x: Value, exponent: Value) -> Value:
     return _general_power(x, exponent)
 
 
-def _logical(symbol: str, function: Callable[..., Value]) -> Callable[..., Value]:
-    def apply(*operands: Value) -> Value:
-        if not all(map(is_truth, operands)):
-            raise TypeError(f"in a shader, {symbol} takes truth values, not numbers; x % 2 is the lowest bit")
-        return function(*operands)
-
-    return apply
+def _bitwise(code: str, fold: Callable[..., int], on_truths: Callable[..., Value]) -> Callable[..., Value]:
+    on_numbers = operation(f"Floats({code})", lambda *operands: fold(*map(int, operands)))
+    return lambda *operands: (on_truths if all(map(is_truth, operands)) else on_numbers)(*operands)
 
 
 OPERATORS: dict[str, Callable[..., Value]] = {
@@ -326,10 +322,10 @@ OPERATORS: dict[str, Callable[..., Value]] = {
     "negative": operation("-{}", operator.neg),
     "positive": number,
     "abs": operation("abs({})", abs),
-    "&": _logical("&", both),
-    "|": _logical("|", either),
-    "^": _logical("^", lambda a, b: select(a, negate(b), b)),
-    "~": _logical("~", negate),
+    "&": _bitwise("whole({}) & whole({})", operator.and_, both),
+    "|": _bitwise("whole({}) | whole({})", operator.or_, either),
+    "^": _bitwise("whole({}) ^ whole({})", operator.xor, lambda a, b: select(a, negate(b), b)),
+    "~": _bitwise("~whole({})", operator.invert, negate),
     **{
         symbol: operation(f"{{}} {symbol} {{}}", getattr(operator, name), gives_truth=True)
         for symbol, name in {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}.items()
