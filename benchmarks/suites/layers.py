@@ -13,7 +13,9 @@ from benchmarks.model import GOLDEN_ANGLE, YFOV, Model, Part, look_at, orbit
 from benchmarks.process import isolated
 from benchmarks.race import on_average, race
 
-ALPHA = 0.3
+ALPHA = 0.5
+# pyrender blends sRGB values, and veduta linear ones. Over a middle grey, that changes the picture least.
+GREY, GREY_IN_SRGB = 0.214, 0.5
 COLORS = (0.8, 0.3, 0.2), (0.3, 0.7, 0.3), (0.25, 0.4, 0.8)
 
 
@@ -30,12 +32,12 @@ def measure(options):
 
 
 def cases(options):
-    from benchmarks.renderers import pyrender, veduta
+    from benchmarks.renderers import pyrender
 
     for name, model in ("sheets", sheets()), ("cubes", lattice(scenes.cube())), ("balls", lattice(ball())):
         ours, theirs = our_scene(model), their_scene(model)
         for size in options.sizes:
-            yield name, size, veduta.drawing(ours, model, size, 4), pyrender.drawing(theirs, model, size)
+            yield name, size, our_drawing(ours, model, size), pyrender.drawing(theirs, model, size)
 
 
 def sheets(count=8):
@@ -80,6 +82,19 @@ def our_scene(model):
     return scene
 
 
+def our_drawing(scene, model, size):
+    import veduta as vd
+
+    def draw(number):
+        camera = vd.Camera.perspective(model.pose(number), model.yfov, size)
+        frame = vd.render(
+            scene, camera, method=vd.Raster(shadows=None), lighting="scene", background=GREY, tonemap=None
+        )
+        return frame.color, frame.depth
+
+    return draw
+
+
 def their_scene(model):
     import pyrender
 
@@ -94,4 +109,5 @@ def their_scene(model):
         meshes.append(pyrender.Mesh([primitive]))
     for pose, mesh in zip(part.poses, itertools.cycle(meshes)):
         scene.add(mesh, pose=pose)
-    return staged(scene, model)
+    staged(scene, model).bg_color = (GREY_IN_SRGB,) * 3 + (1.0,)
+    return scene

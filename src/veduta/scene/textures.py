@@ -16,6 +16,7 @@ ImageLike = Image | Linear | ArrayLike | str | bytes | os.PathLike[str]
 
 #: What textures get whose files do not say.
 FILE_ANISOTROPY = 8
+MAX_ANISOTROPY = 16
 
 
 class Texture(Immutable):
@@ -63,7 +64,7 @@ class Texture(Immutable):
                 "min_filter", filter if min_filter is None else min_filter, get_args(Filter)
             ),
             mipmaps=checks.choice("mipmaps", mipmaps, (True, False, "nearest")),
-            anisotropy=checks.integer("anisotropy", anisotropy, 1, 16),
+            anisotropy=checks.integer("anisotropy", anisotropy, 1, MAX_ANISOTROPY),
             uv_set=checks.integer("uv_set", uv_set, 0, 1),
             transform=None if transform is None else _checked_transform(transform),
             image=_as_image(image),

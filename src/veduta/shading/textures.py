@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from veduta.images import Image
 from veduta.scene import Texture
+from veduta.scene.textures import MAX_ANISOTROPY
 from veduta.shading.mipmaps import MAX_LEVELS, MipMaps, decode, full_scale, mip_maps, radiance_mip_maps
-from veduta.shading.surface import BATCH_GROUPS, Footprint
+from veduta.shading.surface import BATCH_GROUPS, BATCH_SIZE, Footprint
 from veduta.simd import (
     WIDTH,
     Array,
@@ -26,12 +27,16 @@ from veduta.simd import (
     bits,
     call_kernel,
     clamp,
+    compress,
+    count_bits,
     dot,
+    expand,
     floor,
     gather_rows,
     inlined,
     kernel,
     load,
+    load_vec3,
     local,
     log2,
     maximum,
@@ -44,6 +49,7 @@ from veduta.simd import (
     saturate,
     splat,
     sqrt,
+    store_vec3,
     subroutine,
     where,
 )
@@ -172,10 +178,29 @@ def sample(texture: PackedTexture, footprints: Array[Footprint], groups: int, va
 def _trilinear(
     texture: PackedTexture, footprints: Array[Footprint], groups: int, values: Array[Vec3]
 ) -> None:
-    """All the texels are asked for before any is used, so that their cache misses overlap."""
     plans = local(_Plans).groups
     for group in range(groups):
-        _plan(plans[group], texture, footprints[group])
+        uv, by_x, by_y = _transformed(texture, footprints[group])
+        # The level whose texels are as large as the footprint's longer side, as OpenGL chooses it.
+        _plan(plans[group], texture, uv, 0.5 * log2(maximum(dot(by_x, by_x), dot(by_y, by_y))))
+    _fetch(texture, plans, groups, values)
+
+
+@inlined
+def _transformed(texture: PackedTexture, footprint: Footprint) -> tuple[Vec2, Vec2, Vec2]:
+    """The footprint's centre, under the texture's transform, and its two sides in texels."""
+    uv = _transform_step(texture, footprint.uv) + Vec2(texture.u_from_uv.z, texture.v_from_uv.z)
+    size = Vec2(texture.width, texture.height)
+    return (
+        uv,
+        _transform_step(texture, footprint.by_x) * size,
+        _transform_step(texture, footprint.by_y) * size,
+    )
+
+
+@inlined
+def _fetch(texture: PackedTexture, plans: Array[_Plan], groups: int, values: Array[Vec3]) -> None:
+    """All the texels were asked for before any is used, so that their cache misses overlap."""
     scale = splat(texture.peak / full_scale(texture.is_color))
     for group in range(groups):
         plan = plans[group]
@@ -185,15 +210,16 @@ def _trilinear(
         values[group] = value * scale
 
 
+_QUEUE = MAX_ANISOTROPY * BATCH_SIZE + WIDTH
+
+
 class _Probes(Struct):
-    """Round footprints in a row, which together cover a long one."""
+    """Round footprints, queued end to end, so that no lane idles while its neighbour takes more."""
 
     counts: Annotated[Array[Floats], BATCH_GROUPS]
-    strides: Annotated[Array[Vec2], BATCH_GROUPS]
-    # The rest holds only the groups that need another probe.
-    groups: Annotated[Array[Int32], BATCH_GROUPS]
-    footprints: Annotated[Array[Footprint], BATCH_GROUPS]
+    queue: Annotated[Array[Single], 3 * _QUEUE]  # u, v and level, which then give way to the colours
     values: Annotated[Array[Vec3], BATCH_GROUPS]
+    plans: _Plans
 
 
 @kernel
@@ -201,59 +227,59 @@ def _anisotropic(
     texture: PackedTexture, footprints: Array[Footprint], groups: int, values: Array[Vec3]
 ) -> None:
     """Average trilinear probes along each footprint's long axis (McCormack et al., Feline, 1999)."""
-    probes = local(_Probes)
+    probes, queued = local(_Probes), 0
     for group in range(groups):
-        count, stride = _first_probe(probes.footprints[group], texture, footprints[group])
-        probes.groups[group], probes.counts[group], probes.strides[group] = group, count, stride
-    _trilinear(texture, probes.footprints, groups, values)
-    for taken in range(1, int(texture.anisotropy)):
-        active, groups = groups, 0
-        for i in range(active):
-            group, last, probe = probes.groups[i], probes.footprints[i], probes.footprints[groups]
-            if bits(probes.counts[group] > taken):
-                probe.uv, probe.by_x, probe.by_y = last.uv + probes.strides[group], last.by_x, last.by_y
-                probes.groups[groups] = group
-                groups += 1
-        if groups == 0:
-            break
-        _trilinear(texture, probes.footprints, groups, probes.values)
-        for i in range(groups):
-            group = probes.groups[i]
-            weight = where(probes.counts[group] > taken, 1 / (taken + 1), 0.0)  # of a running mean
-            values[group] = mix(values[group], probes.values[i], weight)
+        probe, stride, count = _first_probe(texture, footprints[group])
+        store_vec3(probes.queue, queued, _QUEUE, probe)
+        probes.counts[group], queued, taken = count, queued + WIDTH, 1
+        while bits(count > taken):
+            probe += stride
+            store_vec3(probes.queue, queued, _QUEUE, compress(probe, count > taken))
+            queued, taken = queued + count_bits(bits(count > taken)), taken + 1
+    store_vec3(probes.queue, queued, _QUEUE, splat(Vec3(0, 0, 0)))
+
+    for first in range(0, queued, BATCH_SIZE):
+        plans, size = probes.plans.groups, min((queued - first + WIDTH - 1) // WIDTH, BATCH_GROUPS)
+        for i in range(size):
+            probe = load_vec3(probes.queue, first + i * WIDTH, _QUEUE)
+            _plan(plans[i], texture, probe.xy, probe.z)
+        _fetch(texture, plans, size, probes.values)
+        for i in range(size):
+            store_vec3(probes.queue, first + i * WIDTH, _QUEUE, probes.values[i])
+
+    queued = 0
+    for group in range(groups):
+        count, total = probes.counts[group], load_vec3(probes.queue, queued, _QUEUE)
+        queued, taken = queued + WIDTH, 1
+        while bits(count > taken):
+            lanes = count > taken
+            total += where(lanes, expand(load_vec3(probes.queue, queued, _QUEUE), lanes), 0.0)
+            queued, taken = queued + count_bits(bits(lanes)), taken + 1
+        values[group] = total * (1 / count)
 
 
 @inlined
-def _first_probe(probe: Footprint, texture: PackedTexture, footprint: Footprint) -> tuple[Floats, Vec2]:
-    """Also returns how many probes the footprint needs, and the step from each to the next."""
-    by_x, by_y = _in_texels(texture, footprint.by_x), _in_texels(texture, footprint.by_y)
+def _first_probe(texture: PackedTexture, footprint: Footprint) -> tuple[Vec3, Vec3, Floats]:
+    """A footprint's first probe as (u, v, level), the step to each next one, and how many it needs."""
+    uv, by_x, by_y = _transformed(texture, footprint)
     xx, xy, yy = dot(by_x, by_x), dot(by_x, by_y), dot(by_y, by_y)
     # The ellipse's squared axes are the eigenvalues of that symmetric matrix.
     mean, gap = 0.5 * (xx + yy), sqrt(0.25 * (xx - yy) * (xx - yy) + xy * xy)
-    count = clamp(rint(sqrt((mean + gap) / maximum(mean - gap, 1.0))), 1.0, texture.anisotropy)
+    longer, shorter = mean + gap, mean - gap
+    count = clamp(rint(sqrt(longer / maximum(shorter, 1.0))), 1.0, texture.anisotropy)
 
-    axis = where(xx > yy, Vec2(mean + gap - yy, xy), Vec2(xy, mean + gap - xx))  # on the screen
-    axis, is_long = axis * rsqrt(dot(axis, axis)), count > 1
-    stride = where(is_long, (footprint.by_x * axis.x + footprint.by_y * axis.y) * (1 / count), 0.0)
-    probe.uv = footprint.uv - stride * (0.5 * (count - 1))
-    probe.by_x = where(is_long, stride, footprint.by_x)
-    probe.by_y = where(is_long, footprint.by_y * axis.x - footprint.by_x * axis.y, footprint.by_y)
-    return count, stride
-
-
-@inlined
-def _in_texels(texture: PackedTexture, step: Vec2) -> Vec2:
-    return _transform_step(texture, step) * Vec2(texture.width, texture.height)
+    axis = where(xx > yy, Vec2(longer - yy, xy), Vec2(xy, longer - xx))  # on the screen
+    is_long, part = count > 1, 1 / count
+    in_texels = (by_x * axis.x + by_y * axis.y) * (rsqrt(dot(axis, axis)) * part)
+    stride = where(is_long, in_texels * Vec2(1 / texture.width, 1 / texture.height), 0.0)
+    level = 0.5 * log2(where(is_long, maximum(longer * part * part, shorter), maximum(xx, yy)))
+    first = uv - stride * (0.5 * (count - 1))
+    return Vec3(first.x, first.y, level), Vec3(stride.x, stride.y, 0), count
 
 
 @inlined
-def _plan(plan: _Plan, texture: PackedTexture, footprint: Footprint) -> None:
-    uv = _transform_step(texture, footprint.uv) + Vec2(texture.u_from_uv.z, texture.v_from_uv.z)
+def _plan(plan: _Plan, texture: PackedTexture, uv: Vec2, level: Floats) -> None:
     uv = Vec2(_wrap(uv.x, texture.wrap[0]), _wrap(uv.y, texture.wrap[1]))
-
-    # The level whose texels are as large as the footprint's longer side, as OpenGL chooses it.
-    by_x, by_y = _in_texels(texture, footprint.by_x), _in_texels(texture, footprint.by_y)
-    level = 0.5 * log2(maximum(dot(by_x, by_x), dot(by_y, by_y)))
     is_minified, level = level > 0, clamp(level, 0.0, texture.last_level)
     if texture.takes_one_level:
         level = rint(level)
