@@ -39,7 +39,7 @@ def run(line, status=0):
     [
         ("--turntable --frames 3", 3),
         ("--animate --fps 4", 4),
-        ("--animate slide --fps 4", 4),
+        ("--animate slide --fps 4 --ground", 4),
         ("--animate 0 --fps 4", 8),
         ("--animate 1 --turntable --fps 3", 6),
         ("--animate all --fps 2", 4),

@@ -38,6 +38,12 @@ def test_a_turntable_circles_the_up_axis_evenly(up):
     np.testing.assert_allclose(step @ poses, np.roll(poses, -1, axis=0), atol=1e-9)
 
 
+def test_the_floor_lies_under_the_whole_motion():
+    scene = flying("z")
+    assert vd.shots(scene, clip=0).floor() == pytest.approx(scene.bounds[0, 2] - 3, abs=0.01)
+    assert vd.shots(vd.Scene()).floor() == 0
+
+
 def test_a_camera_of_the_scene_moves_with_its_node():
     scene = flying()
     scene.node(0).camera = vd.Camera.perspective(np.eye(4), 1, (40, 20))

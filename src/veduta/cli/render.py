@@ -135,7 +135,10 @@ def render(
     if sheet:
         write_image(output, vd.render_sheet(scene, size=size, **motion, **settings))
     elif moves:
-        with progress(vd.shots(scene, size=size, fps=fps, **motion), "Rendering") as shots:
+        planned = vd.shots(scene, size=size, fps=fps, **motion)
+        if settings["ground"] and animate is not None:
+            settings["ground"] = planned.floor()
+        with progress(planned, "Rendering") as shots:
             rendered = (vd.render(shot.scene, shot.camera, outputs=outputs, **settings) for shot in shots)
             vd.write_video(output, rendered, fps=fps)
     else:

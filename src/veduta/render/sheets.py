@@ -35,6 +35,8 @@ def render_sheet(
     columns, cell = grid_for(count, (width, height))
     frames = count if clip is not None or turntable else frames
     views = shots(scene, clip=clip, turntable=turntable, frames=frames, size=cell, camera=camera)
+    if clip is not None and settings.get("ground") is True:
+        settings["ground"] = views.floor()
     rows = -(-count // columns)
     sheet = np.zeros((rows * cell[1], columns * cell[0], 4), np.uint8)
     for number, shot in enumerate(views):

@@ -135,7 +135,11 @@ class Graph:
     def copy(self) -> "Graph":
         """An independent graph with the same ids, which shares everything immutable."""
         graph = Graph()
-        graph.__setstate__(self.__getstate__())
+        with _LOCK:
+            graph.next_id, graph.roots = self.next_id, self.roots.copy()
+            for id, record in self.records.items():
+                twin = graph.records[id] = Record(id, record.parent, *record.contents())
+                twin.children.update(record.children)
         return graph
 
     def copy_to_pose(self) -> "Graph":

@@ -17,6 +17,7 @@ from veduta.scene.scene import Scene, as_scene
 MAX_FRAMES = 100_000
 
 _TURNTABLE_FRAMES = 72
+_FLOOR_GAP = 1e-3  # of the scene's height, so that the ground does not fight with faces that rest on it
 _YFOV, _AZIMUTH, _ELEVATION = 30.0, 35.0, 20.0  # degrees, as `Camera.fit` has them
 
 # Azimuth and elevation. "Right" is the side that a viewer in front has on their right.
@@ -50,6 +51,15 @@ class Shots:
     ) -> None:
         """A view is a time, a camera or the number of one of the scene's, and a label."""
         self._scene, self._clip, self._views, self._size = scene.copy(), clip, views, size
+
+    def floor(self) -> float:
+        """A height along the scene's up just under all poses: as `render`'s `ground`, it stays in place."""
+        from veduta.scene.extent import reach
+
+        axis = np.outer([-1, 1], self._scene.up)
+        poses = [self._scene] if self._clip is None else (shot.scene for shot in self)
+        depth, height = np.max([reach(pose.snapshot(), axis) for pose in poses], axis=0).tolist()
+        return -depth - _FLOOR_GAP * (depth + height) if math.isfinite(depth) else 0.0
 
     def __len__(self) -> int:
         return len(self._views)
