@@ -53,8 +53,11 @@ def lit_ball(material):
 
 @pytest.mark.parametrize("unlit", [False, True])
 def test_blinn_phong_is_the_built_in_one_with_its_shadows(unlit):
-    found = draw(lit_ball(blinn_phong("#c06030", unlit=unlit))).radiance
-    np.testing.assert_allclose(found, draw(lit_ball(vd.Phong("#c06030"))).radiance, atol=2e-4)
+    found, expected = (
+        draw(lit_ball(material), shadows="map", occlusion=True).radiance
+        for material in (blinn_phong("#c06030", unlit=unlit), vd.Phong("#c06030"))
+    )
+    np.testing.assert_allclose(found, expected, atol=2e-4)
 
 
 def test_a_microfacet_model_with_its_own_gamma():
@@ -243,3 +246,18 @@ def test_example_makes_the_picture_in_the_manual(name, tmp_path, monkeypatch):
     runpy.run_path(root / "examples" / f"{name}.py")
     made, shown = (np.asarray(Image.open(p), int) for p in (sys.argv[1], root / f"docs/images/{name}.png"))
     assert np.abs(made - shown).mean() < 2
+
+
+def test_an_unlit_shader_on_points_gets_lights_and_shadows():
+    points = np.random.default_rng(0).uniform(-1, 1, (200_000, 3)) * (2, 2, 0) + (0, 0, -3)
+    scene = scene_of(wall(1, x=(0, 10)), vd.DirectionalLight(intensity=math.pi))
+    scene.add(vd.PointCloud(points), material=blinn_phong((0.5, 0.5, 0.5), 0, unlit=True))
+    red = draw(scene, shadows="map").radiance[..., 0]
+    assert red[:, :28].min() > 0.3 and red[:, 36:].max() == 0
+
+
+def test_new_options_keep_the_constants_that_the_material_was_made_with():
+    grey = 0.25
+    material = vd.shader(lambda s: grey)()
+    grey = 0.5
+    assert radiance(material.replace(double_sided=False))[9, 9, 0] == 0.25

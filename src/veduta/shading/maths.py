@@ -46,7 +46,7 @@ log2 = _each("any_log2({})", np.log2)
 rint = _each("rint({})", np.rint)
 inversesqrt = _each("rsqrt({})", lambda x: 1 / np.sqrt(x))
 _least, _greatest = operation("minimum({}, {})", np.fmin), operation("maximum({}, {})", np.fmax)
-_angle = operation("angle_of({}, {})", np.arctan2)
+_angle = operation("arctan2({}, {})", np.arctan2)
 
 
 def floor(x: Value) -> Value:

@@ -83,6 +83,8 @@ class ShaderMaterial(BaseMaterial):
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some parameters or options changed."""
+        if changes.keys() <= _OPTIONS.keys():
+            return type(self)(self.shader, self._program, self._arguments | _checked_options(changes))
         return self.shader(**self._arguments | changes)  # type: ignore[return-value]
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -3,7 +3,7 @@
 from math import pi
 from typing import Annotated
 
-from veduta.shading.lights import Lighting, diffuse_ambient, openness, specular_ambient
+from veduta.shading.lights import Lighting, diffuse_ambient, illuminate, openness, specular_ambient
 from veduta.shading.materials import PackedMaterial
 from veduta.shading.surface import Batch, Footprint, emit, emit_alpha
 from veduta.shading.textures import PackedTexture, sample
@@ -16,7 +16,6 @@ from veduta.simd import (
     Vec2,
     Vec3,
     Vec4,
-    arccos,
     clamp,
     direction_of,
     inlined,
@@ -26,7 +25,6 @@ from veduta.simd import (
     minimum,
     power,
     rint,
-    rsqrt,
     saturate,
     splat,
     subroutine,
@@ -49,6 +47,15 @@ class PackedShader(PackedMaterial):
 class _Probe(Struct):
     footprints: Annotated[Array[Footprint], 1]
     values: Annotated[Array[Vec3], 1]
+
+
+@inlined
+def find_lights(batch: Batch, material: PackedMaterial, lighting: Lighting) -> None:
+    """Shadows look up each surface's triangle, but an unlit point or line has its own number there."""
+    for group in range(0 if material.is_lit else batch.groups):
+        surface = batch.surfaces[group]
+        surface.triangle = minimum(surface.triangle, len(batch.placed.mesh.rows) // 6 - 1)
+    illuminate(batch, lighting)
 
 
 @inlined
@@ -125,13 +132,3 @@ def sine_of_turns(turns: Floats) -> Floats:
     x = 2 * pi * maximum(minimum(t, 0.5 - t), -0.5 - t)
     s = x * x
     return x * (1 + s * (-1 / 6 + s * (1 / 120 + s * (-1 / 5040 + s * (1 / 362880 - s * (1 / 39916800))))))
-
-
-@inlined
-def angle_of(y: Floats, x: Floats) -> Floats:
-    """`atan2`. The lesser angle to an axis is found from its sine, where `arccos` is well conditioned."""
-    tangent = minimum(abs(x), abs(y)) / maximum(maximum(abs(x), abs(y)), 1e-36)
-    angle = maximum(pi / 2 - arccos(tangent * rsqrt(1 + tangent * tangent)), 0.0)
-    angle = where(abs(y) > abs(x), pi / 2 - angle, angle)
-    angle = where(x < 0, pi - angle, angle)
-    return where(y < 0, -angle, angle)

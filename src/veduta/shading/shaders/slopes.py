@@ -24,7 +24,7 @@ _RULES: dict[str, Callable[..., Value]] = {
     "any_log2({})": lambda _, a, da: da / (math.log(2) * a),
     "any_power({}, {})": lambda result, a, b, da, db: result * b * da / a,
     "arccos({})": lambda _, a, da: -da / (1 - a * a) ** 0.5,
-    "angle_of({}, {})": lambda _, y, x, dy, dx: (x * dy - y * dx) / (x * x + y * y),
+    "arctan2({}, {})": lambda _, y, x, dy, dx: (x * dy - y * dx) / (x * x + y * y),
     "minimum({}, {})": lambda _, a, b, da, db: select(a < b, da, db),
     "maximum({}, {})": lambda _, a, b, da, db: select(a > b, da, db),
     "where({}, {}, {})": lambda _, test, a, b, dtest, da, db: select(test, da, db),

@@ -67,10 +67,14 @@ def _call_unread(function: FunctionType, call: Callable[[], Value]) -> Value:
         raise ShaderError(code.co_filename, line, _NO_SOURCE if is_limited else str(error)) from error
 
 
+def _package_of(value: object) -> str:
+    return str(getattr(value, "__module__", type(value).__module__)).partition(".")[0]
+
+
 def _is_constant(value: object) -> bool:
     if isinstance(value, tuple):
         return all(map(_is_constant, value))
-    is_library = str(getattr(value, "__module__", type(value).__module__)).startswith(_LIBRARIES)
+    is_library = _package_of(value) in _LIBRARIES
     kinds = int | float | str | None | FunctionType | BuiltinFunctionType | ModuleType
     return isinstance(value, kinds) or (callable(value) and (is_library or id(value) in SPELLINGS))
 
@@ -318,18 +322,18 @@ class _Call(Expressions):
         return call
 
     def _call(self, function: Any, arguments: list[Value], named: Variables) -> Value:
-        is_plain = is_known([*arguments, *named.values()])
+        given = [*arguments, *named.values()]
+        is_plain = is_known(given)
         if isinstance(function, Shader):
             function = function.function
         if isinstance(function, functools.partial):
             return self._call(function.func, [*function.args, *arguments], function.keywords | named)
         if isinstance(function, MethodType):
             return self._call(function.__func__, [function.__self__, *arguments], named)
-        if isinstance(function, FunctionType) and not str(function.__module__).startswith(_LIBRARIES):
+        if isinstance(function, FunctionType) and _package_of(function) not in _LIBRARIES:
+            # Another module's function, given plain values, is ordinary Python and need not suit a shader.
             is_foreign = function.__globals__ is not self.function.__globals__
-            is_traced = not is_plain or any(
-                isinstance(each, Input | Lights) for each in [*arguments, *named.values()]
-            )
+            is_traced = not is_plain or any(isinstance(each, Input | Lights) for each in given)
             if (is_traced or not is_foreign) and (source := source_of(function)):
                 bound = _bind(inspect.signature(function, follow_wrapped=False), arguments, named)
                 return _Call(self.context, function, source, source.definition, bound).run()
@@ -349,9 +353,7 @@ class _Call(Expressions):
             raise TypeError(
                 f"{function if isinstance(function, Input) else describe(function)} cannot be called{advice}"
             )
-        if not is_plain and str(getattr(function, "__module__", type(function).__module__)).startswith(
-            "numpy"
-        ):
+        if not is_plain and _package_of(function) == "numpy":
             raise TypeError(f"numpy's {function.__name__} cannot be used on a shader's values")
         return function(*arguments, **named)
 

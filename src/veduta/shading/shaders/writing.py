@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from veduta import simd
-from veduta.shading.lights import Lighting, illuminate, incident
+from veduta.shading.angles import arctan2
+from veduta.shading.lights import Lighting, incident
 from veduta.shading.materials import Texels, or_white, sample_batch
 from veduta.shading.shaders import runtime
 from veduta.shading.shaders.inputs import Lookup, Needs, Uniform
@@ -20,7 +21,7 @@ _NAMES: dict[str, Any] = {
     **vars(simd),
     **vars(runtime),
     **{each.__name__: each for each in (Batch, Lighting, Texels)},
-    **{each.__name__: each for each in (footprints_of, illuminate, incident, or_white, sample_batch)},
+    **{each.__name__: each for each in (arctan2, footprints_of, incident, or_white, sample_batch)},
     "TURNS_PER_RADIAN": 0.5 / math.pi,
     "inf": math.inf,
     "nan": math.nan,
@@ -105,7 +106,7 @@ class _Writer:
         if isinstance(origin, Needs):
             program.needs |= origin.fields
             program.uses_lights |= origin.is_lit
-            preparation = "illuminate(batch, lighting)" if origin.is_lit else None
+            preparation = "find_lights(batch, material, lighting)" if origin.is_lit else None
         elif isinstance(origin, Uniform):
             slot = _place(program.numbers, origin)
         elif isinstance(origin, Lookup):
