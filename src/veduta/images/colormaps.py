@@ -65,7 +65,7 @@ def _resampled(rows: NDArray[Any]) -> NDArray[np.float64]:
 
 
 def _table(colors: NDArray[Any]) -> NDArray[np.float32]:
-    table = np.clip(colors, 0, 1).astype(np.float32)
+    table: NDArray[np.float32] = np.clip(colors, 0, 1).astype(np.float32)
     table.setflags(write=False)
     return table
 

@@ -7,6 +7,7 @@
 - `marks`, `strokes`, `splats`: points and segments to samples
 - `support`, `overlays`: how those and decals win over a surface that they lie on
 - `layers`: see-through things, sorted for each sample
+- `retouching`: where those meet overlays
 - `pipeline`: the stages of a frame, and their memory
 
 A finished tile is handed to stages that the caller names, which turn it into outputs.

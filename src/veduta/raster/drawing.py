@@ -44,9 +44,9 @@ class Sighting(Struct):
     spill: Int32  # the last link of its clipped triangles, or -1 if it needs no clipping; marks keep no links
     nearness: Single  # the greatest of any of its points
     rank: Int32  # the same as an integer, roughly its logarithm
-    kind: Byte  # its instance's
+    kind: Int32  # its instance's
+    radius: Single  # of marks: the greatest, in pixels
     phase: Byte
-    radius: UInt16  # of marks: more than any has, in pixels
     left: UInt16  # the pixels that it may touch, inclusive
     top: UInt16
     right: UInt16
@@ -70,6 +70,7 @@ class Drawing(Scratch):
     cull_marks: int
     overlay: Stage
     layer_overlays: Stage
+    retouch_layers: int
     chunks: int
     tally: Annotated[Array[int], TALLIES]
 

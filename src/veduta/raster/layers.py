@@ -77,6 +77,8 @@ def draw_layers(
         if drawing.layer_overlays.entry:
             stage = drawing.layer_overlays
             call_kernel(stage.entry, tile, drawing, clusters, count, layers, stage.data)
+        if drawing.retouch_layers:
+            call_kernel(drawing.retouch_layers, tile, drawing, layers)
         for i in range(layers.used):
             layer = layers.tiles[i]
             place_tile(layer, drawing.lens, tile.left, tile.top)

@@ -6,7 +6,7 @@ from veduta.raster.clipping import is_safe, outcode, project_exactly, view_plane
 from veduta.raster.culling import box_corner, extent_of, sight
 from veduta.raster.drawing import CLUSTERS_CLIPPED, Cursor, Drawing
 from veduta.raster.lens import GUARD_BAND, Lens
-from veduta.raster.placing import Placement, project
+from veduta.raster.placing import Placement, project, stretch_of
 from veduta.scene.clusters import CLUSTER, load_boxes
 from veduta.scene.marks import load_points, load_segments
 from veduta.scene.packing import POINTS
@@ -28,14 +28,12 @@ from veduta.simd import (
     inlined,
     kernel,
     lane_index,
-    largest,
     least,
     lowest_bit,
     maximum,
     minimum,
     pull_back,
     splat,
-    sqrt,
     subroutine,
     where,
 )
@@ -113,9 +111,7 @@ def _w_at(placement: Placement, offset: Vec3) -> Floats:
 def _in_pixels(placement: Placement, lens: Lens, radius: Floats, w: Floats) -> Floats:
     """A radius in the marks' own units follows the largest scale of their node."""
     if placement.placed.mesh.has_local_radii:
-        x, y, z = placement.view_from_local
-        stretch = sqrt(largest(x.xyz * x.xyz + y.xyz * y.xyz + z.xyz * z.xyz))
-        radius = radius * (stretch * abs(lens.screen_from_view[1].y) * placement.scale) / w
+        radius = radius * (stretch_of(placement) * abs(lens.screen_from_view[1].y) * placement.scale) / w
     return clamp(radius, LEAST_RADIUS, GUARD_BAND)
 
 
@@ -186,4 +182,4 @@ def _sight(
     cursor.position = sight(drawing, extent, valid, index, first, spill, start)
     for position in range(start, cursor.position):
         cluster = drawing.in_view[position]
-        drawing.sightings[cluster].radius = int(radius[cluster - first]) + 1
+        drawing.sightings[cluster].radius = radius[cluster - first]

@@ -6,12 +6,13 @@ These kernels are reached by address, so a scene compiles only those for what it
 from typing import Any
 
 from veduta.raster.coverage import Queue, Writer, flush
-from veduta.raster.drawing import TRIANGLES_DRAWN, VISITS_DRAWN, Drawing
+from veduta.raster.drawing import OVERLAYS, TRIANGLES_DRAWN, VISITS_DRAWN, Drawing
 from veduta.raster.hits import Tile, clear, is_before, refresh_farthest
 from veduta.raster.layers import Layers, insert
 from veduta.raster.marks import cull_marks, project_points, project_segments
+from veduta.raster.retouching import retouch_layers
 from veduta.raster.splats import WIDEST_SPLAT, draw_splats
-from veduta.raster.strokes import draw_strokes
+from veduta.raster.strokes import draw_strokes, may_touch
 from veduta.raster.support import Support, load_footing, may_show, rest_on, survey
 from veduta.raster.visits import draw_cluster
 from veduta.scene.clusters import CLUSTER
@@ -45,6 +46,8 @@ from veduta.simd import (
 )
 
 _LOOK_AHEAD = 3
+# With no more clusters than this, it pays to see if any segment enters a tile before surveying it.
+_FEW = 4
 # Refreshing the coarse depth costs about as much as drawing one cluster.
 _REFRESH_EVERY = 32
 
@@ -76,6 +79,8 @@ def overlay_stages(instances: Instances, memory: Overlaying, workers: int) -> di
     stages: dict[str, object] = {"overlay": Stage(_draw_overlays, memory)}
     if instances.has_marks:
         stages["cull_marks"] = cull_marks.address
+    if instances.has_see_through:
+        stages["retouch_layers"] = retouch_layers.address
     if instances.has_see_through_overlays:
         stages["layer_overlays"] = Stage(_layer_overlays, memory)
     return stages
@@ -94,6 +99,8 @@ def _draw_overlays(
     """Draw those of a tile's clusters that are opaque overlays, and leave the support for the rest."""
     support, kinds, opaque_kinds = memory.supports[tile.worker], 0, 0
     for i in range(surfaces, count):
+        if count - surfaces <= _FEW and _passes_by(tile, drawing, clusters[i]):
+            continue
         kind = 1 << drawing.sightings[clusters[i]].kind
         kinds, opaque_kinds = kinds | kind, opaque_kinds | kind * (i < opaque)
     overlays, has_decals = after(clusters, surfaces), opaque_kinds >> DECALS & 1 == 1
@@ -106,6 +113,22 @@ def _draw_overlays(
         clear(tile)
     if opaque_kinds >> SEGMENTS:
         call_kernel(memory.marks, tile, drawing, support, overlays, opaque - surfaces)
+
+
+@inlined
+def _passes_by(tile: Tile, drawing: Drawing, cluster: int) -> bool:
+    """Whether a cluster is of opaque segments that all miss a tile, as long ones miss most of their box."""
+    sighting = drawing.sightings[cluster]
+    if sighting.kind != SEGMENTS or sighting.phase != OVERLAYS:
+        return False
+    start = (cluster - drawing.instances[sighting.instance].first_cluster) * CLUSTER
+    for first in range(start, start + CLUSTER, WIDTH):
+        segments = project_segments(
+            drawing.placements[sighting.instance], drawing.lens, first, sighting.spill < 0
+        )
+        if bits(may_touch(tile, segments)):
+            return False
+    return True
 
 
 @kernel

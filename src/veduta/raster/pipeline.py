@@ -114,4 +114,4 @@ def _begin(
     """Point `drawing` at a frame's inputs. Written from here, it does not keep them alive afterwards."""
     drawing.lens, drawing.pose, drawing.world_from_object = lens, affine_at(pose, 0), matrices
     drawing.instances, drawing.clusters = instances.rows, instances.clusters
-    drawing.overlay.entry = drawing.layer_overlays.entry = 0
+    drawing.overlay.entry = drawing.layer_overlays.entry = drawing.retouch_layers = 0

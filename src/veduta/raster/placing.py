@@ -21,6 +21,7 @@ from veduta.simd import (
     largest,
     pull_back,
     single,
+    sqrt,
     transform_point,
 )
 
@@ -94,3 +95,10 @@ def project(placement: Placement, offset: Vec3) -> Vec3:
     """(x, y, nearness) of points less the pivot. A vertex gets the same bits wherever this is called."""
     scaled = transform_point(placement.screen_from_local, offset)
     return Vec3(scaled.x, scaled.y, evaluate(placement.nearness, offset)) * (1 / scaled.z)
+
+
+@inlined
+def stretch_of(placement: Placement) -> float:
+    """The length in the world of the longest local axis."""
+    x, y, z = placement.view_from_local
+    return sqrt(largest(x.xyz * x.xyz + y.xyz * y.xyz + z.xyz * z.xyz))

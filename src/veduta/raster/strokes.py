@@ -26,6 +26,7 @@ from veduta.simd import (
     bits,
     compress,
     count_bits,
+    cross2,
     dot,
     floor,
     inlined,
@@ -35,6 +36,7 @@ from veduta.simd import (
     maximum,
     minimum,
     saturate,
+    splat,
     store,
     store_vec3,
     where,
@@ -68,6 +70,17 @@ def in_disc(offset: Vec2, radius: Floats | float) -> Mask:
 
 
 @inlined
+def may_touch(tile: Tile, marks: Marks) -> Mask:
+    """Whether nothing parts marks from a tile: neither of its axes, nor their own."""
+    middle, along = (tile.first + tile.last) / 2, marks.end.xy - marks.start.xy
+    reach = splat((tile.last - tile.first) / 2) + (marks.radius + 1)
+    offset = (marks.start.xy + marks.end.xy) / 2 - middle
+    beyond = abs(offset) - abs(along) / 2 - reach
+    aside = abs(cross2(offset, along)) - (reach.x * abs(along.y) + reach.y * abs(along.x))
+    return marks.valid & (maximum(maximum(beyond.x, beyond.y), aside) <= 0)
+
+
+@inlined
 def draw_strokes(
     tile: Tile,
     lens: Lens,
@@ -82,7 +95,7 @@ def draw_strokes(
     a, b, reach = within_tile(tile, marks.start), within_tile(tile, marks.end), marks.radius + lens.reach
     low = maximum(-floor(reach - minimum(a, b)), 0.0)
     high = minimum(floor(maximum(a, b) + reach), Vec2(tile.width - 1, tile.height - 1))
-    pending = bits(marks.valid & (low.x <= high.x) & (low.y <= high.y))
+    pending = bits(may_touch(tile, marks) & (low.x <= high.x) & (low.y <= high.y))
     if not pending:
         return
     strokes, along, shift = local(_Strokes), b - a, lowest_bit(BLOCK_HEIGHT)

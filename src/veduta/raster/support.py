@@ -9,8 +9,8 @@ from typing import Annotated, NamedTuple
 
 from veduta.raster.drawing import Drawing, Sighting, owner
 from veduta.raster.hits import MAX_BLOCKS, NOTHING, TILE_PIXELS, Tile, refresh_farthest
-from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH, MAX_PLANES
-from veduta.raster.placing import Placement
+from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH, MAX_PLANES, Lens
+from veduta.raster.placing import Placement, stretch_of
 from veduta.scene.clusters import CLUSTER
 from veduta.simd import (
     INFINITY,
@@ -22,9 +22,10 @@ from veduta.simd import (
     Single,
     Struct,
     Vec2,
-    Vec3,
+    Vec4,
     bits,
     cross,
+    direction_of,
     dot,
     evaluate,
     gather_coherent_rows,
@@ -48,6 +49,7 @@ _SAMPLES = MAX_PLANES * TILE_PIXELS
 
 # How far float32 may part coplanar things: in nearness, as a share of it, and on the screen, in pixels.
 _ROUNDING, _DRIFT = 1e-5, 1 / 128
+_CORNER_ROUNDING = 2.0**-24
 # Enough to reach the next float, so that what lies on a surface beats it.
 _LIFT = 2.0**-22
 
@@ -119,16 +121,15 @@ def survey(support: Support, tile: Tile, drawing: Drawing, is_present: bool) -> 
         store(support.farthest, row * WIDTH, tile.farthest[row])
         store(support.steepest, row * WIDTH, Floats(0))
     for block in range(tile.block_rows * WIDTH if is_present else 0):
-        steepest, known, plane = Floats(0), Ints(NOTHING), splat(Vec3(0, 0, 0))
+        steepest, known, plane = Floats(0), Ints(NOTHING), splat(Vec4(0, 0, 0, 0))
         for at in range(block * tile.planes * WIDTH, (block + 1) * tile.planes * WIDTH, WIDTH):
             triangle, nearness = load(tile.triangle, at), load(tile.nearness, at)
             is_hit = triangle != NOTHING
             fresh = is_hit & (triangle != known)
             if bits(fresh):
-                plane, known = _planes(drawing, triangle, fresh, plane), where(fresh, triangle, known)
-            size, slant = where(is_hit, abs(nearness), 0.0), abs(plane.x) + abs(plane.y)
-            rate = slant + size * drawing.lens.grain.x + drawing.lens.grain.y
-            rounding, bend = size * _ROUNDING + rate * _DRIFT, rate * plane.z
+                plane, known = find_planes(drawing, triangle, fresh, plane), where(fresh, triangle, known)
+            size = where(is_hit, abs(nearness), 0.0)
+            slant, rounding, bend = doubts(drawing.lens, size, plane)
             store(support.nearness, at, nearness + (size + rounding) * _LIFT)
             store(support.slope_x, at, plane.x)
             store(support.slope_y, at, plane.y)
@@ -139,7 +140,16 @@ def survey(support: Support, tile: Tile, drawing: Drawing, is_present: bool) -> 
 
 
 @inlined
-def _planes(drawing: Drawing, triangle: Ints, pending: Mask, planes: Vec3) -> Vec3:
+def doubts(lens: Lens, size: Floats, plane: Vec4) -> tuple[Floats, Floats, Floats]:
+    """For nearness of this size on a plane: its steepest rate, and the `rounding` and `bend` of `Support`."""
+    slant = abs(plane.x) + abs(plane.y)
+    rate = slant + size * lens.grain.x + lens.grain.y
+    pixels_per_unit = size / lens.grain.x if lens.grain.x else Floats(1 / lens.grain.y)
+    return slant, size * _ROUNDING + rate * (_DRIFT + plane.w * pixels_per_unit), rate * plane.z
+
+
+@inlined
+def find_planes(drawing: Drawing, triangle: Ints, pending: Mask, planes: Vec4) -> Vec4:
     """Replace some lanes of `planes` with those of their triangles."""
     while bits(pending):
         index = owner(drawing, triangle[lowest_bit(bits(pending))])
@@ -156,9 +166,12 @@ def _planes(drawing: Drawing, triangle: Ints, pending: Mask, planes: Vec3) -> Ve
 
 
 @inlined
-def _plane(placement: Placement, triangle: Ints) -> Vec3:
-    """The slope of nearness in x and y, and the angle by which the surface may turn within a pixel."""
+def _plane(placement: Placement, triangle: Ints) -> Vec4:
+    """The slope of nearness in x and y; the angle by which the surface may turn within a pixel; and how far,
+    in the world, rounding its corners may have moved it.
+    """
     corner, to_b, to_c = gather_coherent_rows(placement.placed.mesh.rows, triangle * 6, 3)
+    across = dot(abs(direction_of(cross(to_b, to_c))), abs(corner) + abs(to_b) + abs(to_c))
     corner -= placement.placed.pivot
     # Nearness × w is a linear function of (x w, y w, w), known at one corner and along two edges.
     a = transform_point(placement.screen_from_local, corner)
@@ -174,4 +187,8 @@ def _plane(placement: Placement, triangle: Ints) -> Vec3:
     # Beside a large triangle, a mark's centre is over the same one or its neighbour. Beside small ones it
     # may be several away, round the curve of the surface.
     turn = minimum(sqrt(abs(a.z * a.z * a.z / volume)), 0.5)
-    return where(abs(slope.x) + abs(slope.y) < 1e30, Vec3(slope.x, slope.y, turn), 0.0)
+    return where(
+        abs(slope.x) + abs(slope.y) < 1e30,
+        Vec4(slope.x, slope.y, turn, across * (stretch_of(placement) * _CORNER_ROUNDING)),
+        0.0,
+    )
