@@ -77,7 +77,7 @@ def test_a_penumbra_is_as_wide_as_the_light_seen_past_the_edge(method, is_disc):
     # The light is ten times as far above the edge as the floor is below it.
     t = np.clip(coordinates(0.2, 80)[0][0] * 10, -1, 1)
     expected = 0.5 + (t * np.sqrt(1 - t * t) + np.arcsin(t)) / np.pi if is_disc else (1 + t) / 2
-    np.testing.assert_allclose(seen, expected, atol=0.05)
+    np.testing.assert_allclose(seen, expected, atol=2 / 34)  # two of the light's samples
     assert (seen[:19] == 0).all()
     np.testing.assert_allclose(seen[61:], 1, atol=1e-5)
 
