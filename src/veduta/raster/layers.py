@@ -44,6 +44,7 @@ _TOLERANCE = 4e-6
 class Layers(Struct):
     opaque: Reference[Tile]
     used: int
+    latest: int  # the layer at which the latest insertion ended
     has_more: bool
     is_later_pass: bool
     tiles: Annotated[Array[Tile], _LAYERS]
@@ -68,7 +69,7 @@ def draw_layers(
     for row in range(tile.block_rows):
         tile.farthest[row] -= abs(tile.farthest[row]) * (2 * _TOLERANCE)
     while layers.has_more:
-        layers.used, layers.has_more = 0, False
+        layers.used, layers.latest, layers.has_more = 0, 0, False
         for i in range(count):
             sighting = drawing.sightings[clusters[i]]
             if sighting.kind == TRIANGLES and blocks_showing(tile, sighting):
@@ -113,9 +114,13 @@ def insert(layers: Layers, at: int, inside: Mask, nearness: Floats, number: int)
         inside &= is_before(
             load(layers.last.nearness, at), load(layers.last.triangle, at), nearness, triangle
         )
-    for i in range(_LAYERS):
-        if not bits(inside):
-            return
+    if not bits(inside):
+        return
+    # Clusters come near to far, so samples mostly belong where those before them went.
+    first = layers.latest
+    if first and bits(inside & (nearness >= load(layers.tiles[first - 1].nearness, at))):
+        first = 0
+    for i in range(first, _LAYERS):
         layer = layers.tiles[i]
         if i == layers.used:
             layer.block_rows, layer.planes, layers.used = (
@@ -130,7 +135,10 @@ def insert(layers: Layers, at: int, inside: Mask, nearness: Floats, number: int)
         store(layer.triangle, at, where(displaces, triangle, held))
         nearness, triangle = where(displaces, held_nearness, nearness), where(displaces, held, triangle)
         inside &= triangle != NOTHING
-    layers.has_more |= bits(inside) != 0
+        if not bits(inside):
+            layers.latest = i
+            return
+    layers.has_more = True
 
 
 @subroutine
