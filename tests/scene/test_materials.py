@@ -114,8 +114,6 @@ def test_immutable_and_picklable(item):
         (lambda: vd.Texture(PIXELS, transform=np.ones((3, 3))), "affine"),
         (lambda: vd.DirectionalLight((0, 0, 0)), "zero vector"),
         (lambda: vd.PointLight(intensity=-1), "intensity must be at least 0"),
-        (lambda: vd.Environment("sky.hdr"), "images are not supported"),
-        (lambda: vd.Environment(PIXELS), "images are not supported"),
     ],
 )
 def test_bad_input(call, message):

@@ -1,29 +1,43 @@
-"""Decoding image files, through Pillow."""
+"""Decoding image files, through Pillow except for those of high dynamic range."""
 
 import io
 
 from veduta.errors import FileError
 from veduta.files import FilePath, read_bytes
+from veduta.images import exr, hdr
 from veduta.images.image import Image
 
 
 def read_image(source: FilePath | bytes | memoryview) -> Image:
     """Decode an image from a path or from a file's contents. Raises `FileError`."""
-    import PIL.Image
-
     if isinstance(source, bytes | memoryview):
         name: FilePath = "image data"
         data = source
     else:
         name, data = source, read_bytes(source)
+    decode = next(
+        (own for start, own in _DECODERS.items() if data[: len(start)] == start), _decode_with_pillow
+    )
+    try:
+        image = decode(data)
+    except Exception as error:  # decoders report damage with many kinds of exception
+        raise FileError(name, f"cannot decode the image: {error}") from error
+    if image is None:
+        raise FileError(name, f"not an image in one of the formats {', '.join(_FORMATS)}, HDR, EXR")
+    return image
+
+
+def _decode_with_pillow(data: bytes | memoryview) -> Image | None:
+    import PIL.Image
+
     try:
         with PIL.Image.open(io.BytesIO(data), formats=_FORMATS) as decoded:
             return Image(decoded)
     except PIL.UnidentifiedImageError:
-        raise FileError(name, f"not an image in one of the formats {', '.join(_FORMATS)}") from None
-    except Exception as error:  # Pillow's decoders report damage with many kinds of exception
-        raise FileError(name, f"cannot decode the image: {error}") from error
+        return None
 
+
+_DECODERS = {hdr.SIGNATURE: hdr.decode_hdr, exr.SIGNATURE: exr.decode_exr}
 
 # Pillow knows more, some of which (EPS) start other programs: not something a model may ask for.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "DDS", "TGA")

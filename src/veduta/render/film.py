@@ -149,7 +149,7 @@ def develop(film: Film, tile: Tile, drawing: Drawing, outputs: Outputs, developm
                     pixels = load_pixel_row(film.pixels, 1, 0, x, y)
                 elif bits(load_pixel_row(film.colors, 4, 3, x, y) > 0):
                     pixels = _to_pixel(
-                        _over(_load_sums(film.colors, x, y), development.background), development
+                        _over(_load_sums(film.colors, x, y), _displayed(development)), development
                     )
                 store_pixels(outputs.color, tile, drawing, x, y, pixels)
     if len(outputs.radiance):
@@ -234,5 +234,11 @@ def _to_pixel(premultiplied: Vec4, development: Development) -> Ints:
 
 
 @inlined
+def _displayed(development: Development) -> Vec4:
+    """The background, clipped: an environment's may be brighter than white."""
+    return minimum(splat(development.background), 1.0)
+
+
+@inlined
 def _background_pixel(development: Development) -> Ints:
-    return _to_pixel(_over(splat(Vec4(0, 0, 0, 0)), development.background), development)
+    return _to_pixel(_over(splat(Vec4(0, 0, 0, 0)), _displayed(development)), development)

@@ -2,6 +2,7 @@
 
 import math
 import os
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +12,7 @@ from veduta.checks import Vector
 from veduta.geometry.immutable import Immutable
 from veduta.images import Image, Linear
 from veduta.scene.colors import RGB, Color, parse_rgb
+from veduta.scene.textures import ImageLike, as_texture
 
 _RIGHT_ANGLE = math.pi / 2 + 1e-6  # π/2 rounds upwards in float32
 
@@ -228,20 +230,34 @@ def _upright(facing: Vector, up: ArrayLike | None) -> Vector:
 
 
 class Environment(_Source):
-    """Ambient light: the same radiance, `color` × `intensity`, from every direction."""
+    """Light from all around: one colour, which is ambient light, or a panorama.
 
-    def __init__(self, color: Color, intensity: float = 1.0) -> None:
-        if _is_image(color):
-            raise ValueError(
-                "an Environment takes one constant colour, such as (0.5, 0.5, 0.5) or '#8090a0'; "
-                f"images are not supported yet, got {checks.describe(color)}"
-            )
-        super().__init__(color, intensity, radiance=True)
+    A panorama is an equirectangular image: a path (.hdr, .exr or any texture's format), an array or an
+    `Image`. Its top row is the scene's `up`. With +Y up its middle lies along −Z, and with +Z up along +Y.
+
+    Attributes:
+        color: the constant radiance; white for a panorama.
+        image: the panorama, or None. Environments made from one `Image` share its prefiltered maps.
+        intensity: a factor on either.
+        rotation: how far the panorama is turned about `up`: radians, counter-clockwise from above.
+    """
+
+    image: Image | None
+    rotation: float
+
+    def __init__(self, color: Color | ImageLike, intensity: float = 1.0, rotation: float = 0.0) -> None:
+        image = image_or_none("environment", color)
+        super().__init__(1 if image else cast(Color, color), intensity, radiance=True)
+        vars(self).update(image=image, rotation=checks.number("rotation", rotation))
 
 
-def _is_image(value: object) -> bool:
+def image_or_none(name: str, value: Any) -> Image | None:
+    """An argument that is a colour or an image: the image, if that is what it is."""
     if isinstance(value, str):
-        return not value.startswith("#")
-    if isinstance(value, Image | bytes | os.PathLike):
-        return True
-    return checks.as_array("color", value.values if isinstance(value, Linear) else value).ndim >= 2
+        is_image = not value.startswith("#")
+    elif isinstance(value, Image | bytes | os.PathLike):
+        is_image = True
+    else:
+        is_image = checks.as_array(name, value.values if isinstance(value, Linear) else value).ndim >= 2
+    texture = as_texture(name, value) if is_image else None
+    return texture.image if texture else None

@@ -8,42 +8,38 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta.checks import Vector
-from veduta.scene import DirectionalLight, Environment, PointLight, Scene
+from veduta.checks import MAX_MAGNITUDE, Vector
+from veduta.scene import DirectionalLight, Environment, Scene
 from veduta.scene.lights import Light
 from veduta.scene.snapshot import Snapshot
-from veduta.shading.surface import BATCH_GROUPS, NEEDS_POSITION, Arrival, Batch
+from veduta.shading.lamps import PackedLight as PackedLight
+from veduta.shading.lamps import pack_light
+from veduta.shading.panoramas import Probe, look_up
+from veduta.shading.prefiltering import place_panorama, prefiltered
+from veduta.shading.reach import culling_stage
+from veduta.shading.surface import BATCH_GROUPS, NEEDS_POSITION, Batch
 from veduta.simd import (
     Array,
-    Exact3,
     Floats,
-    Single,
+    Stage,
     Struct,
     Uniform3,
     Vec3,
     after,
     call_kernel,
-    clamp,
     dot,
     inlined,
-    kernel,
+    local,
     mix,
-    rsqrt,
     saturate,
     splat,
 )
 
 
-class PackedLight(Struct):
-    stage: int  # the address of a kernel (batch, light, arrivals); 0 for a distant light, which needs none
-    position: Exact3  # in the world
-    towards: Uniform3  # the unit direction to a distant light
-    intensity: Uniform3  # divided by π: the radiance of a white matt surface that faces it
-    softness: Single  # see `Arrival`
-
-
 class Lighting(Struct):
     """The lights, and an ambient dome that fades from `sky` along `up` to `ground` below.
+
+    A `panorama` takes the dome's place; `sky` and `ground` are then its mean.
 
     `sources` is for Python: each of `lights` as (light, world_from_light).
     If `is_studio`, they are the studio's key, fill and rim lamps, in that order.
@@ -51,6 +47,8 @@ class Lighting(Struct):
 
     lights: Array[PackedLight]
     needs: int  # what the lights read of a `Surface`
+    culling: Stage  # (batch, data) adds the lights that reach a batch; none if all reach everywhere
+    panorama: Stage  # (probe, data)
     is_studio: bool
     has_ambient: bool
     up: Uniform3
@@ -70,7 +68,7 @@ class Incident(NamedTuple):
 @inlined
 def illuminate(batch: Batch, lighting: Lighting) -> None:
     """Find the lights that reach a batch, and how much of each does. Lit materials begin with this."""
-    batch.light_count = len(lighting.lights)
+    batch.light_count = 0 if lighting.culling.entry else len(lighting.lights)
     for i in range(batch.light_count):
         batch.lights[i] = i
     aim_lights(batch, lighting)
@@ -92,6 +90,8 @@ def illuminate(batch: Batch, lighting: Lighting) -> None:
 @inlined
 def aim_lights(batch: Batch, lighting: Lighting) -> None:
     """Work out the arrivals from the surfaces' positions as they now are. Shadows stay as they were."""
+    if lighting.culling.entry:
+        call_kernel(lighting.culling.entry, batch, lighting.culling.data)
     for i in range(batch.light_count):
         light = lighting.lights[batch.lights[i]]
         if light.stage:
@@ -126,33 +126,29 @@ def diffuse_ambient(lighting: Lighting, normal: Vec3) -> Vec3:
 @inlined
 def specular_ambient(lighting: Lighting, direction: Vec3, roughness: Floats) -> Vec3:
     """Ambient radiance from about `direction`, blurred as by a surface of that roughness."""
+    if lighting.panorama.entry:
+        probe = local(Probe)
+        probe.direction, probe.roughness = direction, roughness
+        call_kernel(lighting.panorama.entry, probe, lighting.panorama.data)
+        return probe.radiance
     steepness = 0.5 / (0.15 + 0.85 * roughness)
     return mix(splat(lighting.ground), lighting.sky, saturate(0.5 + steepness * dot(direction, lighting.up)))
-
-
-@kernel
-def _from_point(batch: Batch, light: PackedLight, arrivals: Array[Arrival]) -> None:
-    for group in range(batch.groups):
-        offset, arrival = splat(light.position - batch.eye) - batch.surfaces[group].position, arrivals[group]
-        nearness = rsqrt(clamp(dot(offset, offset), 1e-36, 1e36))
-        arrival.towards, arrival.strength = offset * nearness, light.intensity * (nearness * nearness)
-        arrival.softness = Floats(0)
 
 
 def choose_lighting(
     scene: Scene, snapshot: Snapshot, mode: str, world_from_view: NDArray[np.float64]
 ) -> tuple[Lighting, float]:
     """The lighting for "scene", "studio" or "auto", and the exposure that suits it."""
-    own = scene_lighting(snapshot, scene.environment)
+    own = scene_lighting(snapshot, scene.environment, scene.up)
     if mode == "scene" or (mode == "auto" and (own.sources or own.has_ambient)):
         return own, scene.exposure
     # A file's exposure suits its own lights, not the studio's.
     return studio_lighting(world_from_view), 1.0 if own.sources else scene.exposure
 
 
-def scene_lighting(snapshot: Snapshot, environment: Environment | None) -> Lighting:
+def scene_lighting(snapshot: Snapshot, environment: Environment | None, up: Vector) -> Lighting:
     """The scene's own lights that give any light."""
-    return _lighting(snapshot.derived(_shining), environment)
+    return _lighting(snapshot.derived(_shining), environment, up)
 
 
 def _shining(snapshot: Snapshot) -> tuple[tuple[Light, bytes], ...]:
@@ -163,30 +159,21 @@ def _shining(snapshot: Snapshot) -> tuple[tuple[Light, bytes], ...]:
 
 
 @functools.lru_cache(8)
-def _lighting(shining: tuple[tuple[Light, bytes], ...], environment: Environment | None) -> Lighting:
-    ambient = (
-        [0.0] * 3 if environment is None else [each * environment.intensity for each in environment.color]
-    )
+def _lighting(
+    shining: tuple[tuple[Light, bytes], ...], environment: Environment | None, up: Vector
+) -> Lighting:
     sources = [(light, np.frombuffer(matrix).reshape(4, 4)) for light, matrix in shining]
-    lights = [_pack(*source) for source in sources]
+    lights = [pack_light(*source) for source in sources]
     needs = NEEDS_POSITION if any(light.stage for light in lights) else 0
-    lighting = Lighting(lights=lights, needs=needs, has_ambient=any(ambient), sky=ambient, ground=ambient)
+    lighting = Lighting(lights=lights, needs=needs, culling=culling_stage(lights))
     vars(lighting)["sources"] = sources
+    if environment is not None:
+        mean = prefiltered(environment.image).mean if environment.image else environment.color
+        ambient = [min(channel * environment.intensity, MAX_MAGNITUDE) for channel in mean]
+        lighting.update(has_ambient=any(ambient), sky=ambient, ground=ambient)
+        if environment.image:
+            lighting.update(panorama=Stage(look_up, place_panorama(environment, up)))
     return lighting
-
-
-def _pack(light: Light, world_from_light: NDArray[np.float64]) -> PackedLight:
-    intensity = [channel * light.intensity / math.pi for channel in light.color]
-    if isinstance(light, PointLight):
-        return PackedLight(
-            stage=_from_point.address,
-            position=world_from_light[:3] @ (*light.position, 1),
-            intensity=intensity,
-        )
-    assert isinstance(light, DirectionalLight)
-    travel = (world_from_light[:3, :3] @ light.direction).tolist()
-    length = math.hypot(*travel) or 1
-    return PackedLight(towards=[-each / length for each in travel], intensity=intensity)
 
 
 def _lamp(towards: Vector, radiance: Vector) -> DirectionalLight:

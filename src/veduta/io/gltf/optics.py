@@ -1,16 +1,18 @@
 """glTF's cameras and lights, in the frames of their nodes."""
 
+import math
+
 import numpy as np
 
 from veduta.io.gltf.document import Document
 from veduta.io.gltf.record import Record
-from veduta.scene import Camera, DirectionalLight, Light, PointLight
+from veduta.scene import Camera, DirectionalLight, Light, PointLight, SpotLight
 
 # glTF gives a camera a shape but no size in pixels.
 _LONGER_SIDE = 1024
 _DEFAULT_ASPECT = 4 / 3
 
-_LIGHTS = {"directional": DirectionalLight, "point": PointLight, "spot": None}
+_LIGHTS = {"directional": DirectionalLight, "point": PointLight, "spot": SpotLight}
 
 
 def read_camera(camera: Record) -> Camera:
@@ -34,12 +36,16 @@ def read_light(document: Document, node: Record) -> Light | None:
     if "light" not in reference:
         return None
     light = reference.follow("light", document.lights)
-    if (kind := light.choice("type", _LIGHTS)) is None:
-        document.source.leave_out("spot lights")
-        return None
+    kind, shape = light.choice("type", _LIGHTS), {}
+    if kind is not DirectionalLight and light.number("range", 0):  # some exporters write 0 for none
+        shape["range"] = light.number("range")
+    if kind is SpotLight:
+        cone = light.child("spot")
+        shape["inner_angle"] = cone.number("innerConeAngle", 0)
+        shape["outer_angle"] = cone.number("outerConeAngle", math.pi / 4)
     with light.blamed():
         color = np.clip(light.numbers("color", (1, 1, 1)), 0, 1)
-        result: Light = kind(intensity=light.number("intensity", 1), color=color)
+        result: Light = kind(intensity=light.number("intensity", 1), color=color, **shape)
     return result
 
 

@@ -1,0 +1,213 @@
+"""Blurring a panorama by GGX lobes, for the split sum of Karis (2013).
+
+Every texel is summed and no weight is negative, so a tiny bright sun makes neither noise nor rings. That is
+affordable because far from its peak a lobe has the shape of one twice as wide. A level is therefore the
+next rougher one, scaled, plus a blur by the difference, which spans few texels.
+"""
+
+import math
+import weakref
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from veduta.checks import Vector
+from veduta.geometry import rotation
+from veduta.images import Image
+from veduta.images.resampling import Pixels, linear_pixels, resample
+from veduta.scene.lights import Environment
+from veduta.shading.panoramas import SHARP, Levels, Panorama, sample_level
+from veduta.simd import (
+    WIDTH,
+    Array,
+    Floats,
+    Ints,
+    Single,
+    Struct,
+    Task,
+    Uniform2,
+    Vec2,
+    Vec3,
+    after,
+    bits,
+    count_bits,
+    dot,
+    inlined,
+    kernel,
+    lane_index,
+    load,
+    load_vec3,
+    local,
+    minimum,
+    run_tasks,
+    splat,
+    sqrt,
+    store,
+    store_rows,
+    where,
+)
+
+_WIDTHS = 128, 128, 128, 128, 256, 256, 512  # of the blurred levels: a texel spans less than α
+_WIDEST_SHARP = 4096
+_HALF_ROW = max(_WIDTHS) // 2 + WIDTH
+
+# Lobes are tabulated by the sine of half the angle from their axis, out to where the difference of two
+# is a five-thousandth of its peak, or to the horizon.
+_STEPS, _REACH_IN_ALPHAS, _HORIZON = 1024, 5, math.sqrt(0.5)
+
+
+class Prefiltered(NamedTuple):
+    levels: Levels
+    mean: list[float]  # radiance over the sphere
+    sharp_height: int
+
+
+class _Blur(Struct):
+    """The making of one level."""
+
+    level: int
+    width: int
+    source: Array[Single]  # [row][channel][column], with half a turn more on either side
+    latitudes: Array[Uniform2]  # for each row, the sine and cosine of its angle from the pole
+    turns: Array[Single]  # for each offset in columns, the squared sine of half its angle
+    reach: Single
+    profile: Array[Single]  # the weight at `_STEPS` + 1 even steps up to `reach`, per texel of the equator
+    inherited: Single  # the weight of the level before
+
+
+class _Weights(Struct):
+    by_offset: Annotated[Array[Single], _HALF_ROW]
+
+
+class _Sums(Struct):
+    groups: Annotated[Array[Vec3], max(_WIDTHS) // WIDTH]
+
+
+_prefiltered: weakref.WeakKeyDictionary[Image, Prefiltered] = weakref.WeakKeyDictionary()
+
+
+def prefiltered(image: Image) -> Prefiltered:
+    """Made on first use, and kept as long as the image lives."""
+    return _prefiltered.get(image) or _prefiltered.setdefault(image, _prefilter(image))
+
+
+def place_panorama(environment: Environment, up: Vector) -> Panorama:
+    """An environment that has an image, stood upright in the world and turned."""
+    assert environment.image is not None
+    axis = np.cross((0, 1, 0), up)
+    upright = rotation(axis if axis.any() else (1, 0, 0), math.atan2(math.hypot(*axis), up[1]))
+    world_from_panorama = rotation(up, environment.rotation) @ upright
+    return Panorama(
+        levels=prefiltered(environment.image).levels,
+        panorama_from_world=world_from_panorama.T[:3].tolist(),
+        intensity=environment.intensity,
+    )
+
+
+def _prefilter(image: Image) -> Prefiltered:
+    size = min(image.size[0], _WIDEST_SHARP), min(image.size[1], _WIDEST_SHARP // 2)
+    sharp = resample(linear_pixels(image)[..., :3], size, is_panorama=True)
+    shapes = [*((width, width // 2) for width in _WIDTHS), size]
+    starts = np.cumsum([0] + [(width + 2) * (height + 2) for width, height in shapes])
+    texels = np.zeros((starts[-1] + 1, 3), np.float32)  # one more, as rows are read past their ends
+    maps = [texels[starts[i] : starts[i + 1]].reshape(h + 2, w + 2, 3) for i, (w, h) in enumerate(shapes)]
+    levels = Levels(texels=texels, shapes=np.array(shapes, np.float32), starts=starts.astype(np.int32))
+    maps[SHARP][1:-1, 1:-1] = sharp
+    _fill_border(maps[SHARP])
+
+    finest = resample(sharp, shapes[SHARP - 1], is_panorama=True)
+    sources = {
+        width: _wrapped(resample(finest, (width, width // 2), is_panorama=True)) for width in {*_WIDTHS}
+    }
+    for level, width in enumerate(_WIDTHS):
+        run_tasks(_blur, width // 2, levels, _plan(level, sources[width]))
+        _fill_border(maps[level])
+    rows = maps[0][1:-1, 1:-1].mean(axis=1)
+    return Prefiltered(levels, np.average(rows, 0, np.sin(_from_pole(len(rows)))).tolist(), size[1])
+
+
+def _fill_border(texels: Pixels) -> None:
+    texels[[0, -1], 1:-1] = np.roll(texels[[1, -2], 1:-1], texels.shape[1] // 2 - 1, axis=1)
+    texels[:, [0, -1]] = texels[:, [-2, 1]]
+
+
+def _wrapped(pixels: Pixels) -> Pixels:
+    planes, half = pixels.swapaxes(1, 2), pixels.shape[1] // 2
+    return np.ascontiguousarray(np.concatenate([planes[..., half:], planes, planes[..., :half]], axis=2))
+
+
+def _from_pole(rows: int) -> NDArray[np.float64]:
+    return (np.arange(rows) + 0.5) * (math.pi / rows)
+
+
+def _lobe(alpha: float, half_sine: NDArray[np.float64]) -> NDArray[np.float64]:
+    """GGX times the cosine, for a surface seen head on. It is scaled so that all α < 1 have one tail."""
+    cosine = np.maximum(1 - 2 * half_sine**2, 0)
+    return cosine if alpha == 1 else cosine / (alpha**2 / (1 - alpha**2) + half_sine**2) ** 2
+
+
+def _mass(alpha: float) -> float:
+    """A lobe's integral over the sphere."""
+    half_sine = np.linspace(0, _HORIZON, _STEPS)
+    return float(np.trapezoid(_lobe(alpha, half_sine) * 8 * math.pi * half_sine, half_sine))
+
+
+def _plan(level: int, source: Pixels) -> _Blur:
+    alpha, width, inherits = 0.5**level, _WIDTHS[level], level >= 2
+    reach = min(_REACH_IN_ALPHAS * alpha, _HORIZON)
+    half_sine, from_pole = np.linspace(0, reach, _STEPS + 1), _from_pole(width // 2)
+    profile = _lobe(alpha, half_sine) - inherits * _lobe(2 * alpha, half_sine)
+    return _Blur(
+        level=level,
+        width=width,
+        source=source,
+        latitudes=np.stack([np.sin(from_pole), np.cos(from_pole)], axis=1).astype(np.float32),
+        turns=(np.sin(np.arange(_HALF_ROW) * (math.pi / width)) ** 2).astype(np.float32),
+        reach=reach,
+        profile=((profile - profile[-1]) * (2 * math.pi / width) ** 2 / _mass(alpha)).astype(np.float32),
+        inherited=_mass(2 * alpha) / _mass(alpha) if inherits else 0,
+    )
+
+
+@kernel
+def _blur(task: Task, levels: Levels, blur: _Blur) -> None:
+    """One row. All its texels share their weights, and dividing by the sum keeps a constant constant."""
+    y, width, weights, total = task.number, blur.width, local(_Weights).by_offset, blur.inherited
+    sums = local(_Sums).groups
+    for group in range(width // WIDTH):
+        sums[group] = splat(Vec3(0, 0, 0))
+        if blur.inherited:
+            uv = Vec2((Floats(group * WIDTH + lane_index()) + 0.5) / width, (y + 0.5) / task.total)
+            sums[group] = sample_level(levels, Ints(blur.level - 1), uv) * blur.inherited
+    for row in range(task.total):
+        count, source = _weigh(blur, y, row, weights), after(blur.source, row * 6 * width)
+        for offset in range(count):
+            total += 2 * weights[offset]
+        for group in range(width // WIDTH if count else 0):
+            x, gathered = width // 2 + group * WIDTH, sums[group]
+            for offset in range(count):
+                pair = load_vec3(source, x - offset, 2 * width) + load_vec3(source, x + offset, 2 * width)
+                gathered += pair * weights[offset]
+            sums[group] = gathered
+    result = after(levels.texels, levels.starts[blur.level] + (y + 1) * (width + 2) + 1)
+    for group in range(width // WIDTH):
+        store_rows(after(result, group * WIDTH), 0, (sums[group] * (1 / total),))
+
+
+@inlined
+def _weigh(blur: _Blur, y: int, row: int, weights: Array[Single]) -> int:
+    """Weights for the pairs of texels in `row` that lie 0, 1, ... columns from one in row `y`: how many."""
+    here, there, opposite, count = blur.latitudes[y], blur.latitudes[row], blur.width // 2, 0
+    chord = here - there
+    for start in range(0, opposite + 1, WIDTH):
+        offsets = start + lane_index()
+        half_sine = sqrt(0.25 * dot(chord, chord) + here.x * there.x * load(blur.turns, start))  # haversines
+        is_near = (half_sine < blur.reach) & (offsets <= opposite)
+        if not bits(is_near):
+            break
+        step = Ints(minimum(half_sine / blur.reach, 1.0) * _STEPS + 0.5)
+        is_single = (offsets == 0) | (offsets == opposite)  # such a pair is one texel twice
+        store(weights, start, blur.profile[step] * where(is_single, 0.5, 1.0) * there.x)
+        count += count_bits(bits(is_near))
+    return count
