@@ -9,7 +9,23 @@ from subprocess import CalledProcessError
 from benchmarks import mesa, scenes
 from benchmarks.process import CHECKOUT
 from benchmarks.report import Options, Verdict, print_summary
-from benchmarks.suites import bulk, deform, indexes, memory, pbr, phong, queries, startup, threads
+from benchmarks.suites import (
+    animation,
+    bulk,
+    deform,
+    indexes,
+    layers,
+    lights,
+    marks,
+    memory,
+    pbr,
+    phong,
+    queries,
+    shaders,
+    shadows,
+    startup,
+    threads,
+)
 
 # A suite's docstring is its title.
 SUITES = {
@@ -22,6 +38,13 @@ SUITES = {
     "compile": startup.compiling,
     "import": startup.imports,
     "memory": memory.run,
+    "shadows": shadows.run,
+    "layers": layers.run,
+    "wireframe": marks.wireframes,
+    "points": marks.points,
+    "animation": animation.run,
+    "shaders": shaders.run,
+    "lights": lights.run,
     "rays": queries.rays,
     "distance": queries.distances,
     "build": queries.building,

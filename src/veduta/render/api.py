@@ -11,10 +11,11 @@ from veduta.render.refraction import with_refraction
 from veduta.render.settings import Raster
 from veduta.render.shadows import surroundings_for, with_ground
 from veduta.render.views import OUTPUTS, Look, allocate, draw_view
-from veduta.render.wireframes import with_wireframe
+from veduta.render.wireframes import Wireframe, with_wireframe
 from veduta.scene import Camera, Scene
 from veduta.scene.colors import Color
 from veduta.scene.scene import as_scene
+from veduta.scene.textures import ImageLike
 from veduta.shading.display import TONE_MAPS
 from veduta.shading.lights import choose_lighting
 
@@ -32,13 +33,13 @@ def render(
     method: str | Raster = "raster",
     outputs: str | Iterable[str] = ("color", "depth"),
     lighting: str = "auto",
-    background: Color | None = None,
+    background: Color | ImageLike | None = None,
     tonemap: str | None = "neutral",
     exposure: float | None = None,
-    ground: object = False,
-    wireframe: object = None,
+    ground: bool | float = False,
+    wireframe: bool | Color | Wireframe | None = None,
 ) -> Frame:
-    """Draw a scene, or a bare mesh.
+    """Draw a scene, or bare geometry.
 
     Args:
         camera: None frames the scene. A list of cameras of one size stacks the views.
@@ -46,10 +47,12 @@ def render(
         method: "raster", or a `Raster` with other settings.
         outputs: any of "color", "radiance", "depth", "node_id" and "face_id".
         lighting: "scene" for its own lights, "studio", or "auto" for the studio if it has none.
-        background: a colour, or None for transparent.
-        tonemap: "neutral" (Khronos PBR Neutral), or None to clip.
+        background: a colour, an image, "environment", or None for transparent.
+        tonemap: "neutral" (Khronos PBR Neutral), "aces", "agx", or None to clip.
         exposure: a factor on radiance before tone mapping; None is `scene.exposure`, except where the
             studio replaces the scene's own lights.
+        ground: True or a height adds a plane that shows only the shadow on it.
+        wireframe: True draws edges over the surfaces, and "only" draws them alone; or a colour, or a `Wireframe`.
     """
     started = perf_counter()
     scene = as_scene(scene)
