@@ -109,9 +109,9 @@ def test_a_tilted_area_light_against_quadrature(shape, height, scale):
     axes = np.array([np.cross(light.up, light.direction), light.up]) * half[:, None] * scale
     facing = unit(np.divide(light.direction, scale))
     offset = np.multiply(light.position, scale) + grid @ axes - points[..., None, :]
-    kernel = np.maximum(offset[..., 2], 0) * np.maximum(-offset @ facing, 0) / (offset**2).sum(-1) ** 2
+    coupling = np.maximum(offset[..., 2], 0) * np.maximum(-offset @ facing, 0) / (offset**2).sum(-1) ** 2
     area = np.linalg.norm(np.cross(*axes)) * (np.pi if light.is_disc else 4)
-    expected = 3 * area * kernel.mean(-1) / np.pi
+    expected = 3 * area * coupling.mean(-1) / np.pi
     assert expected.max() > 0.003
     assert_allclose(radiance, expected, rtol=0.02, atol=3e-4)
 

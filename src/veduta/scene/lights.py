@@ -196,7 +196,7 @@ class AreaLight(Light):
 
         Its points are centre + s half_u + t half_v, with (s, t) in the square ±1 or the unit disc.
         """
-        half_width, half_height = np.divide(self.size, 2) if self.size else (self.radius, self.radius)
+        half_width, half_height = np.divide(self.size, 2) if self.size else np.full(2, self.radius)
         linear = world_from_light[:3, :3]
         half_u = linear @ np.cross(self.up, self.direction) * half_width
         half_v = linear @ self.up * half_height

@@ -149,10 +149,10 @@ def _hull(centres: NDArray[np.float64], radii: NDArray[np.float64]) -> tuple[flo
 def _cone(light: PackedLight) -> tuple[float, ...]:
     """All zeros, which exclude nothing, for a light that shines every way."""
     if light.inverse_radius:
-        return *light.towards, 0, 1
+        return *np.asarray(light.towards), 0, 1
     if light.ramp_slope:
         angle = 2 * math.asin(math.sqrt(light.outer_chord_squared) / 2)
-        return *light.towards, math.cos(angle), math.sin(angle)
+        return *np.asarray(light.towards), math.cos(angle), math.sin(angle)
     return (0,) * 5
 
 
