@@ -1,5 +1,5 @@
 """Model files. Each format has a module whose `read(source)` returns a `Scene`."""
 
-from veduta.io.loading import import_readers, load
+from veduta.io.loading import load
 
-__all__ = ["import_readers", "load"]
+__all__ = ["load"]

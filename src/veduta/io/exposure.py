@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry import transform_points
-from veduta.scene import DirectionalLight, PointLight, Scene, Snapshot
+from veduta.scene import DirectionalLight, Scene, Snapshot
+from veduta.scene.lights import PunctualLight
 
 _METERED_NODES = 256
 _METERED_TRIANGLES = 4096
@@ -17,7 +18,7 @@ _SHARE_BELOW_WHITE = 0.9
 
 def exposure_for_lights(scene: Scene) -> float:
     """The factor that brings the well-lit surfaces to white; exactly 1 if they are within a stop of it."""
-    snapshot = scene.snapshot()
+    snapshot = scene.snapshot().surfaces
     if not snapshot.lights or not snapshot.layout.meshes:
         return 1.0
     with np.errstate(all="ignore"):  # a light that lies on a sample, or coordinates near overflow
@@ -55,7 +56,7 @@ def _facing_irradiance(snapshot: Snapshot, points: NDArray[np.float64]) -> NDArr
         strength = light.intensity * max(light.color)
         if isinstance(light, DirectionalLight):
             irradiance += strength
-        elif isinstance(light, PointLight):
+        elif isinstance(light, PunctualLight):
             offsets = points - transform_points(world_from_light, light.position)
             irradiance += strength / np.einsum("ij,ij->i", offsets, offsets)
     return irradiance

@@ -37,12 +37,6 @@ def load(path: FilePath, *, root: FilePath | None = None) -> Scene:
     return scene
 
 
-def import_readers() -> None:
-    """Import every format's module, and so its kernels. `load` imports only the one that it needs."""
-    for module in _MODULES.values():
-        _reader(module)
-
-
 def _reader(module: str) -> Reader:
     read: Reader = importlib.import_module(f"veduta.io.{module}").read
     return read

@@ -52,7 +52,7 @@ def render(
         exposure: a factor on radiance before tone mapping; None is `scene.exposure`, except where the
             studio replaces the scene's own lights.
         ground: True or a height adds a plane that shows only the shadow on it.
-        wireframe: True draws edges over the surfaces, and "only" draws them alone; or a colour, or a `Wireframe`.
+        wireframe: True draws edges over the surfaces, "only" draws them alone; or a colour or `Wireframe`.
     """
     started = perf_counter()
     scene = as_scene(scene)

@@ -4,7 +4,8 @@ As in the Khronos sample viewer, a refracted ray shows whatever that picture has
 material. So glass does not show other glass, nor anything that is out of view.
 """
 
-from typing import Annotated
+from collections.abc import Sequence
+from typing import Annotated, cast
 
 import numpy as np
 
@@ -46,8 +47,7 @@ def with_refraction(snapshot: Snapshot, camera: Camera, look: Look) -> Look:
         return look
     lighting, development = look.lighting, look.development
     white = 1 / min(max(development.exposure, 1e-30), 1e30)
-    fields = np.frombuffer(development._bytes, Development.dtype)[0]  # with zeros for what was never set
-    has_backdrop, (*color, alpha) = fields["backdrop"]["entry"], fields["background"].tolist()
+    has_backdrop, (*color, alpha) = development.backdrop.entry, cast(Sequence[float], development.background)
     # A transparent background has no colour to show. The scene's environment stands in, or else white.
     is_open = not (has_backdrop or alpha)
     shows_environment = is_open and lighting.has_ambient and not lighting.is_studio
@@ -64,7 +64,7 @@ def with_refraction(snapshot: Snapshot, camera: Camera, look: Look) -> Look:
     )
     if shows_environment:
         behind.cover = pack_texture(Texture(Image(pictures["color"][..., 3]), wrap="clamp"), is_color=False)
-    return look._replace(surroundings=look.surroundings.with_behind(Stage(_look_behind, behind)))
+    return look._replace(surroundings=look.surroundings.replace(behind=Stage(_look_behind, behind)))
 
 
 def _stops_light(geometry: Geometry, material: BaseMaterial | None) -> bool:

@@ -221,4 +221,7 @@ def checked_material(value: object) -> BaseMaterial | None:
     """A material or None."""
     if value is None or isinstance(value, BaseMaterial):
         return value
-    raise TypeError(f"material must be a Material, a Phong or None, got {checks.describe(value)}")
+    hint = "; call a shader to get its material" if callable(value) else ""
+    raise TypeError(
+        f"material must be a Material, a Phong, a shader's or None, got {checks.describe(value)}{hint}"
+    )

@@ -126,13 +126,6 @@ class Surroundings(Struct):
     occlusion: Stage  # (batch, data) sets `openness`
     behind: Stage  # (batch, lighting, sightlines, data) sets the `radiance` of each group's `Sightline`
 
-    def with_behind(self, behind: Stage) -> "Surroundings":
-        """A copy, since this one may be shared between frames."""
-        twin = Surroundings()
-        twin._bytes[:], twin._kept = self._bytes, dict(self._kept)
-        twin.behind = behind
-        return twin
-
 
 class Batch(Struct):
     """Points on one instance: what a material's stage reads, and where it writes."""

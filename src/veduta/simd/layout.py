@@ -5,7 +5,7 @@ import functools
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -231,6 +231,12 @@ class Field:
     def __get__(self, owner: "Struct", _: type) -> Any:
         if isinstance(self.layout, Inline):
             return self._codec.unpack_from(owner._bytes, self.offset)
+        if self.name not in owner._kept:  # never written from Python
+            return (
+                self.layout.struct()
+                if isinstance(self.layout, Record)
+                else self._codec.unpack_from(owner._bytes, self.offset)
+            )
         return owner._kept[self.name][0]
 
 
@@ -275,6 +281,13 @@ class Struct:
         self.address = ctypes.addressof(ctypes.c_char.from_buffer(self._bytes))
         self._kept: dict[str, list[object]] = {}
         self.update(**values)
+
+    def replace(self, **values: Any) -> Self:
+        """A copy with some fields changed."""
+        twin = type(self)()
+        twin._bytes[:], twin._kept = self._bytes, dict(self._kept)
+        twin.update(**values)
+        return twin
 
     def update(self, **values: Any) -> None:
         """Write fields from Python values: arrays for `Array`s, and sequences for vectors and tuples."""

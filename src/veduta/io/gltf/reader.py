@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta.geometry import Mesh
 from veduta.io.exposure import exposure_for_lights
 from veduta.io.gltf.animations import Placed, read_clips
 from veduta.io.gltf.document import Document
@@ -79,8 +78,7 @@ def read(source: Source) -> Scene:
         if "extensions" in record:
             node.light = read_light(document, record)
     for record, holder, part in shown:
-        if isinstance(part.geometry, Mesh):
-            holder.geometry = part.geometry
+        holder.geometry = part.geometry
         if part.morph:
             document.charge(_DEFORMED_BYTES * part.morph.positions.shape[1], record)
             weights = mesh_of[record].numbers("weights", (0,) * len(part.morph.positions))
@@ -90,9 +88,6 @@ def read(source: Source) -> Scene:
             holder.skin = _skin(document, document.follow(record, "skin", "skins"), part, placed)
     scene.clips = read_clips(document, placed)
     scene.exposure = exposure_for_lights(scene)
-    for _, holder, part in shown:  # Only surfaces can be metered, so points and lines come after that.
-        if not isinstance(part.geometry, Mesh):
-            holder.geometry = part.geometry
     return scene
 
 

@@ -10,6 +10,7 @@ from veduta.render.shadows.rims import is_closed
 from veduta.scene import Material, Phong
 from veduta.scene.materials import BaseMaterial
 from veduta.scene.snapshot import Layout, Snapshot
+from veduta.shading.shaders.material import ShaderMaterial
 from veduta.simd import Stage
 
 # A blended surface casts a whole shadow where it is more opaque than this, and none elsewhere.
@@ -98,7 +99,7 @@ def _casts(material: BaseMaterial | None) -> bool:
     if material.alpha_mode == "opaque":
         return True
     if not isinstance(material, Material | Phong):
-        return False
+        return isinstance(material, ShaderMaterial)
     alpha = (material.diffuse if isinstance(material, Phong) else material.base_color)[3]
     return alpha >= (material.alpha_cutoff if material.alpha_mode == "mask" else _CUTOFF)
 
@@ -114,7 +115,9 @@ def _mask_of(material: BaseMaterial | None) -> BaseMaterial | None:
 def _varies(mesh: Geometry, material: BaseMaterial | None) -> bool:
     """Whether alpha can differ over the surface."""
     sources = (material, "base_color_texture"), (material, "diffuse_texture"), (mesh, "colors")
-    return any(getattr(owner, name, None) is not None for owner, name in sources)
+    return isinstance(material, ShaderMaterial) or any(
+        getattr(owner, name, None) is not None for owner, name in sources
+    )
 
 
 def _without(layout: Layout, idle: tuple[int, ...]) -> Layout:
