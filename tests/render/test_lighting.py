@@ -1,5 +1,7 @@
 """Materials and lights against their formulas."""
 
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -163,3 +165,12 @@ def test_vertex_colours_show_as_they_are_or_tinted(colors, linear):
     for material, tint in (vd.Material(specular=0), 1), (vd.Phong(), 1), (vd.Material(0.5, unlit=True), 0.5):
         radiance = draw(scene_of(mesh, material=material, ambient=1)).radiance
         assert_allclose(radiance / linear, tint, rtol=1e-4)
+
+
+def test_fill_light_is_only_for_automatic_lighting():
+    scene = scene_of(wall(-2), vd.DirectionalLight((0, 0, 1)), material=vd.Material(0.5, specular=0))
+    scene.fill_light, scene.exposure = True, 0.01
+    assert not draw(scene).radiance.any()
+    filled = draw(pickle.loads(pickle.dumps(scene.copy())), lighting="auto").radiance
+    # A wall sees as much of the dome's sky as of its ground.
+    np.testing.assert_allclose(filled[..., 0] * scene.exposure, 0.5 * (0.40 + 0.075) / 2, rtol=1e-3)

@@ -30,7 +30,7 @@ _AXES: dict[str, Vector] = {"x": (1.0, 0.0, 0.0), "y": (0.0, 1.0, 0.0), "z": (0.
 class Scene:
     """A hierarchy of nodes. It holds no resources: copy it, pickle it, or just drop it."""
 
-    __slots__ = ("__weakref__", "_clips", "_environment", "_exposure", "_graph", "_up")
+    __slots__ = ("__weakref__", "_clips", "_environment", "_exposure", "_fill_light", "_graph", "_up")
 
     def __init__(
         self, *, up: ArrayLike | str = "y", exposure: float = 1.0, environment: Environment | None = None
@@ -40,6 +40,7 @@ class Scene:
         self.up = up
         self.exposure = exposure
         self.environment = environment
+        self.fill_light = False
 
     @property
     def up(self) -> Vector:
@@ -52,6 +53,15 @@ class Scene:
             self._up = _AXES[checks.choice("up", value.lower(), _AXES)]
         else:
             self._up = checks.direction("up", value)
+
+    @property
+    def fill_light(self) -> bool:
+        """Whether automatic lighting adds the studio's dome to its lights, for want of an environment."""
+        return self._fill_light
+
+    @fill_light.setter
+    def fill_light(self, value: bool) -> None:
+        self._fill_light = checks.flag("fill_light", value)
 
     @property
     def exposure(self) -> float:
@@ -192,6 +202,7 @@ class Scene:
     def _with_graph(self, graph: Graph) -> "Scene":
         scene = object.__new__(Scene)
         scene._up, scene._exposure, scene._environment = self._up, self._exposure, self._environment
+        scene._fill_light = self._fill_light
         scene._graph, scene._clips = graph, self._clips
         return scene
 

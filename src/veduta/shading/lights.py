@@ -140,10 +140,21 @@ def choose_lighting(
 ) -> tuple[Lighting, float]:
     """The lighting for "scene", "studio" or "auto", and the exposure that suits it."""
     own = scene_lighting(snapshot, scene.environment, scene.up)
+    if mode == "auto" and scene.fill_light and own.sources and scene.environment is None:
+        return _filled(own, scene.up, scene.exposure), scene.exposure
     if mode == "scene" or (mode == "auto" and (own.sources or own.has_ambient)):
         return own, scene.exposure
     # A file's exposure suits its own lights, not the studio's.
     return studio_lighting(world_from_view), 1.0 if own.sources else scene.exposure
+
+
+@functools.lru_cache(8)
+def _filled(own: Lighting, up: Vector, exposure: float) -> Lighting:
+    """With the studio's dome, as bright as it usually looks."""
+    sky, ground = ([min(channel / exposure, MAX_MAGNITUDE) for channel in color] for color in (_SKY, _GROUND))
+    lighting = own.replace(has_ambient=True, up=up, sky=sky, ground=ground)
+    vars(lighting)["sources"] = own.sources
+    return lighting
 
 
 def scene_lighting(snapshot: Snapshot, environment: Environment | None, up: Vector) -> Lighting:
@@ -180,6 +191,7 @@ def _lamp(towards: Vector, radiance: Vector) -> DirectionalLight:
     return DirectionalLight(np.negative(towards), math.pi, radiance, shadows=False)
 
 
+_SKY, _GROUND = (0.40, 0.41, 0.43), (0.075, 0.07, 0.065)
 # A warm key from the upper left, a cool fill from the right, and a rim light: in view space.
 _STUDIO_LAMPS = (
     _lamp((-0.55, 0.62, 0.56), (0.78, 0.75, 0.70)),
@@ -201,8 +213,8 @@ def studio_lighting(world_from_view: NDArray[np.float64]) -> Lighting:
         is_studio=True,
         has_ambient=True,
         up=world_from_view[:3, 1].tolist(),
-        sky=(0.40, 0.41, 0.43),
-        ground=(0.075, 0.07, 0.065),
+        sky=_SKY,
+        ground=_GROUND,
     )
     vars(lighting)["sources"] = [(lamp, world_from_view) for lamp in _STUDIO_LAMPS]
     return lighting

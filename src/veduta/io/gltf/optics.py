@@ -45,7 +45,9 @@ def read_light(document: Document, node: Record) -> Light | None:
         shape["outer_angle"] = cone.number("outerConeAngle", math.pi / 4)
     with light.blamed():
         color = np.clip(light.numbers("color", (1, 1, 1)), 0, 1)
-        result: Light = kind(intensity=light.number("intensity", 1), color=color, **shape)
+        # glTF's lights cast no shadows, so a lamp's often sits inside the mesh of its bulb.
+        casts = kind is DirectionalLight
+        result: Light = kind(intensity=light.number("intensity", 1), color=color, shadows=casts, **shape)
     return result
 
 

@@ -88,6 +88,7 @@ def read(source: Source) -> Scene:
             holder.skin = _skin(document, document.follow(record, "skin", "skins"), part, placed)
     scene.clips = read_clips(document, placed)
     scene.exposure = exposure_for_lights(scene)
+    scene.fill_light = bool(scene.snapshot().lights)  # files are made for viewers that add an environment
     return scene
 
 

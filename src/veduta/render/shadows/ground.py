@@ -60,7 +60,7 @@ class ShadowCatcher(BaseMaterial):
 
 def grounded(scene: Scene, height: float | None) -> Scene:
     """A copy of the scene with the ground at `height` along its up, or else just under it."""
-    snapshot, key = scene.snapshot(), (height, scene.up, scene.exposure, scene.environment)
+    snapshot, key = scene.snapshot(), (height, scene.up, scene.exposure, scene.environment, scene.fill_light)
     if not casters_of(snapshot).snapshot.layout.meshes:
         return scene
     latest = snapshot.derived(_latest)
