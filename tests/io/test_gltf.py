@@ -185,6 +185,19 @@ def test_exposure_suits_the_lights(load, kind, intensity, exposure):
     assert scene.exposure == pytest.approx(exposure)
 
 
+@pytest.mark.parametrize("beside", [0, 50], ids=["on a sample", "between the samples"])
+def test_a_spot_is_metered_where_it_shines(load, beside):
+    spot = {"type": "spot", "intensity": 5, "spot": {"outerConeAngle": 0.1}}
+    gltf = Gltf(extensions={"KHR_lights_punctual": {"lights": [spot]}})
+    gltf.show(gltf.primitive())
+    if not beside:  # much nearer to the lamp, but behind it
+        gltf.add("nodes", mesh=0, translation=[0, 0, 11])
+    gltf.add(
+        "nodes", translation=[1 / 3 + beside, 1 / 3, 10], extensions={"KHR_lights_punctual": {"light": 0}}
+    )
+    assert load("a.glb", gltf.glb()).exposure == pytest.approx(math.pi / (5 / (10**2 + beside**2)))
+
+
 def test_all_that_is_left_out_makes_one_warning(load):
     gltf = Gltf(animations=[{"channels": [{"target": {"path": "pointer"}}] * 2}])
     gltf.show(gltf.primitive(mode=0, targets=[{}]), gltf.primitive())

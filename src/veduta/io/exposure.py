@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from veduta.geometry import transform_points
 from veduta.scene import DirectionalLight, Scene, Snapshot
-from veduta.scene.lights import PunctualLight
+from veduta.scene.lights import PunctualLight, SpotLight
 
 _METERED_NODES = 256
 _METERED_TRIANGLES = 4096
@@ -23,7 +23,9 @@ def exposure_for_lights(scene: Scene) -> float:
         return 1.0
     with np.errstate(all="ignore"):  # a light that lies on a sample, or coordinates near overflow
         points, areas = _surface_samples(snapshot)
-        irradiance = _facing_irradiance(snapshot, points)
+        irradiance = _facing_irradiance(snapshot, points, is_bounded=True)
+        if not irradiance.any():  # the light may fall between the samples of a coarse mesh
+            irradiance = _facing_irradiance(snapshot, points, is_bounded=False)
         usable = np.isfinite(irradiance) & np.isfinite(areas) & (irradiance > 0) & (areas > 0)
         if not usable.any():
             return 1.0
@@ -49,8 +51,13 @@ def _surface_samples(snapshot: Snapshot) -> tuple[NDArray[np.float64], NDArray[n
     return np.concatenate(centres), np.concatenate(areas)
 
 
-def _facing_irradiance(snapshot: Snapshot, points: NDArray[np.float64]) -> NDArray[np.float64]:
-    """(N,) what a surface at each point would get if it faced every light."""
+def _facing_irradiance(
+    snapshot: Snapshot, points: NDArray[np.float64], is_bounded: bool
+) -> NDArray[np.float64]:
+    """(N,) what a surface at each point would get if it faced every light.
+
+    If `is_bounded`, a light counts only within its range and cone.
+    """
     irradiance = np.zeros(len(points))
     for light, world_from_light in snapshot.lights:
         strength = light.intensity * max(light.color)
@@ -58,5 +65,20 @@ def _facing_irradiance(snapshot: Snapshot, points: NDArray[np.float64]) -> NDArr
             irradiance += strength
         elif isinstance(light, PunctualLight):
             offsets = points - transform_points(world_from_light, light.position)
-            irradiance += strength / np.einsum("ij,ij->i", offsets, offsets)
+            falling = strength / np.einsum("ij,ij->i", offsets, offsets)
+            irradiance += (
+                np.where(_reaches(light, world_from_light, offsets), falling, 0) if is_bounded else falling
+            )
     return irradiance
+
+
+def _reaches(
+    light: PunctualLight, world_from_light: NDArray[np.float64], offsets: NDArray[np.float64]
+) -> NDArray[np.bool_]:
+    """(N,) whether the points at those world offsets from a light are within its range and cone."""
+    distances = np.linalg.norm(offsets, axis=1)
+    is_reached: NDArray[np.bool_] = distances < (light.range or math.inf)
+    if isinstance(light, SpotLight):
+        axis = world_from_light[:3, :3] @ light.direction
+        is_reached &= offsets @ axis > distances * math.hypot(*axis) * math.cos(light.outer_angle)
+    return is_reached
