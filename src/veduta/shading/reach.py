@@ -58,7 +58,11 @@ class Reaches(Struct):
 
 @kernel
 def _add_reaching(batch: Batch, reaches: Reaches) -> None:
-    """Append to the batch's lights, unshadowed, all others that may reach its points."""
+    """Append to the batch's lights all others that may reach its points.
+
+    Those that have shadows start hidden, as at any point that they do not reach. That matters when the
+    points have moved to their triangles' corners, for which no shadows are found.
+    """
     middle, half = _bounds(batch, batch.eye - reaches.origin)
     known = count = batch.light_count
     for hull_row in range(len(reaches.hulls) // _SPHERE):
@@ -77,7 +81,7 @@ def _add_reaching(batch: Batch, reaches: Reaches) -> None:
                 count += count_bits(bits(chosen))
     batch.light_count = count
     for i in range(known * BATCH_GROUPS, count * BATCH_GROUPS):
-        batch.arrivals[i].visibility = Floats(1)
+        batch.arrivals[i].visibility = Floats(0)
 
 
 @inlined

@@ -7,7 +7,7 @@ from veduta.geometry.base import Geometry
 from veduta.render.shadows.boxes import instance_boxes
 from veduta.render.shadows.lamps import Lamps, Values
 from veduta.render.shadows.rims import is_closed
-from veduta.scene import Material, Phong
+from veduta.scene import Camera, Material, Phong
 from veduta.scene.materials import BaseMaterial
 from veduta.scene.snapshot import Layout, Snapshot
 from veduta.shading.shaders.material import ShaderMaterial
@@ -37,9 +37,15 @@ class Casters:
         self._backdrops = _backdrops(surfaces, rows) if rows and not scene.layout.has_marks else []
         self._subsets: dict[tuple[int, ...], Snapshot] = {}
 
-    def entered(self, eye: Values) -> tuple[int, ...]:
-        """The rows of convex casters that the eye is inside. Seen from there, they do shadow themselves."""
-        return tuple(row for row, planes, _ in self._backdrops if (planes[:, :3] @ eye < -planes[:, 3]).all())
+    def entered(self, camera: Camera) -> tuple[int, ...]:
+        """The rows of convex casters inside which the view may begin. There, they do shadow themselves."""
+        solids = [(row, planes) for row, planes, _ in self._backdrops if not _is_flat(planes)]
+        if not solids:
+            return ()
+        front = _front_of_view(camera).T
+        return tuple(
+            row for row, planes in solids if (planes[:, :3] @ front < -planes[:, 3:]).any(axis=1).all()
+        )
 
     def hiding(self, lamps: Lamps, entered: tuple[int, ...] = ()) -> Snapshot:
         """The casters that may hide any of the lamps from any surface."""
@@ -142,9 +148,11 @@ def _backdrops(surfaces: Snapshot, casting: list[int]) -> list[tuple[int, Values
     """
     boxes, layout, found = surfaces.derived(instance_boxes), surfaces.layout, []
     for row in boxes.large()[:_MOST_BACKDROPS].tolist():
-        planes = layout.meshes[layout.mesh_index[row]].derived(_convex_planes)
-        world_from_object = surfaces.world_from_object[row]
+        mesh, material = layout.meshes[layout.mesh_index[row]], layout.materials[layout.material_index[row]]
+        planes, world_from_object = mesh.derived(_convex_planes), surfaces.world_from_object[row]
         if planes is None or row not in casting or not np.linalg.det(world_from_object):
+            continue
+        if not _is_flat(planes) and _shows_inside(mesh, material):
             continue
         planes = planes @ np.linalg.inv(world_from_object)
         low, high = boxes.spans(planes[:, :3])
@@ -152,6 +160,25 @@ def _backdrops(surfaces: Snapshot, casting: list[int]) -> list[tuple[int, Values
         is_in_front[:, row] = True
         found.append((casting.index(row), planes, planes[is_in_front.all(axis=1)]))
     return found
+
+
+def _is_flat(planes: Values) -> bool:
+    return len(planes) == 2
+
+
+def _shows_inside(mesh: Mesh, material: BaseMaterial | None) -> bool:
+    """Whether a closed mesh's inside, which it shadows, can be seen from outside."""
+    if material is None:
+        return False
+    return material.alpha_mode != "opaque" or (not material.double_sided and mesh.volume < 0)
+
+
+def _front_of_view(camera: Camera) -> Values:
+    """(N, 3) world points around the place where a view begins: the eye, or the near plane's corners."""
+    if not camera.clip_planes:
+        return camera.pose[None, :3, 3]
+    right, bottom = camera.size[0] - 0.5, camera.size[1] - 0.5
+    return camera.unproject([(-0.5, -0.5), (right, -0.5), (-0.5, bottom), (right, bottom)], camera.near or 0)
 
 
 def _convex_planes(mesh: Mesh) -> Values | None:

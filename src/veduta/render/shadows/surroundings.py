@@ -54,7 +54,7 @@ def _shadows(scene: Snapshot, lighting: Lighting, camera: Camera, kind: str) -> 
         return []
     casters, side = casters_of(scene), map_side(camera.size)
     texels = min(MAPS_FOR_A_LIGHT * side * side, MOST_TEXELS // count)
-    entered = casters.entered(camera.pose[:3, 3])
+    entered = casters.entered(camera)
     keys = [(light, matrix.tobytes(), side, texels, entered) for light, matrix in lighting.sources]
     # Those that are no longer needed go first, so that their memory serves the new ones.
     found: dict[object, Stage] = {}
