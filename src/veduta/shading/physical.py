@@ -16,7 +16,7 @@ from veduta.shading.packed import (
 )
 from veduta.shading.surface import NEEDS_TANGENTS, Batch, Surface, bend_normal, emit
 from veduta.shading.textures import PackedTexture, pack_texture
-from veduta.simd import Floats, Kernel, Struct, Vec3, dot, inlined, kernel, local, reflect, splat
+from veduta.simd import Floats, Kernel, Struct, Vec3, bits, dot, inlined, kernel, local, reflect, splat
 
 
 class Maps(Struct):
@@ -105,17 +105,35 @@ def _shade_physical(batch: Batch, material: PackedMaterial, lighting: Lighting) 
     maps = local(Maps)
     sample_maps(maps, batch, material)
     illuminate(batch, lighting)
-    coat = splat(Vec3(1, 1, 1)) * material.reflectance
+    if (
+        material.metallic_roughness_texture.is_present
+        or material.color_texture.is_present
+        or len(batch.placed.mesh.colors)
+    ):
+        for group in range(batch.groups):
+            _shade_point(point_at(maps, batch, material, group), maps, batch, material, lighting, group)
+        return
+    # The same work, but the compiler can lift what follows from the colour and finish out of the loop.
+    color, metallic, roughness = splat(material.color), Floats(material.metallic), Floats(material.roughness)
     for group in range(batch.groups):
-        color, metallic, roughness, normal, radiance = point_at(maps, batch, material, group)
-        view = batch.surfaces[group].view
-        finish = finish_of(color, metallic, roughness, coat, Floats(material.specular), dot(normal, view))
-        if lighting.has_ambient:
-            passed, mirrored = ambient_shares(finish, dot(normal, view))
-            ambient = finish.diffuse * passed * diffuse_ambient(lighting, normal)
-            ambient += mirrored * specular_ambient(lighting, reflect(view, normal), roughness)
-            radiance += ambient * exposed(maps, batch, material, group)
-        for i in range(batch.light_count):
-            towards, strength, softness = incident(batch, lighting, i, group)
+        _, _, _, normal, glow = point_at(maps, batch, material, group)
+        _shade_point(Point(color, metallic, roughness, normal, glow), maps, batch, material, lighting, group)
+
+
+@inlined
+def _shade_point(
+    point: Point, maps: Maps, batch: Batch, material: PackedMaterial, lighting: Lighting, group: int
+) -> None:
+    color, metallic, roughness, normal, radiance = point
+    view, coat = batch.surfaces[group].view, splat(Vec3(1, 1, 1)) * material.reflectance
+    finish = finish_of(color, metallic, roughness, coat, Floats(material.specular), dot(normal, view))
+    if lighting.has_ambient:
+        passed, mirrored = ambient_shares(finish, dot(normal, view))
+        ambient = finish.diffuse * passed * diffuse_ambient(lighting, normal)
+        ambient += mirrored * specular_ambient(lighting, reflect(view, normal), roughness)
+        radiance += ambient * exposed(maps, batch, material, group)
+    for i in range(batch.light_count):
+        towards, strength, softness = incident(batch, lighting, i, group)
+        if bits(dot(normal, towards) > 0):
             radiance += reflectance(finish, normal, view, towards, softness) * strength
-        emit(batch, group, radiance)
+    emit(batch, group, radiance)
