@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import veduta as vd
-from shapes import CUBE, draw, scene_of, wall
+from shapes import CUBE, crowd, draw, icosphere, scene_of, wall
 from veduta.shading.maths import dot
 
 MATTE = vd.Material.matt(0.5)
@@ -115,3 +115,18 @@ def test_the_ground_and_wires_keep_the_scenes_settings(options):
         np.testing.assert_array_equal(derived, plain)
         colors.add(plain.tobytes())
     assert len(colors) == len(edits)
+
+
+def test_threads_tracing_different_lights_do_not_share_memory():
+    scene = crowd(60, meshes=(icosphere(2),))
+    scene.environment = vd.Environment(0.1)
+    for place in np.random.default_rng(0).uniform(-3, 3, (12, 3)):
+        scene.add(vd.PointLight(place, 2))
+    camera, before, frames = vd.Camera.fit(scene, (256, 192)), vd.get_threads(), []
+    try:
+        for threads in (1, 4):
+            vd.set_threads(threads)
+            frames.append(draw(scene, camera, shadows="ray", occlusion=True).radiance)
+    finally:
+        vd.set_threads(before)
+    np.testing.assert_array_equal(*frames)

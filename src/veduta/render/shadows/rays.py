@@ -1,5 +1,7 @@
 """Shadow rays, traced through the casters' BVH from within shading."""
 
+import threading
+
 import numpy as np
 
 from veduta.render.shadows.probes import Probes, clear_of_surface
@@ -28,6 +30,7 @@ from veduta.simd import (
     widen,
 )
 from veduta.simd.arrays import atomic_store
+from veduta.simd.pool import MAX_THREADS
 from veduta.spatial.casting import Workbench, workbenches
 from veduta.spatial.index import SceneIndex
 from veduta.spatial.packets import is_coherent, trace_packet
@@ -48,12 +51,21 @@ class _Tracer(Struct):
     taken: Array[int]
 
 
+class _Desks(threading.local):
+    """Which of a calling thread's workbenches are taken. All its tracers share them, and so these flags."""
+
+    def __init__(self) -> None:
+        self.taken = np.zeros(MAX_THREADS * _APART, np.int64)
+
+
+_desks = _Desks()
+
+
 def ray_test(casters: Snapshot) -> Stage:
     """A test that serves any lamp. It works in this thread's memory, so no other may draw with it."""
-    benches = workbenches(get_threads())
-    world, desks = casters.derived(SceneIndex).world, len(benches)
+    world, desks = casters.derived(SceneIndex).world, get_threads()
     casts = [Cast(world=world, mode=ANY_HIT, occluded=np.zeros(BATCH_SIZE, np.uint8)) for _ in range(desks)]
-    return Stage(_trace, _Tracer(casts=casts, benches=benches, taken=np.zeros(desks * _APART, np.int64)))
+    return Stage(_trace, _Tracer(casts=casts, benches=workbenches(desks), taken=_desks.taken))
 
 
 @kernel
