@@ -66,6 +66,28 @@ def test_wires_follow_their_node_and_leave_the_scene_alone():
     assert (vd.render(scene, CAMERA, wireframe=False).color == vd.render(scene, CAMERA).color).all()
 
 
+@pytest.mark.parametrize("color", ["#ff0000", "#ff000080"])
+def test_wires_alone_hide_the_ground_as_their_surfaces_would(color):
+    scene, wires = vd.Scene(), vd.Wireframe(color, only=True)
+    scene.add(BOX)
+    scene.add(vd.DirectionalLight((0.3, -1, -0.5)))
+    options = {"camera": CAMERA.resized((600, 480)), "method": vd.Raster(samples=1)}
+    solid, bare = vd.render(scene, ground=True, **options), vd.render(scene, wireframe=wires, **options).color
+    found, is_box = vd.render(scene, ground=True, wireframe=wires, **options).color, solid.depth > 0
+    np.testing.assert_array_equal(found[is_box], bare[is_box])
+    is_ground = ~is_box & (bare[..., 3] == 0)
+    assert solid.color[is_ground, 3].max() == 255
+    np.testing.assert_allclose(found[is_ground, 3], solid.color[is_ground, 3], atol=1)
+
+
+def test_glass_is_unchanged_between_its_wires():
+    scene, method = vd.Scene(), vd.Raster(samples=1)
+    scene.add(BOX, material=vd.Material.glass())
+    plain, wired = (vd.render(scene, CAMERA, method=method, wireframe=each).color for each in (None, True))
+    is_wire = vd.render(scene, CAMERA, method=method, wireframe="only").color[..., 3] > 0
+    np.testing.assert_array_equal(wired[~is_wire], plain[~is_wire])
+
+
 def test_an_empty_scene_has_no_wires():
     assert not vd.render(vd.Scene(), CAMERA, wireframe="only").color.any()
 

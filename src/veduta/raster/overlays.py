@@ -7,7 +7,7 @@ from typing import Any
 
 from veduta.raster.coverage import Queue, Writer, flush
 from veduta.raster.drawing import OVERLAYS, TRIANGLES_DRAWN, VISITS_DRAWN, Drawing
-from veduta.raster.hits import Tile, clear, is_before, refresh_farthest
+from veduta.raster.hits import NOTHING, Tile, clear, is_before, refresh_farthest
 from veduta.raster.layers import Layers, insert
 from veduta.raster.marks import cull_marks, project_points, project_segments
 from veduta.raster.retouching import retouch_layers
@@ -81,7 +81,7 @@ def overlay_stages(instances: Instances, memory: Overlaying, workers: int) -> di
         stages["cull_marks"] = cull_marks.address
     if instances.has_see_through:
         stages["retouch_layers"] = retouch_layers.address
-    if instances.has_see_through_overlays:
+    if instances.has_see_through_overlays or (instances.hides_surfaces and instances.has_see_through):
         stages["layer_overlays"] = Stage(_layer_overlays, memory)
     return stages
 
@@ -107,7 +107,7 @@ def _draw_overlays(
     if has_decals:
         survey(support, tile, drawing, True)
         call_kernel(memory.decals, tile, drawing, support, overlays, opaque - surfaces)
-    if kinds >> SEGMENTS or (kinds >> DECALS and opaque < count):
+    if kinds >> SEGMENTS or ((kinds >> DECALS != 0 or memory.hides_surfaces) and opaque < count):
         survey(support, tile, drawing, surfaces > 0 or kinds >> DECALS & 1 == 1)
     if memory.hides_surfaces:
         clear(tile)
@@ -172,6 +172,8 @@ def _layer_overlays(
     """Put the overlays among a tile's see-through clusters into its layers."""
     support, target, queue = memory.supports[tile.worker], local(_OnSupport), local(Queue)
     target.support, target.layers, queue.count, queue.drawn = support, layers, 0, 0
+    if memory.hides_surfaces and support.is_present:
+        _erase_behind(layers, support)
     is_lowered = False
     for i in range(count):
         sighting = drawing.sightings[clusters[i]]
@@ -183,6 +185,17 @@ def _layer_overlays(
         elif sighting.kind != TRIANGLES and may_show(support, tile, sighting):
             _draw_cluster(tile, drawing, support, clusters[i], False, insert, layers)
     flush(queue, tile, drawing.lens, _insert_decal, target)
+
+
+@inlined
+def _erase_behind(layers: Layers, support: Support) -> None:
+    """Unseen surfaces have left the tile by now, but must hide see-through ones too, such as the ground."""
+    for i in range(layers.used):
+        layer = layers.tiles[i]
+        for at in range(0, layer.block_rows * WIDTH * layer.planes * WIDTH, WIDTH):
+            is_hidden = load(layer.nearness, at) < load(support.nearness, at)
+            store(layer.nearness, at, Floats(-INFINITY), is_hidden)
+            store(layer.triangle, at, Ints(NOTHING), is_hidden)
 
 
 @inlined

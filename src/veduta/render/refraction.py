@@ -10,6 +10,7 @@ from typing import Annotated, cast
 import numpy as np
 
 from veduta.geometry.base import Geometry
+from veduta.geometry.edges import Edges
 from veduta.images import Image
 from veduta.render.film import Development
 from veduta.render.views import Look, allocate, draw_view
@@ -56,7 +57,7 @@ def with_refraction(snapshot: Snapshot, camera: Camera, look: Look) -> Look:
         development = Development(background=[*((1 + (each - 1) * alpha) * white for each in color), 1])
 
     pictures = allocate(("radiance", "color") if shows_environment else ("radiance",), camera.size)
-    draw_view(rest, camera, pictures, look._replace(development=development))
+    draw_view(rest.subset(_is_not_wire), camera, pictures, look._replace(development=development))
     behind = _Behind(
         uv_from_eye=_uv_from_eye(camera),
         aspect=camera.size[1] / camera.size[0],
@@ -69,6 +70,11 @@ def with_refraction(snapshot: Snapshot, camera: Camera, look: Look) -> Look:
 
 def _stops_light(geometry: Geometry, material: BaseMaterial | None) -> bool:
     return not (isinstance(material, Material) and material.transmission and not material.unlit)
+
+
+def _is_not_wire(geometry: Geometry, material: BaseMaterial | None) -> bool:
+    """Glass would show the wires that lie on it a second time, and those that it should hide."""
+    return not isinstance(geometry, Edges)
 
 
 def _uv_from_eye(camera: Camera) -> list[list[float]]:
