@@ -177,7 +177,8 @@ class _Rays:
     def cast(self, part: slice, **outputs: Any) -> Cast:
         cast, count, workers = self._cast, part.stop - part.start, get_threads()
         cast.update(source=self._source(part), count=count, listed_count=(0,), **outputs)
-        run_tasks(cast_rays, tasks_for(count, 128), cast, workbenches(workers), workers=workers)
+        tasks = max(tasks_for(count, 128), count >> 11)  # many, since some parts of a picture cost far more
+        run_tasks(cast_rays, tasks, cast, workbenches(workers), workers=workers)
         return cast
 
 

@@ -31,8 +31,9 @@ from veduta.spatial.building import EMPTY
 from veduta.spatial.bvh import prefetch_leaf, prefetch_node
 from veduta.spatial.placing import Frame, World
 from veduta.spatial.rays import Rays, enter
-from veduta.spatial.stack import descend, pop
+from veduta.spatial.stack import descend, descend_anywhere, pop, pop_top
 from veduta.spatial.walking import (
+    ANY_HIT,
     NOTHING,
     Cast,
     Flight,
@@ -114,13 +115,13 @@ def join(flock: Flock, cast: Cast, rays: Rays, index: Ints, valid: Mask) -> None
 @subroutine
 def fly(flock: Flock, cast: Cast, most: int) -> None:
     """Trace until at most so many rays are in flight. With none, all results have been written."""
-    landed = flock.landed
+    landed, in_order = flock.landed, cast.mode != ANY_HIT
     while FLOCK - flock.free.count - landed.count > most:
         flock.done.count = 0
         _enter_trees(flock, cast)
-        _open_nodes(flock)
+        _open_nodes(flock, in_order)
         _test_leaves(flock, cast)
-        _choose_children(flock)
+        _choose_children(flock, in_order)
         _leave_trees(flock, cast.world.instances > 1)
         _aim_at_instances(flock, cast.world)
     while landed.count >= (WIDTH if most else 1):
@@ -186,14 +187,21 @@ def _enter_trees(flock: Flock, cast: Cast) -> None:
 
 
 @inlined
-def _open_nodes(flock: Flock) -> None:
+def _open_nodes(flock: Flock, in_order: bool) -> None:
     due = flock.at_node
     for i in range(due.count):
         number = flock.moved.walkers[i] = due.walkers[i]
         walker = flock.walkers[number]
         node = walker.nodes[walker.child]
         near, is_met = test_boxes(walker, node)
-        walker.child, walker.size = descend(walker.stack, walker.size, near, load(node.children, 0), is_met)
+        if in_order:
+            walker.child, walker.size = descend(
+                walker.stack, walker.size, near, load(node.children, 0), is_met
+            )
+        else:
+            walker.child, walker.size = descend_anywhere(
+                walker.stack, walker.size, load(node.children, 0), is_met
+            )
         flock.children[i] = _next_step(walker)
     flock.moved.count, due.count = due.count, 0
 
@@ -227,13 +235,16 @@ def _go_on(flock: Flock, number: int, otherwise: _List, entry: int) -> None:
 
 
 @inlined
-def _choose_children(flock: Flock) -> None:
+def _choose_children(flock: Flock, in_order: bool) -> None:
     """Walkers at a dead end take a child from their stacks. Then all that moved join their next lists."""
     due, moved, count = flock.choosing, flock.moved, flock.moved.count
     for i in range(due.count):
         number = moved.walkers[count] = due.walkers[i]
         walker = flock.walkers[number]
-        walker.child, walker.size = pop(walker.stack, walker.size, walker.limit)
+        if in_order:
+            walker.child, walker.size = pop(walker.stack, walker.size, walker.limit)
+        else:
+            walker.child, walker.size = pop_top(walker.stack, walker.size)
         flock.children[count] = _next_step(walker)
         count += 1
     due.count = 0

@@ -63,3 +63,18 @@ def pop(stack: Stack, size: int, limit: float) -> tuple[int, int]:
     return descend(
         stack, start, keys, load(stack.children, start), (lane_index() < size - start) & (keys <= limit)
     )
+
+
+@inlined
+def descend_anywhere(stack: Stack, size: int, children: Ints, wanted: Mask) -> tuple[int, int]:
+    """`descend`, for a walk that ends at any hit and so needs no order."""
+    store(stack.children, size, compress(children, wanted))
+    return pop_top(stack, size + count_bits(bits(wanted)))
+
+
+@inlined
+def pop_top(stack: Stack, size: int) -> tuple[int, int]:
+    """`pop`, for such a walk."""
+    rest = max(size - 1, 0)
+    child = stack.children[rest]
+    return child if size else EMPTY, rest
