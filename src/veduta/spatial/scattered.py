@@ -44,6 +44,7 @@ from veduta.spatial.walking import (
     test_boxes,
     tighten,
     visit_leaf,
+    write_occluded,
     write_results,
 )
 
@@ -129,7 +130,10 @@ def fly(flock: Flock, cast: Cast, most: int) -> None:
         slots, valid = load(landed.walkers, first), first + lane_index() < landed.count
         flights = flock.flights[where(valid, slots, slots[0])]
         found, landed.count = flights.found, first
-        write_results(cast, flights.index, found.distance, found.instance, found.face, found.weights)
+        if in_order:
+            write_results(cast, flights.index, found.distance, found.instance, found.face, found.weights)
+        else:
+            write_occluded(cast, flights.index, found.instance)
         _extend(flock.free, slots, valid)
 
 

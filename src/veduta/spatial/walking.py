@@ -272,7 +272,7 @@ def write_results(
 ) -> None:
     is_hit = instance != NOTHING
     if cast.mode == ANY_HIT:
-        _write(cast.occluded, index, where(is_hit, 1, 0))
+        write_occluded(cast, index, instance)
     elif cast.mode == FIRST_HIT:
         placed, node_id = cast.world.placed, Ints(-1)
         if bits(is_hit):
@@ -287,6 +287,11 @@ def write_results(
         if bits(is_hit):
             _write(cast.results.weights[0], index, weights.x)
             _write(cast.results.weights[1], index, weights.y)
+
+
+@inlined
+def write_occluded(cast: Cast, index: Ints, instance: Ints) -> None:
+    _write(cast.occluded, index, where(instance != NOTHING, 1, 0))
 
 
 @inlined
