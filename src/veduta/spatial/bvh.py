@@ -150,12 +150,6 @@ def prefetch_leaf(leaf: Leaf) -> None:
 
 
 @inlined
-def prefetch_node(node: Node) -> None:
-    for line in range(0, 7 * WIDTH, 16):
-        prefetch(node.bounds, line)
-
-
-@inlined
 def fill_leaf(leaf: Leaf, points: Array[Uniform3], faces: Array[Int32], held: Ints) -> None:
     """`held` is the leaf's faces, and -1 in its unused places."""
     corners = corners_of(points, faces, maximum(held, 0))

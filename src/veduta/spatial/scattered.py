@@ -28,7 +28,7 @@ from veduta.simd import (
     where,
 )
 from veduta.spatial.building import EMPTY
-from veduta.spatial.bvh import prefetch_leaf, prefetch_node
+from veduta.spatial.bvh import prefetch_leaf
 from veduta.spatial.placing import Frame, World
 from veduta.spatial.rays import Rays, enter
 from veduta.spatial.stack import descend, descend_anywhere, pop, pop_top
@@ -261,12 +261,9 @@ def _choose_children(flock: Flock, in_order: bool) -> None:
         _extend(flock.entering, numbers - FLOCK, is_leaf & is_top)
         _extend(flock.done, numbers, valid & (child == _FINISHED))
         _extend(due, numbers, valid & (child == _DELAYED))
-    for i in range(flock.at_leaf.count):
+    for i in range(flock.at_leaf.count):  # nodes are few, and mostly in cache already
         walker = flock.walkers[flock.at_leaf.walkers[i]]
         prefetch_leaf(walker.leaves[~walker.child])
-    for i in range(flock.at_node.count):
-        walker = flock.walkers[flock.at_node.walkers[i]]
-        prefetch_node(walker.nodes[walker.child])
 
 
 @inlined
