@@ -8,7 +8,6 @@ from benchmarks.scenes import rippled_torus
 from benchmarks.timing import take_turns
 
 SIZES = [(256, 256), (640, 480), (1920, 1080)]
-JUDGED = SIZES[1:]
 ROW = "{:<11}{:>11}{:>11}{:>14}{:>9}"
 
 
@@ -16,7 +15,7 @@ def run(options):
     """A skinned, animated frame against a still one"""
     ratios = isolated(measure, options)
     worst = max(ratio for (_, size), ratio in ratios if size in JUDGED)
-    return [at_most("animated frame over still, worst from 640x480 up", worst, 2, "times")]
+    return [at_most("animated frame over still, worst case", worst, 2, "times")]
 
 
 def measure(options):

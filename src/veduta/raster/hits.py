@@ -109,8 +109,11 @@ def refresh_farthest(tile: Tile) -> None:
         for i in range(WIDTH):
             start = (row * WIDTH + i) * tile.planes * WIDTH
             farthest = load(tile.nearness, start)
-            for plane in range(1, tile.planes):
-                farthest = minimum(farthest, load(tile.nearness, start + plane * WIDTH))
+            if tile.planes > 1:  # four or five, in a loop of constant length that unrolls
+                for plane in range(1, MAX_PLANES):
+                    farthest = minimum(
+                        farthest, load(tile.nearness, start + min(plane, tile.planes - 1) * WIDTH)
+                    )
             blocks[i] = farthest
         # Each round halves both the number of values and the lanes that a block has in them.
         count = WIDTH

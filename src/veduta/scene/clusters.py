@@ -86,19 +86,17 @@ def pack_mesh(mesh: Mesh) -> PackedMesh:
     """Use as `mesh.derived(pack_mesh)`. The mesh must have faces."""
     space, order = mesh.derived(local_points), mesh.shared(_cluster_order)
     clusters = len(order) // CLUSTER
-    packed = PackedMesh(
+    packed = mesh.shared(_fixed_fields).replace(
         origin=space.origin,
         unit=space.unit,
         centre=space.centre,
         half_size=space.half_size,
-        faces=len(mesh.faces),
-        face=order,
         corners=empty(9 * len(order), np.float32),
         boxes=np.zeros(6 * (clusters + WIDTH), np.float32),
         rows=empty((6 * len(order) + 1, 3), np.float32),
-        tangents=_by_triangle(mesh, mesh.tangents),
-        **mesh.shared(_fixed_attributes),
     )
+    if mesh.tangents is not None:
+        packed.update(tangents=_by_triangle(mesh, mesh.tangents))
     run_tasks(
         _fill,
         tasks_for(clusters, 32),
@@ -142,10 +140,15 @@ def _corners_start(triangle: int) -> int:
 _NO_VALUES = np.empty(0, np.float32)
 
 
-def _fixed_attributes(mesh: Mesh) -> dict[str, object]:
-    """The fields that do not change when vertices move."""
-    uv = _by_triangle(mesh, mesh.uv), _by_triangle(mesh, mesh.uv1)
-    return {"uv": uv, "colors": _by_triangle(mesh, mesh.linear_colors)}
+def _fixed_fields(mesh: Mesh) -> PackedMesh:
+    """Those that do not change when vertices move."""
+    return PackedMesh(
+        faces=len(mesh.faces),
+        face=mesh.shared(_cluster_order),
+        uv=(_by_triangle(mesh, mesh.uv), _by_triangle(mesh, mesh.uv1)),
+        colors=_by_triangle(mesh, mesh.linear_colors),
+        tangents=_NO_VALUES,
+    )
 
 
 def _by_triangle(mesh: Mesh, values: NDArray[np.float32] | None) -> NDArray[np.float32]:

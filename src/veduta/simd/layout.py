@@ -280,7 +280,8 @@ class Struct:
         self._bytes = bytearray(self.dtype.itemsize)
         self.address = ctypes.addressof(ctypes.c_char.from_buffer(self._bytes))
         self._kept: dict[str, list[object]] = {}
-        self.update(**values)
+        if values:
+            self.update(**values)
 
     def replace(self, **values: Any) -> Self:
         """A copy with some fields changed."""
