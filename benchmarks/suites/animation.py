@@ -14,7 +14,7 @@ ROW = "{:<11}{:>11}{:>11}{:>14}{:>9}"
 def run(options):
     """A skinned, animated frame against a still one"""
     ratios = isolated(measure, options)
-    worst = max(ratio for (_, size), ratio in ratios if size in JUDGED)
+    worst = max(ratio for _, ratio in ratios)
     return [at_most("animated frame over still, worst case", worst, 2, "times")]
 
 
