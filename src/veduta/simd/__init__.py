@@ -20,6 +20,7 @@ from veduta.simd.arrays import (
     prefetch,
     store,
     store_rows,
+    store_strided,
 )
 from veduta.simd.kernel import Kernel, Task, compile_all, inlined, kernel, subroutine
 from veduta.simd.lanes import (
@@ -186,6 +187,7 @@ __all__ = [
     "sqrt",
     "store",
     "store_rows",
+    "store_strided",
     "store_vec3",
     "subroutine",
     "sum_lanes",

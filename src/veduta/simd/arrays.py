@@ -75,6 +75,11 @@ def store(array: Array[Any], start: int, value: Floats | Ints, mask: Mask | None
 
 
 @primitive
+def store_strided(array: Array[Any], start: int, stride: int, value: Floats | Ints) -> None:
+    """The inverse of `load_strided`."""
+
+
+@primitive
 def gather_rows(array: Array[Any], starts: Ints, count: int) -> tuple[Any, ...]:
     """`count` consecutive 32-bit numbers, or uniform vectors, from each lane's start.
 

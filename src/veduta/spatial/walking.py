@@ -33,8 +33,9 @@ from veduta.simd import (
     lowest_bit,
     maximum,
     minimum,
+    prefetch,
     splat,
-    store,
+    store_strided,
     subroutine,
     where,
 )
@@ -296,7 +297,11 @@ def write_occluded(cast: Cast, index: Ints, instance: Ints) -> None:
 
 @inlined
 def _write(array: Array[Any], index: Ints, values: Floats | Ints) -> None:
-    if bits(index != index[0] + lane_index()):
+    """Rays mostly come in runs of four: a list's follow each other, and a picture's are a row apart."""
+    first, stride = index[0], index[4 % WIDTH] - index[0]
+    if bits(index != first + (lane_index() >> 2) * stride + (lane_index() & 3)):
         array[index] = values
-    else:
-        store(array, index[0], values)
+        return
+    store_strided(array, first, stride, values)
+    for run in range(WIDTH // 4):
+        prefetch(array, first + run * stride + 32)

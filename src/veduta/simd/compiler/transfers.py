@@ -90,11 +90,25 @@ def _load_strided(builder: Builder, array: Run, start: Value, stride: Value) -> 
     return concatenate(builder, [_load_run(builder, array, each, 4) for each in starts])
 
 
-@emits(arrays.store)
-def _store_lanes(builder: Builder, array: Run, start: Value, value: Value, mask: Value = None) -> None:
+def _as_stored(builder: Builder, array: Run, value: Value) -> Value:
     if not is_lanes(value) or is_real(value) != (array.element.dtype.kind == "f"):
         raise TypeError(f"cannot store {type_of(value)} in {type_of(array)}")
-    value = convert(builder, value, ir.VectorType(stored_type(array.element.dtype), WIDTH))
+    return convert(builder, value, ir.VectorType(stored_type(array.element.dtype), WIDTH))
+
+
+@emits(arrays.store_strided)
+def _store_strided(builder: Builder, array: Run, start: Value, stride: Value, value: Value) -> None:
+    value = _as_stored(builder, array, value)
+    for run in range(WIDTH // 4):
+        address = locate(builder, array, builder.add(start, builder.mul(stride, INT(run))), INT(4))
+        store_to(
+            builder, address, shuffle(builder, value, value, range(4 * run, 4 * run + 4)), region_of(array)
+        )
+
+
+@emits(arrays.store)
+def _store_lanes(builder: Builder, array: Run, start: Value, value: Value, mask: Value = None) -> None:
+    value = _as_stored(builder, array, value)
     if mask is None:
         store_to(builder, locate(builder, array, start, INT(WIDTH)), value, region_of(array))
         return
