@@ -38,7 +38,7 @@ def build(model, shading):
     return scene
 
 
-def drawing(scene, model, size, samples, shadows=None):
+def drawing(scene, model, size, samples, shadows=None, **settings):
     def draw(number):
         camera = vd.Camera.perspective(model.pose(number), model.yfov, size)
         frame = vd.render(
@@ -48,6 +48,7 @@ def drawing(scene, model, size, samples, shadows=None):
             outputs=("color", "depth"),
             lighting="scene",
             tonemap=None,
+            **settings,
         )
         return frame.color, frame.depth
 

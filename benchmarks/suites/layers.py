@@ -32,12 +32,17 @@ def measure(options):
 
 
 def cases(options):
-    from benchmarks.renderers import pyrender
+    from benchmarks.renderers import pyrender, veduta
 
     for name, model in ("sheets", sheets()), ("cubes", lattice(scenes.cube())), ("balls", lattice(ball())):
         ours, theirs = our_scene(model), their_scene(model)
         for size in options.sizes:
-            yield name, size, our_drawing(ours, model, size), pyrender.drawing(theirs, model, size)
+            yield (
+                name,
+                size,
+                veduta.drawing(ours, model, size, 4, background=GREY),
+                pyrender.drawing(theirs, model, size),
+            )
 
 
 def sheets(count=8):
@@ -80,19 +85,6 @@ def our_scene(model):
     for node, material in zip([node for node in scene.nodes if node.geometry], itertools.cycle(materials)):
         node.material = material
     return scene
-
-
-def our_drawing(scene, model, size):
-    import veduta as vd
-
-    def draw(number):
-        camera = vd.Camera.perspective(model.pose(number), model.yfov, size)
-        frame = vd.render(
-            scene, camera, method=vd.Raster(shadows=None), lighting="scene", background=GREY, tonemap=None
-        )
-        return frame.color, frame.depth
-
-    return draw
 
 
 def their_scene(model):

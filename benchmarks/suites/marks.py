@@ -41,8 +41,8 @@ def measure_wireframes(options):
                 yield (
                     name,
                     size,
-                    _with_veduta(ours, model, size, wireframe="only"),
-                    _with_pyrender(theirs, model, size, RenderFlags.ALL_WIREFRAME),
+                    veduta.drawing(ours, model, size, 4, wireframe="only"),
+                    pyrender.drawing(theirs, model, size, RenderFlags.ALL_WIREFRAME),
                 )
 
     return _race(cases(), options)
@@ -53,7 +53,7 @@ def measure_points(options):
     from pyrender import Mesh, Node, RenderFlags, Scene
 
     import veduta as vd
-    from benchmarks.renderers import pyrender
+    from benchmarks.renderers import pyrender, veduta
 
     random = np.random.default_rng(0)
     around, across = random.uniform(0, 2 * np.pi, (2, POINTS))
@@ -72,38 +72,12 @@ def measure_points(options):
         (
             "5M points",
             size,
-            _with_veduta(ours, model, size),
-            _with_pyrender(theirs, model, size, RenderFlags.FLAT),
+            veduta.drawing(ours, model, size, 4),
+            pyrender.drawing(theirs, model, size, RenderFlags.FLAT),
         )
         for size in options.sizes
     )
     return _race(cases, options, turn=2)
-
-
-def _with_veduta(scene, model, size, **options):
-    import veduta as vd
-
-    def draw(number):
-        camera = vd.Camera.perspective(model.pose(number), model.yfov, size)
-        method = vd.Raster(samples=4, shadows=None)
-        return vd.render(scene, camera, method=method, lighting="scene", tonemap=None, **options).color
-
-    return draw
-
-
-def _with_pyrender(scene, model, size, flags):
-    from pyrender import RenderFlags
-
-    from benchmarks.renderers import pyrender
-
-    renderer = pyrender._renderer()
-
-    def draw(number):
-        renderer.viewport_width, renderer.viewport_height = size
-        scene.set_pose(scene.main_camera_node, model.pose(number))
-        return renderer.render(scene, RenderFlags.RGBA | flags)[0]
-
-    return draw
 
 
 def _race(cases, options, **timing):
@@ -113,7 +87,7 @@ def _race(cases, options, **timing):
     print(ROW.format("", "size", "veduta ms", "pyrender ms", "ratio", "overlap"))
     results = []
     for name, (width, height), *rivals in cases:
-        our_cover, their_cover = (draw(0)[..., 3] > 0 for draw in rivals)
+        our_cover, their_cover = (draw(0)[0][..., 3] > 0 for draw in rivals)
         overlap = maximum_filter(their_cover, 3)[our_cover].mean() if our_cover.any() else 0.0
         ours, theirs = take_turns(rivals, options.seconds, options.least_turns, **timing)
         size = f"{width}x{height}"

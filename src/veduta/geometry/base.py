@@ -1,13 +1,19 @@
 """`Geometry`: whatever a node can show."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
+from veduta import checks
 from veduta.geometry.immutable import Derivable
+from veduta.images import Linear
 
 
 class Geometry(Derivable):
     """The base of meshes, lines and point clouds."""
+
+    colors: NDArray[Any] | Linear | None
 
     @property
     def is_empty(self) -> bool:
@@ -18,3 +24,8 @@ class Geometry(Derivable):
     def bounds(self) -> NDArray[np.float64]:
         """(2, 3) least and greatest coordinates."""
         raise NotImplementedError
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if isinstance(self.colors, Linear):
+            checks.read_only(self.colors.values)

@@ -84,11 +84,6 @@ class Lines(Geometry):
     def __repr__(self) -> str:
         return f"<Lines: {len(self.points)} points, {len(self.segments)} segments>"
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if isinstance(self.colors, Linear):
-            checks.read_only(self.colors.values)
-
 
 def used_points(lines: Lines) -> NDArray[Any]:
     """The positions of the points that segments use; of all, if there are no segments."""

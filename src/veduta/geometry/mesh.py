@@ -14,6 +14,7 @@ from veduta.geometry.attributes import Attribute, Elements, linear_rgba
 from veduta.geometry.base import Geometry
 from veduta.geometry.polygons import Polygons, checked_faces
 from veduta.geometry.spheres import Sphere, sphere_around
+from veduta.geometry.transforms import normal_transform, unit_vectors
 from veduta.geometry.triangulation import triangulate
 from veduta.images import Linear
 
@@ -151,16 +152,14 @@ class Mesh(Geometry):
         """The mesh under an affine 4×4 matrix, in float64. A mirror rewinds the faces to face out still."""
         affine = checks.affine("matrix", matrix)
         linear = affine[:3, :3]
-        # The cofactor matrix is the inverse transpose times the determinant, but always exists.
-        cofactors = np.cross(linear[[1, 2, 0]], linear[[2, 0, 1]])
-        handedness = -1.0 if cofactors[0] @ linear[0] < 0 else 1.0
+        handedness, normal_matrix = normal_transform(linear)
         vertices = self.vertices @ linear.T + affine[:3, 3]
         checks.finite("transformed vertices", vertices)
         normals, tangents = self.normals, self.tangents
         if normals is not None:
-            normals = checks.read_only(_unit(normals @ (handedness * cofactors.T)))
+            normals = checks.read_only(unit_vectors(normals @ normal_matrix.T))
         if tangents is not None:
-            parts = _unit(tangents[..., :3] @ linear.T), handedness * tangents[..., 3:]
+            parts = unit_vectors(tangents[..., :3] @ linear.T), handedness * tangents[..., 3:]
             tangents = checks.read_only(np.concatenate(parts, axis=-1, dtype=np.float32))
         mesh = self.relative(vertices=checks.read_only(vertices), normals=normals, tangents=tangents)
         return mesh if handedness > 0 else mesh._rewound()
@@ -178,11 +177,6 @@ class Mesh(Geometry):
 
     def __repr__(self) -> str:
         return f"<Mesh: {len(self.vertices)} vertices, {len(self.faces)} triangles>"
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if isinstance(self.colors, Linear):
-            checks.read_only(self.colors.values)
 
     def _rewound(self) -> "Mesh":
         """The mesh with every face wound the other way. Its topology differs, so it founds a family."""
@@ -210,12 +204,6 @@ def _crease_angle(smooth: object) -> float:
     if isinstance(smooth, bool | np.bool_):
         return math.pi if smooth else 0.0
     return checks.number("smooth, an angle in radians,", smooth, 0, math.pi)
-
-
-def _unit(vectors: NDArray[Any]) -> NDArray[np.float32]:
-    """Vectors scaled to unit length; zero ones stay zero."""
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return np.ascontiguousarray(vectors / np.where(lengths > 0, lengths, 1), np.float32)
 
 
 def _swap_corners(values: NDArray[Any]) -> NDArray[Any]:

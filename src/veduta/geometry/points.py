@@ -11,6 +11,7 @@ from veduta.geometry.attributes import Elements
 from veduta.geometry.base import Geometry
 from veduta.geometry.mesh import checked_points
 from veduta.geometry.spheres import Sphere, sphere_around
+from veduta.geometry.transforms import normal_transform, unit_vectors
 from veduta.images import Linear
 
 Units = Literal["pixels", "world"]
@@ -74,23 +75,14 @@ class PointCloud(Geometry):
         """The cloud under an affine 4×4 matrix, in float64. Sizes in world units follow its largest scale."""
         affine = checks.affine("matrix", matrix)
         linear = affine[:3, :3]
-        normals = None
-        if self.normals is not None:
-            cofactors = np.cross(linear[[1, 2, 0]], linear[[2, 0, 1]])
-            normals = self.normals @ (np.copysign(1, cofactors[0] @ linear[0]) * cofactors.T)
-            lengths = np.linalg.norm(normals, axis=1, keepdims=True)
-            normals /= np.where(lengths > 0, lengths, 1)
+        _, normal_matrix = normal_transform(linear)
+        normals = None if self.normals is None else unit_vectors(self.normals @ normal_matrix.T)
         stretch = float(np.linalg.norm(linear, axis=0).max()) if self.units == "world" else 1.0
         points, size = self.points @ linear.T + affine[:3, 3], self.size * stretch
         return PointCloud(points, colors=self.colors, normals=normals, size=size, units=self.units)
 
     def __repr__(self) -> str:
         return f"<PointCloud: {len(self.points)} points>"
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if isinstance(self.colors, Linear):
-            checks.read_only(self.colors.values)
 
 
 def checked_colors(colors: ArrayLike | Linear | None, count: int) -> NDArray[Any] | Linear | None:

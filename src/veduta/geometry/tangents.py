@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from veduta.geometry.local import corners_of, groups_of, lanes_from, local_points, padded_faces
 from veduta.geometry.mesh import Mesh
 from veduta.geometry.normals import corner_normals
+from veduta.geometry.topology import first_equal
 from veduta.simd import (
     WIDTH,
     Array,
@@ -44,8 +45,6 @@ from veduta.simd import (
 )
 
 _KEY = 9  # numbers: position, normal, texture coordinates and handedness
-# A corner that finds no place after this many tries stays alone, which keeps the work linear.
-_MOST_PROBES = 64
 
 
 def corner_tangents(mesh: Mesh, uv_set: int = 0) -> NDArray[np.float32]:
@@ -73,35 +72,11 @@ def _leaders(mesh: Mesh, uv_set: int) -> NDArray[np.int32]:
     keys[..., 3:6], keys[..., 6:8] = corner_normals(mesh), uv
     ab, ac = uv[:, 1] - uv[:, 0], uv[:, 2] - uv[:, 0]
     keys[..., 8] = (ab[:, :1] * ac[:, 1:]) < (ab[:, 1:] * ac[:, :1])
-    keys += 0  # -0 becomes 0, so that equal numbers have equal bits
-    leaders = np.empty(mesh.faces.size, np.int32)
-    _match(keys.view(np.int32), np.full(2 << len(leaders).bit_length(), -1, np.int32), leaders)
-    return leaders
+    return first_equal(keys.reshape(-1, _KEY))
 
 
 # One function for each set of coordinates, as the keys of a mesh's cache.
 _LEADERS = functools.partial(_leaders, uv_set=0), functools.partial(_leaders, uv_set=1)
-
-
-@kernel
-def _match(keys: Array[Int32], table: Array[Int32], leaders: Array[Int32]) -> None:
-    """Find equal keys through an open hash table, whose size is a power of two."""
-    for corner in range(len(leaders)):
-        code = 0
-        for i in range(_KEY):
-            code = (code ^ keys[_KEY * corner + i]) * 0x2545F4914F6CDD1D
-            code ^= code >> 32
-        leaders[corner] = corner
-        for probe in range(_MOST_PROBES):
-            slot = (code + probe) & (len(table) - 1)
-            if table[slot] < 0:
-                table[slot] = corner
-            other, difference = table[slot], 0
-            for i in range(_KEY):
-                difference |= keys[_KEY * corner + i] ^ keys[_KEY * other + i]
-            if difference == 0:
-                leaders[corner] = other
-                break
 
 
 @kernel

@@ -108,6 +108,20 @@ def transform_points(matrix: ArrayLike, points: ArrayLike) -> NDArray[np.float64
     return result
 
 
+def normal_transform(linear: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+    """For a 3×3 matrix: −1 if it mirrors and otherwise 1, and the matrix that turns normals."""
+    # The cofactor matrix is the inverse transpose times the determinant, but always exists.
+    cofactors = np.cross(linear[[1, 2, 0]], linear[[2, 0, 1]])
+    handedness = -1.0 if cofactors[0] @ linear[0] < 0 else 1.0
+    return handedness, handedness * cofactors
+
+
+def unit_vectors(vectors: NDArray[Any]) -> NDArray[np.float32]:
+    """Vectors scaled to unit length; zero ones stay zero."""
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.ascontiguousarray(vectors / np.where(lengths > 0, lengths, 1), np.float32)
+
+
 def perspective_depth_row(near: float, far: float | None) -> tuple[float, ...]:
     """The row of a perspective matrix that sends near to −1 and far to +1."""
     if far is None:

@@ -25,6 +25,7 @@ from veduta.simd import (
     bits,
     clamp,
     evaluate,
+    in_lane,
     inlined,
     largest,
     local,
@@ -113,7 +114,7 @@ def clip_cluster(clipped: Clipped, placement: Placement, lens: Lens, cluster: in
             polygon = polygons[0]
             polygon.count = 3
             for k in range(3):
-                polygon.points[k], polygon.corner[k] = _in_lane(corners[k], lane) - pivot, k
+                polygon.points[k], polygon.corner[k] = in_lane(corners[k], lane) - pivot, k
             if not (safe[0] & safe[1] & safe[2]) >> lane & 1:
                 polygon = _cut_to_view(polygon, polygons[1], placement, lens)
             for i in range(polygon.count):
@@ -121,17 +122,12 @@ def clip_cluster(clipped: Clipped, placement: Placement, lens: Lens, cluster: in
                 k = polygon.corner[i]
                 is_shared = k >= 0 and safe[k] >> lane & 1 == 1
                 polygon.points[i] = (
-                    _in_lane(screen[k], lane)
+                    in_lane(screen[k], lane)
                     if is_shared
                     else project_exactly(placement, lens, polygon.points[i])
                 )
             for i in range(2, polygon.count):
                 _append(clipped, (polygon.points[0], polygon.points[i - 1], polygon.points[i]), first + lane)
-
-
-@inlined
-def _in_lane(v: Vec3, lane: int) -> Exact3:
-    return Exact3(v.x[lane], v.y[lane], v.z[lane])
 
 
 @inlined

@@ -10,6 +10,7 @@ from typing import Annotated
 
 import numpy as np
 
+from veduta.scene.projection import two_planes
 from veduta.simd import WIDTH, Array, Exact4, ExactMatrix, Int32, Single, Struct, Uniform2, Uniform4
 
 # A block of pixels is one lane group, and a row of blocks in a tile is another.
@@ -47,9 +48,6 @@ class Lens(Struct):
     back_from_screen: ExactMatrix  # (x, y, 1) to a view-space direction back along that ray
     grain: Uniform2  # a step in depth as long as a pixel is wide changes nearness by x × |nearness| + y
     depth: tuple[Uniform4, Uniform4]  # depth's numerator and denominator, over (x, y, nearness, 1)
-
-
-_KEEP_ALL = (0.0, 0.0, 0.0, 1.0)
 
 
 @functools.lru_cache(64)
@@ -93,7 +91,7 @@ def make_lens(
         reach=3 / 8 if samples == 4 else 0,
         screen_from_view=screen.tolist(),
         nearness=nearness,
-        cuts=(*clip_planes, _KEEP_ALL, _KEEP_ALL)[:2],
+        cuts=two_planes(clip_planes),
         front_sign=-np.linalg.slogdet(homogeneous).sign,
         viewer=viewer.tolist(),
         back_from_screen=(back / np.abs(back).max()).tolist(),

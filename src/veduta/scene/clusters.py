@@ -56,7 +56,8 @@ CLUSTER_BITS = 5
 CLUSTER = 1 << CLUSTER_BITS  # triangles; a multiple of every lane count
 
 _CURVE_BITS = 10  # for each axis
-_ROUND_UP = 1 + 2.0**-22
+#: A factor on a half size, so that its box still holds everything in float32.
+ROUND_UP = 1 + 2.0**-22
 
 
 class PackedMesh(Struct):
@@ -247,7 +248,7 @@ def _fill(
             lowest, highest = least(low[axis]), greatest(high[axis])
             centre = single((lowest + highest) / 2)
             mesh.boxes[axis * stride + cluster] = centre
-            mesh.boxes[(3 + axis) * stride + cluster] = max(highest - centre, centre - lowest) * _ROUND_UP
+            mesh.boxes[(3 + axis) * stride + cluster] = max(highest - centre, centre - lowest) * ROUND_UP
 
 
 @inlined

@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta.geometry import Mesh
 from veduta.geometry.base import Geometry
 from veduta.scene.snapshot import Layout, Snapshot, drawn_points
 from veduta.simd import (
@@ -50,19 +49,9 @@ def _vertex_table(layout: Layout) -> list[_Vertices]:
 
 
 def _vertices(geometry: Geometry) -> _Vertices:
-    if isinstance(geometry, Mesh):
-        used = geometry.vertices.take(geometry.shared(_used_in_groups), axis=0)
-    else:
-        used = drawn_points(geometry)
-        used = np.pad(used, ((0, -len(used) % WIDTH), (0, 0)), "edge")
+    used = drawn_points(geometry)
+    used = np.pad(used, ((0, -len(used) % WIDTH), (0, 0)), "edge")
     return _Vertices(groups=np.ascontiguousarray(used.reshape(-1, WIDTH, 3).transpose(0, 2, 1), np.float64))
-
-
-def _used_in_groups(mesh: Mesh) -> NDArray[np.intp]:
-    is_used = np.zeros(len(mesh.vertices), bool)
-    is_used[mesh.faces] = True
-    used = np.flatnonzero(is_used)
-    return np.append(used, used[-1:].repeat(-len(used) % WIDTH))
 
 
 @kernel

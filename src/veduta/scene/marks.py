@@ -7,7 +7,7 @@ from veduta.geometry import Lines, PointCloud
 from veduta.geometry.attributes import linear_rgba
 from veduta.geometry.edges import Edges
 from veduta.geometry.local import LocalPoints, in_local_space
-from veduta.scene.clusters import CLUSTER, CLUSTER_BITS, PackedMesh, order_along_curve
+from veduta.scene.clusters import CLUSTER, CLUSTER_BITS, ROUND_UP, PackedMesh, order_along_curve
 from veduta.simd import WIDTH, Floats, Ints, Vec3, inlined, load, load_vec3, padded, prefetch
 
 #: Kernels reach the numbers of a set of marks with 32-bit offsets, and keep up to 8 of them for each.
@@ -78,7 +78,7 @@ def _packed(
     low, high = ends.min(axis=(1, 3)).T, ends.max(axis=(1, 3)).T
     centre = (low + high) / 2
     boxes = np.zeros((6, len(rows) + WIDTH), np.float32)
-    boxes[:, : len(rows)] = np.concatenate([centre, np.maximum(high - centre, centre - low) * (1 + 2.0**-22)])
+    boxes[:, : len(rows)] = np.concatenate([centre, np.maximum(high - centre, centre - low) * ROUND_UP])
     return PackedMesh(
         origin=space.origin,
         unit=space.unit,

@@ -107,6 +107,12 @@ def clip_planes(clip_from_view: Matrix) -> tuple[Plane, ...]:
     return tuple(tuple((plane / length).tolist()) for plane, length in lengths if length > negligible)
 
 
+def two_planes(planes: tuple[tuple[float, ...], ...]) -> tuple[tuple[float, ...], ...]:
+    """A camera's clip planes as kernels take them: a missing one keeps everything."""
+    keeps_all = (0.0, 0.0, 0.0, 1.0)
+    return (*planes, keeps_all, keeps_all)[:2]
+
+
 def depth_range(planes: tuple[Plane, ...]) -> tuple[float | None, float | None]:
     """(near, far): the depths between which the planes keep the optical axis."""
     near = max((d / c for _, _, c, d in planes if c < 0), default=None)

@@ -5,10 +5,8 @@ import functools
 import numpy as np
 
 from veduta.scene import Camera
-from veduta.scene.projection import sight_lines
+from veduta.scene.projection import sight_lines, two_planes
 from veduta.spatial.rays import Lens
-
-_KEEP_ALL = (0.0, 0.0, 0.0, 1.0)
 
 
 def lens_of(camera: Camera) -> Lens:
@@ -32,6 +30,6 @@ def _lens(pixel_from_view: tuple[float, ...], clip_planes: tuple[tuple[float, ..
     return Lens(
         origin=origin.tolist(),
         direction=direction.tolist(),
-        cuts=(*clip_planes, _KEEP_ALL, _KEEP_ALL)[:2],
+        cuts=two_planes(clip_planes),
         start=start,
     )

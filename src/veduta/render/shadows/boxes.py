@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
 from veduta.render.shadows.lamps import Values
-from veduta.scene.clusters import CLUSTER, PackedMesh, pack_mesh
+from veduta.scene.clusters import PackedMesh, load_corners, pack_mesh
 from veduta.scene.snapshot import Layout, Snapshot
 from veduta.simd import (
     INFINITY,
@@ -20,7 +20,6 @@ from veduta.simd import (
     lane_index,
     largest,
     least,
-    load_vec3,
     maximum,
     minimum,
     splat,
@@ -99,10 +98,7 @@ def _detail(mesh: Mesh) -> Values | None:
 def _bound_small_faces(mesh: PackedMesh, limit: float, bounds: Array[Exact3]) -> None:
     low, high = splat(Vec3(INFINITY, INFINITY, INFINITY)), splat(Vec3(-INFINITY, -INFINITY, -INFINITY))
     for first in range(0, mesh.faces, WIDTH):
-        at = first // CLUSTER * 9 * CLUSTER + first % CLUSTER
-        a = load_vec3(mesh.corners, at, CLUSTER)
-        b = load_vec3(mesh.corners, at + 3 * CLUSTER, CLUSTER)
-        c = load_vec3(mesh.corners, at + 6 * CLUSTER, CLUSTER)
+        a, b, c = load_corners(mesh, first)
         own_low, own_high = minimum(minimum(a, b), c), maximum(maximum(a, b), c)
         is_small = (largest(own_high - own_low) < limit) & (first + lane_index() < mesh.faces)
         low = where(is_small, minimum(low, own_low), low)

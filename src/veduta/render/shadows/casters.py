@@ -132,7 +132,7 @@ def _without(layout: Layout, idle: tuple[int, ...]) -> Layout:
         if len(known) >= _MOST_SUBSETS:
             known.clear()
         rows = [row for at, row in enumerate(layout.rows()) if at not in idle]
-        part = known[idle] = Layout(*([row[column] for row in rows] for column in range(3)))  # type: ignore[arg-type]
+        part = known[idle] = Layout.of_rows(rows)
     return part
 
 

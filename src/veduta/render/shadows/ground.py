@@ -19,7 +19,6 @@ from veduta.shading.surface import BATCH_GROUPS, Batch, emit, emit_alpha
 from veduta.simd import (
     Floats,
     Stage,
-    Struct,
     Vec3,
     call_kernel,
     dot,
@@ -100,13 +99,9 @@ def _domes(casters: Snapshot) -> dict[object, Shadow]:
     return {}
 
 
-class _Catcher(Struct):
+class _PackedCatcher(PackedMaterial):
     """A material, followed by what its stage needs besides."""
 
-    dome: Stage
-
-
-class _PackedCatcher(PackedMaterial):
     dome: Stage
 
 
