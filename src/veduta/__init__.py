@@ -19,7 +19,7 @@ from veduta.geometry import (
 )
 from veduta.images import Image, linear, write_image
 from veduta.images.video import write_video
-from veduta.io import load
+from veduta.io import load, save
 from veduta.render import Frame, Raster, ShadowMap, Stats, render, shadow_maps, shadow_volume
 from veduta.render.sheets import render_sheet
 from veduta.render.wireframes import Wireframe
@@ -110,6 +110,7 @@ __all__ = [
     "render",
     "render_sheet",
     "rotation",
+    "save",
     "scaling",
     "set_threads",
     "shader",

@@ -21,4 +21,4 @@ class FileError(Exception):
 
 
 class FileWarning(UserWarning):
-    """A file was loaded, but something in it was left out."""
+    """A file was loaded or saved, but something was left out."""

@@ -16,8 +16,15 @@ def extension(path: FilePath) -> str:
     return os.path.splitext(path)[1].lower()
 
 
+def name_of(file: object) -> str:
+    """What to call a file object in messages."""
+    name = getattr(file, "name", None)
+    return os.fsdecode(name) if isinstance(name, str | bytes | os.PathLike) and name else "<file>"
+
+
 @contextlib.contextmanager
-def _as_file_error(path: FilePath) -> Iterator[None]:
+def as_file_error(path: FilePath) -> Iterator[None]:
+    """Report the block's `OSError` as a `FileError` about `path`."""
     if "\0" in os.fspath(path):
         raise FileError(path, "a file name cannot hold a null character")
     try:
@@ -28,7 +35,7 @@ def _as_file_error(path: FilePath) -> Iterator[None]:
 
 def read_bytes(path: FilePath) -> bytes:
     """The contents of a regular file. Pipes and devices, which may never end, are refused."""
-    with _as_file_error(path):
+    with as_file_error(path):
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise FileError(path, "not a regular file")
         with open(path, "rb") as file:
@@ -42,7 +49,7 @@ def atomic_write(path: FilePath) -> Iterator[BinaryIO]:
     A failure leaves whatever was at `path` untouched. As with `open`, a symbolic link is written
     through, a new file gets the umask's permissions and a replaced one keeps its own.
     """
-    with _as_file_error(path):
+    with as_file_error(path):
         target = os.path.realpath(path)
         if os.path.exists(target) and not os.path.isfile(target):
             raise FileError(path, "not a regular file")

@@ -120,12 +120,13 @@ def test_any_value_anywhere_in_gltf_loads_or_is_refused(load):
 def test_unusable_paths(tmp_path):
     (tmp_path / "folder.obj").mkdir()
     write(tmp_path / "empty.obj", "")
+    write(tmp_path / "a.doc", "Dear reader")
     write(tmp_path / "deep.gltf", "[" * 100_000)
     causes = {
         "absent.obj": "",
         "folder.obj": "regular file",
         "empty.obj": "empty",
-        "a.doc": ".glb",
+        "a.doc": "glb",
         "deep.gltf": "JSON",
     }
     for name, cause in causes.items():

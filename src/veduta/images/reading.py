@@ -27,6 +27,17 @@ def read_image(source: FilePath | bytes | memoryview) -> Image:
     return image
 
 
+def declared_pixels(data: bytes | memoryview) -> int:
+    """The pixels that decoding would give, from a Pillow format's header alone; 0 for anything else."""
+    import PIL.Image
+
+    try:
+        with PIL.Image.open(io.BytesIO(data), formats=_FORMATS) as opened:
+            return opened.width * opened.height
+    except Exception:  # which decoding will report
+        return 0
+
+
 def _decode_with_pillow(data: bytes | memoryview) -> Image | None:
     import PIL.Image
 

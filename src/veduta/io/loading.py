@@ -1,42 +1,77 @@
-"""`load`: from a file name to its format's reader, and from that reader's complaints to the user."""
+"""`load`: from a path, bytes or a file object to its format's reader, and that reader's complaints back."""
 
-import importlib
-import warnings
-from collections.abc import Callable
+import contextlib
+import os
+from pathlib import Path
+from typing import BinaryIO
 
-from veduta.errors import FileError, FileWarning, printable
-from veduta.files import FilePath, extension
+from veduta import checks
+from veduta.errors import FileError
+from veduta.files import FilePath, as_file_error, extension, name_of, read_bytes
+from veduta.io import formats
+from veduta.io.formats import FORMATS
 from veduta.io.source import Source
 from veduta.scene import Scene
 
-# A reader raises ValueError, saying where in the file and why, and tells the source what it left out.
-Reader = Callable[[Source], Scene]
 
-_MODULES = {".glb": "gltf", ".gltf": "gltf", ".obj": "obj", ".ply": "ply", ".stl": "stl"}
+def load(
+    path: FilePath | bytes | bytearray | memoryview | BinaryIO,
+    *,
+    format: str | None = None,
+    root: FilePath | None = None,
+) -> Scene:
+    """Read a glTF, GLB, OBJ, PLY, STL, 3MF, OFF, COLLADA, FBX or XYZ model: a path, bytes or a file object.
 
+    `format` is an extension, such as "obj". By default it is the name's own, or else is recognised.
 
-def load(path: FilePath, *, root: FilePath | None = None) -> Scene:
-    """Read a glTF, GLB, OBJ, PLY or STL file, as its extension says.
+    The model may pull in files under its own folder, and images in a `textures` folder beside that one;
+    `root` names another folder as the only bound. Bytes have no folder, and pull in nothing without `root`.
 
-    The model may pull in files under its own folder, and images in a `textures` folder beside that
-    one; `root` names another folder as the only bound. A missing, cut-off or inconsistent file raises
-    `FileError`. A missing texture, or content that is not supported, gives a `FileWarning`.
+    A missing, cut-off or inconsistent file raises `FileError`. A missing texture, or content that is not
+    supported, gives a `FileWarning`.
     """
-    if (module := _MODULES.get(extension(path))) is None:
-        raise FileError(path, f"not a kind of model that veduta reads; expected one of {', '.join(_MODULES)}")
-    source = Source(path, root)
+    if format is not None:
+        format = formats.named(format, list(FORMATS))
+    source = _opened(path, root)
     if not source.data:
-        raise FileError(path, "the file is empty")
-    read = _reader(module)
+        raise FileError(source.path, "the file is empty")
     try:
-        scene = read(source)
+        # A reader raises ValueError, saying where in the file and why.
+        scene: Scene = FORMATS[format or _format_of(source)].load().read(source)
     except ValueError as error:
-        raise FileError(path, str(error)) from error
-    for message in source.warnings():
-        warnings.warn(printable(f"{source.path}: {message}"), FileWarning, stacklevel=2)
+        raise FileError(source.path, str(error)) from error
+    source.tell()
     return scene
 
 
-def _reader(module: str) -> Reader:
-    read: Reader = importlib.import_module(f"veduta.io.{module}").read
-    return read
+def _opened(file: object, root: FilePath | None) -> Source:
+    if isinstance(file, str | os.PathLike):
+        return Source(Path(file), read_bytes(file), is_on_disk=True, root=root)
+    if isinstance(file, bytes | bytearray | memoryview):
+        return Source(Path("<bytes>"), bytes(file), is_on_disk=False, root=root)
+    if not hasattr(file, "read"):
+        raise TypeError(f"path must be a path, bytes or a file object, got {checks.describe(file)}")
+    name = name_of(file)
+    with as_file_error(name):
+        data = file.read()
+    if isinstance(data, str):
+        data = data.encode()
+    return Source(Path(name), bytes(data), is_on_disk=_is_named_on_disk(file, name), root=root)
+
+
+def _is_named_on_disk(file: object, name: str) -> bool:
+    """Whether `name` leads to this very file. That of an upload or of an archive's member does not."""
+    with contextlib.suppress(AttributeError, OSError, ValueError):
+        return os.path.samestat(os.fstat(file.fileno()), os.stat(name))  # type: ignore[attr-defined]
+    return False
+
+
+def _format_of(source: Source) -> str:
+    if (named := extension(source.path).lstrip(".")) in FORMATS:
+        return named
+    if found := formats.recognised(source.data):
+        return found
+    raise ValueError(
+        f"not a kind of model that veduta recognises; expected one of {', '.join(FORMATS)}, "
+        "as its extension or as format="
+    )

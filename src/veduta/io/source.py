@@ -1,50 +1,63 @@
-"""`Source`: the file being loaded, the other files it may pull in, and what had to be left out."""
+"""`Source`: the file being loaded, and the other files that it may pull in."""
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
 from veduta.errors import FileError
 from veduta.files import FilePath, read_bytes
 from veduta.images import Image, read_image
+from veduta.images.reading import declared_pixels
 from veduta.images.threads import map_in_threads
+from veduta.io.report import Report
 
 _URL = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+_KEPT_PARTS = 3  # of a path that leads nowhere: its file name, with up to two folders
+
+MAX_PIXELS = 1 << 31
+"""The most pixels in all of a model's images: as many as 128 textures of 4096² have."""
 
 
-class Source:
+class Source(Report):
     """A reader's only way to the disk.
 
     A model is untrusted, so its references reach only files under `root` if that is given, and
     otherwise files under its own folder and images in a `textures` folder beside that one.
     """
 
-    def __init__(self, path: FilePath, root: FilePath | None = None) -> None:
-        self.path = Path(path)
-        self.data = read_bytes(path)
-        self.folder = self.path.absolute().parent.resolve()
-        self._bounds = [self.folder if root is None else Path(root).resolve()]
-        self._image_bounds = (
-            self._bounds if root is not None else [self.folder, self.folder.parent / "textures"]
-        )
-        # Dictionaries as ordered sets: each thing is reported once, in the order met.
-        self._problems: dict[str, None] = {}
-        self._left_out: dict[str, None] = {}
+    def __init__(self, path: Path, data: bytes, *, is_on_disk: bool, root: FilePath | None) -> None:
+        super().__init__(path)
+        self.data = data
+        #: A name for a node that the file gives none.
+        self.name = None if path.name.startswith("<") else path.stem
+        #: Where references start. A model that is not on the disk is taken to lie in `root`.
+        self.folder = (path.absolute().parent if is_on_disk else Path(root or "")).resolve()
+        if root is not None:
+            self._bounds = self._image_bounds = [Path(root).resolve()]
+        elif is_on_disk:
+            self._bounds, self._image_bounds = [self.folder], [self.folder, self.folder.parent / "textures"]
+        else:
+            self._bounds = self._image_bounds = []
+        self._pixels = 0
 
     def find(self, reference: str, *, folder: Path | None = None, is_image: bool = False) -> Path:
         """The real path of a file that the model names relative to `folder`. Raises `FileError`."""
         if _URL.match(reference):
             raise FileError(reference, "nothing is fetched from a network")
+        if not self._bounds:
+            raise FileError(
+                reference, "a model that is not read from a path has no folder; give one as root="
+            )
         folder = folder or self.folder
         bounds = self._image_bounds if is_image else self._bounds
         written = PurePosixPath(reference.replace("\\", "/"))
-        candidates = [folder / written]
-        # Exporters often write a path on their own machine for a file that ships beside the model.
-        candidates.append(folder / written.name)
+        # Exporters often write a path on their own machine for a file that ships with the model.
+        ends = [Path(*written.parts[-count:]) for count in range(_KEPT_PARTS, 0, -1)]
+        candidates = [folder / written, *(folder / end for end in ends)]
         if is_image:
             candidates += [place / "textures" / written.name for place in (self.folder, self.folder.parent)]
-        for candidate in candidates:
+        for candidate in dict.fromkeys(candidates):
             if (found := _file_within(candidate, bounds)) is not None:
                 return found
         raise FileError(reference, f"not found under {bounds[0]}")
@@ -52,27 +65,26 @@ class Source:
     def read_images(self, references: Iterable[tuple[str, Path]]) -> list[Image | None]:
         """Decode (reference, folder) pairs side by side, each file once. Failures warn, and are None."""
         paths = [self._find_image(reference, folder) for reference, folder in references]
-        distinct = [path for path in dict.fromkeys(paths) if path]
-        images: dict[Path | None, Image] = {}
-        for path, result in zip(distinct, map_in_threads(_image_or_error, distinct), strict=True):
+        files = {}
+        for path in filter(None, dict.fromkeys(paths)):
+            try:
+                files[path] = read_bytes(path)
+            except FileError as error:
+                self.warn(f"left out the texture {error}")
+        images: dict[Path | None, Image | None] = {}
+        for path, result in zip(files, self.decode_images(list(files.values())), strict=True):
             if isinstance(result, Image):
                 images[path] = result
             else:
-                self.warn(f"left out the texture {result}")
+                self.warn(f"left out the texture {path}: {result.cause}")
         return [images.get(path) for path in paths]
 
-    def warn(self, problem: str) -> None:
-        """Note something wrong that the model can load without, such as a missing texture."""
-        self._problems[problem] = None
-
-    def leave_out(self, feature: str) -> None:
-        """Note a kind of content, in the plural, that the file has and the scene will not."""
-        self._left_out[feature] = None
-
-    def warnings(self) -> list[str]:
-        """One message for each problem, and one for everything left out."""
-        left_out = [f"not supported, and left out: {', '.join(self._left_out)}"] if self._left_out else []
-        return [*self._problems, *left_out]
+    def decode_images(self, files: Sequence[bytes | memoryview]) -> list[Image | FileError]:
+        """Decode image files' contents side by side. Raises `ValueError` past `MAX_PIXELS`."""
+        self._pixels += sum(map(declared_pixels, files))
+        if self._pixels > MAX_PIXELS:
+            raise ValueError(f"its images have {self._pixels:,} pixels in all; the limit is {MAX_PIXELS:,}")
+        return map_in_threads(_image_or_error, files)
 
     def _find_image(self, reference: str, folder: Path) -> Path | None:
         try:
@@ -82,9 +94,9 @@ class Source:
             return None
 
 
-def _image_or_error(path: Path) -> Image | FileError:
+def _image_or_error(data: bytes | memoryview) -> Image | FileError:
     try:
-        return read_image(path)
+        return read_image(data)
     except FileError as error:
         return error
 

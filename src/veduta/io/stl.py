@@ -38,7 +38,7 @@ def read(source: Source) -> Scene:
     corners = _binary_corners(data, declared, size) if is_binary else _text_corners(as_text(data))
     scene = Scene(up="z")
     vertices, indices = weld(corners)
-    scene.add(Mesh(vertices, indices.reshape(-1, 3)), name=source.path.stem)
+    scene.add(Mesh(vertices, indices.reshape(-1, 3)), name=source.name)
     return scene
 
 

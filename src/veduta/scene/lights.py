@@ -2,7 +2,7 @@
 
 import math
 import os
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -95,6 +95,15 @@ class PunctualLight(Light):
             attenuation=None if attenuation is None else _checked_attenuation(attenuation),
         )
         super().__init__(color, intensity, shadows)
+
+    def for_scale(self, scale: float) -> Self:
+        """The light that gives the same picture in a world whose lengths are all multiplied by `scale`."""
+        arguments = vars(self) | {"intensity": self.intensity * scale**2}
+        if self.range:
+            arguments["range"] = self.range * scale
+        if self.attenuation:
+            arguments["attenuation"] = np.multiply(self.attenuation, (scale**2, scale, 1))
+        return type(self)(**arguments)
 
 
 class PointLight(PunctualLight):

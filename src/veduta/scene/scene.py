@@ -25,19 +25,35 @@ from veduta.scene.snapshot import Snapshot
 from veduta.scene.spheres import world_sphere
 
 _AXES: dict[str, Vector] = {"x": (1.0, 0.0, 0.0), "y": (0.0, 1.0, 0.0), "z": (0.0, 0.0, 1.0)}
+UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "um": 1e-6, "in": 0.0254, "ft": 0.3048}
 
 
 class Scene:
     """A hierarchy of nodes. It holds no resources: copy it, pickle it, or just drop it."""
 
-    __slots__ = ("__weakref__", "_clips", "_environment", "_exposure", "_fill_light", "_graph", "_up")
+    __slots__ = (
+        "__weakref__",
+        "_clips",
+        "_environment",
+        "_exposure",
+        "_fill_light",
+        "_graph",
+        "_units",
+        "_up",
+    )
 
     def __init__(
-        self, *, up: ArrayLike | str = "y", exposure: float = 1.0, environment: Environment | None = None
+        self,
+        *,
+        up: ArrayLike | str = "y",
+        units: str | float | None = None,
+        exposure: float = 1.0,
+        environment: Environment | None = None,
     ) -> None:
         self._graph = Graph()
         self._clips: tuple[Clip, ...] = ()
         self.up = up
+        self.units = units
         self.exposure = exposure
         self.environment = environment
         self.fill_light = False
@@ -53,6 +69,20 @@ class Scene:
             self._up = _AXES[checks.choice("up", value.lower(), _AXES)]
         else:
             self._up = checks.direction("up", value)
+
+    @property
+    def units(self) -> float | None:
+        """The metres in one unit, if known. Assign a number, or "m", "cm", "mm", "um", "in" or "ft".
+
+        It is only a label, from which `save` converts: assigning it moves nothing.
+        """
+        return self._units
+
+    @units.setter
+    def units(self, value: str | float | None) -> None:
+        if isinstance(value, str):
+            value = UNITS[checks.choice("units", value.lower(), UNITS)]
+        self._units = None if value is None else checks.number("units", value, positive=True)
 
     @property
     def fill_light(self) -> bool:
@@ -122,7 +152,7 @@ class Scene:
         """Make a node that carries `item`; None makes an empty one, for grouping.
 
         A Scene is copied in below the new node, with new ids, and its clips join this one's. `material`,
-        if given, replaces all its materials; its `up`, `exposure` and `environment` are left behind.
+        if given, replaces all its materials; its `up`, `units`, `exposure` and `environment` stay behind.
         """
         if item is not None and not isinstance(item, (Geometry, Light, Camera, Scene)):
             raise TypeError(
@@ -202,7 +232,7 @@ class Scene:
     def _with_graph(self, graph: Graph) -> "Scene":
         scene = object.__new__(Scene)
         scene._up, scene._exposure, scene._environment = self._up, self._exposure, self._environment
-        scene._fill_light = self._fill_light
+        scene._fill_light, scene._units = self._fill_light, self._units
         scene._graph, scene._clips = graph, self._clips
         return scene
 

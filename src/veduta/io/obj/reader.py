@@ -45,7 +45,7 @@ def read(source: Source) -> Scene:
     parts_of_object = Counter(part.object for part in parts)
     groups: dict[str, Node] = {}
     for part, ranges in parts.items():
-        name, parent = part.object or source.path.stem, None
+        name, parent = part.object or source.name, None
         if parts_of_object[part.object] > 1:
             if part.object not in groups:
                 groups[part.object] = scene.add(name=name)

@@ -32,7 +32,7 @@ def read(source: Source) -> Scene:
         normals = None  # scanners write NaN or zero for "unknown"
     scene = Scene()
     scene.add(
-        Mesh(vertices, faces, normals=normals, uv=uv, colors=colors), material=material, name=source.path.stem
+        Mesh(vertices, faces, normals=normals, uv=uv, colors=colors), material=material, name=source.name
     )
     return scene
 

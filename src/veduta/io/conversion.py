@@ -1,0 +1,46 @@
+"""Changing a scene's units and up axis, for saving."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from veduta.checks import Vector
+from veduta.geometry import rotation, scaling
+from veduta.geometry.transforms import IDENTITY, Matrix
+from veduta.scene import Scene
+from veduta.scene.lights import PunctualLight
+
+
+def converted(scene: Scene, units: str | float | None, up: ArrayLike | str | None) -> Scene:
+    """The same scene in other units, or standing along another axis. None keeps what it has."""
+    if units is not None and scene.units is None:
+        raise ValueError(
+            f"cannot convert to units={units!r}, since the scene's own are not known; "
+            'set scene.units first, to "m" or "mm" for example'
+        )
+    result = Scene(up=scene.up if up is None else up, units=scene.units if units is None else units)
+    scale = scene.units / result.units if scene.units and result.units else 1.0
+    if scale == 1 and result.up == scene.up:
+        return scene
+    result.exposure, result.environment, result.fill_light = (
+        scene.exposure,
+        scene.environment,
+        scene.fill_light,
+    )
+    result.add(scene, transform=scaling(scale) @ _turn(scene.up, result.up))
+    for node in result.nodes:
+        if isinstance(node.light, PunctualLight):
+            node.light = node.light.for_scale(scale)
+    return result
+
+
+def _turn(old: Vector, new: Vector) -> Matrix:
+    """The smallest rotation from one direction to another; exact between the coordinate axes."""
+    axis, cosine = np.cross(old, new), float(np.dot(old, new))
+    sine = float(np.linalg.norm(axis))
+    if sine == 0:
+        if cosine > 0:
+            return IDENTITY
+        axis = np.cross(old, np.eye(3)[np.argmin(np.abs(old))])
+    return np.round(rotation(axis, math.atan2(sine, cosine)), 15)
