@@ -2,12 +2,15 @@
 
 import click
 
+from veduta.cli.convert import convert
 from veduta.cli.info import info
 from veduta.cli.render import render
 from veduta.cli.warmup import warmup
 
 
-@click.group(commands=[render, info, warmup], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[render, info, convert, warmup], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="veduta", message="veduta %(version)s")
 def main() -> None:
-    """Render and inspect 3D models, with no GPU, OpenGL or display."""
+    """Render, inspect and convert 3D models, with no GPU, OpenGL or display."""

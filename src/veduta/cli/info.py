@@ -2,7 +2,9 @@
 
 import json
 import sys
+import warnings
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import click
@@ -12,6 +14,7 @@ from veduta.cli import options
 from veduta.cli.reporting import reporting
 from veduta.errors import printable
 from veduta.scene.materials import BaseMaterial
+from veduta.scene.scene import UNITS
 
 _LISTED = 50  # clips, materials or nodes; --json has them all
 _PRIMITIVES = ("triangles", "segments", "points")
@@ -23,8 +26,13 @@ _PRIMITIVES = ("triangles", "segments", "points")
 @options.root_option
 @reporting()
 def info(file: str, as_json: bool, root: str | None) -> None:
-    """Describe the model in FILE: counts, bounds, clips, materials and nodes."""
-    summary = _summary(vd.load(file, root=root))
+    """Describe the model in FILE: counts, bounds, clips, materials, nodes, and what is missing."""
+    with warnings.catch_warnings(record=True, action="always", category=vd.FileWarning) as caught:
+        summary = _summary(vd.load(file, root=root))
+    for each in caught:
+        warnings.warn(each.message, stacklevel=1)
+    problems = (str(each.message) for each in caught if each.category is vd.FileWarning)
+    summary["missing"] = [problem.removeprefix(printable(f"{Path(file)}: ")) for problem in problems]
     text = json.dumps(summary, indent=2) if as_json else "\n".join(map(printable, _lines(summary)))
     encoding = sys.stdout.encoding  # which may not cover the names
     click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
@@ -46,6 +54,7 @@ def _summary(scene: vd.Scene) -> dict[str, Any]:
         "lights": sum(node.light is not None for node in nodes),
         "bounds": scene.bounds.tolist(),
         "up": list(scene.up),
+        "units": scene.units,
         "clips": [
             {"name": clip.name, "duration": clip.duration, "tracks": len(clip.tracks)} for clip in scene.clips
         ],
@@ -96,12 +105,20 @@ def _lines(summary: dict[str, Any]) -> Iterator[str]:
             yield f"{name:<10} {summary[name]:,}"
     yield f"{'bounds':<10} {' to '.join(_numbers(corner, 7) for corner in summary['bounds'])}"
     yield f"{'up':<10} {_numbers(summary['up'])}"
+    yield f"{'units':<10} {_unit_name(summary['units'])}"
     for name, lines in (("clips", _clip_lines), ("materials", _material_lines), ("nodes", _tree_lines)):
         items = summary[name]
         yield f"{name:<10} {len(items):,}"
         yield from lines(items[:_LISTED])
         if len(items) > _LISTED:
             yield f"  and {len(items) - _LISTED:,} more, which --json lists"
+    for problem in summary["missing"]:
+        yield f"{'missing':<10} {problem}"
+
+
+def _unit_name(metres: float | None) -> str:
+    names = {length: name for name, length in UNITS.items()}
+    return "not stated" if metres is None else names.get(metres, f"{metres:g} m")
 
 
 def _clip_lines(clips: list[dict[str, Any]]) -> Iterator[str]:

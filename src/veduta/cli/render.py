@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 
 import veduta as vd
 from veduta.cli import options
 from veduta.cli.reporting import progress, reporting
-from veduta.files import atomic_write, extension
+from veduta.files import extension
 from veduta.images import check_image_path, write_image
 from veduta.images.video import check_video_path
+from veduta.render.saving import CONTAINERS, check_frame_path
 
 
 @click.command()
@@ -24,7 +24,7 @@ from veduta.images.video import check_video_path
     "--output",
     required=True,
     metavar="OUT",
-    help="A picture: .png, .jpg or .webp. For motion: .gif, .webp, .mp4, or numbered .png or .jpg.",
+    help=".png, .jpg, .webp, .exr, .npy or .npz. For motion: .gif, .webp, .mp4, or numbered pictures.",
 )
 @click.option(
     "--size",
@@ -43,11 +43,11 @@ from veduta.images.video import check_video_path
 @click.option(
     "--outputs",
     type=options.parse_outputs,
-    default="color",
-    show_default=True,
     metavar="NAME,...",
-    help=f"Any of {', '.join(options.OUTPUTS)}. All but color are saved beside OUT, as .NAME.npy.",
+    help=f"Any of {', '.join(options.OUTPUTS)}. An .exr or .npz holds them all; otherwise all but color are "
+    "saved beside OUT, as .NAME.npy.  [default: color, with radiance for .exr]",
 )
+@click.option("--depth-scale", type=float, help="Save depth times this as a 16-bit .depth.png, not as .npy.")
 @click.option(
     "--background",
     type=options.parse_background,
@@ -95,7 +95,8 @@ def render(
     file: str,
     output: str,
     camera: int | str | None,
-    outputs: tuple[str, ...],
+    outputs: tuple[str, ...] | None,
+    depth_scale: float | None,
     environment: str | None,
     turntable: bool,
     animate: str | None,
@@ -107,6 +108,9 @@ def render(
     **look: Any,
 ) -> None:
     """Render the model in FILE to a picture or a video."""
+    outputs = outputs or (("color", "radiance") if extension(output) == ".exr" else ("color",))
+    if depth_scale is not None and ("depth" not in outputs or extension(output) in CONTAINERS):
+        raise click.UsageError("--depth-scale needs depth among --outputs, and an OUT that cannot hold it")
     moves = turntable or animate is not None
     circles = turntable or (sheet and not moves)
     if frames is not None and not moves:
@@ -120,7 +124,7 @@ def render(
     if moves and not sheet:
         check_video_path(output, fps)
     else:
-        check_image_path(output)
+        (check_image_path if sheet else check_frame_path)(output)
 
     scene, settings = vd.load(file, root=root), _settings(**look)
     if environment is not None:
@@ -143,7 +147,7 @@ def render(
             vd.write_video(output, rendered, fps=fps)
     else:
         view = None if number is None else scene.cameras[number]
-        _save(vd.render(scene, view, size=size, outputs=outputs, **settings), output)
+        _save(vd.render(scene, view, size=size, outputs=outputs, **settings), output, depth_scale)
 
 
 def _settings(
@@ -166,13 +170,17 @@ def _settings(
     }
 
 
-def _save(frame: vd.Frame, output: str) -> None:
-    for name in frame.outputs:
-        if name == "color":
-            frame.save(output)
+def _save(frame: vd.Frame, output: str, depth_scale: float | None) -> None:
+    stem, kind = os.path.splitext(output)[0], extension(output)
+    if kind in CONTAINERS or (kind == ".npy" and len(frame.outputs) == 1 and depth_scale is None):
+        frame.save(output)
+        return
+    # Depth goes first: if it overflows, nothing has been written.
+    for name in sorted(frame.outputs, key="depth".__ne__):
+        if name == "depth" and depth_scale is not None:
+            frame.save(f"{stem}.depth.png", name, scale=depth_scale)
         else:
-            with atomic_write(f"{os.path.splitext(output)[0]}.{name}.npy") as array_file:
-                np.save(array_file, getattr(frame, name))
+            frame.save(output if name == "color" else f"{stem}.{name}.npy", name)
 
 
 def _chosen_camera(scene: vd.Scene, choice: int | str | None, file: str) -> int | None:

@@ -1,9 +1,13 @@
 """OpenEXR pictures, through the optional OpenEXR package."""
 
 import io
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from veduta.errors import FileError
+from veduta.files import FilePath
 from veduta.images.image import Image, check_size
 from veduta.images.srgb import Linear
 
@@ -12,11 +16,7 @@ SIGNATURE = b"\x76\x2f\x31\x01"
 
 def decode_exr(data: bytes | memoryview) -> Image:
     """The colour of a file's first part, with straight alpha. Raises ValueError, or what OpenEXR does."""
-    try:
-        import OpenEXR
-    except ImportError:
-        raise ValueError("EXR needs the OpenEXR package: pip install 'veduta[exr]'") from None
-
+    OpenEXR = _library()
     for part in OpenEXR.File(io.BytesIO(data), header_only=True).parts:
         first, last = part.header["dataWindow"]
         check_size(*(int(high) - int(low) + 1 for low, high in zip(first, last, strict=True)))
@@ -34,3 +34,28 @@ def decode_exr(data: bytes | memoryview) -> Image:
         color, alpha = pixels[..., :-1], pixels[..., -1:]
         np.divide(color, alpha, out=color, where=alpha > 0)
     return Image(Linear(pixels))
+
+
+def encode_exr(channels: dict[str, NDArray[Any]]) -> bytes:
+    """The lossless file of named (H, W) channels of float32 or uint32."""
+    OpenEXR, file = _library(), io.BytesIO()
+    # OpenEXR ignores strides, and would write the wrong pixels of a view.
+    planes = {name: np.ascontiguousarray(values) for name, values in channels.items()}
+    OpenEXR.File({"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage}, planes).write(file)
+    return file.getvalue()
+
+
+def check_exr_support(path: FilePath) -> None:
+    """Raise `FileError` if the package that writes `path` is missing."""
+    try:
+        _library()
+    except ValueError as error:
+        raise FileError(path, str(error)) from None
+
+
+def _library() -> Any:
+    try:
+        import OpenEXR
+    except ImportError:
+        raise ValueError("EXR needs the OpenEXR package: pip install 'veduta[exr]'") from None
+    return OpenEXR

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 import zlib
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,17 +15,17 @@ if TYPE_CHECKING:
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _UP_FILTER = 2
-_RGBA = 6
+_COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by the number of channels
 _ZLIB_HEADER = b"\x78\x01"
 _LAST_BLOCK = b"\x03\x00"  # an empty deflate block that ends the stream
 _STRIP_BYTES = 1 << 19
 
 
-def encode_png(rgba: NDArray[np.uint8]) -> bytes:
-    """The PNG file of (H, W, 4) uint8 pixels."""
-    height, width, _ = rgba.shape
-    rows = rgba.reshape(height, width * 4)
-    filtered = np.empty((height, 1 + width * 4), np.uint8)
+def encode_png(pixels: NDArray[Any], *, is_srgb: bool = True) -> bytes:
+    """The PNG file of (H, W) or (H, W, 1 to 4) pixels of uint8 or uint16."""
+    height, width, channels = np.atleast_3d(pixels).shape
+    rows = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">")).reshape(height, -1).view(np.uint8)
+    filtered = np.empty((height, 1 + rows.shape[1]), np.uint8)
     filtered[:, 0] = _UP_FILTER
     filtered[0, 1:] = rows[0]
     np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
@@ -35,8 +35,8 @@ def encode_png(rgba: NDArray[np.uint8]) -> bytes:
     checksum = struct.pack(">I", zlib.adler32(stream))
     deflated = b"".join([_ZLIB_HEADER, *map_in_threads(_deflate, strips), _LAST_BLOCK, checksum])
 
-    header = struct.pack(">IIBBBBB", width, height, 8, _RGBA, 0, 0, 0)
-    chunks = [(b"IHDR", header), (b"sRGB", b"\0"), (b"IDAT", deflated), (b"IEND", b"")]
+    header = struct.pack(">IIBBBBB", width, height, 8 * pixels.itemsize, _COLOR_TYPES[channels], 0, 0, 0)
+    chunks = [(b"IHDR", header), *[(b"sRGB", b"\0")] * is_srgb, (b"IDAT", deflated), (b"IEND", b"")]
     return _SIGNATURE + b"".join(_chunk(kind, data) for kind, data in chunks)
 
 

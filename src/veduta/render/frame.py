@@ -1,15 +1,15 @@
 """`Frame`: what one call of `render` returns."""
 
-import os
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from veduta import checks
-from veduta.images import write_image
+from veduta.files import FilePath, extension
 from veduta.images.colormaps import over_color
 from veduta.images.writing import over_white
+from veduta.render.saving import CONTAINERS, STACKS, check_frame_path, save_pictures
 from veduta.render.stats import Stats, Trace, summarise
 from veduta.scene import Camera, Node
 from veduta.scene.colormaps import ColorMapped
@@ -87,11 +87,22 @@ class Frame:
         picture = np.concatenate([self.color, over_color(bar, tuple(self.color[0, -1].tolist()))], axis=1)
         return Frame({"color": picture}, self.camera, self._traces)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write `color` as PNG, JPEG or WebP, by the extension."""
-        if isinstance(self.camera, tuple):
+    def save(self, path: FilePath, output: str | None = None, *, scale: float | None = None) -> None:
+        """Write a file of the kind that the extension names.
+
+        PNG, JPEG, WebP and NPY hold one `output`, by default `color` or else the only one. EXR and NPZ hold
+        all of them unless one is named. Depth in a PNG is 16-bit, and needs a `scale` to be multiplied by.
+        """
+        check_frame_path(path)
+        if isinstance(self.camera, tuple) and extension(path) not in STACKS:
             raise ValueError(f"this frame holds {len(self.camera)} views: save each, as frame[i].save(path)")
-        write_image(path, self.color)
+        if output is not None:
+            names: tuple[str, ...] = (checks.choice("output", output, self.outputs),)
+        elif extension(path) in CONTAINERS or len(self.outputs) == 1:
+            names = self.outputs
+        else:
+            names = ("color",)
+        save_pictures(path, {name: self._picture(name) for name in names}, scale)
 
     def __getitem__(self, view: int | slice) -> "Frame":
         if not isinstance(self.camera, tuple):

@@ -98,7 +98,7 @@ class PunctualLight(Light):
 
     def for_scale(self, scale: float) -> Self:
         """The light that gives the same picture in a world whose lengths are all multiplied by `scale`."""
-        arguments = vars(self) | {"intensity": self.intensity * scale**2}
+        arguments: dict[str, Any] = vars(self) | {"intensity": self.intensity * scale**2}
         if self.range:
             arguments["range"] = self.range * scale
         if self.attenuation:

@@ -1,0 +1,89 @@
+"""Saving a frame's outputs: as a picture, as 16-bit depth, as EXR, or as NumPy's own files."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from veduta import checks
+from veduta.errors import FileError
+from veduta.files import FilePath, atomic_write, extension
+from veduta.images import srgb_to_linear, write_image
+from veduta.images.exr import check_exr_support, encode_exr
+from veduta.images.png import encode_png
+from veduta.images.writing import PICTURE_EXTENSIONS
+
+Pictures = Mapping[str, NDArray[Any]]
+
+#: The formats that hold all of a frame's outputs in one file, and those that hold a stack of views.
+CONTAINERS = (".exr", ".npz")
+STACKS = (".npy", ".npz")
+_EXTENSIONS = (*PICTURE_EXTENSIONS, ".exr", *STACKS)
+_DEEPEST = np.iinfo(np.uint16).max
+
+
+def check_frame_path(path: FilePath) -> None:
+    """Raise `FileError` unless a frame can be saved under this name: a check to make before rendering."""
+    if extension(path) not in _EXTENSIONS:
+        raise FileError(path, f"cannot write this kind of image; expected one of {', '.join(_EXTENSIONS)}")
+    if extension(path) == ".exr":
+        check_exr_support(path)
+
+
+def save_pictures(path: FilePath, pictures: Pictures, scale: float | None) -> None:
+    """Write all of `pictures` to one of the `CONTAINERS`, or the only one to any other format."""
+    kind = extension(path)
+    name, first = next(iter(pictures.items()))
+    if scale is not None and (kind, name) != (".png", "depth"):
+        raise ValueError('scale is only for depth in a PNG: save("depth.png", "depth", scale=1000)')
+    if kind in PICTURE_EXTENSIONS and name == "color":
+        write_image(path, first)
+        return
+    with atomic_write(path) as file:
+        if kind == ".npz":
+            np.savez_compressed(file, allow_pickle=False, **pictures)
+        elif kind == ".npy":
+            np.save(file, first)
+        elif kind == ".exr":
+            file.write(encode_exr(_channels(pictures)))
+        elif (kind, name) == (".png", "depth"):
+            file.write(encode_png(_whole_depths(first, scale), is_srgb=False))
+        else:
+            raise FileError(path, f"a {kind} file cannot keep {name}; use .npy, .npz or .exr")
+
+
+def _whole_depths(depth: NDArray[np.float32], scale: float | None) -> NDArray[np.uint16]:
+    """`depth` in units of 1 / `scale`. 0 means nothing, so no surface may be rounded to it."""
+    if scale is None:
+        raise ValueError("depth in a PNG needs a scale: scale=1000 turns metres into millimetres")
+    whole = np.rint(depth.astype(np.float64) * checks.number("scale", scale, positive=True))
+    if (lost := (depth != 0) & ((whole < 1) | (whole > _DEEPEST))).any():
+        seen = depth[depth != 0]
+        raise ValueError(
+            f"depth from {seen.min():g} to {seen.max():g} overflows a 16-bit PNG at scale={scale:g}: "
+            f"{np.count_nonzero(lost):,} pixels fall outside 1 to {_DEEPEST}. "
+            f"The largest scale that fits is {_DEEPEST / np.abs(seen).max():.5g}; .exr and .npy need none"
+        )
+    return np.asarray(whole, np.uint16)
+
+
+def _channels(pictures: Pictures) -> dict[str, NDArray[Any]]:
+    """EXR's channels. R, G and B are linear and premultiplied, as `radiance` already is."""
+    channels: dict[str, NDArray[Any]] = {}
+    others = dict(pictures)
+    light = others.pop("radiance", None)
+    if (color := others.pop("color", None)) is not None:
+        channels["A"] = color[..., 3] / np.float32(255)
+        if light is None:
+            levels = srgb_to_linear(np.arange(256) / 255).astype(np.float32)
+            light = levels[color[..., :3]] * channels["A"][..., None]
+    if light is not None:
+        channels |= {letter: light[..., i] for i, letter in enumerate("RGB")}
+    for name, values in others.items():
+        if values.ndim == 2:
+            # EXR's only integers are unsigned, so an id of -1 keeps its bits.
+            channels["Z" if name == "depth" else name] = values.view("u4") if values.dtype == "i4" else values
+        else:
+            channels |= {f"{name}.{'XYZ'[i]}": values[..., i] for i in range(values.shape[2])}
+    return channels
