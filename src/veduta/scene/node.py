@@ -13,6 +13,7 @@ from veduta.geometry.transforms import Matrix
 from veduta.scene.animation.rigs import Morph, Rig, Skin
 from veduta.scene.animation.trs import TRS_PARTS, checked_trs, matrix_of
 from veduta.scene.camera import Camera
+from veduta.scene.foreign import Foreign, parts_of
 from veduta.scene.graph import Graph
 from veduta.scene.lights import Light
 from veduta.scene.materials import BaseMaterial
@@ -52,7 +53,11 @@ class Node:
         return self._graph.shown(self._record)
 
     @geometry.setter
-    def geometry(self, value: Geometry | None) -> None:
+    def geometry(self, value: Geometry | Foreign | None) -> None:
+        if parts := None if isinstance(value, Geometry) else parts_of(value):
+            if len(parts) > 1 or parts[0].transform is not None:
+                raise ValueError(f"{checks.describe(value)} needs nodes of its own: pass it to scene.add")
+            value, self.material = parts[0].geometry, self.material or parts[0].material
         geometry = None if value is None else checks.instance("geometry", value, Geometry)
         self._graph.set_rig(self._record, None)
         self._graph.assign(self._record, "geometry", geometry)

@@ -15,6 +15,8 @@ from veduta.geometry.transforms import IDENTITY, Matrix
 from veduta.scene.animation.clips import Clip, ClipChoice, chosen_clips, renumbered_clip
 from veduta.scene.animation.rigs import renumbered_rig
 from veduta.scene.camera import Camera
+from veduta.scene.foreign import Foreign, parts_of
+from veduta.scene.foreign.part import Part
 from veduta.scene.framing import world_bounds
 from veduta.scene.graph import Graph
 from veduta.scene.lights import Environment, Light
@@ -142,7 +144,7 @@ class Scene:
 
     def add(
         self,
-        item: "Geometry | Light | Camera | Scene | None" = None,
+        item: "Geometry | Light | Camera | Scene | Foreign | None" = None,
         *,
         material: BaseMaterial | None = None,
         transform: ArrayLike | None = None,
@@ -153,11 +155,17 @@ class Scene:
 
         A Scene is copied in below the new node, with new ids, and its clips join this one's. `material`,
         if given, replaces all its materials; its `up`, `units`, `exposure` and `environment` stay behind.
+        The geometry of trimesh, Open3D or PyVista is copied too, with its colours and textures.
         """
         if item is not None and not isinstance(item, (Geometry, Light, Camera, Scene)):
-            raise TypeError(
-                f"item must be geometry, a light, a Camera, a Scene or None, got {checks.describe(item)}"
-            )
+            if (parts := parts_of(item)) is None:
+                raise TypeError(
+                    f"item must be geometry, a light, a Camera, a Scene or None, got {checks.describe(item)}"
+                )
+            if len(parts) == 1 and parts[0].transform is None:
+                item, material = parts[0].geometry, material or parts[0].material
+            else:
+                item = _scene_of(parts)
         inserted = item._graph.walk() if isinstance(item, Scene) else None
         record = self._graph.add(
             None if parent is None else record_of("parent", parent, self._graph).id,
@@ -252,16 +260,28 @@ class Scene:
         self._clips += tuple(renumbered_clip(clip, new_ids) for clip in clips)
 
 
-def as_scene(scene: Scene | Geometry) -> Scene:
-    """A scene as it is, or bare geometry as the only node of a new one."""
+def as_scene(scene: Scene | Geometry | Foreign) -> Scene:
+    """A scene as it is, or bare geometry, veduta's or another package's, in a new one."""
     if isinstance(scene, Scene):
         return scene
-    if not isinstance(scene, Geometry):
+    if (parts := [Part(scene)] if isinstance(scene, Geometry) else parts_of(scene)) is None:
         hint = "; read a file with vd.load" if isinstance(scene, str) or hasattr(scene, "__fspath__") else ""
         raise TypeError(f"scene must be a Scene or a Mesh, got {checks.describe(scene)}{hint}")
-    result = Scene()
-    result.add(scene)
-    return result
+    return _scene_of(parts)
+
+
+def as_mesh(name: str, mesh: Mesh | Foreign) -> Mesh:
+    """A mesh as it is, or the triangles of another package's object."""
+    if isinstance(mesh, Mesh) or (parts := parts_of(mesh)) is None:
+        return checks.instance(name, mesh, Mesh)
+    return _scene_of(parts).to_mesh()
+
+
+def _scene_of(parts: list[Part]) -> Scene:
+    scene = Scene()
+    for part in parts:
+        scene.add(part.geometry, material=part.material, transform=part.transform, name=part.name)
+    return scene
 
 
 def _carried(camera: Camera, world_from_node: Matrix) -> Camera:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from veduta import checks
 from veduta.geometry.immutable import Immutable
 from veduta.images import Image, Linear, read_image
+from veduta.scene.foreign import kinds_in
 
 Wrap = Literal["repeat", "clamp", "mirror"]
 Filter = Literal["linear", "nearest"]
@@ -89,9 +90,18 @@ def as_texture(name: str, value: TextureLike | None) -> Texture | None:
         raise type(error)(f"{name}: {error}") from None
 
 
+def from_top_left(uv: ArrayLike) -> NDArray[np.float64]:
+    """(..., 2) texture coordinates whose origin was the image's bottom left, as in OpenGL and OBJ."""
+    flipped = np.array(uv, np.float64)
+    flipped[..., 1] = 1 - flipped[..., 1]
+    return flipped
+
+
 def _as_image(value: Any) -> Image:
     if isinstance(value, Image):
         return value
+    if "Texture" in kinds_in("pyvista", value):
+        value = value.to_array()
     return read_image(value) if isinstance(value, str | bytes | os.PathLike) else Image(value)
 
 

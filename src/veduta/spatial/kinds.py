@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from veduta import checks
 from veduta.geometry import Lines, Mesh
 from veduta.geometry.local import MAX_FACES, local_points
+from veduta.scene.scene import as_mesh
 from veduta.simd import WIDTH
 from veduta.spatial import outlines, painting, partition
 from veduta.spatial.building import EMPTY
@@ -39,7 +40,7 @@ class Index(ABC):
 
     def stats(self, mesh: Mesh) -> IndexStats:
         """The size of this index of `mesh`."""
-        if len(checks.instance("mesh", mesh, Mesh).faces) == 0:
+        if (mesh := as_mesh("mesh", mesh)).is_empty:
             return IndexStats(0, 0, 0, 0, 0, 0)
         nodes, depth, held, size = self._measure(mesh)
         return IndexStats(nodes, len(held), depth, int(held.sum()), int(held.max()), size)
@@ -49,7 +50,8 @@ class Index(ABC):
         depth = (
             _DEEPER_THAN_ANY if depth is None else min(checks.integer("depth", depth, 0), _DEEPER_THAN_ANY)
         )
-        return self._outline(mesh, depth) if len(checks.instance("mesh", mesh, Mesh).faces) else Lines([], [])
+        mesh = as_mesh("mesh", mesh)
+        return Lines([], []) if mesh.is_empty else self._outline(mesh, depth)
 
     @abstractmethod
     def _measure(self, mesh: Mesh) -> tuple[int, int, NDArray[np.int32], int]:
@@ -131,7 +133,7 @@ class BSP(_Partition):
         `face_data["face_id"]` is the face that each came from. Faces without area are left out.
         """
         return painting.back_to_front(
-            checks.instance("mesh", mesh, Mesh), self._tree_of.leaf_size, checks.vector("eye", eye)
+            as_mesh("mesh", mesh), self._tree_of.leaf_size, checks.vector("eye", eye)
         )
 
     def _outline(self, mesh: Mesh, depth: int) -> Lines:

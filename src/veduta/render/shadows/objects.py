@@ -12,7 +12,7 @@ from veduta.render.shadows.lamps import Lamps, lamps_of
 from veduta.render.shadows.rims import is_closed, welded
 from veduta.scene import Camera, Node, Scene
 from veduta.scene.lights import Light
-from veduta.scene.scene import as_scene
+from veduta.scene.scene import as_mesh, as_scene
 
 
 class ShadowMap(NamedTuple):
@@ -45,7 +45,7 @@ def shadow_volume(mesh: Mesh, light: Light | Node, *, length: float | None = Non
     """
     from veduta.render.shadows.volumes import extrude
 
-    mesh, lamps = checks.instance("mesh", mesh, Mesh), _centre_of(light)
+    mesh, lamps = as_mesh("mesh", mesh), _centre_of(light)
     diagonal = math.dist(*mesh.bounds)
     length = 2 * diagonal if length is None else checks.number("length", length, positive=True)
     is_solid = is_closed(mesh) and mesh.volume > 0
