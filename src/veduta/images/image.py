@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from veduta.images.srgb import Linear
+from veduta.images.png import encode_png
+from veduta.images.srgb import Linear, linear_to_srgb
 
 if TYPE_CHECKING:
     import PIL.Image
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 MAX_IMAGE_SIDE = 16384
 _STRIP_PIXELS = 1 << 16
+_KEPT_FILES = {"jpg": b"\xff\xd8\xff", "png": b"\x89PNG"}
 
 # Resampling and colour conversion in float32 leave values a rounding error outside 0-1.
 _ROUNDING = 1e-4
@@ -27,9 +29,10 @@ class Image:
     uint16 spans 0-65535, other integers 0-255, and floats 0-1 unless they are marked linear.
     """
 
-    __slots__ = ("__weakref__", "_is_linear", "_pixels")
+    __slots__ = ("__weakref__", "_file", "_is_linear", "_pixels")
 
     def __init__(self, pixels: ArrayLike | Linear | PIL.Image.Image) -> None:
+        self._file: tuple[str, bytes] | None = None
         self._is_linear = isinstance(pixels, Linear)
         pillow = sys.modules.get("PIL.Image")  # a caller who has such an image has imported it
         if pillow is not None and isinstance(pixels, pillow.Image):
@@ -57,13 +60,41 @@ class Image:
         """(width, height) in pixels."""
         return self._pixels.shape[1], self._pixels.shape[0]
 
-    def __reduce__(self) -> tuple[type[Image], tuple[NDArray[Any] | Linear]]:
-        return Image, (Linear(self._pixels) if self._is_linear else self._pixels,)
+    def encoded(self) -> tuple[str, bytes]:
+        """("jpg" or "png", a file's contents): the very file that it was decoded from, if that was either.
+
+        Otherwise a PNG in sRGB, of 16 bits unless 8 lose nothing. Light brighter than white is clipped.
+        """
+        if self._file is not None:
+            return self._file
+        pixels = self._pixels
+        if self._is_linear or pixels.dtype.kind == "f":
+            values = (
+                np.clip(pixels, 0, 1) if pixels.dtype.kind == "f" else pixels / np.iinfo(pixels.dtype).max
+            )
+            if self._is_linear:
+                values[..., :3] = linear_to_srgb(values[..., :3])
+            pixels = np.rint(values * 65535).astype(np.uint16)
+            if not (pixels % 257).any():
+                pixels = (pixels // 257).astype(np.uint8)
+        return "png", encode_png(pixels)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        pixels = Linear(self._pixels) if self._is_linear else self._pixels
+        return Image, (pixels,), (None, {"_file": self._file})
 
     def __repr__(self) -> str:
         height, width, channels = self._pixels.shape
         encoding = "linear" if self._is_linear else "sRGB"
         return f"<Image {width}x{height}, {channels} channels of {self._pixels.dtype}, {encoding}>"
+
+
+def with_file(image: Image, data: bytes | memoryview) -> Image:
+    """An image just decoded from `data`, which it keeps for `encoded` if that is a JPEG or a PNG."""
+    for extension, start in _KEPT_FILES.items():
+        if data[: len(start)] == start:
+            image._file = extension, bytes(data)
+    return image
 
 
 def check_size(width: int, height: int) -> None:

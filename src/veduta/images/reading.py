@@ -5,7 +5,7 @@ import io
 from veduta.errors import FileError
 from veduta.files import FilePath, read_bytes
 from veduta.images import exr, hdr
-from veduta.images.image import Image
+from veduta.images.image import Image, with_file
 
 
 def read_image(source: FilePath | bytes | memoryview) -> Image:
@@ -43,7 +43,7 @@ def _decode_with_pillow(data: bytes | memoryview) -> Image | None:
 
     try:
         with PIL.Image.open(io.BytesIO(data), formats=_FORMATS) as decoded:
-            return Image(decoded)
+            return with_file(Image(decoded), data)
     except PIL.UnidentifiedImageError:
         return None
 
