@@ -13,6 +13,7 @@ from benchmarks.suites import (
     animation,
     bulk,
     deform,
+    files,
     indexes,
     layers,
     lights,
@@ -52,6 +53,8 @@ SUITES = {
     "indexes": indexes.run,
     "escapes": bulk.escapes,
     "bulk": bulk.memory,
+    "files": files.loading,
+    "growth": files.growth,
 }
 QUERY_SUITES = ["rays", "distance", "build", "one-ray", "indexes", "escapes", "bulk"]
 SCENE_SETS = {
