@@ -1,3 +1,4 @@
+import functools
 import pickle
 
 import numpy as np
@@ -48,3 +49,14 @@ def test_lines_never_change():
 def test_bad_lines(changes, message):
     with pytest.raises(ValueError, match=message):
         vd.Lines(**{"points": POINTS, "segments": SEGMENTS} | changes)
+
+
+@pytest.mark.parametrize("make", [vd.PointCloud, functools.partial(vd.Lines, segments=[(0, 1)])])
+def test_points_carry_named_arrays(make):
+    heat = np.array([3, 4], np.uint16)
+    geometry = make(np.eye(3)[:2], vertex_data={"heat": heat})
+    heat[0] = 0
+    kept = pickle.loads(pickle.dumps(geometry.transformed(vd.scaling(2)))).vertex_data["heat"]
+    assert (kept.tolist(), kept.dtype, kept.flags.writeable) == ([3, 4], np.uint16, False)
+    with pytest.raises(ValueError, match="must have 3 rows, one for each point"):
+        make(np.eye(3), vertex_data={"heat": heat})

@@ -66,13 +66,9 @@ class Elements:
         values = self._arrange("colors", values, (3, 4), type(value))
         return Linear(values) if is_linear else values
 
-    def vertex_data(self, data: Mapping[str, ArrayLike] | None) -> dict[str, NDArray[Any]]:
-        """Read-only copies of named arrays with a row for each vertex."""
-        return _named_arrays("vertex_data", data, self.vertex_count, "vertex")
-
     def face_data(self, data: Mapping[str, ArrayLike] | None) -> dict[str, NDArray[Any]]:
         """Read-only copies of named arrays given for each face, with a row for each triangle."""
-        arrays = _named_arrays("face_data", data, len(self.given), "face")
+        arrays = named_arrays("face_data", data, len(self.given), "face")
         return {key: checks.read_only(self._per_triangle(values)) for key, values in arrays.items()}
 
     def _arrange(self, name: str, values: NDArray[Any], widths: tuple[int, ...], mark: type) -> NDArray[Any]:
@@ -136,7 +132,8 @@ def _check_color_range(values: NDArray[Any], is_linear: bool) -> None:
         )
 
 
-def _named_arrays(name: str, data: object, count: int, element: str) -> dict[str, NDArray[Any]]:
+def named_arrays(name: str, data: object, count: int, element: str) -> dict[str, NDArray[Any]]:
+    """Read-only copies of named arrays with a row for each of `count` elements."""
     if data is None:
         return {}
     if not isinstance(data, Mapping):

@@ -1,5 +1,7 @@
 """`Geometry`: whatever a node can show."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,12 @@ class Geometry(Derivable):
     """The base of meshes, lines and point clouds."""
 
     colors: NDArray[Any] | Linear | None
+    _vertex_data: dict[str, NDArray[Any]]
+
+    @property
+    def vertex_data(self) -> Mapping[str, NDArray[Any]]:
+        """Named arrays of any dtype, with a row for each vertex or point."""
+        return MappingProxyType(self._vertex_data)
 
     @property
     def is_empty(self) -> bool:

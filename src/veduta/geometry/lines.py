@@ -1,5 +1,6 @@
 """`Lines`: immutable straight segments between points."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from veduta import checks
 from veduta.geometry import measures
+from veduta.geometry.attributes import named_arrays
 from veduta.geometry.base import Geometry
 from veduta.geometry.mesh import checked_points
 from veduta.geometry.points import MAX_PIXELS, checked_colors
@@ -22,6 +24,7 @@ class Lines(Geometry):
         segments: (S, 2) int32 indices of points.
         colors: (P, 3) or (P, 4), in the dtype given; sRGB unless wrapped by `linear`; or None.
         width: in pixels.
+        vertex_data: named arrays of any dtype, with a row for each point.
     """
 
     points: NDArray[Any]
@@ -36,6 +39,7 @@ class Lines(Geometry):
         *,
         colors: ArrayLike | Linear | None = None,
         width: float = 1.5,
+        vertex_data: Mapping[str, ArrayLike] | None = None,
     ) -> None:
         positions, ends = (
             checked_points("points", points, "P"),
@@ -49,6 +53,7 @@ class Lines(Geometry):
             segments=ends,
             colors=checked_colors(colors, len(positions)),
             width=checks.number("width", width, 0, MAX_PIXELS, positive=True),
+            _vertex_data=named_arrays("vertex_data", vertex_data, len(positions), "point"),
             _derived={},
         )
 
@@ -79,6 +84,7 @@ class Lines(Geometry):
             self.segments,
             colors=self.colors,
             width=self.width,
+            vertex_data=self.vertex_data,
         )
 
     def __repr__(self) -> str:

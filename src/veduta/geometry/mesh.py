@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from veduta import checks
 from veduta.geometry import measures
-from veduta.geometry.attributes import Attribute, Elements, linear_rgba
+from veduta.geometry.attributes import Attribute, Elements, linear_rgba, named_arrays
 from veduta.geometry.base import Geometry
 from veduta.geometry.polygons import Polygons, checked_faces
 from veduta.geometry.spheres import Sphere, sphere_around
@@ -52,7 +52,6 @@ class Mesh(Geometry):
     smooth: bool | float | None
     crease_angle: float
     _polygons: Polygons | None
-    _vertex_data: dict[str, NDArray[Any]]
     _face_data: dict[str, NDArray[Any]]
     # The first mesh of this one's family. It is None in that mesh itself, to avoid a cycle.
     _original: "Mesh | None"
@@ -90,7 +89,7 @@ class Mesh(Geometry):
             smooth=smooth,
             crease_angle=_crease_angle(smooth),
             _polygons=polygons,
-            _vertex_data=elements.vertex_data(vertex_data),
+            _vertex_data=named_arrays("vertex_data", vertex_data, len(points), "vertex"),
             _face_data=elements.face_data(face_data),
             _original=None,
             _derived={},
@@ -104,11 +103,6 @@ class Mesh(Geometry):
     def polygons(self) -> Polygons:
         """The faces as they were given, before triangulation."""
         return self.shared(_triangles_as_polygons) if self._polygons is None else self._polygons
-
-    @property
-    def vertex_data(self) -> Mapping[str, NDArray[Any]]:
-        """Named arrays of any dtype, with a row for each vertex."""
-        return MappingProxyType(self._vertex_data)
 
     @property
     def face_data(self) -> Mapping[str, NDArray[Any]]:

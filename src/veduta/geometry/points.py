@@ -1,5 +1,6 @@
 """`PointCloud`: immutable points, drawn as discs that face the camera."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from veduta import checks
 from veduta.geometry import measures
-from veduta.geometry.attributes import Elements
+from veduta.geometry.attributes import Elements, named_arrays
 from veduta.geometry.base import Geometry
 from veduta.geometry.mesh import checked_points
 from veduta.geometry.spheres import Sphere, sphere_around
@@ -29,6 +30,7 @@ class PointCloud(Geometry):
         normals: (P, 3) float32, of any length; or None. Points that have normals are lit.
         size: the diameter of every point, or (P,) float32 diameters.
         units: what `size` counts: "pixels", or "world" for the units of `points`.
+        vertex_data: named arrays of any dtype, with a row for each point.
     """
 
     points: NDArray[Any]
@@ -45,6 +47,7 @@ class PointCloud(Geometry):
         normals: ArrayLike | None = None,
         size: ArrayLike = 3.0,
         units: Units = "pixels",
+        vertex_data: Mapping[str, ArrayLike] | None = None,
     ) -> None:
         positions = checked_points("points", points, "P")
         count, units = len(positions), checks.choice("units", units, ("pixels", "world"))
@@ -54,6 +57,7 @@ class PointCloud(Geometry):
             normals=None if normals is None else checks.floats("normals", normals, (count, 3), np.float32),
             size=_checked_size(size, count, MAX_PIXELS if units == "pixels" else checks.MAX_MAGNITUDE),
             units=units,
+            _vertex_data=named_arrays("vertex_data", vertex_data, count, "point"),
             _derived={},
         )
 
@@ -79,7 +83,14 @@ class PointCloud(Geometry):
         normals = None if self.normals is None else unit_vectors(self.normals @ normal_matrix.T)
         stretch = float(np.linalg.norm(linear, axis=0).max()) if self.units == "world" else 1.0
         points, size = self.points @ linear.T + affine[:3, 3], self.size * stretch
-        return PointCloud(points, colors=self.colors, normals=normals, size=size, units=self.units)
+        return PointCloud(
+            points,
+            colors=self.colors,
+            normals=normals,
+            size=size,
+            units=self.units,
+            vertex_data=self.vertex_data,
+        )
 
     def __repr__(self) -> str:
         return f"<PointCloud: {len(self.points)} points>"
