@@ -10,6 +10,7 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
+from veduta.io.decimals import EXACT_POWER, power_of_ten, shifted
 from veduta.simd import Array, Byte, inlined, kernel, subroutine
 
 LF, CR, SPACE, PLUS, MINUS, POINT, ZERO, NINE, LOWER_E = b"\n\r +-.09e"
@@ -18,6 +19,8 @@ _NAN, _INFINITY = math.nan, math.inf
 
 # Another digit could overflow int64, and is past float64's precision anyway.
 _FULL_MANTISSA = 10**17
+_EXACT_MANTISSA = 2**53
+_LEAST_EXPONENT, _GREATEST_EXPONENT = -342, 308  # past these, no mantissa brings a number back into range
 
 #: What a scanning kernel returns when all went well; otherwise it returns where it stopped.
 SCANNED = -1
@@ -106,14 +109,17 @@ def read_integer(text: Array[Byte], at: int) -> tuple[int, int]:
 
 @inlined
 def _scaled(mantissa: int, exponent: int) -> float:
-    """Correctly rounded for up to 15 digits and powers to 10²², as both are then exact (Clinger, 1990)."""
-    power, square, rest = 1.0, 10.0, abs(exponent)
-    while rest and mantissa:
-        if rest & 1:
-            power *= square
-        square *= square
-        rest >>= 1
-    return mantissa / power if exponent < 0 else mantissa * power
+    """The float nearest to mantissa × 10^exponent."""
+    if mantissa <= _EXACT_MANTISSA and abs(exponent) <= EXACT_POWER:
+        # Both are exact, so the result is rounded only once (Clinger, 1990).
+        power = power_of_ten(abs(exponent))
+        return mantissa / power if exponent < 0 else mantissa * power
+    if mantissa == 0 or exponent < _LEAST_EXPONENT:
+        return 0.0
+    if exponent > _GREATEST_EXPONENT:
+        return _INFINITY
+    rounded = float(mantissa)
+    return shifted(rounded, float(mantissa - int(rounded)), exponent)[0]
 
 
 _NAN_KEY, _INF_KEY = key("nan"), key("inf")
