@@ -1,0 +1,5 @@
+"""3MF: a ZIP archive of XML models and their textures, for printing."""
+
+from veduta.io.threemf.writer import write
+
+__all__ = ["write"]
