@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from veduta.geometry import Lines, Mesh, PointCloud
 from veduta.images import linear
-from veduta.io.gltf.document import Document
-from veduta.io.gltf.record import Record
+from veduta.io.gltf.reading.document import Document
+from veduta.io.gltf.reading.record import Record
 from veduta.io.parts import used_vertices
 from veduta.scene import Morph
 

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.io.exposure import exposure_for_lights
-from veduta.io.gltf.animations import Placed, read_clips
-from veduta.io.gltf.document import Document
-from veduta.io.gltf.materials import read_materials
-from veduta.io.gltf.meshes import Part, read_meshes
-from veduta.io.gltf.optics import read_camera, read_light
-from veduta.io.gltf.record import Record
+from veduta.io.gltf.reading.animations import Placed, read_clips
+from veduta.io.gltf.reading.document import Document
+from veduta.io.gltf.reading.materials import read_materials
+from veduta.io.gltf.reading.meshes import Part, read_meshes
+from veduta.io.gltf.reading.optics import read_camera, read_light
+from veduta.io.gltf.reading.record import Record
 from veduta.io.source import Source
 from veduta.scene import Node, Scene, Skin
 

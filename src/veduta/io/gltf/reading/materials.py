@@ -9,8 +9,8 @@ from veduta import checks
 from veduta.errors import FileError
 from veduta.images import Image, read_image
 from veduta.images.threads import map_in_threads
-from veduta.io.gltf.document import Document, uri_target
-from veduta.io.gltf.record import Record
+from veduta.io.gltf.reading.document import Document, uri_target
+from veduta.io.gltf.reading.record import Record
 from veduta.scene import Material, Texture
 from veduta.scene.textures import FILE_ANISOTROPY
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from veduta.io.gltf.document import Document
-from veduta.io.gltf.record import Record
+from veduta.io.gltf.reading.document import Document
+from veduta.io.gltf.reading.record import Record
 from veduta.scene import Camera, DirectionalLight, Light, PointLight, SpotLight
 
 # glTF gives a camera a shape but no size in pixels.

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from veduta.errors import FileError
 from veduta.files import read_bytes
-from veduta.io.gltf.record import Record
+from veduta.io.gltf.reading.record import Record
 from veduta.io.source import Source
 
 _GLB_HEADER = struct.Struct("<4sII")  # magic, version, length of the file

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from veduta.io.gltf.document import Document
-from veduta.io.gltf.record import Record
+from veduta.io.gltf.reading.document import Document
+from veduta.io.gltf.reading.record import Record
 from veduta.scene import Clip, Node, Track
 
 _INTERPOLATIONS = {"STEP": "step", "LINEAR": "linear", "CUBICSPLINE": "cubic"}

@@ -1,0 +1,1 @@
+"""From a `Scene` to a GLB file that Khronos's validator accepts. `scenes.write` is the way in."""

@@ -1,0 +1,142 @@
+"""The hierarchy: a glTF node for each of the scene's, and unnamed ones for what a single node cannot say."""
+
+import functools
+
+import numpy as np
+from numpy.typing import NDArray
+
+from veduta.geometry.transforms import IDENTITY, Matrix, translation
+from veduta.io.gltf.writing.animations import moved_nodes
+from veduta.io.gltf.writing.builder import Builder, Json, present
+from veduta.io.gltf.writing.meshes import Meshes
+from veduta.io.gltf.writing.optics import camera_fields, light_fields, light_pose
+from veduta.io.gltf.writing.placing import Point, steps_of, trs_fields
+from veduta.io.gltf.writing.skins import Influences, write_skin
+from veduta.scene import Node, Scene
+from veduta.scene.animation.trs import trs_of
+
+# Matrices that were once float32 have this much shear. It is dropped, unless that would move far things.
+_ROUNDING, _NEAR = 1e-6, 1e3
+
+
+class Hierarchy:
+    """Writes a scene's nodes, with all that they carry.
+
+    Attributes:
+        tops: the glTF nodes that have no parent.
+        index_of: the glTF node for each id.
+        morphed: for each id that has morph targets, the glTF node that shows them.
+        moved: as `moved_nodes` gives it.
+    """
+
+    def __init__(self, builder: Builder, scene: Scene) -> None:
+        self._builder, self._meshes = builder, Meshes(builder)
+        self._influences = functools.cache(Influences)
+        self._skinned: list[tuple[int, Influences, Point | None]] = []
+        self._lights: list[Json] = []
+        self.tops: list[int] = []
+        self.index_of: dict[int, int] = {}
+        self.morphed: dict[int, int] = {}
+        self.moved = moved_nodes(scene)
+        nodes = scene.nodes
+        self._joints = {joint for node in nodes if node.skin for joint in node.skin.joints}
+        self._tolerance = max(_ROUNDING * _NEAR / max(_reach(nodes), _NEAR), 1e-14)
+        # The joints of a skin must have a root in common.
+        root = self._add(None, {}) if _has_scattered_joints(nodes) else None
+        for node in nodes:
+            self._write(node, root if (parent := node.parent) is None else self.index_of[parent.id])
+        for owner, skin, origin in self._skinned:
+            index = write_skin(builder, skin, origin, owner, self.index_of, lambda node: self._add(node, {}))
+            builder.root["nodes"][owner]["skin"] = index
+        if self._lights:
+            builder.extend(builder.root, "KHR_lights_punctual", {"lights": self._lights})
+
+    def _write(self, node: Node, parent: int | None) -> None:
+        fields, contents = present(name=node.name), self._contents(node)
+        if not node.visible:
+            self._builder.extend(fields, "KHR_node_visibility", {"visible": False})
+        matrix, trs = node.transform, np.concatenate(node.trs)
+        # A node on which nothing else depends can itself move to where its light, camera or mesh is.
+        is_free = not (node.children or node.id in self.moved or node.id in self._joints)
+        if is_free and len(contents) == 1 and (pose := contents[0][0]) is not None:
+            matrix, contents = matrix @ pose, [(None, contents[0][1])]
+            trs = trs_of(matrix)
+        steps = steps_of(matrix, trs, self._tolerance)
+        if node.id in self.moved:
+            steps = self._steps_when_moved(trs, self.moved[node.id], has_shear=len(steps) > 1)
+        for step in steps[:-1]:
+            parent = self._add(parent, trs_fields(step))
+        fields |= trs_fields(steps[-1])
+        index = self.index_of[node.id] = self._add(parent, fields)
+        for pose, content in contents:
+            holder = index if pose is None else self._add(index, trs_fields(trs_of(pose)))
+            self._hold(holder, content)
+            if "weights" in content:
+                self.morphed[node.id] = holder
+            if "skin" in content:
+                self._skinned.append((holder, *content["skin"]))
+
+    def _steps_when_moved(
+        self, trs: NDArray[np.float64], origin: Point | None, *, has_shear: bool
+    ) -> list[NDArray[np.float64]]:
+        if has_shear:
+            self._builder.target.leave_out("the shear of animated nodes at rest")
+        if origin is None:
+            return [trs]
+        return [trs_of(translation(origin)), np.concatenate([trs[:3] - origin, trs[3:]])]
+
+    def _contents(self, node: Node) -> list[tuple[Matrix | None, Json]]:
+        """The things that a node carries, each with its pose there; None for the identity."""
+        contents: list[tuple[Matrix, Json]] = []
+        if (geometry := node.base_geometry) and not geometry.is_empty:
+            morph = node.morph if node.morph and len(node.morph.positions) else None
+            skin = node.skin and self._influences(node.skin)
+            mesh, origin = self._meshes.show(geometry, node.material, morph, skin)
+            content = present(
+                mesh=mesh,
+                weights=None if node.weights is None else node.weights.tolist(),
+                skin=skin and (skin, origin),
+            )
+            contents.append((IDENTITY if skin or origin is None else translation(origin), content))
+        if camera := node.camera:
+            contents.append((camera.pose, {"camera": self._builder.share("cameras", camera_fields(camera))}))
+        if light := node.light:
+            contents.append((light_pose(light), {"light": len(self._lights)}))
+            self._lights.append(light_fields(light))
+        return [(None if np.array_equal(pose, IDENTITY) else pose, content) for pose, content in contents]
+
+    def _hold(self, holder: int, content: Json) -> None:
+        fields = self._builder.root["nodes"][holder]
+        if "light" in content:
+            self._builder.extend(fields, "KHR_lights_punctual", content)
+        else:
+            fields |= {key: value for key, value in content.items() if key != "skin"}
+
+    def _add(self, parent: int | None, fields: Json) -> int:
+        index = self._builder.add("nodes", fields)
+        siblings = (
+            self.tops if parent is None else self._builder.root["nodes"][parent].setdefault("children", [])
+        )
+        siblings.append(index)
+        return index
+
+
+def _reach(nodes: list[Node]) -> float:
+    """The largest coordinate that a transform may be applied to, roughly."""
+    shapes = {geometry for node in nodes if (geometry := node.base_geometry)}
+    points = [*(node.transform[:3, 3] for node in nodes), *(end for each in shapes for end in each.bounds)]
+    return float(np.abs(points).max(initial=0))
+
+
+def _has_scattered_joints(nodes: list[Node]) -> bool:
+    """Whether some skin draws on more than one of the scene's trees."""
+    if not (skinned := [(node.id, skin) for node in nodes if (skin := node.skin)]):
+        return False
+    top: dict[int, int] = {}
+    for node in nodes:
+        top[node.id] = top[parent.id] if (parent := node.parent) else node.id
+    for owner, skin in skinned:
+        trees = {top.get(joint, top[owner]) for joint in skin.joints}
+        if len(trees if skin.weights.any(axis=1).all() else trees | {top[owner]}) > 1:
+            return True
+    return False
