@@ -5,8 +5,20 @@ from veduta.scene.scene import UNITS
 _SCHEMAS = "http://schemas.microsoft.com/3dmanufacturing"
 
 CORE = f"{_SCHEMAS}/core/2015/02"
+DRAFT_CORE = f"{_SCHEMAS}/2013/01"
 MATERIALS = f"{_SCHEMAS}/material/2015/02"
 PRODUCTION = f"{_SCHEMAS}/production/2015/06"
+RELATIONSHIPS = "http://schemas.openxmlformats.org/package/2006/relationships"
+CONTENT_TYPES = "http://schemas.openxmlformats.org/package/2006/content-types"
+
+#: Extensions that a file may require. Slices and sets of triangles only add to meshes that are whole.
+READ_EXTENSIONS = {
+    CORE,
+    MATERIALS,
+    PRODUCTION,
+    f"{_SCHEMAS}/slice/2015/07",
+    f"{_SCHEMAS}/trianglesets/2021/07",
+}
 
 MODEL_RELATIONSHIP = f"{_SCHEMAS}/2013/01/3dmodel"
 TEXTURE_RELATIONSHIP = f"{_SCHEMAS}/2013/01/3dtexture"

@@ -4,22 +4,24 @@ import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
 from veduta.geometry.welding import weld
-from veduta.images import Image, linear_to_srgb
+from veduta.images import Image
+from veduta.io.gltf.writing.equivalents import Equivalents
 from veduta.io.printing import print_rows
 from veduta.io.target import Target
+from veduta.io.threemf.colors import rgba_bytes
 from veduta.io.threemf.markup import empty, start
 from veduta.io.threemf.names import TILE_STYLES
-from veduta.scene import Material, Phong, Texture
+from veduta.scene import Material, Texture
 from veduta.scene.colors import RGBA
-from veduta.scene.materials import LIGHT_GREY, WHITE, BaseMaterial
+from veduta.scene.materials import WHITE, BaseMaterial
 
 _ALPHA = "the alpha of vertex colours and textures"
-_KEPT = {"base_color", "base_color_texture", "diffuse", "diffuse_texture", "alpha_mode", "name"}
-_DERIVED = {"has_base_color", "_arguments"}
+_KEPT = {"base_color", "has_base_color", "base_color_texture", "alpha_mode", "name", "_arguments"}
+_NOT_KEPT = {name: default for name, default in vars(Material()).items() if name not in _KEPT}
 
 
 class Paint(NamedTuple):
@@ -35,21 +37,24 @@ class Painter:
     def __init__(self, target: Target, ids: "itertools.count[int]") -> None:
         self.xml: list[bytes] = []
         self.files: dict[Image, tuple[str, bytes]] = {}
-        self._target, self._ids = target, ids
-        self._bases: dict[BaseMaterial | None, int] = {}
+        self._target, self._ids, self._equivalents = target, ids, Equivalents(target)
+        self._bases: dict[Material, int] = {}
         self._textures: dict[Texture, int] = {}
 
-    def paint(self, mesh: Mesh, material: BaseMaterial | None) -> Paint:
+    def paint(self, mesh: Mesh, given: BaseMaterial | None) -> Paint:
         """The group that gives a mesh its look."""
+        shown, material = self._equivalents.of(mesh, given)
+        assert isinstance(shown, Mesh)
+        mesh = shown
         color, texture = self._look(material)
         uv = None if texture is None else (mesh.uv, mesh.uv1)[texture.uv_set]
         if texture is not None and uv is None:
             self._target.leave_out("textures on meshes without UVs")
-        tint = np.array(color if material and material.has_base_color else WHITE)
+        tint = np.array(color if material.has_base_color else WHITE)
         colors = None if mesh.linear_colors is None else mesh.linear_colors * tint.astype(np.float32)
         if texture is None or uv is None:
             return self._base(material, color) if colors is None else self._colored(mesh, colors)
-        if material and material.alpha_mode != "opaque":
+        if material.alpha_mode != "opaque":
             self._target.leave_out(_ALPHA)
         textured = self._textured(mesh, texture, uv)
         if colors is None and (tint[:3] == 1).all():
@@ -57,32 +62,24 @@ class Painter:
         colors = np.broadcast_to(tint, (len(mesh.vertices), 4)) if colors is None else colors
         return self._multiplied(self._colored(mesh, colors), textured)
 
-    def _look(self, material: BaseMaterial | None) -> tuple[RGBA, Texture | None]:
-        if isinstance(material, Material):
-            color, texture = material.base_color, material.base_color_texture
-        elif isinstance(material, Phong):
-            color, texture = material.diffuse, material.diffuse_texture
-        else:
-            if material is not None:
-                self._target.leave_out("shaders")
-            return LIGHT_GREY, None
-        defaults = vars(type(material)())
-        if any(vars(material)[name] != defaults[name] for name in defaults.keys() - _KEPT - _DERIVED):
+    def _look(self, material: Material) -> tuple[RGBA, Texture | None]:
+        if any(getattr(material, name) != default for name, default in _NOT_KEPT.items()):
             self._target.leave_out("material properties other than colour")
-        return (*color[:3], color[3] if material.alpha_mode == "blend" else 1), texture
+        red, green, blue, alpha = material.base_color
+        return (red, green, blue, alpha if material.alpha_mode == "blend" else 1), material.base_color_texture
 
-    def _base(self, material: BaseMaterial | None, color: RGBA) -> Paint:
+    def _base(self, material: Material, color: RGBA) -> Paint:
         if material not in self._bases:
             self._bases[material] = id = next(self._ids)
-            encoded = _encoded(color)
+            encoded = rgba_bytes(color)
             encoded[3] = max(encoded[3], 1)  # some exporters write 0 for opaque, so readers take it so
-            name = (material and material.name) or f"material {len(self._bases)}"
+            name = material.name or f"material {len(self._bases)}"
             base = empty("base", name=name, displaycolor="#" + encoded.tobytes().hex().upper())
             self.xml += start("basematerials", id=id), base, b"</basematerials>\n"
         return Paint(self._bases[material])
 
     def _colored(self, mesh: Mesh, colors: NDArray[Any]) -> Paint:
-        encoded = _encoded(colors)
+        encoded = rgba_bytes(colors)
         if (encoded[..., 3] < 255).any():
             self._target.leave_out(_ALPHA)
         encoded[..., 3] = 255
@@ -133,13 +130,6 @@ class Painter:
             b"</m:multiproperties>\n",
         )
         return Paint(id, corners.reshape(-1, 3))
-
-
-def _encoded(colors: ArrayLike) -> NDArray[np.uint8]:
-    """Linear RGBA as sRGB bytes."""
-    values = np.clip(colors, 0, 1)
-    values[..., :3] = linear_to_srgb(values[..., :3])
-    return np.ascontiguousarray(np.rint(255 * values), np.uint8)
 
 
 def _indexed(mesh: Mesh, values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:

@@ -1,5 +1,6 @@
 """From a `Scene` to a 3MF archive."""
 
+import functools
 import itertools
 import math
 import zipfile
@@ -20,7 +21,6 @@ from veduta.io.threemf.solids import are_one_solid, sewn
 from veduta.scene import Node, Scene
 from veduta.scene.materials import BaseMaterial
 
-_PACKAGE = "http://schemas.openxmlformats.org/package/2006"
 _CONTENT_TYPES = {
     "rels": "application/vnd.openxmlformats-package.relationships+xml",
     "model": "application/vnd.ms-package.3dmanufacturing-3dmodel+xml",
@@ -89,6 +89,7 @@ class _Objects:
         self.xml: list[bytes] = []
         self._target, self._ids = target, itertools.count(1)
         self.painter = Painter(target, self._ids)
+        self._are_one_solid = functools.cache(are_one_solid)
         self._meshes: dict[tuple[tuple[Piece, ...], bool], tuple[int | None, str | None]] = {}
 
     def add_scene(self, scene: Scene) -> list[_Use]:
@@ -107,7 +108,7 @@ class _Objects:
             if node.parent in sewn_up:
                 continue
             pieces[node] = _pieces([node])
-            if _is_split_solid(node):
+            if self._is_split_solid(node):
                 pieces[node] = _pieces(node.children)
                 sewn_up.add(node)
             if node.parent in opened and node.name is None and not pieces[node]:
@@ -123,6 +124,18 @@ class _Objects:
             uses[node] = [_Use(id, outer @ node.transform @ inner @ transform) for id, transform in below]
         return [use for top in uses.values() for use in top]
 
+    def _is_split_solid(self, node: Node) -> bool:
+        """Whether a group holds just the pieces of one closed surface, which must be one object to print."""
+        children = node.children
+        return (
+            node.geometry is None
+            and 1 < len(children) == len(pieces := _pieces(children))
+            and all(
+                each.visible and not each.children and (each.transform == IDENTITY).all() for each in children
+            )
+            and self._are_one_solid(tuple(mesh for mesh, _ in pieces))
+        )
+
     def _report_losses(self, node: Node) -> None:
         geometry = node.geometry
         features = {
@@ -130,7 +143,7 @@ class _Objects:
             "cameras": node.camera,
             "skins and morph targets": node.skin or node.morph,
             "points and lines": geometry is not None and not isinstance(geometry, Mesh),
-            "vertex and face data": isinstance(geometry, Mesh)
+            "vertex_data and face_data": isinstance(geometry, Mesh)
             and (geometry.vertex_data or geometry.face_data),
         }
         for feature, is_present in features.items():
@@ -194,19 +207,6 @@ def _pieces(nodes: Iterable[Node]) -> tuple[Piece, ...]:
     )
 
 
-def _is_split_solid(node: Node) -> bool:
-    """Whether a group holds just the pieces of one closed surface, which must be one object to print."""
-    children = node.children
-    return (
-        node.geometry is None
-        and 1 < len(children) == len(pieces := _pieces(children))
-        and all(
-            each.visible and not each.children and (each.transform == IDENTITY).all() for each in children
-        )
-        and are_one_solid([mesh for mesh, _ in pieces])
-    )
-
-
 def _children_first(depth_first: Iterable[Node]) -> Iterator[Node]:
     """The same nodes with each parent after its children, and siblings still in order."""
     above: list[Node] = []
@@ -235,12 +235,12 @@ def _reference(tag: str, use: _Use) -> bytes:
 
 def _content_types() -> list[bytes]:
     types = (empty("Default", Extension=key, ContentType=value) for key, value in _CONTENT_TYPES.items())
-    return [DECLARATION, start("Types", xmlns=f"{_PACKAGE}/content-types"), *types, b"</Types>\n"]
+    return [DECLARATION, start("Types", xmlns=names.CONTENT_TYPES), *types, b"</Types>\n"]
 
 
 def _relationships(kind: str, paths: Iterable[str]) -> list[bytes]:
     links = (
         empty("Relationship", Id=f"rel{i}", Type=kind, Target=f"/{path}") for i, path in enumerate(paths)
     )
-    root = start("Relationships", xmlns=f"{_PACKAGE}/relationships")
+    root = start("Relationships", xmlns=names.RELATIONSHIPS)
     return [DECLARATION, root, *links, b"</Relationships>\n"]
