@@ -51,3 +51,32 @@ def test_unusual_files(load, contents, triangles):
 def test_a_damaged_file_is_refused(load, contents, message):
     with pytest.raises(vd.FileError, match=f"a.stl: .*{message}"):
         load("a.stl", contents)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("my vertex", "a\0\0\0"), ("endsolid", "END SOLID"), ("endloop", "end loop")]
+)
+def test_habits_of_text_exporters(load, old, new):
+    assert only_mesh(load("a.stl", text_stl(CUBE).replace(old, new))).volume == 8
+
+
+def test_many_triangles_are_written_with_their_normals_and_come_back(tmp_path):
+    corners = np.random.default_rng(0).normal(size=(40_000, 3, 3)).astype(np.float32)
+    vd.save(vd.Mesh(corners.reshape(-1, 3), np.arange(120_000).reshape(-1, 3)), tmp_path / "a.stl")
+    data = (tmp_path / "a.stl").read_bytes()
+    normals = np.frombuffer(data, "(4,3)<f4,<u2", offset=84)["f0"][:, 0]
+    areas = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    np.testing.assert_allclose(normals, areas / np.linalg.norm(areas, axis=1, keepdims=True), atol=1e-3)
+    mesh = only_mesh(vd.load(data))
+    assert np.array_equal(mesh.vertices[mesh.faces], corners) and not data.startswith(b"solid")
+
+
+def test_writing_says_what_is_lost(tmp_path):
+    scene = vd.Scene()
+    scene.add(
+        vd.Mesh(CUBE_VERTICES, CUBE_FACES, colors=np.ones((8, 3))),
+        transform=vd.translation((4e6 + 0.1, 0, 0)),
+    )
+    scene.add(vd.PointCloud(CUBE_VERTICES))
+    with pytest.warns(vd.FileWarning, match="vertex colours, the precision.*points and lines"):
+        vd.save(scene, tmp_path / "a.stl")

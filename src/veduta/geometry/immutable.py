@@ -8,6 +8,13 @@ import numpy as np
 T = TypeVar("T")
 
 
+class Unshared(np.ndarray[Any, Any]):
+    """`array.view(Unshared)` marks vertices or faces that nothing else will write to.
+
+    A geometry checks them as usual, but keeps them rather than copy them. For veduta's own readers.
+    """
+
+
 class Immutable:
     """Refuses assignment, and compares and hashes by identity. Subclasses fill `vars(self)` once."""
 

@@ -12,6 +12,7 @@ from veduta import checks
 from veduta.geometry import measures
 from veduta.geometry.attributes import Attribute, Elements, linear_rgba, named_arrays
 from veduta.geometry.base import Geometry
+from veduta.geometry.immutable import Unshared
 from veduta.geometry.polygons import Polygons, checked_faces
 from veduta.geometry.spheres import Sphere, sphere_around
 from veduta.geometry.transforms import normal_transform, unit_vectors
@@ -187,7 +188,8 @@ def checked_points(name: str, value: ArrayLike, count: int | str) -> NDArray[Any
     values = checks.array(name, value, (count, 3))
     is_single = values.dtype.kind == "f" and values.itemsize == 4
     # Checking the copy is faster than checking a strided input, and leaves it no time to change.
-    points = np.array(values, np.float32 if is_single else np.float64, order="C")
+    copy = None if isinstance(value, Unshared) else True
+    points = np.array(values, np.float32 if is_single else np.float64, order="C", copy=copy)
     checks.finite(name, points)
     return checks.read_only(points)
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from veduta import checks
-from veduta.geometry.immutable import Immutable
+from veduta.geometry.immutable import Immutable, Unshared
 
 
 class Polygons(Immutable):
@@ -63,6 +63,10 @@ class Polygons(Immutable):
 
 def checked_faces(faces: Any, vertex_count: int) -> NDArray[np.int32] | Polygons:
     """Faces in any spelling, range-checked: an (F, 3) array if all are triangles, or else Polygons."""
+    if isinstance(faces, Unshared) and faces.dtype == np.int32 and faces.shape[1:] == (3,):
+        triangles = np.ascontiguousarray(faces)
+        if triangles.view(np.uint32).max(initial=0) < vertex_count:  # negative ones are large, seen so
+            return checks.read_only(triangles)
     if not isinstance(faces, Polygons) and _is_ragged(faces):
         faces = Polygons(list(chain.from_iterable(faces)), [len(face) for face in faces])
     is_flat = isinstance(faces, Polygons)

@@ -1,11 +1,18 @@
-"""STL, binary or text. It has no indices, so equal corners are welded; its stored normals are ignored."""
+"""STL, binary or text. It has no indices, so equal corners are welded; its stored normals are not read."""
+
+import re
 
 import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
+from veduta.geometry.immutable import Unshared
+from veduta.geometry.transforms import unit_vectors
 from veduta.geometry.welding import weld
+from veduta.io.flattening import placed, shown
 from veduta.io.source import Source
+from veduta.io.strided import packed
+from veduta.io.target import Target
 from veduta.io.text import (
     SCANNED,
     as_text,
@@ -21,9 +28,15 @@ from veduta.scene import Scene
 from veduta.simd import Array, Byte, kernel
 
 _HEADER_SIZE = 84  # 80 free bytes, then the number of facets
-_BINARY_FACET = np.dtype([("normal", "V12"), ("corners", "V36"), ("attribute", "V2")])
+_BINARY_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", 9), ("attribute", "<u2")])
+_TITLE = b"Binary STL, written by veduta".ljust(_HEADER_SIZE - 4, b"\0")
+_BATCH = 1 << 14  # facets written at a time, so that they are filled in cache
+# Of a mesh's size. Rounding to float32 costs this much some thousands of sizes from the origin.
+_NOTICEABLE = 1e-4
 
-_SOLID, _END_SOLID, _VERTEX, _END_LOOP = map(key, ("solid", "endsolid", "vertex", "endloop"))
+_TEXT_START = re.compile(rb"(?is)\s*solid\b.{0,256}?\sfacet\s+normal\s.{0,256}?\svertex\s")
+_SOLID, _END_SOLID, _VERTEX = map(key, ("solid", "endsolid", "vertex"))
+_END, _LOOP, _END_LOOP = map(key, ("end", "loop", "endloop"))
 _SHORTEST_VERTEX = len("vertex 0 0 0")
 
 
@@ -31,15 +44,52 @@ def read(source: Source) -> Scene:
     """One mesh, with Z up."""
     data = source.data
     # Binary files often begin with "solid" too. But text has no null in the bytes where they keep their
-    # count, which would otherwise mean over 16 million facets.
+    # count, which would otherwise mean over 16 million facets; unless it pads its name with nulls.
     declared = int.from_bytes(data[_HEADER_SIZE - 4 : _HEADER_SIZE], "little")
     size = _HEADER_SIZE + declared * _BINARY_FACET.itemsize
-    is_binary = b"\0" in data[:_HEADER_SIZE] or len(data) == size
+    is_binary = len(data) == size or (b"\0" in data[:_HEADER_SIZE] and not _TEXT_START.match(data))
     corners = _binary_corners(data, declared, size) if is_binary else _text_corners(as_text(data))
     scene = Scene(up="z")
     vertices, indices = weld(corners)
-    scene.add(Mesh(vertices, indices.reshape(-1, 3)), name=source.name)
+    scene.add(Mesh(vertices, indices.reshape(-1, 3).view(Unshared)), name=source.name)
     return scene
+
+
+def write(scene: Scene, target: Target) -> None:
+    """Every triangle that the scene shows, in world space, in binary."""
+    meshes = []
+    for node, transform in shown(scene, target):
+        if isinstance(node.geometry, Mesh):
+            meshes.append(placed(node.geometry, transform))
+            _report_losses(meshes[-1], node.material is not None, target)
+        else:
+            target.leave_out("points and lines")
+    if not meshes:
+        raise ValueError("STL holds only triangles, and the scene shows none")
+    target.file.write(_TITLE + sum(len(mesh.faces) for mesh in meshes).to_bytes(4, "little"))
+    for mesh in meshes:
+        for start in range(0, len(mesh.faces), _BATCH):
+            corners = mesh.vertices.take(mesh.faces[start : start + _BATCH], axis=0)
+            a, b, c = corners.astype(np.float64, copy=False).swapaxes(0, 1)
+            facets = np.zeros(len(corners), _BINARY_FACET)
+            facets["normal"], facets["corners"] = unit_vectors(np.cross(b - a, c - a)), corners.reshape(-1, 9)
+            target.file.write(facets.view(np.uint8).data)
+
+
+def _report_losses(mesh: Mesh, has_material: bool, target: Target) -> None:
+    rounding = np.abs(mesh.vertices.astype(np.float32) - mesh.vertices).max()
+    for feature, is_present in {
+        "materials": has_material,
+        "vertex colours": mesh.colors is not None,
+        "UVs": mesh.uv is not None or mesh.uv1 is not None,
+        "vertex normals": mesh.normals is not None,
+        "polygons (cut into triangles)": len(mesh.polygons) < len(mesh.faces),
+        "vertex_data and face_data": mesh.vertex_data or mesh.face_data,
+        "the precision of coordinates so far from the origin": rounding
+        and rounding > _NOTICEABLE * np.ptp(mesh.bounds, axis=0).max(),
+    }.items():
+        if is_present:
+            target.leave_out(feature)
 
 
 def _binary_corners(data: bytes, facets: int, size: int) -> NDArray[np.float32]:
@@ -49,8 +99,7 @@ def _binary_corners(data: bytes, facets: int, size: int) -> NDArray[np.float32]:
         )
     if len(data[size:].strip(b"\0")) >= _BINARY_FACET.itemsize:  # less than that is an exporter's padding
         raise ValueError(f"it holds more than the {facets} triangles that its header declares")
-    packed = np.frombuffer(data, _BINARY_FACET, facets, _HEADER_SIZE)["corners"].copy()
-    return packed.view("<f4").reshape(-1, 3)
+    return packed(np.frombuffer(data, _BINARY_FACET, facets, _HEADER_SIZE)["corners"]).reshape(-1, 3)
 
 
 def _text_corners(text: NDArray[np.uint8]) -> NDArray[np.float64]:
@@ -67,7 +116,7 @@ def _text_corners(text: NDArray[np.uint8]) -> NDArray[np.float64]:
 @kernel
 def _scan_text(text: Array[Byte], corners: Array[float], found: Array[int]) -> int:
     """Fill `corners`, and put their number in `found`. A file may hold several solids."""
-    count, in_loop, is_closed = 0, 0, False
+    count, in_loop, is_closed, last = 0, 0, False, 0
     start = next_word(text, 0)
     while start < len(text):
         word, at = read_word(text, start)
@@ -79,15 +128,15 @@ def _scan_text(text: Array[Byte], corners: Array[float], found: Array[int]) -> i
                     return start
                 corners[3 * count + axis] = value
             count, in_loop, is_closed = count + 1, in_loop + 1, False
-        elif word == _END_LOOP:
+        elif (word == _END_LOOP) | ((last == _END) & (word == _LOOP)):
             if in_loop != 3:
                 return start
             in_loop = 0
         elif (word == _SOLID) | (word == _END_SOLID):
             if in_loop:
                 return start
-            is_closed = word == _END_SOLID
+            is_closed = (word == _END_SOLID) | (last == _END)
             at = line_end(text, at)  # its name may be any words at all
-        start = next_word(text, at)
+        start, last = next_word(text, at), word
     found[0] = count
     return SCANNED if is_closed else len(text)

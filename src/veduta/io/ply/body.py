@@ -1,152 +1,217 @@
 """The PLY body, as columns. A text body is parsed into float64 and then read like a binary one."""
 
-import struct
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from veduta.io.indexed import Lists, runs
 from veduta.io.ply.header import Element, Header, Property
-from veduta.io.text import parse_numbers
+from veduta.io.rows import Rows, read_rows
+from veduta.io.strided import packed
+from veduta.simd import Array, Byte, inlined, kernel
+
+#: An element's properties. Those that are not lists may be views of the file, in its byte order.
+Table = dict[str, NDArray[Any] | Lists]
+Bytes = NDArray[np.uint8]
 
 _FLOAT64 = np.dtype(np.float64)
-_STRUCT_CODES = dict(
-    zip(["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"], "bBhHiIqQfd", strict=True)
-)
-
-
-class Column(NamedTuple):
-    """A property's values. Those of a list lie end to end, with `lengths[i]` of them in row i."""
-
-    values: NDArray[Any]
-    lengths: NDArray[Any] | None = None
-
-
-Table = dict[str, Column]
+_NO_NUMBERS = np.empty(0)
 
 
 def read_tables(data: bytes, header: Header) -> dict[str, Table]:
-    """Every element's columns, by name. Raises `ValueError`."""
-    body = memoryview(data)[header.size :]
+    """The columns of every element that has any, by name. Raises `ValueError`."""
+    whole = np.frombuffer(data, np.uint8)
+    elements = [element for element in header.elements if element.rows and element.properties]
+    _check_room(elements, len(data) - header.size, header.is_text)
     if header.is_text:
-        body = parse_numbers(data, header.size).view(np.uint8).data
-    tables = {}
-    for element in header.elements:
-        if element.rows and element.properties:
-            stored = _as_float64(element) if header.is_text else element
-            table, size = _read_even_rows(body, stored) or _read_uneven_rows(body, stored)
-            tables[element.name] = _as_declared(table, element) if header.is_text else table
-            body = body[size:]
-    # Binary writers may add a final line break or padding; anything else means that a count is wrong.
-    if body and (header.is_text or bytes(body).strip(b"\0\r\n\t ")):
-        raise ValueError("it holds more data than its header declares")
+        return _text_tables(read_rows(whole, header.size), elements)
+    tables, body = {}, whole[header.size :]
+    for element in elements:
+        tables[element.name], size = _read_table(body, element)
+        body = body[size:]
+    # Writers may add a final line break or padding; anything else means that a count is wrong.
+    if body.tobytes().strip(b"\0\r\n\t "):
+        raise ValueError(f"it holds more data than its header declares, from byte {len(data) - len(body)}")
     return tables
 
 
-def _read_even_rows(body: memoryview, element: Element) -> tuple[Table, int] | None:
-    """The table and its size in bytes, if every row is laid out like the first."""
-    first_row, row_size = _read_uneven_rows(body, element, rows=1)
-    if element.rows * row_size > len(body):
+def _check_room(elements: list[Element], room: int, is_text: bool) -> None:
+    """Refuse counts that even the shortest rows would not fit, before any work is done."""
+    for element in elements:
+        room -= element.rows * (2 * len(element.properties) if is_text else _shortest_row(element))
+        if room + is_text < 0:  # the last number needs no space after it
+            raise _cut_off(element)
+
+
+def _shortest_row(element: Element) -> int:
+    return sum((column.length_dtype or column.dtype).itemsize for column in element.properties)
+
+
+def _cut_off(element: Element) -> ValueError:
+    return ValueError(f"cut off: the data ends before the {element.rows} '{element.name}' rows declared")
+
+
+def _text_tables(rows: Rows, elements: list[Element]) -> dict[str, Table]:
+    """Rows may be spread over lines in any way. But if there are as many lines as rows, they must agree."""
+    is_by_line = len(rows.offsets) == sum(element.rows for element in elements)
+    tables, body, line = {}, rows.numbers.view(np.uint8), 0
+    for element in elements:
+        if is_by_line:
+            _check_lines(rows, line, element)
+        stored = [
+            Property(p.name, _FLOAT64, _FLOAT64 if p.length_dtype else None) for p in element.properties
+        ]
+        table, size = _read_table(body, element._replace(properties=stored))
+        declared = {column.name: column for column in element.properties}
+        tables[element.name] = {name: _as_declared(table[name], declared[name], element) for name in table}
+        body, line = body[size:], line + element.rows
+    if len(body):
+        extra = np.searchsorted(rows.starts, len(rows.numbers) - len(body) // 8, "right") - 1
+        raise ValueError(f"{rows.place(int(extra))}: it holds more data than its header declares")
+    return tables
+
+
+def _check_lines(rows: Rows, first: int, element: Element) -> None:
+    bounds = rows.starts[first : first + element.rows + 1]
+    ends, pending = bounds[:-1], 0
+    for column in element.properties:
+        if column.length_dtype is not None:
+            lengths = rows.numbers.take((ends + pending).astype(np.int64), mode="clip")
+            ends = ends + np.clip(np.nan_to_num(lengths), 0, len(rows.numbers))
+        pending += 1
+    if (is_wrong := ends + pending != bounds[1:]).any():
+        row = int(np.argmax(is_wrong))
+        is_short = ends[row] + pending > bounds[row + 1]
+        cause = "cut off: " if is_short and first + row + 1 == len(rows.offsets) else ""
+        raise ValueError(
+            f"{cause}{rows.place(first + row)}: {element.name} {row} has "
+            f"{'fewer' if is_short else 'more'} numbers than the header declares"
+        )
+
+
+def _as_declared(column: NDArray[Any] | Lists, declared: Property, element: Element) -> NDArray[Any] | Lists:
+    """Give integers their declared types. Floats stay float64, which loses none of the digits written."""
+    if declared.dtype.kind == "f":
+        return column
+    values = column.values if isinstance(column, Lists) else column
+    with np.errstate(invalid="ignore"):
+        integers = values.astype(declared.dtype)
+    if (is_wrong := integers != values).any():
+        item = np.argmax(is_wrong)
+        row = np.searchsorted(column.starts, item, "right") - 1 if isinstance(column, Lists) else item
+        raise ValueError(
+            f"{element.name} {row} has {values[item]:g} in '{declared.name}'; expected {declared.dtype}"
+        )
+    return Lists(integers, column.lengths) if isinstance(column, Lists) else integers
+
+
+def _read_table(body: Bytes, element: Element) -> tuple[Table, int]:
+    """The table at the start of `body`, and its size in bytes."""
+    if element.rows * _shortest_row(element) > len(body):
+        raise _cut_off(element)
+    return _read_even_rows(body, element) or _read_uneven_rows(body, element)
+
+
+def _read_even_rows(body: Bytes, element: Element) -> tuple[Table, int] | None:
+    """If every row is laid out like the first."""
+    first_lengths, (_, stride) = _walk(body, element, 1)
+    if element.rows * stride > len(body):
         return None
-    table = {}
-    offset = 0
+    table: Table = {}
+    offset, widths = 0, iter(first_lengths[0].tolist())
     for name, dtype, length_dtype in element.properties:
-        first = first_row[name]
-        lengths = None
-        if length_dtype is not None:
-            lengths = np.ndarray(element.rows, length_dtype, body, offset, (row_size,))
-            if (lengths != len(first.values)).any():
-                return None
-            offset += length_dtype.itemsize
-        shape = element.rows, len(first.values)
-        table[name] = Column(
-            _flat_copy(np.ndarray(shape, dtype, body, offset, (row_size, dtype.itemsize))), lengths
-        )
-        offset += first.values.nbytes
-    return table, element.rows * row_size
+        leading = np.ndarray(element.rows, length_dtype or dtype, body, offset, (stride,))
+        offset += leading.itemsize
+        if length_dtype is None:
+            table[name] = leading
+            continue
+        width = next(widths)
+        if (leading != width).any():
+            return None
+        items = np.ndarray((element.rows, width), dtype, body, offset, (stride, dtype.itemsize))
+        table[name] = Lists.of_rows(packed(items))
+        offset += width * dtype.itemsize
+    return table, element.rows * int(stride)
 
 
-def _flat_copy(rows: NDArray[Any]) -> NDArray[Any]:
-    """Flatten strided rows, moving each as one item: several times quicker than number by number."""
-    if rows.shape[1] < 2:
-        return rows.reshape(-1)
-    return rows.view(f"V{rows.shape[1] * rows.itemsize}").copy().view(rows.dtype).reshape(-1)
-
-
-def _read_uneven_rows(body: memoryview, element: Element, rows: int | None = None) -> tuple[Table, int]:
-    """The first `rows` rows (by default, all) and their size in bytes, for lists of any lengths."""
-    lengths, size = _list_lengths(body, element, element.rows if rows is None else rows)
-    by_list = iter(lengths.T)
-    counts = [
-        next(by_list) if column.length_dtype else np.ones(len(lengths), int) for column in element.properties
-    ]
-    prefixes = [column.length_dtype.itemsize if column.length_dtype else 0 for column in element.properties]
-    row_sizes = sum(prefixes) + sum(
-        n * p.dtype.itemsize for n, p in zip(counts, element.properties, strict=True)
-    )
-    starts = np.cumsum(row_sizes) - row_sizes
-    table = {}
-    for (name, dtype, length_dtype), count, prefix in zip(element.properties, counts, prefixes, strict=True):
-        starts = starts + prefix
-        sizes = count * dtype.itemsize
-        offsets = (
-            np.repeat(starts - (np.cumsum(sizes) - sizes), count) + np.arange(count.sum()) * dtype.itemsize
-        )
+def _read_uneven_rows(body: Bytes, element: Element) -> tuple[Table, int]:
+    all_lengths, bounds = _walk(body, element, element.rows)
+    table: Table = {}
+    starts, by_list = bounds[:-1], iter(all_lengths.T)
+    for name, dtype, length_dtype in element.properties:
         at_every_byte = np.ndarray(max(len(body) - dtype.itemsize + 1, 0), dtype, body, 0, (1,))
-        table[name] = Column(at_every_byte[offsets], count if length_dtype else None)
-        starts = starts + sizes
-    return table, size
+        if length_dtype is None:
+            table[name] = at_every_byte[starts]
+            starts += dtype.itemsize
+        else:
+            lengths = next(by_list)
+            starts += length_dtype.itemsize
+            values = at_every_byte[runs(starts, lengths, dtype.itemsize)]
+            table[name] = Lists(values.astype(dtype.newbyteorder("="), copy=False), lengths)
+            starts += lengths * dtype.itemsize
+    return table, int(bounds[-1])
 
 
-def _list_lengths(body: memoryview, element: Element, rows: int) -> tuple[NDArray[np.int64], int]:
-    """Walk the rows, since each one's start depends on the last: (rows, lists) lengths, and the size."""
-    cut_off = ValueError(f"cut off: the data ends before the {element.rows} '{element.name}' rows declared")
-    if element.rows * sum((p.length_dtype or p.dtype).itemsize for p in element.properties) > len(body):
-        raise cut_off
-    # For each list: the fixed bytes before it, how to read its length, and the sizes of that and an item.
-    lists = []
-    fixed = 0
+def _walk(body: Bytes, element: Element, rows: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Of the first `rows` rows: (rows, lists) lengths, and the (rows + 1,) bytes between which they lie."""
+    lists, fixed, numbers = [], 0, _NO_NUMBERS
     for _, dtype, length_dtype in element.properties:
         if length_dtype is None:
             fixed += dtype.itemsize
         else:
-            order, code = length_dtype.str[0].replace("|", "="), _STRUCT_CODES[length_dtype.str[1:]]
-            unpack = struct.Struct(order + code).unpack_from
-            lists.append((fixed, unpack, length_dtype.itemsize, dtype.itemsize))
-            fixed = 0
-    lengths = []
-    at = 0
-    try:
-        for row in range(rows):
-            for before, unpack, length_size, item_size in lists:
-                (length,) = unpack(body, at + before)
-                if length < 0 or length % 1:
-                    raise ValueError(f"{element.name} {row} has a list of {length} items")
-                lengths.append(length)
-                at += before + length_size + int(length) * item_size
-            at += fixed
-    except (struct.error, OverflowError):
-        raise cut_off from None
-    if at > len(body):
-        raise cut_off
-    return np.array(lengths, np.int64).reshape(rows, len(lists)), at
+            lists.append((fixed, length_dtype.itemsize, length_dtype.str[0] == ">", dtype.itemsize))
+            fixed, numbers = 0, body.view(_FLOAT64) if length_dtype == _FLOAT64 else _NO_NUMBERS
+    lengths, bounds = np.empty((rows, len(lists)), np.int64), np.zeros(rows + 1, np.int64)
+    if not lists:
+        return lengths, fixed * np.arange(rows + 1)
+    if (row := _follow_lists(body, numbers, np.array(lists, np.int64), fixed, lengths, bounds)) < rows:
+        raise ValueError(
+            f"cut off, or a list's length is wrong: {element.name} {row} of {element.rows} "
+            "does not fit in the data"
+        )
+    return lengths, bounds
 
 
-def _as_float64(element: Element) -> Element:
-    stored = [Property(p.name, _FLOAT64, _FLOAT64 if p.length_dtype else None) for p in element.properties]
-    return element._replace(properties=stored)
+@inlined
+def _length_at(body: Array[Byte], numbers: Array[float], at: int, size: int, is_big_endian: int) -> int:
+    """Negative if it is no length. `numbers` is the body itself if that was text, and otherwise empty."""
+    if len(numbers):
+        number = numbers[at // 8]
+        return int(number) if 0 <= number <= len(body) and number == int(number) else -1
+    length = 0
+    for byte in range(size):
+        length = length << 8 | body[at + (byte if is_big_endian else size - 1 - byte)]
+    return length
 
 
-def _as_declared(table: Table, element: Element) -> Table:
-    """Give integers their declared types. Floats stay float64, which loses none of the digits written."""
-    declared = {}
-    for name, dtype, _ in element.properties:
-        values, lengths = table[name]
-        if dtype.kind != "f":
-            with np.errstate(invalid="ignore"):
-                integers = values.astype(dtype)
-            if len(wrong := values[integers != values]):
-                raise ValueError(f"{element.name} property '{name}' holds {wrong[0]:g}; expected {dtype}")
-            values = integers
-        declared[name] = Column(values, None if lengths is None else lengths.astype(np.int64))
-    return declared
+@kernel
+def _follow_lists(
+    body: Array[Byte],
+    numbers: Array[float],
+    lists: Array[int],
+    tail: int,
+    lengths: Array[int],
+    bounds: Array[int],
+) -> int:
+    """Step from row to row, since each one's start depends on the last. Returns how many are whole.
+
+    `lists` has four numbers for each: the bytes between it and the last, the size and the byte order
+    of its length, and the size of an item. `tail` bytes follow the last list.
+    """
+    at, count = 0, len(lists) // 4
+    for row in range(len(bounds) - 1):
+        for each in range(count):
+            at, size = at + lists[4 * each], lists[4 * each + 1]
+            if at + size > len(body):
+                return row
+            length = _length_at(body, numbers, at, size, lists[4 * each + 2])
+            if not 0 <= length <= len(body):
+                return row
+            lengths[row * count + each] = length
+            at += size + length * lists[4 * each + 3]
+        at += tail
+        if at > len(body):
+            return row
+        bounds[row + 1] = at
+    return len(bounds) - 1

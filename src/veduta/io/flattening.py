@@ -1,0 +1,35 @@
+"""A scene as geometry in world space, for formats that hold nothing else."""
+
+from collections.abc import Iterator
+from typing import TypeVar, cast
+
+import numpy as np
+
+from veduta.geometry import Lines, Mesh, PointCloud
+from veduta.geometry.transforms import IDENTITY, Matrix
+from veduta.io.target import Target
+from veduta.scene import Node, Scene
+
+Shape = TypeVar("Shape", bound=Mesh | Lines | PointCloud)
+
+
+def shown(scene: Scene, target: Target) -> Iterator[tuple[Node, Matrix]]:
+    """Each node that draws something, with its world transform. Reports the rest of the scene as lost."""
+    snapshot, nodes = scene.snapshot(), scene.nodes
+    ids = snapshot.layout.node_id.tolist()
+    for feature, is_present in {
+        "separate nodes (merged)": len(ids) > 1,
+        "hidden nodes": not all(node.visible for node in nodes),
+        "cameras": any(node.camera for node in nodes),
+        "lights": any(node.light for node in nodes),
+        "animation": scene.clips or any(node.skin or node.morph for node in nodes),
+        "environments": scene.environment,
+    }.items():
+        if is_present:
+            target.leave_out(feature)
+    return zip(map(scene.node, ids), snapshot.world_from_object, strict=True)
+
+
+def placed(shape: Shape, transform: Matrix) -> Shape:
+    """In world space. What is there already keeps its exact values, and its dtype."""
+    return shape if np.array_equal(transform, IDENTITY) else cast(Shape, shape.transformed(transform))
