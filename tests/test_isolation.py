@@ -50,3 +50,10 @@ def test_a_forked_child_gets_a_worker_of_its_own():
 
 def _isolated_pid():
     return call(os.getpid)
+
+
+def test_a_hung_worker_does_not_outlive_a_parent_that_cannot_stop_it(monkeypatch):
+    call(abs, 1)
+    monkeypatch.setattr("threading.Timer.run", lambda timer: None)
+    with pytest.raises(WorkerLost):
+        call(time.sleep, 20, seconds=0.01)

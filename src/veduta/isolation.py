@@ -5,6 +5,7 @@ One worker serves every call of this process, one at a time, and is replaced whe
 
 import atexit
 import contextlib
+import faulthandler
 import os
 import pickle
 import subprocess
@@ -20,6 +21,7 @@ _START = (
     "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
     "from veduta.isolation import _serve; _serve()"
 )
+_GRACE_SECONDS = 1
 
 
 class WorkerLost(Exception):
@@ -32,7 +34,7 @@ def call_isolated(function: Callable[..., T], *arguments: Any, seconds: float, m
     It may take `seconds`, and on Linux `memory` more bytes of address space. Raises `WorkerLost`.
     """
     global _worker
-    request = pickle.dumps((function, arguments, memory), pickle.HIGHEST_PROTOCOL)
+    request = pickle.dumps((function, arguments, seconds, memory), pickle.HIGHEST_PROTOCOL)
     with _lock:
         if _worker is None or _worker.process.poll() is not None:
             _stop()
@@ -112,12 +114,15 @@ def _serve() -> None:
     os.dup2(2, 1)  # Libraries print.
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         _limit_memory(None)
-        function, arguments, memory = pickle.load(sys.stdin.buffer)
+        function, arguments, seconds, memory = pickle.load(sys.stdin.buffer)
+        # The parent stops a late call, unless it has itself been killed. This needs no interpreter lock.
+        faulthandler.dump_traceback_later(seconds + _GRACE_SECONDS, exit=True, file=2)
         _limit_memory(memory)
         try:
             answer = True, function(*arguments)
         except Exception as error:
             answer = False, error
+        faulthandler.cancel_dump_traceback_later()
         _limit_memory(None)
         pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
         answers.flush()
