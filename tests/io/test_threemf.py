@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 import veduta as vd
 from model_files import CUBE_FACES, CUBE_VERTICES, png
 from veduta.io.threemf import names
+from veduta.io.threemf.document import _Parser
 
 pytestmark = pytest.mark.filterwarnings("error::veduta.FileWarning")
 
@@ -234,6 +235,14 @@ FAULTS = {
 def test_a_fault_is_refused_with_its_cause(cause):
     with pytest.raises(vd.FileError, match=cause):
         loaded(FAULTS[cause])
+
+
+def test_expat_is_called_a_few_times_for_long_lists_and_long_comments(monkeypatch):
+    calls, give = [], _Parser.give
+    monkeypatch.setattr(_Parser, "give", lambda *given, **more: calls.append(give(*given, **more)))
+    rows = '<vertex x="1" y="2" z="3"/>' * 5000
+    scene = loaded(model(cube().replace("</vertices>", f"{rows}<!--{rows}--></vertices>")))
+    assert len(scene.nodes[0].geometry.vertices) == 5008 and len(calls) < 30
 
 
 def test_an_archive_that_swells_is_refused_before_it_is_unpacked():

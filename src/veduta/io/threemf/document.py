@@ -93,7 +93,7 @@ class _Parser:
         self._name = name
         self._rows: Rows | None = None  # of the innermost open element
         self._ignored_depth = 0  # inside a row, or inside an element of another namespace
-        self._count = self._bytes_given = self._lines_skipped = 0
+        self._count = self._bytes_given = self._bytes_parsed = self._lines_skipped = 0
         self._last_row_at = -1
         self._expat = expat.ParserCreate(namespace_separator=" ")
         self._expat.StartElementHandler, self._expat.EndElementHandler = self._start, self._end
@@ -105,7 +105,8 @@ class _Parser:
             whole, chunk = chunk, chunk.lstrip()
             self._lines_skipped += whole.count(b"\n", 0, len(whole) - len(chunk))
         at = 0
-        while row := _ROW.search(chunk, at):
+        # expat reads an unfinished comment afresh at each call, so the steps through one must grow.
+        while row := _ROW.search(chunk, at + self._bytes_given - self._bytes_parsed):
             row_at = self._bytes_given + row.start() - at
             self.give(chunk[at : row.end()])
             at = row.end()
@@ -117,7 +118,7 @@ class _Parser:
                     raise self._placed(error) from None
                 self._lines_skipped += chunk.count(b"\n", row.end(), at)
         self.give(chunk[at:])
-        if self._bytes_given - self._expat.CurrentByteIndex > MAX_TAG_BYTES:
+        if self._bytes_given - self._bytes_parsed > MAX_TAG_BYTES:
             raise self._placed(f"a tag or comment is longer than the limit of {MAX_TAG_BYTES:,} bytes")
 
     def give(self, text: bytes, *, is_last: bool = False) -> None:
@@ -130,6 +131,7 @@ class _Parser:
             raise self._placed(f"{problem} at line {line}: {expat.ErrorString(error.code)}") from None
         except (ValueError, LookupError) as error:  # the latter for an encoding that Python lacks
             raise self._placed(error) from None
+        self._bytes_parsed = max(self._bytes_parsed, self._expat.CurrentByteIndex)
 
     def _placed(self, problem: object) -> ValueError:
         resource = next((f", {each}" for each in self.open if "id" in each.attributes), "")
