@@ -68,6 +68,13 @@ class Gltf:
         self.json = {"asset": {"version": "2.0"}, **fields}
         self.binary = b""
 
+    @classmethod
+    def from_glb(cls, data):
+        end = 20 + int.from_bytes(data[12:16], "little")
+        gltf = cls(**json.loads(data[20:end]))
+        gltf.binary = data[end + 8 :]
+        return gltf
+
     def add(self, collection, **fields):
         self.json.setdefault(collection, []).append(fields)
         return len(self.json[collection]) - 1

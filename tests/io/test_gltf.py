@@ -1,6 +1,8 @@
+import io
 import math
 
 import numpy as np
+import PIL.Image
 import pytest
 
 import veduta as vd
@@ -198,6 +200,55 @@ def test_a_spot_is_metered_where_it_shines(load, beside):
     assert load("a.glb", gltf.glb()).exposure == pytest.approx(math.pi / (5 / (10**2 + beside**2)))
 
 
+def test_units_are_metres_whatever_other_programs_put_in_extras(load):
+    for extras in (None, "text", [1], {"veduta": 5}, {"veduta": {"units": 2}}):
+        assert load("a.glb", Gltf(extras=extras).glb()).units == 1
+
+
+def test_a_webp_texture(load):
+    file = io.BytesIO()
+    PIL.Image.new("RGB", (1, 1), (5, 6, 7)).save(file, "WEBP", lossless=True)
+    gltf = Gltf(
+        extensionsRequired=["EXT_texture_webp"],
+        textures=[{"extensions": {"EXT_texture_webp": {"source": 0}}}],
+        materials=[{"emissiveTexture": {"index": 0}}],
+    )
+    gltf.add("images", bufferView=gltf.view(file.getvalue()))
+    gltf.show(gltf.primitive(material=0))
+    assert load("a.glb", gltf.glb()).nodes[0].material.emissive_texture.image.pixels.tolist() == [[[5, 6, 7]]]
+
+
+def test_a_finish_that_is_not_supported_is_named_and_the_shape_loads(load):
+    gltf = Gltf(
+        extensionsRequired=["KHR_texture_basisu"],
+        textures=[{"extensions": {"KHR_texture_basisu": {"source": 0}}}],
+        materials=[{"emissiveTexture": {"index": 0}, "extensions": {"KHR_materials_iridescence": {}}}],
+    )
+    gltf.show(gltf.primitive(material=0))
+    with pytest.warns(vd.FileWarning, match="KHR_texture_basisu.*KHR_materials_iridescence"):
+        assert only_mesh(load("a.glb", gltf.glb())).area == 0.5
+
+
+def test_undefined_normals_do_not_cost_the_model(load):
+    gltf = Gltf()
+    gltf.show(gltf.primitive(attributes={"NORMAL": gltf.accessor([(0, 0, 1), (0, 0, 1), (math.nan,) * 3])}))
+    with pytest.warns(vd.FileWarning, match="not finite"):
+        assert only_mesh(load("a.glb", gltf.glb())).normals[:, 2].tolist() == [1, 1, 0]
+
+
+def test_sparse_targets_may_far_outgrow_their_file(load):
+    gltf, count = Gltf(), 30_000
+    sparse = {
+        "count": 1,
+        "indices": {"bufferView": gltf.view(b"\2"), "componentType": 5121},
+        "values": {"bufferView": gltf.view(np.float32([1, 2, 3]).tobytes())},
+    }
+    described = {"componentType": 5126, "type": "VEC3", "count": count, "sparse": sparse}
+    targets = [{"POSITION": gltf.add("accessors", **described)} for _ in range(210)]
+    gltf.show(gltf.primitive(np.zeros((count, 3)), targets=targets))
+    assert load("a.glb", gltf.glb()).nodes[0].morph.positions[-1, 2].tolist() == [1, 2, 3]
+
+
 def test_all_that_is_left_out_makes_one_warning(load):
     gltf = Gltf(animations=[{"channels": [{"target": {"path": "pointer"}}] * 2}])
     gltf.show(gltf.primitive(mode=0, targets=[{}]), gltf.primitive())
@@ -220,7 +271,13 @@ def test_all_that_is_left_out_makes_one_warning(load):
         ("nodes", {"children": [0]}, "cycle"),
         ("nodes", {"scale": [1, math.nan, 1]}, r"nodes\[0\].scale"),
         (None, {"scenes": [{"nodes": [0]}], "nodes": [{"children": [1]}, {"children": [0]}]}, "cycle"),
-        (None, {"extensionsRequired": ["KHR_draco_mesh_compression"]}, "KHR_draco_mesh_compression"),
+        (
+            None,
+            {"scenes": [{"nodes": [0]}], "nodes": [{}, {"children": [1]}]},
+            r"nodes\[1\] is in .* a cycle",
+        ),
+        (None, {"nodes": [{"children": [2]}, {"children": [2]}, {}]}, "two parents"),
+        (None, {"extensionsRequired": ["ACME_compression"]}, "ACME_compression"),
         (None, {"buffers": [{"byteLength": 36, "uri": "absent.bin"}]}, "absent.bin: not found"),
         (None, {"asset": {"version": "1.0"}}, "asset.version"),
         (None, {"nodes": [{"mesh": 0}] * 1001, "meshes": [{"primitives": [{}] * 1000}]}, "limit"),

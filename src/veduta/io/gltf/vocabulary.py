@@ -12,8 +12,10 @@ CHUNK_HEADER = struct.Struct("<I4s")  # length of the contents, kind
 #: Of what veduta keeps under `extras.veduta`. It is stated once, at the top of the document.
 EXTRAS_VERSION = 1
 
-# veduta's own vertex attributes: colours before they were clipped to 1, and the diameters of points.
-BRIGHT_COLORS, POINT_SIZES = "_VEDUTA_COLOR", "_VEDUTA_SIZE"
+# veduta's own vertex attributes.
+BRIGHT_COLORS = "_VEDUTA_COLOR"  # colours before they were clipped to 1
+POINT_SIZES = "_VEDUTA_SIZE"
+UNSPLIT_VERTICES = "_VEDUTA_VERTEX"  # which vertex each was, before seams split it
 
 INDEX_TYPES: dict[int, np.dtype[Any]] = {5121: np.dtype("u1"), 5123: np.dtype("<u2"), 5125: np.dtype("<u4")}
 COMPONENT_TYPES: dict[int, np.dtype[Any]] = {

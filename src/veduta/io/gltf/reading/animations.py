@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from veduta.io.gltf.reading.document import Document
 from veduta.io.gltf.reading.record import Record
+from veduta.io.gltf.vocabulary import INTERPOLATIONS
 from veduta.scene import Clip, Node, Track
 
-_INTERPOLATIONS = {"STEP": "step", "LINEAR": "linear", "CUBICSPLINE": "cubic"}
 _WIDTHS = {"translation": 3, "rotation": 4, "scale": 3, "weights": 1}
 _TRACK_BYTES = 512  # about what a track takes besides its keyframes
 
@@ -44,7 +44,7 @@ def _tracks(document: Document, animation: Record, placed: Mapping[Record, Place
 
 
 def _track(document: Document, sampler: Record, path: str, node: Node) -> Track:
-    interpolation = sampler.choice("interpolation", _INTERPOLATIONS, "LINEAR")
+    interpolation = sampler.choice("interpolation", INTERPOLATIONS, "LINEAR")
     times = document.array(sampler, "input", (1,))[:, 0]
     values = document.array(sampler, "output", (_WIDTHS[path],))
     width = len(node.weights) if path == "weights" and node.weights is not None else _WIDTHS[path]

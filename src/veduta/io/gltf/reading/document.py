@@ -2,7 +2,7 @@
 
 import binascii
 import json
-import struct
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, unquote_to_bytes
 
@@ -11,27 +11,30 @@ from numpy.typing import NDArray
 
 from veduta.errors import FileError
 from veduta.files import read_bytes
+from veduta.io.gltf.reading.compression import MESHOPT, decode_meshopt
 from veduta.io.gltf.reading.record import Record
+from veduta.io.gltf.vocabulary import (
+    CHUNK_HEADER,
+    COMPONENT_TYPES,
+    EXTRAS_VERSION,
+    GLB_HEADER,
+    INDEX_TYPES,
+    WIDTHS,
+)
 from veduta.io.source import Source
-
-_GLB_HEADER = struct.Struct("<4sII")  # magic, version, length of the file
-_CHUNK_HEADER = struct.Struct("<I4s")  # length of the contents, kind
-
-_INDEX_TYPES: dict[int, np.dtype[Any]] = {5121: np.dtype("u1"), 5123: np.dtype("<u2"), 5125: np.dtype("<u4")}
-_COMPONENT_TYPES: dict[int, np.dtype[Any]] = {
-    5120: np.dtype("i1"),
-    5122: np.dtype("<i2"),
-    5126: np.dtype("<f4"),
-    **_INDEX_TYPES,
-}
-_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 
 # Accessors may overlap, or be all zeros with no bytes behind them. Together they may come to this
 # much, plus so many times the size of the buffers: otherwise a tiny file could fill the memory.
 _FREE_BYTES, _MAX_EXPANSION = 1 << 26, 16
+_ZERO_BYTES = 4  # what each such zero counts as
 
-# Many tracks, skins and deformed meshes may each copy one accessor. They get this many times as much.
+# Many primitives, tracks and skins may each copy one accessor. They get this many times as much.
 _COPIES = 8
+
+# Compressed data may unpack to `_FREE_BYTES` plus this many times the buffers, up to a ceiling.
+_MAX_COMPRESSION, _MAX_UNPACKED_BYTES = 1024, 1 << 32
+
+_NO_EXTRAS = Record({})
 
 
 class Document:
@@ -51,8 +54,21 @@ class Document:
             raise asset.error("version", "2.0")
         self.lights = self.root.extension("KHR_lights_punctual").children("lights")
         self._buffers: dict[Record, memoryview] = {}
+        self._files: dict[Path, memoryview] = {}
+        self._unpacked_views: dict[Record, memoryview] = {}
         self._arrays: dict[Record, NDArray[Any]] = {}
         self._allowance, self._copy_allowance = _FREE_BYTES, _COPIES * _FREE_BYTES
+        self._stored_bytes = self._unpacked_bytes = 0
+        if self._binary_chunk is not None:
+            self._counted(self._binary_chunk)
+        version = self.root.own_extras().integer("version", 0)
+        self.has_extras = version == EXTRAS_VERSION
+        if version > EXTRAS_VERSION:
+            source.leave_out("the extras of a later version of veduta")
+
+    def extras(self, record: Record) -> Record:
+        """What veduta wrote about an object that glTF has no place for; empty in other programs' files."""
+        return record.own_extras() if self.has_extras else _NO_EXTRAS
 
     def follow(self, record: Record, key: str, collection: str) -> Record:
         """The member of the top-level list `collection` whose index `record` has under `key`."""
@@ -60,13 +76,7 @@ class Document:
 
     def view_bytes(self, record: Record) -> memoryview:
         """The bytes of the buffer view that `record` refers to."""
-        view = self.follow(record, "bufferView", "bufferViews")
-        buffer = self._buffer(self.follow(view, "buffer", "buffers"))
-        start = view.integer("byteOffset", 0)
-        end = start + view.integer("byteLength")
-        if end > len(buffer):
-            raise ValueError(f"{view.place} ends at byte {end}, but its buffer has only {len(buffer)}")
-        return buffer[start:end]
+        return self._bytes_of(self.follow(record, "bufferView", "bufferViews"))
 
     def array(self, record: Record, key: str, widths: tuple[int, ...]) -> NDArray[Any]:
         """(count, width) values of the accessor that `record` names under `key`; not to be written to."""
@@ -75,36 +85,82 @@ class Document:
             self._arrays[accessor] = self._decode(accessor)
         values = self._arrays[accessor]
         if values.shape[1] not in widths:
-            expected = " or ".join(name for name, width in _WIDTHS.items() if width in widths)
+            expected = " or ".join(name for name, width in WIDTHS.items() if width in widths)
             raise accessor.error("type", f"{expected} for {key}")
         return values
+
+    def release(self, record: Record, key: str) -> None:
+        """Drop an array that has been copied, if it has no view, as sparse morph targets have none."""
+        accessor = self.follow(record, key, "accessors")
+        if "bufferView" not in accessor:
+            size = _ZERO_BYTES * self._arrays.pop(accessor).size
+            self._allowance += size
+            self.charge(size, record)
+
+    def unpack(self, size: int, record: Record) -> None:
+        """Account for `size` bytes that are about to be decompressed for `record`."""
+        self._unpacked_bytes += size
+        limit = min(_FREE_BYTES + _MAX_COMPRESSION * self._stored_bytes, _MAX_UNPACKED_BYTES)
+        if self._unpacked_bytes > limit:
+            raise ValueError(
+                f"with {record.place}, it would unpack to {self._unpacked_bytes:,} bytes; "
+                f"the limit for a file of its size is {limit:,}"
+            )
+        self._allow(size)
 
     def charge(self, size: int, record: Record) -> None:
         """Account for `size` bytes that are about to be made from accessors for `record`."""
         self._copy_allowance -= size
         if self._copy_allowance < 0:
             raise ValueError(
-                f"with {record.place}, its keyframes and deformed meshes pass the limit of "
+                f"with {record.place}, its meshes and keyframes pass the limit of "
                 f"{_COPIES * _FREE_BYTES >> 20} MiB plus {_COPIES * _MAX_EXPANSION} times its buffers"
             )
 
+    def _allow(self, size: int) -> None:
+        self._allowance += _MAX_EXPANSION * size
+        self._copy_allowance += _COPIES * _MAX_EXPANSION * size
+
+    def _bytes_of(self, view: Record) -> memoryview:
+        if "extensions" in view:
+            for name in MESHOPT:
+                if name in view.child("extensions"):
+                    return self._unpacked_view(view, view.extension(name))
+        return self._stored(view)
+
+    def _stored(self, span: Record) -> memoryview:
+        """The part of a buffer that a view, or its compressed form, lies in."""
+        buffer = self._buffer(self.follow(span, "buffer", "buffers"))
+        start = span.integer("byteOffset", 0)
+        end = start + span.integer("byteLength")
+        if end > len(buffer):
+            raise ValueError(f"{span.place} ends at byte {end}, but its buffer has only {len(buffer)}")
+        return buffer[start:end]
+
+    def _unpacked_view(self, view: Record, packing: Record) -> memoryview:
+        if view not in self._unpacked_views:
+            data, size = self._stored(packing), packing.integer("count") * packing.integer("byteStride")
+            if size > _MAX_COMPRESSION * len(data):  # more than meshopt can achieve
+                raise ValueError(f"{packing.place} claims that {len(data)} bytes unpack to {size}")
+            self.unpack(size, view)
+            self._unpacked_views[view] = decode_meshopt(packing, data)
+        return self._unpacked_views[view]
+
     def _decode(self, accessor: Record) -> NDArray[Any]:
-        dtype = accessor.choice("componentType", _COMPONENT_TYPES)
-        shape = accessor.integer("count"), accessor.choice("type", _WIDTHS)
+        dtype = accessor.choice("componentType", COMPONENT_TYPES)
+        shape = accessor.integer("count"), accessor.choice("type", WIDTHS)
         stored = self._lay_over_view(accessor, shape, dtype) if "bufferView" in accessor else None
-        self._allowance -= shape[0] * shape[1] * dtype.itemsize
+        self._allowance -= shape[0] * shape[1] * (_ZERO_BYTES if stored is None else dtype.itemsize)
         if self._allowance < 0:
             raise accessor.error("count", f"accessors to total at most {_MAX_EXPANSION} times their buffers")
         values = np.zeros(shape, dtype) if stored is None else stored
         if "sparse" in accessor:
             values = self._with_sparse_rows(values, accessor.child("sparse"))
-        if accessor.flag("normalized") and dtype.kind != "f":
-            values = np.maximum(values / np.iinfo(dtype).max, -1.0)
-        return values
+        return normalized(values, accessor)
 
     def _with_sparse_rows(self, values: NDArray[Any], sparse: Record) -> NDArray[Any]:
         count, indices = sparse.integer("count"), sparse.child("indices")
-        rows = self._lay_over_view(indices, (count, 1), indices.choice("componentType", _INDEX_TYPES))[:, 0]
+        rows = self._lay_over_view(indices, (count, 1), indices.choice("componentType", INDEX_TYPES))[:, 0]
         if count and rows.max() >= len(values):
             raise ValueError(f"{indices.place} holds {rows.max()}; expected indices below {len(values)}")
         values = values.copy()
@@ -112,8 +168,8 @@ class Document:
         return values
 
     def _lay_over_view(self, record: Record, shape: tuple[int, int], dtype: np.dtype[Any]) -> NDArray[Any]:
-        data = self.view_bytes(record)
         view = self.follow(record, "bufferView", "bufferViews")
+        data = self._bytes_of(view)
         row_bytes = shape[1] * dtype.itemsize
         stride = view.integer("byteStride", 0) or row_bytes
         if stride < row_bytes:
@@ -130,18 +186,32 @@ class Document:
             if len(data) < length:
                 raise ValueError(f"{buffer.place} is cut off: it has {len(data)} of {length} bytes")
             self._buffers[buffer] = data
-            self._allowance += _MAX_EXPANSION * len(data)
-            self._copy_allowance += _COPIES * _MAX_EXPANSION * len(data)
         return self._buffers[buffer]
 
     def _read_buffer(self, buffer: Record) -> memoryview:
         if "uri" not in buffer and self._binary_chunk is not None:
             return self._binary_chunk
-        target = uri_target(buffer)
+        if isinstance(target := uri_target(buffer), bytes):
+            return self._counted(memoryview(target))
         try:
-            return memoryview(target if isinstance(target, bytes) else read_bytes(self.source.find(target)))
+            path = self.source.find(target)
+            if path not in self._files:  # any number of buffers may name one file
+                self._files[path] = self._counted(memoryview(read_bytes(path)))
         except FileError as error:
             raise ValueError(f"{buffer.place} needs {error}") from error
+        return self._files[path]
+
+    def _counted(self, data: memoryview) -> memoryview:
+        self._stored_bytes += len(data)
+        self._allow(len(data))
+        return data
+
+
+def normalized(values: NDArray[Any], accessor: Record) -> NDArray[Any]:
+    """Integers as the fractions that they stand for, if their accessor says that they do."""
+    if not accessor.flag("normalized") or values.dtype.kind == "f":
+        return values
+    return np.asarray(np.maximum(values / np.float32(np.iinfo(values.dtype).max), -1))
 
 
 def uri_target(record: Record) -> bytes | str:
@@ -159,18 +229,18 @@ def uri_target(record: Record) -> bytes | str:
 
 def _split_glb(data: bytes) -> tuple[bytes, memoryview | None]:
     """The JSON chunk, and the binary chunk if there is one."""
-    if len(data) < _GLB_HEADER.size:
+    if len(data) < GLB_HEADER.size:
         raise ValueError("cut off inside the GLB header")
-    _, version, length = _GLB_HEADER.unpack_from(data)
+    _, version, length = GLB_HEADER.unpack_from(data)
     if version != 2:
         raise ValueError(f"GLB version is {version}; expected 2")
     if length > len(data):
         raise ValueError(f"cut off: it has {len(data)} of the {length} bytes that its header promises")
     chunks: dict[bytes, memoryview] = {}
-    rest = memoryview(data)[_GLB_HEADER.size : length]
-    while len(rest) >= _CHUNK_HEADER.size and b"BIN\0" not in chunks:
-        size, kind = _CHUNK_HEADER.unpack_from(rest)
-        rest = rest[_CHUNK_HEADER.size :]
+    rest = memoryview(data)[GLB_HEADER.size : length]
+    while len(rest) >= CHUNK_HEADER.size and b"BIN\0" not in chunks:
+        size, kind = CHUNK_HEADER.unpack_from(rest)
+        rest = rest[CHUNK_HEADER.size :]
         if size > len(rest):
             raise ValueError(f"cut off: a GLB chunk has {len(rest)} of its {size} bytes")
         chunks.setdefault(kind, rest[:size])

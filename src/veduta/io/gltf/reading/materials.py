@@ -1,40 +1,34 @@
 """glTF's materials, with their textures and images."""
 
 import math
-import re
 from collections.abc import Iterable
 from typing import Any
 
 from veduta import checks
-from veduta.errors import FileError
-from veduta.images import Image, read_image
-from veduta.images.threads import map_in_threads
+from veduta.images import Image
 from veduta.io.gltf.reading.document import Document, uri_target
 from veduta.io.gltf.reading.record import Record
+from veduta.io.gltf.vocabulary import (
+    COMMON_TEXTURES,
+    LAYER_TEXTURES,
+    MAG_FILTERS,
+    MIN_FILTERS,
+    SURFACE_TEXTURES,
+    WRAPS,
+    argument_for,
+)
 from veduta.scene import Material, Texture
 from veduta.scene.textures import FILE_ANISOTROPY
 
 _ALPHA_MODES = {"OPAQUE": "opaque", "MASK": "mask", "BLEND": "blend"}
-_WRAPS = {10497: "repeat", 33071: "clamp", 33648: "mirror"}
-_MAG_FILTERS = {9728: "nearest", 9729: "linear"}
-# Each as the filter within a level, and the use of mip maps.
-_MIN_FILTERS: dict[int, tuple[str, bool | str]] = {
-    9728: ("nearest", False),
-    9729: ("linear", False),
-    9984: ("nearest", "nearest"),
-    9985: ("linear", "nearest"),
-    9986: ("nearest", True),
-    9987: ("linear", True),
-}
-
 _SPECULAR_GLOSSINESS = "KHR_materials_pbrSpecularGlossiness"
-# The textures that each extension adds.
-_LAYER_TEXTURES = {
-    "KHR_materials_clearcoat": ("clearcoatTexture", "clearcoatRoughnessTexture", "clearcoatNormalTexture"),
-    "KHR_materials_sheen": ("sheenColorTexture", "sheenRoughnessTexture"),
-    "KHR_materials_specular": ("specularTexture", "specularColorTexture"),
-    "KHR_materials_transmission": ("transmissionTexture",),
-    "KHR_materials_volume": ("thicknessTexture",),
+
+MATERIAL_EXTENSIONS = {
+    *LAYER_TEXTURES,
+    _SPECULAR_GLOSSINESS,
+    "KHR_materials_emissive_strength",
+    "KHR_materials_ior",
+    "KHR_materials_unlit",
 }
 
 
@@ -51,12 +45,15 @@ def read_materials(document: Document, records: Iterable[Record | None]) -> dict
             for slot, info in slots[record].items()
             if (image := image_of[info]) in images
         }
+        for name in material.child("extensions").names():
+            if name.startswith("KHR_materials_") and name not in MATERIAL_EXTENSIONS:
+                document.source.leave_out(name)
         with material.blamed():
-            result[record] = _material(material, textures)
+            result[record] = _material(material, document.extras(material), textures)
     return result
 
 
-def _material(material: Record, textures: dict[str, Texture]) -> Material:
+def _material(material: Record, extras: Record, textures: dict[str, Texture]) -> Material:
     """`textures` are by the names of the arguments that they are for."""
     strength = material.extension("KHR_materials_emissive_strength").number("emissiveStrength", 1)
     common: dict[str, Any] = dict(
@@ -67,6 +64,7 @@ def _material(material: Record, textures: dict[str, Texture]) -> Material:
         occlusion_strength=_unit(material.child("occlusionTexture").number("strength", 1)),
         alpha_mode=material.choice("alphaMode", _ALPHA_MODES, "OPAQUE"),
         alpha_cutoff=material.number("alphaCutoff", 0.5),
+        decal=extras.flag("decal"),
         name=material.name,
         **textures,
     )
@@ -83,6 +81,7 @@ def _material(material: Record, textures: dict[str, Texture]) -> Material:
         base_color=_color(surface, "baseColorFactor", (1, 1, 1, 1)),
         metallic=_unit(surface.number("metallicFactor", 1)),
         roughness=_unit(surface.number("roughnessFactor", 1)),
+        ior=extras.number("ior", material.extension("KHR_materials_ior").number("ior", 1.5)),
         **_layers(material),
         **common,
     )
@@ -90,9 +89,8 @@ def _material(material: Record, textures: dict[str, Texture]) -> Material:
 
 def _layers(material: Record) -> dict[str, Any]:
     """The factors of the extensions to the metallic-roughness model."""
-    coat, sheen, specular, transmission, volume = map(material.extension, _LAYER_TEXTURES)
+    coat, sheen, specular, transmission, volume = map(material.extension, LAYER_TEXTURES)
     return {
-        "ior": material.extension("KHR_materials_ior").number("ior", 1.5),
         "clearcoat": _unit(coat.number("clearcoatFactor", 0)),
         "clearcoat_roughness": _unit(coat.number("clearcoatRoughnessFactor", 0)),
         "clearcoat_normal_scale": coat.child("clearcoatNormalTexture").number("scale", 1),
@@ -124,19 +122,14 @@ def _unit(factor: float) -> float:
 
 def _texture_slots(material: Record) -> dict[str, Record]:
     """The material's references to textures. `normalTexture` is under "normal_texture", and so on."""
-    owners: dict[Record, tuple[str, ...]] = {
-        material: ("normalTexture", "occlusionTexture", "emissiveTexture")
-    }
+    owners: dict[Record, tuple[str, ...]] = {material: COMMON_TEXTURES}
     if _SPECULAR_GLOSSINESS in material.child("extensions"):
         owners[material.extension(_SPECULAR_GLOSSINESS)] = "diffuseTexture", "specularGlossinessTexture"
     else:
-        owners[material.child("pbrMetallicRoughness")] = "baseColorTexture", "metallicRoughnessTexture"
-        owners |= {material.extension(name): keys for name, keys in _LAYER_TEXTURES.items()}
+        owners[material.child("pbrMetallicRoughness")] = SURFACE_TEXTURES
+        owners |= {material.extension(name): keys for name, keys in LAYER_TEXTURES.items()}
     return {
-        re.sub("([A-Z])", r"_\1", key).lower(): owner.child(key)
-        for owner, keys in owners.items()
-        for key in keys
-        if key in owner
+        argument_for(key): owner.child(key) for owner, keys in owners.items() for key in keys if key in owner
     }
 
 
@@ -163,32 +156,30 @@ def _read_images(document: Document, records: list[Record]) -> dict[Record, Imag
     references = {record: target for record, target in targets.items() if isinstance(target, str)}
     found = document.source.read_images((name, document.source.folder) for name in references.values())
     images = {record: image for record, image in zip(references, found, strict=True) if image}
-    return images | dict(map_in_threads(_decode, embedded))
-
-
-def _decode(embedded: tuple[Record, bytes | memoryview]) -> tuple[Record, Image]:
-    record, data = embedded
-    try:
-        return record, read_image(data)
-    except FileError as error:
-        raise ValueError(f"{record.place}: {error.cause}") from error
+    decoded = document.source.decode_images([data for _, data in embedded])
+    for (record, _), result in zip(embedded, decoded, strict=True):
+        if not isinstance(result, Image):
+            raise ValueError(f"{record.place}: {result.cause}")
+        images[record] = result
+    return images
 
 
 def _texture(document: Document, info: Record, image: Image) -> Texture:
     texture = document.follow(info, "index", "textures")
     sampler = document.follow(texture, "sampler", "samplers") if "sampler" in texture else Record({})
-    is_transformed = "KHR_texture_transform" in info.child("extensions")
-    filter = _MAG_FILTERS.get(sampler.integer("magFilter", 0), "linear")
-    min_filter, mipmaps = _MIN_FILTERS.get(sampler.integer("minFilter", 0), (filter, True))
+    transform = info.extension("KHR_texture_transform")
+    shear = document.extras(transform).number("shear", 0)
+    filter = MAG_FILTERS.get(sampler.integer("magFilter", 0), "linear")
+    min_filter, mipmaps = MIN_FILTERS.get(sampler.integer("minFilter", 0), (filter, True))
     return Texture(
         image,
-        wrap=(sampler.choice("wrapS", _WRAPS, 10497), sampler.choice("wrapT", _WRAPS, 10497)),
+        wrap=(sampler.choice("wrapS", WRAPS, 10497), sampler.choice("wrapT", WRAPS, 10497)),
         filter=filter,
         min_filter=min_filter,
         mipmaps=mipmaps,
-        anisotropy=FILE_ANISOTROPY,
+        anisotropy=document.extras(sampler).integer("anisotropy", FILE_ANISOTROPY),
         uv_set=_uv_set(info),
-        transform=_image_from_uv(info.extension("KHR_texture_transform")) if is_transformed else None,
+        transform=_image_from_uv(transform, shear) if transform.names() else None,
     )
 
 
@@ -196,10 +187,14 @@ def _uv_set(info: Record) -> int:
     return info.extension("KHR_texture_transform").integer("texCoord", info.integer("texCoord", 0))
 
 
-def _image_from_uv(transform: Record) -> list[list[float]]:
+def _image_from_uv(transform: Record, shear: float) -> list[list[float]]:
     """Scale, then rotate, then offset. As v points down, counter-clockwise has the sines' signs swapped."""
     scale_u, scale_v = transform.numbers("scale", (1, 1))
     offset_u, offset_v = transform.numbers("offset", (0, 0))
     angle = transform.number("rotation", 0)
     cos, sin = math.cos(angle), math.sin(angle)
-    return [[cos * scale_u, sin * scale_v, offset_u], [-sin * scale_u, cos * scale_v, offset_v], [0, 0, 1]]
+    return [
+        [cos * scale_u, sin * scale_v + cos * shear, offset_u],
+        [-sin * scale_u, cos * scale_v - sin * shear, offset_v],
+        [0, 0, 1],
+    ]

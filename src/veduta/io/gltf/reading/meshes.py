@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry import Lines, Mesh, PointCloud
-from veduta.images import linear
+from veduta.images import Linear, linear
+from veduta.io.gltf.reading.compression import DRACO
 from veduta.io.gltf.reading.document import Document
+from veduta.io.gltf.reading.draco import read_draco
 from veduta.io.gltf.reading.record import Record
+from veduta.io.gltf.vocabulary import BRIGHT_COLORS, MODES, MORPHED, POINT_SIZES, UNSPLIT_VERTICES
 from veduta.io.parts import used_vertices
 from veduta.scene import Morph
-
-_MODES = dict(enumerate(["points", "lines", "loop", "path", "triangles", "strip", "fan"]))
 
 # Each attribute's name in `Mesh`, and the widths that it may have.
 _ATTRIBUTES = {
@@ -25,10 +26,10 @@ _ATTRIBUTES = {
     "TEXCOORD_0": ("uv", (2,)),
     "TEXCOORD_1": ("uv1", (2,)),
     "COLOR_0": ("colors", (3, 4)),
+    BRIGHT_COLORS: ("colors", (3, 4)),  # later, so that it wins
+    POINT_SIZES: ("size", (1,)),
 }
-
-
-_MORPHED = {"POSITION": "positions", "NORMAL": "normals", "TANGENT": "tangents"}
+_UNITS = {"pixels": "pixels", "world": "world"}
 
 
 class Part(NamedTuple):
@@ -47,20 +48,33 @@ class _Key(NamedTuple):
     indices: int
     attributes: tuple[int, ...]  # POSITION first
     targets: tuple[tuple[int, ...], ...]
+    additions: str  # its Draco stream and its extras
 
 
 class _Vertices(NamedTuple):
     """Reads arrays that have a row for each of a primitive's vertices."""
 
     document: Document
+    attributes: Record
+    unpacked: dict[str, NDArray[Any]]  # from Draco, in place of accessors
     total: int
-    kept: NDArray[Any] | slice
+    kept: NDArray[Any] | slice = slice(None)
 
     def read(self, owner: Record, key: str, widths: tuple[int, ...]) -> NDArray[Any]:
-        values = self.document.array(owner, key, widths)
+        values = _array(self.document, owner, key, widths, self.unpacked if owner is self.attributes else {})
         if len(values) != self.total:
             raise ValueError(f"{owner.place} has {self.total} of POSITION but {len(values)} of {key}")
         return values[self.kept]
+
+
+def _array(
+    document: Document, owner: Record, key: str, widths: tuple[int, ...], unpacked: dict[str, NDArray[Any]]
+) -> NDArray[Any]:
+    if key not in unpacked:
+        return document.array(owner, key, widths)
+    if (width := unpacked[key].shape[1]) not in widths:
+        raise ValueError(f"{owner.place} has {width} numbers in each {key}; expected {widths[0]}")
+    return unpacked[key]
 
 
 def read_meshes(document: Document, meshes: list[Record]) -> dict[Record, list[Part]]:
@@ -72,8 +86,14 @@ def read_meshes(document: Document, meshes: list[Record]) -> dict[Record, list[P
     key_of = {primitive: _key(primitive) for primitives in drawn.values() for primitive in primitives}
     distinct = {key: primitive for primitive, key in key_of.items()}
     users_of_positions = Counter(key.attributes[0] for key in distinct)
+    unpacked = read_draco(document, list(distinct.values()))
     built = {
-        key: _read_primitive(document, primitive, shares_vertices=users_of_positions[key.attributes[0]] > 1)
+        key: _read_primitive(
+            document,
+            primitive,
+            unpacked.get(primitive, {}),
+            shares_vertices=users_of_positions[key.attributes[0]] > 1,
+        )
         for key, primitive in distinct.items()
     }
     return {
@@ -83,7 +103,7 @@ def read_meshes(document: Document, meshes: list[Record]) -> dict[Record, list[P
 
 
 def _mode(primitive: Record) -> str:
-    return primitive.choice("mode", _MODES, 4)
+    return primitive.choice("mode", MODES, 4)
 
 
 def _key(primitive: Record) -> _Key:
@@ -91,11 +111,13 @@ def _key(primitive: Record) -> _Key:
         return tuple(owner.integer(name) if name in owner else -1 for name in names)
 
     attributes = primitive.child("attributes")
+    is_extended = "extensions" in primitive or "extras" in primitive
     return _Key(
         _mode(primitive),
         accessors(primitive, ["indices"])[0],
         accessors(attributes, itertools.chain(_ATTRIBUTES, *_joint_sets(attributes))),
-        tuple(accessors(target, _MORPHED) for target in primitive.children("targets")),
+        tuple(accessors(target, MORPHED) for target in primitive.children("targets")),
+        repr((primitive.extension(DRACO), primitive.own_extras())) if is_extended else "",
     )
 
 
@@ -108,12 +130,17 @@ def _material(document: Document, primitive: Record) -> Record | None:
     return document.follow(primitive, "material", "materials") if "material" in primitive else None
 
 
-def _read_primitive(document: Document, primitive: Record, *, shares_vertices: bool) -> Part:
-    attributes = primitive.child("attributes")
-    vertices = _Vertices(document, len(document.array(attributes, "POSITION", (3,))), slice(None))
-    elements = _elements(document, primitive, vertices.total)
+def _read_primitive(
+    document: Document, primitive: Record, unpacked: dict[str, NDArray[Any]], *, shares_vertices: bool
+) -> Part:
+    attributes, extras = primitive.child("attributes"), document.extras(primitive)
+    vertices = _Vertices(
+        document, attributes, unpacked, len(_array(document, attributes, "POSITION", (3,), unpacked))
+    )
+    elements = _elements(document, primitive, unpacked.get("indices"), vertices.total)
     if elements.shape[1] == 1:
-        vertices = vertices._replace(kept=elements[:, 0])
+        if "indices" in primitive:
+            vertices = vertices._replace(kept=elements[:, 0])
     elif shares_vertices:
         used, elements = used_vertices(elements)
         vertices = vertices._replace(kept=used)
@@ -122,34 +149,74 @@ def _read_primitive(document: Document, primitive: Record, *, shares_vertices: b
         for key, (name, widths) in _ATTRIBUTES.items()
         if key in attributes
     }
-    if "colors" in arrays:
-        arrays["colors"] = linear(np.maximum(arrays["colors"], 0))
+    # Primitives may all draw on the same accessors, and each makes its own copy.
+    document.charge(8 * sum(each.size for each in (elements, *arrays.values())), primitive)
+    _zero_undefined(document, arrays)
+    sizes = arrays.pop("size", None)
     if elements.shape[1] < 3:
         if "targets" in primitive or "JOINTS_0" in attributes:
             document.source.leave_out("skins and morph targets of points and lines")
         with primitive.blamed():
-            points, colors = arrays["vertices"], arrays.get("colors")
-            if elements.shape[1] == 2:
-                return Part(Lines(points, elements, colors=colors))
-            return Part(PointCloud(points, colors=colors, normals=arrays.get("normals")))
-    if "normals" not in arrays:  # glTF then asks for flat shading, and for any tangents to be ignored
+            return Part(_marks(arrays, elements, sizes, extras))
+    if "smooth" in extras:
+        vertices, elements = _rejoin(vertices, elements, arrays)
+        arrays.update(smooth=extras.number("smooth"), normals=None)
+    elif "normals" not in arrays:  # glTF then asks for flat shading, and for any tangents to be ignored
         arrays.update(smooth=False, tangents=None)
+    arrays["colors"] = _colors(arrays)
     with primitive.blamed():
         mesh = Mesh(faces=elements, **arrays)
     return Part(mesh, _morph(primitive, vertices, len(mesh.vertices)), _influences(attributes, vertices))
+
+
+def _rejoin(
+    vertices: _Vertices, faces: NDArray[Any], arrays: dict[str, Any]
+) -> tuple[_Vertices, NDArray[Any]]:
+    """Undo veduta's splitting at seams, so that it can compute the mesh's normals in each pose again."""
+    originals = vertices.read(vertices.attributes, UNSPLIT_VERTICES, (1,))[:, 0]
+    _, firsts, joined = np.unique(originals, return_index=True, return_inverse=True)
+    arrays.update({name: each[firsts if name == "vertices" else faces] for name, each in arrays.items()})
+    return vertices._replace(kept=np.arange(vertices.total)[vertices.kept][firsts]), joined[faces]
+
+
+def _zero_undefined(document: Document, arrays: dict[str, Any]) -> None:
+    """Exporters divide by zero on faces without area, and viewers show the rest of the model."""
+    for name in ("normals", "tangents", "uv", "uv1"):
+        if name in arrays and not (is_finite := np.isfinite(arrays[name])).all():
+            document.source.warn("some normals, tangents or UVs are not finite, and are taken to be zero")
+            arrays[name] = np.where(is_finite, arrays[name], 0)
+
+
+def _colors(arrays: dict[str, Any]) -> Linear | None:
+    return linear(np.maximum(arrays["colors"], 0)) if "colors" in arrays else None
+
+
+def _marks(
+    arrays: dict[str, Any], elements: NDArray[Any], sizes: NDArray[Any] | None, extras: Record
+) -> Lines | PointCloud:
+    style: dict[str, Any] = {"colors": _colors(arrays)}
+    if elements.shape[1] == 2:
+        if "width" in extras:
+            style["width"] = extras.number("width")
+        return Lines(arrays["vertices"], elements, **style)
+    if "units" in extras:
+        style["units"] = extras.choice("units", _UNITS)
+        style["size"] = extras.number("size") if sizes is None else sizes[:, 0]
+    return PointCloud(arrays["vertices"], normals=arrays.get("normals"), **style)
 
 
 def _morph(primitive: Record, vertices: _Vertices, count: int) -> Morph | None:
     if not (targets := primitive.children("targets")):
         return None
     offsets = {}
-    for key, name in _MORPHED.items():
+    for key, name in MORPHED.items():
         if key == "POSITION" or any(key in target for target in targets):
             vertices.document.charge(12 * len(targets) * count, primitive)
             offsets[name] = np.zeros((len(targets), count, 3), np.float32)
             for row, target in zip(offsets[name], targets, strict=True):
                 if key in target:
                     row[:] = vertices.read(target, key, (3,))
+                    vertices.document.release(target, key)
     with primitive.blamed():
         return Morph(**offsets)
 
@@ -165,10 +232,12 @@ def _influences(attributes: Record, vertices: _Vertices) -> tuple[NDArray[Any], 
     return tuple(columns)
 
 
-def _elements(document: Document, primitive: Record, vertex_count: int) -> NDArray[Any]:
+def _elements(
+    document: Document, primitive: Record, unpacked: NDArray[Any] | None, vertex_count: int
+) -> NDArray[Any]:
     """(N, 1) points, (N, 2) segments or (N, 3) triangles, as indices, all below `vertex_count`."""
-    if "indices" in primitive:
-        indices = document.array(primitive, "indices", (1,))[:, 0]
+    if unpacked is not None or "indices" in primitive:
+        indices = (document.array(primitive, "indices", (1,)) if unpacked is None else unpacked)[:, 0]
         if indices.dtype.kind != "u":
             raise primitive.error("indices", "an accessor of unsigned integers")
         if len(indices) and indices.max() >= vertex_count:
@@ -177,7 +246,7 @@ def _elements(document: Document, primitive: Record, vertex_count: int) -> NDArr
             )
     else:
         indices = np.arange(vertex_count)
-    mode = _mode(primitive)
+    mode = _mode(primitive) if unpacked is None else "triangles"  # Draco has no strips
     if width := {"points": 1, "lines": 2, "triangles": 3}.get(mode):
         if len(indices) % width:
             raise ValueError(f"{primitive.place} has {len(indices)} corners; expected a multiple of {width}")

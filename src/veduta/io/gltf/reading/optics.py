@@ -1,12 +1,13 @@
 """glTF's cameras and lights, in the frames of their nodes."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from veduta.io.gltf.reading.document import Document
 from veduta.io.gltf.reading.record import Record
-from veduta.scene import Camera, DirectionalLight, Light, PointLight, SpotLight
+from veduta.scene import AreaLight, Camera, DirectionalLight, Light, PointLight, SpotLight
 
 # glTF gives a camera a shape but no size in pixels.
 _LONGER_SIDE = 1024
@@ -15,19 +16,28 @@ _DEFAULT_ASPECT = 4 / 3
 _LIGHTS = {"directional": DirectionalLight, "point": PointLight, "spot": SpotLight}
 
 
-def read_camera(camera: Record) -> Camera:
+def read_camera(document: Document, camera: Record) -> Camera:
     """The camera, with a picture of its own aspect ratio."""
     is_perspective = camera.choice("type", {"perspective": True, "orthographic": False})
-    lens = camera.child(camera.text("type"))
-    near, far = lens.number("znear", 0) or None, lens.number("zfar", 0) or None
+    lens, extras = camera.child(camera.text("type")), document.extras(camera)
+    near, far = (
+        None if key in extras.texts("invented") else lens.number(key, 0) or None for key in ("znear", "zfar")
+    )
+    if is_perspective:
+        height, aspect = lens.number("yfov"), lens.number("aspectRatio", 0)
+    else:
+        height = 2 * abs(lens.number("ymag"))
+        aspect = 2 * abs(lens.number("xmag")) / (height or 1)
+    columns, rows = map(int, extras.numbers("size", _size(aspect)))
+    pose, size = np.eye(4), (columns, rows)
     with camera.blamed():
-        if is_perspective:
-            size = _size(lens.number("aspectRatio", 0))
-            return Camera.perspective(np.eye(4), lens.number("yfov"), size, near, far)
-        half_width, half_height = abs(lens.number("xmag")), abs(lens.number("ymag"))
-        return Camera.orthographic(
-            np.eye(4), 2 * half_height, _size(half_width / (half_height or 1)), near, far
-        )
+        if "projection" in extras:
+            matrix = np.reshape(extras.numbers("projection", (0,) * 16), (4, 4))
+            return Camera.from_projection(pose, matrix, size)
+        if "K" in extras:
+            K = np.reshape(extras.numbers("K", (0,) * 9), (3, 3))
+            return Camera.from_opencv(K, np.eye(3), np.zeros(3), size, far=far).with_pose(pose)
+        return (Camera.perspective if is_perspective else Camera.orthographic)(pose, height, size, near, far)
 
 
 def read_light(document: Document, node: Record) -> Light | None:
@@ -36,19 +46,32 @@ def read_light(document: Document, node: Record) -> Light | None:
     if "light" not in reference:
         return None
     light = reference.follow("light", document.lights)
-    kind, shape = light.choice("type", _LIGHTS), {}
-    if kind is not DirectionalLight and light.number("range", 0):  # some exporters write 0 for none
-        shape["range"] = light.number("range")
+    kind, extras = light.choice("type", _LIGHTS), document.extras(light)
+    arguments: dict[str, Any] = {
+        "color": np.clip(light.numbers("color", (1, 1, 1)), 0, 1),
+        # glTF's lights cast no shadows, so a lamp's often sits inside the mesh of its bulb.
+        "shadows": extras.flag("shadows", kind is DirectionalLight),
+    }
+    if "area" in extras:
+        kind, arguments = AreaLight, arguments | _area(extras.child("area"))
+    else:
+        arguments["intensity"] = light.number("intensity", 1)
+    if kind in (PointLight, SpotLight):
+        arguments["range"] = light.number("range", 0) or None  # some exporters write 0 for none
+        if "attenuation" in extras:
+            arguments["attenuation"] = extras.numbers("attenuation", (0, 0, 1))
     if kind is SpotLight:
         cone = light.child("spot")
-        shape["inner_angle"] = cone.number("innerConeAngle", 0)
-        shape["outer_angle"] = cone.number("outerConeAngle", math.pi / 4)
+        outer = arguments["outer_angle"] = min(cone.number("outerConeAngle", math.pi / 4), math.pi / 2)
+        arguments["inner_angle"] = min(cone.number("innerConeAngle", 0), outer)
     with light.blamed():
-        color = np.clip(light.numbers("color", (1, 1, 1)), 0, 1)
-        # glTF's lights cast no shadows, so a lamp's often sits inside the mesh of its bulb.
-        casts = kind is DirectionalLight
-        result: Light = kind(intensity=light.number("intensity", 1), color=color, shadows=casts, **shape)
+        result: Light = kind(**arguments)
     return result
+
+
+def _area(area: Record) -> dict[str, Any]:
+    shape = {"radius": area.number("radius")} if "radius" in area else {"size": area.numbers("size", (1, 1))}
+    return {"intensity": area.number("radiance"), **shape}
 
 
 def _size(aspect: float) -> tuple[int, int]:

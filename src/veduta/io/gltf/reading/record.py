@@ -24,11 +24,18 @@ class Record:
     def __contains__(self, key: str) -> bool:
         return self._fields.get(key) is not None
 
+    def __repr__(self) -> str:
+        return repr(self._fields)
+
     @property
     def name(self) -> str | None:
         """The label that any glTF object may have."""
         name = self._fields.get("name")
         return name if isinstance(name, str) else None
+
+    def names(self) -> list[str]:
+        """The keys that have values."""
+        return [key for key in self._fields if key in self]
 
     def child(self, key: str) -> "Record":
         """The object under `key`; an empty one if it is absent, so that its defaults apply."""
@@ -37,6 +44,12 @@ class Record:
     def extension(self, name: str) -> "Record":
         """The named extension's object; an empty one if it is absent."""
         return self.child("extensions").child(name)
+
+    def own_extras(self) -> "Record":
+        """The object under `extras.veduta`, or an empty one. Other programs' extras may be anything."""
+        extras = self._fields.get("extras")
+        own = extras.get("veduta") if isinstance(extras, dict) else None
+        return Record(own if isinstance(own, dict) else {}, self._place_of("extras.veduta"))
 
     def children(self, key: str) -> list["Record"]:
         """The list of objects under `key`; empty if it is absent."""
@@ -47,8 +60,10 @@ class Record:
 
     def integer(self, key: str, default: int | None = None) -> int:
         """A count or an offset: never negative."""
-        value = self._get(key, default)
-        if not _is_count(value):
+        value = self._fields.get(key, default)
+        if type(value) is int and 0 <= value < 2**53:  # as nearly all are, and a file has many
+            return value
+        if not _is_count(value := self._get(key, default)):
             raise self.error(key, "a whole number, 0 or more")
         return int(value)
 
@@ -86,9 +101,9 @@ class Record:
             raise self.error(key, f"{len(default)} finite numbers")
         return tuple(map(float, values))
 
-    def flag(self, key: str) -> bool:
-        """A boolean, false if it is absent."""
-        value = self._get(key, False)
+    def flag(self, key: str, default: bool = False) -> bool:
+        """A boolean."""
+        value = self._get(key, default)
         if value not in (True, False):
             raise self.error(key, "true or false")
         return bool(value)
@@ -107,7 +122,7 @@ class Record:
     def choice(self, key: str, options: Mapping[Any, T], default: int | str | None = None) -> T:
         """What `options` gives for the value under `key`."""
         value = self._get(key, default)
-        if not isinstance(value, int | float | str) or value not in options:
+        if not isinstance(value, (int, float, str)) or value not in options:
             raise self.error(key, f"one of {', '.join(map(str, options))}")
         return options[value]
 

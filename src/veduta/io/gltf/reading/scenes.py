@@ -8,13 +8,16 @@ from numpy.typing import NDArray
 
 from veduta.io.exposure import exposure_for_lights
 from veduta.io.gltf.reading.animations import Placed, read_clips
+from veduta.io.gltf.reading.compression import DRACO, MESHOPT
 from veduta.io.gltf.reading.document import Document
-from veduta.io.gltf.reading.materials import read_materials
+from veduta.io.gltf.reading.hierarchy import depth_first
+from veduta.io.gltf.reading.materials import MATERIAL_EXTENSIONS, read_materials
 from veduta.io.gltf.reading.meshes import Part, read_meshes
 from veduta.io.gltf.reading.optics import read_camera, read_light
 from veduta.io.gltf.reading.record import Record
+from veduta.io.gltf.vocabulary import REST
 from veduta.io.source import Source
-from veduta.scene import Node, Scene, Skin
+from veduta.scene import Environment, Node, Scene, Skin
 
 # A node gets a child for each primitive and instance that it shows, so a small file could ask for billions.
 MAX_NODES = 1_000_000
@@ -23,32 +26,28 @@ MAX_NODES = 1_000_000
 _DEFORMED_BYTES, _JOINT_BYTES = 40, 256
 
 _EXTENSIONS = {
+    *MATERIAL_EXTENSIONS,
+    *MESHOPT,
+    DRACO,
     "EXT_mesh_gpu_instancing",
     "EXT_texture_webp",
-    "KHR_materials_clearcoat",
-    "KHR_materials_pbrSpecularGlossiness",
-    "KHR_materials_sheen",
-    "KHR_materials_volume",
     "KHR_lights_punctual",
-    "KHR_materials_emissive_strength",
-    "KHR_materials_ior",
-    "KHR_materials_specular",
-    "KHR_materials_transmission",
-    "KHR_materials_unlit",
     "KHR_mesh_quantization",
+    "KHR_node_visibility",
     "KHR_texture_transform",
 }
+# Extensions without which a model has the wrong finish, or stands still, but keeps its shape.
+_DISPENSABLE = "KHR_materials_", "KHR_texture_", "EXT_texture_", "EXT_lights_", "KHR_animation_pointer"
+
 _IDENTITY = tuple(np.eye(4).ravel().tolist())
-_REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 
 
+@np.errstate(invalid="ignore")  # A signalling NaN in a buffer is reported where it is checked.
 def read(source: Source) -> Scene:
     """The file's default scene. Nodes that show the same mesh share its `Mesh` objects."""
     document = Document(source)
-    if lacking := [name for name in document.root.texts("extensionsRequired") if name not in _EXTENSIONS]:
-        raise ValueError(f"it requires extensions that are not supported: {', '.join(lacking)}")
-
-    hierarchy = _depth_first(document.root)
+    _check_extensions(document)
+    hierarchy = depth_first(document.root)
     mesh_of = {node: document.follow(node, "mesh", "meshes") for node, _ in hierarchy if "mesh" in node}
     instances = {node: _instances(document, node) for node in mesh_of}
     count = len(hierarchy) + sum(
@@ -74,9 +73,10 @@ def read(source: Source) -> Scene:
                     placed[record].holders.append(holder)
                     shown.append((record, holder, part))
         if "camera" in record:
-            node.camera = read_camera(document.follow(record, "camera", "cameras"))
+            node.camera = read_camera(document, document.follow(record, "camera", "cameras"))
         if "extensions" in record:
             node.light = read_light(document, record)
+            node.visible = record.extension("KHR_node_visibility").flag("visible", True)
     for record, holder, part in shown:
         holder.geometry = part.geometry
         if part.morph:
@@ -87,16 +87,40 @@ def read(source: Source) -> Scene:
         if "skin" in record and part.influences:
             holder.skin = _skin(document, document.follow(record, "skin", "skins"), part, placed)
     scene.clips = read_clips(document, placed)
-    scene.exposure = exposure_for_lights(scene)
-    scene.fill_light = bool(scene.snapshot().lights)  # files are made for viewers that add an environment
+    _apply_settings(scene, document)
     return scene
+
+
+def _check_extensions(document: Document) -> None:
+    lacking = [name for name in document.root.texts("extensionsRequired") if name not in _EXTENSIONS]
+    if vital := [name for name in lacking if not name.startswith(_DISPENSABLE)]:
+        raise ValueError(f"it requires extensions that are not supported: {', '.join(vital)}")
+    for name in lacking:
+        document.source.leave_out(name)
+
+
+def _apply_settings(scene: Scene, document: Document) -> None:
+    if not document.has_extras:
+        scene.units, scene.exposure = "m", exposure_for_lights(scene)
+        scene.fill_light = bool(scene.snapshot().lights)  # files are made for viewers that add an environment
+        return
+    extras = document.extras(document.root)
+    with extras.blamed():
+        scene.up = extras.numbers("up", scene.up)
+        scene.units = extras.number("units") if "units" in extras else None
+        scene.exposure, scene.fill_light = extras.number("exposure", 1), extras.flag("fill_light")
+        if "environment" in extras:
+            ambient = extras.child("environment")
+            scene.environment = Environment(
+                ambient.numbers("color", (1, 1, 1)), ambient.number("intensity", 1)
+            )
 
 
 def _place(node: Node, record: Record) -> None:
     if "matrix" in record:
         node.transform = np.array(record.numbers("matrix", _IDENTITY)).reshape(4, 4).T
-    elif any(name in record for name in _REST):
-        node.trs = tuple(record.numbers(name, rest) for name, rest in _REST.items())
+    elif any(name in record for name in REST):
+        node.trs = tuple(record.numbers(name, rest) for name, rest in REST.items())
 
 
 def _instances(document: Document, node: Record) -> list[NDArray[Any]]:
@@ -104,7 +128,7 @@ def _instances(document: Document, node: Record) -> list[NDArray[Any]]:
     attributes = node.extension("EXT_mesh_gpu_instancing").child("attributes")
     given = {
         name: document.array(attributes, name.upper(), (len(rest),))
-        for name, rest in _REST.items()
+        for name, rest in REST.items()
         if name.upper() in attributes
     }
     if len(counts := {len(values) for values in given.values()}) > 1:
@@ -112,7 +136,7 @@ def _instances(document: Document, node: Record) -> list[NDArray[Any]]:
     return [
         np.broadcast_to(given.get(name, rest), (count, len(rest)))
         for count in counts
-        for name, rest in _REST.items()
+        for name, rest in REST.items()
     ]
 
 
@@ -143,27 +167,3 @@ def _skin(document: Document, skin: Record, part: Part, placed: dict[Record, Pla
         binds = document.array(skin, "inverseBindMatrices", (16,))[: len(joints)].reshape(-1, 4, 4).mT
     with skin.blamed():
         return Skin([placed[joint].node for joint in joints], indices, weights, binds)
-
-
-def _depth_first(root: Record) -> list[tuple[Record, Record | None]]:
-    """The nodes of the default scene, each with its parent. Without scenes, that is all nodes."""
-    nodes = root.children("nodes")
-    if scenes := root.children("scenes"):
-        tops = (root.follow("scene", scenes) if "scene" in root else scenes[0]).indices("nodes", nodes)
-    else:
-        below = {child for node in nodes for child in node.indices("children", nodes)}
-        tops = [index for index in range(len(nodes)) if index not in below]
-    parents: dict[Record, Record | None] = {}
-    pending: list[tuple[int, Record | None]] = [(index, None) for index in reversed(tops)]
-    while pending:
-        index, parent = pending.pop()
-        node = nodes[index]
-        if node in parents:
-            raise ValueError(f"{node.place} has two parents or is part of a cycle")
-        parents[node] = parent
-        pending += [(child, node) for child in reversed(node.indices("children", nodes))]
-    if not scenes and len(parents) < len(nodes):
-        raise ValueError(
-            f"{next(node for node in nodes if node not in parents).place} is in or below a cycle"
-        )
-    return list(parents.items())

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from veduta.geometry.measures import bounds
 from veduta.io.gltf.vocabulary import INTERPOLATIONS, code_of
-from veduta.io.gltf.writing.builder import Builder, present
+from veduta.io.gltf.writing.builder import Builder, Json, present
 from veduta.io.gltf.writing.placing import Point, far_origin
 from veduta.scene import Clip, Scene, Track
 from veduta.scene.animation.trs import TRS_PARTS
@@ -34,7 +34,8 @@ def write_clips(
 ) -> None:
     """`index_of` has the glTF node for each id, and `morphed` the one that holds its morph targets."""
     for clip in scene.clips:
-        channels, samplers = [], []
+        channels: list[Json] = []
+        samplers: list[Json] = []
         for track in {(track.node, track.property): track for track in clip.tracks}.values():
             if (node := (morphed if track.property == "weights" else index_of).get(track.node)) is None:
                 continue
@@ -84,4 +85,5 @@ def _increasing(times: NDArray[np.float64]) -> NDArray[np.float32]:
     steps = np.arange(len(times))
     # Floats that are not negative are ordered as their bits are.
     bits = np.abs(times).astype(np.float32).view(np.int32) - steps
-    return (np.minimum.accumulate(bits[::-1])[::-1].clip(0) + steps).astype(np.int32).view(np.float32)
+    bits = np.minimum.accumulate(bits[::-1])[::-1].clip(0) + steps
+    return np.asarray(bits, np.int32).view(np.float32)

@@ -82,31 +82,32 @@ def _with_roughness_texture(material: Material, glossiness: Texture) -> Material
     alpha = pixels[..., 3] / np.float32(1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max)
     finish = np.full((*alpha.shape, 3), 255, np.uint8)
     finish[..., 1] = np.rint(255 * (1 - (1 - material.roughness) * alpha.clip(0, 1)))
-    texture = Texture(**vars(glossiness) | {"image": Image(finish)})
+    sampling: dict[str, Any] = vars(glossiness) | {"image": Image(finish)}
+    texture = Texture(**sampling)
     return material.replace(roughness=1, metallic_roughness_texture=texture, glossiness_texture=None)
 
 
 def _color_mapped(geometry: Geometry, mapped: ColorMapped) -> tuple[Geometry, Material]:
     """A mesh looks its values up in a texture, so they are still interpolated before they are coloured."""
-    options: dict[str, Any] = dict(
-        unlit=True, double_sided=mapped.double_sided, decal=mapped.decal, name=mapped.name
+    unlit = functools.partial(
+        Material, 1, unlit=True, double_sided=mapped.double_sided, decal=mapped.decal, name=mapped.name
     )
     levels = mapped.levels[:, None] if mapped.corners is None else mapped.levels[mapped.corners]
     is_nan = np.isnan(levels).any(axis=1, keepdims=True)
     width = len(mapped.table)
     columns = np.nan_to_num(levels) * (width - 1) + 0.5
-    palette = np.stack([mapped.table, np.broadcast_to(np.float32(mapped.nan_color), (width, 3))])
+    palette = np.stack([mapped.table, np.broadcast_to(mapped.nan_color, (width, 3))])
     if isinstance(geometry, Mesh):
         uv = np.empty((len(geometry.faces), 3, 2), np.float32)
         uv[..., 0], uv[..., 1] = columns / width, (is_nan + 0.5) / 2
         texture = Texture(linear(palette), wrap="clamp", mipmaps=False)
-        return geometry.relative(uv=uv, colors=None), Material(base_color_texture=texture, **options)
+        return geometry.relative(uv=uv, colors=None), unlit(base_color_texture=texture)
     colors = palette[is_nan.astype(int), columns.clip(0, width - 1).astype(int)]
     if isinstance(geometry, Lines):
         ends = geometry.points[geometry.segments.ravel()]
         colors = np.broadcast_to(colors, (len(colors), 2, 3)).reshape(-1, 3)
         segments = np.arange(len(ends)).reshape(-1, 2)
-        return Lines(ends, segments, colors=linear(colors), width=geometry.width), Material(1, **options)
+        return Lines(ends, segments, colors=linear(colors), width=geometry.width), unlit()
     assert isinstance(geometry, PointCloud)
     cloud = PointCloud(geometry.points, colors=linear(colors[:, 0]), size=geometry.size, units=geometry.units)
-    return cloud, Material(1, **options)
+    return cloud, unlit()

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from veduta.geometry import Lines, Mesh, PointCloud
 from veduta.geometry.attributes import linear_rgba
 from veduta.geometry.base import Geometry
-from veduta.io.gltf.vocabulary import BRIGHT_COLORS, MODES, POINT_SIZES, code_of
+from veduta.io.gltf.vocabulary import BRIGHT_COLORS, MODES, POINT_SIZES, UNSPLIT_VERTICES, code_of
 from veduta.io.gltf.writing.builder import INDEX_DATA, VERTEX_DATA, Builder, Json, extras, present
 from veduta.io.gltf.writing.equivalents import Equivalents
 from veduta.io.gltf.writing.materials import Materials
@@ -18,6 +18,8 @@ from veduta.io.gltf.writing.skins import Influences
 from veduta.io.gltf.writing.vertices import Arrays, mesh_attributes, morph_targets, split, unit_directions
 from veduta.scene import Morph, Texture
 from veduta.scene.materials import BaseMaterial
+
+_EXACT_IN_FLOAT32 = 1 << 24
 
 
 class Shown(NamedTuple):
@@ -46,6 +48,8 @@ class Meshes:
     def _show(
         self, geometry: Geometry, given: BaseMaterial | None, morph: Morph | None, skin: Influences | None
     ) -> Shown:
+        if geometry.vertex_data:
+            self._builder.target.leave_out("vertex_data")
         geometry, material = self._equivalents.of(geometry, given)
         # Viewers make tangents for the normal texture, but not for that of a clear coat alone.
         coat = None if material.normal_texture else material.clearcoat_normal_texture
@@ -79,8 +83,8 @@ class Meshes:
     def _triangles(
         self, mesh: Mesh, morph: Morph | None, skin: Influences | None, tangent_set: int | None
     ) -> tuple[Arrays, Json]:
-        if mesh.vertex_data or mesh.face_data:
-            self._builder.target.leave_out("vertex_data and face_data")
+        if mesh.face_data:
+            self._builder.target.leave_out("face_data")
         if len(mesh.polygons) != len(mesh.faces):
             self._builder.target.leave_out("polygons (cut into triangles)")
         attributes = mesh_attributes(mesh, tangent_set)
@@ -88,8 +92,10 @@ class Meshes:
         given = {"POSITION": mesh.vertices, **attributes, **(skin.attributes if skin else {})}
         arrays = {key: layout.rows(values) for key, values in given.items()}
         targets = morph_targets(mesh, morph, attributes, layout) if morph else []
-        # veduta computes a deformed mesh's normals afresh in every pose, unless it has its own.
+        # Unless a deformed mesh has normals, veduta computes them in every pose, from its whole vertices.
         has_live_normals = (morph or skin) and mesh.normals is None and "NORMAL" in arrays
+        if has_live_normals := has_live_normals and len(mesh.vertices) <= _EXACT_IN_FLOAT32:
+            arrays[UNSPLIT_VERTICES] = layout.rows(np.arange(len(mesh.vertices)))
         return arrays, present(
             indices=self._indices(layout.faces, len(arrays["POSITION"])),
             targets=[self._accessors(target) for target in targets],

@@ -1,6 +1,7 @@
 """The hierarchy: a glTF node for each of the scene's, and unnamed ones for what a single node cannot say."""
 
 import functools
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,18 @@ from veduta.scene.animation.trs import trs_of
 
 # Matrices that were once float32 have this much shear. It is dropped, unless that would move far things.
 _ROUNDING, _NEAR = 1e-6, 1e3
+
+
+class _Content(NamedTuple):
+    """A mesh, a camera or a light: the fields of the glTF node that holds it, and where that must be."""
+
+    fields: Json
+    pose: Matrix = IDENTITY
+    skin: tuple[Influences, Point | None] | None = None  # with the origin of the mesh's positions
+
+    @property
+    def is_displaced(self) -> bool:
+        return not np.array_equal(self.pose, IDENTITY)
 
 
 class Hierarchy:
@@ -53,13 +66,11 @@ class Hierarchy:
 
     def _write(self, node: Node, parent: int | None) -> None:
         fields, contents = present(name=node.name), self._contents(node)
-        if not node.visible:
-            self._builder.extend(fields, "KHR_node_visibility", {"visible": False})
         matrix, trs = node.transform, np.concatenate(node.trs)
         # A node on which nothing else depends can itself move to where its light, camera or mesh is.
         is_free = not (node.children or node.id in self.moved or node.id in self._joints)
-        if is_free and len(contents) == 1 and (pose := contents[0][0]) is not None:
-            matrix, contents = matrix @ pose, [(None, contents[0][1])]
+        if is_free and len(contents) == 1 and contents[0].is_displaced:
+            matrix, contents = matrix @ contents[0].pose, [contents[0]._replace(pose=IDENTITY)]
             trs = trs_of(matrix)
         steps = steps_of(matrix, trs, self._tolerance)
         if node.id in self.moved:
@@ -68,13 +79,15 @@ class Hierarchy:
             parent = self._add(parent, trs_fields(step))
         fields |= trs_fields(steps[-1])
         index = self.index_of[node.id] = self._add(parent, fields)
-        for pose, content in contents:
-            holder = index if pose is None else self._add(index, trs_fields(trs_of(pose)))
-            self._hold(holder, content)
-            if "weights" in content:
+        for content in contents:
+            holder = self._add(index, trs_fields(trs_of(content.pose))) if content.is_displaced else index
+            self._builder.root["nodes"][holder] |= content.fields
+            if "weights" in content.fields:
                 self.morphed[node.id] = holder
-            if "skin" in content:
-                self._skinned.append((holder, *content["skin"]))
+            if content.skin:
+                self._skinned.append((holder, *content.skin))
+        if not node.visible:
+            self._builder.extend(fields, "KHR_node_visibility", {"visible": False})
 
     def _steps_when_moved(
         self, trs: NDArray[np.float64], origin: Point | None, *, has_shear: bool
@@ -85,32 +98,25 @@ class Hierarchy:
             return [trs]
         return [trs_of(translation(origin)), np.concatenate([trs[:3] - origin, trs[3:]])]
 
-    def _contents(self, node: Node) -> list[tuple[Matrix | None, Json]]:
-        """The things that a node carries, each with its pose there; None for the identity."""
-        contents: list[tuple[Matrix, Json]] = []
+    def _contents(self, node: Node) -> list[_Content]:
+        contents = []
         if (geometry := node.base_geometry) and not geometry.is_empty:
             morph = node.morph if node.morph and len(node.morph.positions) else None
-            skin = node.skin and self._influences(node.skin)
+            skin = self._influences(node.skin) if node.skin else None
             mesh, origin = self._meshes.show(geometry, node.material, morph, skin)
-            content = present(
-                mesh=mesh,
-                weights=None if node.weights is None else node.weights.tolist(),
-                skin=skin and (skin, origin),
-            )
-            contents.append((IDENTITY if skin or origin is None else translation(origin), content))
+            fields = present(mesh=mesh, weights=None if node.weights is None else node.weights.tolist())
+            if skin:  # its inverse bind matrices place it
+                contents.append(_Content(fields, skin=(skin, origin)))
+            else:
+                contents.append(_Content(fields, IDENTITY if origin is None else translation(origin)))
         if camera := node.camera:
-            contents.append((camera.pose, {"camera": self._builder.share("cameras", camera_fields(camera))}))
+            index = self._builder.share("cameras", camera_fields(camera))
+            contents.append(_Content({"camera": index}, camera.pose))
         if light := node.light:
-            contents.append((light_pose(light), {"light": len(self._lights)}))
+            contents.append(_Content({}, light_pose(light)))
+            self._builder.extend(contents[-1].fields, "KHR_lights_punctual", {"light": len(self._lights)})
             self._lights.append(light_fields(light))
-        return [(None if np.array_equal(pose, IDENTITY) else pose, content) for pose, content in contents]
-
-    def _hold(self, holder: int, content: Json) -> None:
-        fields = self._builder.root["nodes"][holder]
-        if "light" in content:
-            self._builder.extend(fields, "KHR_lights_punctual", content)
-        else:
-            fields |= {key: value for key, value in content.items() if key != "skin"}
+        return contents
 
     def _add(self, parent: int | None, fields: Json) -> int:
         index = self._builder.add("nodes", fields)

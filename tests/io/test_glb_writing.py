@@ -1,0 +1,176 @@
+"""GLB files pass Khronos's validator, and render the same once they are read back."""
+
+import warnings
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import veduta as vd
+from built_scenes import (
+    BALL,
+    CAMERAS,
+    CORNER_UV,
+    WHOLE,
+    approximated,
+    ball,
+    cameras,
+    far_away,
+    lossy,
+    row_of,
+    saved,
+)
+from gltf_validator import validator_errors
+from model_files import Gltf, only_mesh
+from shapes import CUBE, unit
+
+
+def round_trip(scene):
+    with warnings.catch_warnings(action="error"):
+        return vd.load(saved(scene))
+
+
+def assert_same_picture(before, after, camera=None, stray_pixels=0):
+    camera = camera or vd.Camera.fit(before, (80, 60))
+    first, second = (vd.render(each, camera).color.astype(int) for each in (before, after))
+    assert (np.abs(first - second).max(axis=-1) > 2).sum() <= stray_pixels
+    return first
+
+
+@pytest.mark.parametrize("build", WHOLE)
+def test_a_round_trip_renders_the_same(build):
+    before = build(np.random.default_rng(1))
+    after = round_trip(before)
+    assert assert_same_picture(before, after).std() > 10
+    for seconds in (0.25, 0.5, 2) if before.clips else ():
+        assert_same_picture(before.at(seconds), after.at(seconds))
+    assert [node.name for node in after.nodes if node.name] == [
+        node.name for node in before.nodes if node.name
+    ]
+
+
+@pytest.mark.filterwarnings("ignore::veduta.FileWarning")
+def test_the_validator_finds_no_errors(tmp_path):
+    scenes = {build.__name__: build(np.random.default_rng(2)) for build in (*WHOLE, approximated, lossy)}
+    # At 65,536 vertices, the last would be a 16-bit index that is reserved.
+    scenes |= {"empty": vd.Scene(), "full": vd.Mesh(np.zeros((65536, 3)), [(0, 1, 65535)])}
+    for name, scene in scenes.items():
+        vd.save(scene, tmp_path / f"{name}.glb")
+    bad = tmp_path / "bad.glb"
+    bad.write_bytes(saved(CUBE).replace(b'"mesh":0', b'"mesh":7'))
+    assert list(errors := validator_errors(tmp_path.iterdir())) == [str(bad)], errors
+
+
+@pytest.mark.filterwarnings("ignore::veduta.FileWarning")
+def test_corpus_models_are_valid_and_render_the_same(corpus, tmp_path):
+    for number, path in enumerate(sorted(corpus.glob("gltf/*/*.gl[bt]*"))):
+        before = vd.load(path)
+        vd.save(before, copy := tmp_path / f"{number} {path.stem}.glb")
+        assert_same_picture(before.at(0.4), vd.load(copy).at(0.4), stray_pixels=2)
+    assert number > 20 and validator_errors(tmp_path.iterdir()) == {}
+
+
+def test_colour_maps_become_unlit_colours():
+    before = approximated(np.random.default_rng(1))
+    with pytest.warns(vd.FileWarning, match="colour maps"):
+        assert_same_picture(before, vd.load(saved(before)))
+
+
+def test_one_warning_says_all_that_is_lost():
+    with pytest.warns(vd.FileWarning) as caught:
+        after = vd.load(saved(lossy(np.random.default_rng(1))))
+    (message,) = (str(each.message) for each in caught)
+    for words in (
+        "polygons",
+        "vertex_data",
+        "Phong",
+        "shaders",
+        "texels",
+        "panoramas",
+        "shear",
+        "time 0",
+        "nothing",
+    ):
+        assert words in message
+    red, green = (node.material for node in after.nodes[:2])
+    assert (red.base_color, red.roughness, green.base_color) == ((1, 0, 0, 1), 0.5, (0, 1, 0, 1))
+    np.testing.assert_allclose(after.at(0.5).node("mover").trs[0], (1.5, 0, 0))
+
+
+def test_cameras_see_the_same():
+    points = np.random.default_rng(0).normal(size=(9, 3))
+    for before, after in zip(CAMERAS, round_trip(cameras(None)).cameras, strict=True):
+        assert after.size == before.size and (after.near, after.far) == pytest.approx(
+            (before.near, before.far)
+        )
+        np.testing.assert_allclose(after.project(points), before.project(points), atol=1e-9)
+
+
+def test_far_coordinates_keep_their_detail():
+    before = far_away(None).at(0.3)
+    after = round_trip(far_away(None)).at(0.3)
+    first, second = (mesh.vertices[mesh.faces] for mesh in (before.to_mesh(), after.to_mesh()))
+    np.testing.assert_allclose(second, first, rtol=0, atol=1e-6)
+
+
+def test_settings_come_back_unless_their_version_is_unknown():
+    scene = vd.Scene(up="z", units="mm", exposure=3)
+    after = round_trip(scene)
+    assert (after.up, after.units, after.exposure, after.nodes) == ((0, 0, 1), 0.001, 3, [])
+    assert round_trip(vd.Scene()).units is None
+    with pytest.warns(vd.FileWarning, match="later version"):
+        after = vd.load(saved(scene).replace(b'"version":1', b'"version":2'))
+    assert (after.up, after.units) == ((0, 1, 0), 1)
+
+
+def test_what_is_shared_is_written_once():
+    image, mesh = vd.Image(np.zeros((2, 2, 3))), ball(uv=CORNER_UV)
+    first, second = (vd.Material(shade, base_color_texture=image) for shade in (0.2, 0.4))
+    glb = saved(row_of((mesh, first), (mesh, first), (mesh, second)))
+    counts = [
+        len(Gltf.from_glb(glb).json[key]) for key in ("nodes", "meshes", "accessors", "textures", "images")
+    ]
+    assert counts == [3, 2, 4, 1, 1]
+    assert len({node.geometry for node in vd.load(glb).nodes}) == 1
+
+
+def test_vertices_are_split_only_where_corners_differ():
+    np.testing.assert_allclose(only_mesh(round_trip(ball(smooth=True))).vertices, BALL.vertices, atol=1e-7)
+    assert len(only_mesh(round_trip(CUBE)).vertices) == 24
+
+
+@given(
+    seed=st.integers(0, 2**32),
+    layouts=st.lists(st.sampled_from(["vertex", "corner"]), min_size=3, max_size=3),
+)
+def test_every_corner_keeps_its_attributes(seed, layouts):
+    rng = np.random.default_rng(seed)
+    count, faces = rng.integers(3, 9), rng.integers(1, 12)
+    rows = [(count,) if layout == "vertex" else (faces, 3) for layout in layouts]
+    before = vd.Mesh(
+        rng.normal(size=(count, 3)).astype(np.float32),
+        rng.integers(0, count, (faces, 3)),
+        normals=unit(rng.integers(1, 3, (*rows[0], 3))),
+        uv=rng.integers(0, 2, (*rows[1], 2)),
+        colors=vd.linear(rng.choice([0.5, 1, 4], (*rows[2], 3))),
+    )
+    after = only_mesh(round_trip(before))
+    for name in ("vertices", "normals", "uv", "linear_colors"):
+        first, second = (
+            values if (values := getattr(mesh, name)).ndim == 3 else values[mesh.faces]
+            for mesh in (before, after)
+        )
+        np.testing.assert_array_equal(second, first)
+
+
+@given(seed=st.integers(0, 2**32))
+def test_any_affine_hierarchy_keeps_its_world_transforms(seed):
+    rng, scene = np.random.default_rng(seed), vd.Scene()
+    for name in "abcde":
+        matrix = np.eye(4)
+        matrix[:3] = rng.normal(size=(3, 4)) * (rng.random((3, 4)) < 0.6)  # often singular
+        scene.add(transform=matrix, parent=rng.choice([None, *scene.nodes]), name=name)
+    after = round_trip(scene)
+    for node in scene.nodes:
+        np.testing.assert_allclose(after.node(node.name).world_transform, node.world_transform, atol=1e-5)
