@@ -75,7 +75,7 @@ class Mesh(Geometry):
         given = checked_faces(faces, len(points))
         if isinstance(given, Polygons):
             corners = triangulate(points, given)
-            polygons, triangles = given, checks.read_only(given.indices[corners])
+            polygons, triangles = given, checks.read_only(given.indices.take(corners))
         else:
             corners, polygons, triangles = None, None, given
         elements = Elements(len(points), given, corners)

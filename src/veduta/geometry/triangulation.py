@@ -11,9 +11,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry.polygons import Polygons
+from veduta.simd import (
+    Array,
+    Byte,
+    Exact3,
+    Int32,
+    Task,
+    after,
+    cross,
+    dot,
+    inlined,
+    kernel,
+    run_tasks,
+    share,
+    tasks_for,
+)
 
-# Corners handled at a time, so that the temporary arrays stay in cache.
-_BATCH = 1 << 15
+_LEAST_POLYGONS = 1 << 13  # for a task
+_OTHER_AXES = np.array([(1, 2), (2, 0), (0, 1)])
+_DONE = 3  # in place of an axis
 
 # Ear clipping is quadratic on a jagged outline, and takes seconds at this size.
 MAX_CONCAVE_CORNERS = 100_000
@@ -21,45 +37,71 @@ MAX_CONCAVE_CORNERS = 100_000
 
 def triangulate(vertices: NDArray[Any], polygons: Polygons) -> NDArray[np.intp]:
     """(F, 3) positions in `polygons.indices`: the triangles of each polygon in turn."""
-    starts, sizes = polygons.starts, polygons.sizes
-    # Begin with fans. Each polygon before this one has two more corners than triangles.
-    owner = np.repeat(np.arange(len(sizes)), sizes - 2)
-    second = np.arange(len(owner)) + 2 * owner + 1
-    triangles = np.stack([starts[owner], second, second + 1], axis=1)
-
-    by_size = np.argsort(sizes, kind="stable")
-    for group in np.split(by_size, np.flatnonzero(np.diff(sizes[by_size])) + 1):
-        size = int(sizes[group[0]])
-        if size == 3:
-            continue
-        for batch in np.array_split(group, min(len(group), 1 + len(group) * size // _BATCH)):
-            corners = polygons.indices[starts[batch, None] + np.arange(size)]
-            folded, cuts = _recut_folded_fans(vertices.take(corners, axis=0).astype(np.float64, copy=False))
-            start = starts[batch[folded], None]
-            triangles[start - 2 * batch[folded, None] + np.arange(size - 2)] = start[..., None] + cuts
+    points, count = np.ascontiguousarray(vertices, np.float64), len(polygons)
+    indices, starts, sizes = polygons.indices, polygons.starts, polygons.sizes
+    if indices.max(initial=-1) >= len(points):  # the kernel would read past them
+        raise ValueError(f"a face uses vertex {indices.max()}, but there are {len(points)} vertices")
+    triangles, axes = np.empty((len(indices) - 2 * count, 3), np.intp), np.empty(count, np.uint8)
+    run_tasks(_cut_fans, tasks_for(count, _LEAST_POLYGONS), points, indices, starts, sizes, triangles, axes)
+    for polygon in np.flatnonzero(axes != _DONE).tolist():
+        start, size, axis = int(starts[polygon]), int(sizes[polygon]), int(axes[polygon])
+        outline = points.take(indices[start : start + size], axis=0).take(_OTHER_AXES[axis], axis=1)
+        first = start - 2 * polygon
+        # Three corners in rising order wind as their polygon does.
+        triangles[first : first + size - 2] = start + np.sort(_clip_ears(outline - outline[0]), axis=1)
     return triangles
 
 
-def _recut_folded_fans(outlines: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Which of (P, n, 3) outlines a fan would fill wrongly, and (K, n − 2, 3) corners for those.
+@inlined
+def _point(points: Array[float], vertex: int) -> Exact3:
+    return Exact3(points[3 * vertex], points[3 * vertex + 1], points[3 * vertex + 2])
+
+
+@inlined
+def _fan_area(points: Array[float], corners: Array[Int32], second: int) -> Exact3:
+    """Twice the vector area of the triangle from a polygon's first corner to `second` and the next."""
+    apex = _point(points, corners[0])
+    return cross(_point(points, corners[second]) - apex, _point(points, corners[second + 1]) - apex)
+
+
+@inlined
+def _folded_axis(points: Array[float], corners: Array[Int32], size: int) -> int:
+    """`_DONE` if a fan fills a polygon rightly, and otherwise the axis that its normal is nearest.
 
     The signed areas of a fan add up to the polygon, so it is right unless one of them is negative.
     """
-    size = outlines.shape[1]
-    spokes = outlines - outlines[:, :1]
-    areas = np.cross(spokes[:, 1:-1], spokes[:, 2:])
-    normals = np.einsum("ptk->pk", areas)
-    folded = np.flatnonzero((np.einsum("ptk,pk->pt", areas, normals) < 0).any(axis=1))
-    cuts = np.empty((len(folded), size - 2, 3), np.intp)
-    if size == 4:
-        cuts[:] = (0, 1, 3), (1, 2, 3)  # The other diagonal.
-    elif len(folded):
-        # Flatten each outline by dropping the axis that its normal is nearest.
-        kept_axes = (np.abs(normals[folded]).argmax(axis=1)[:, None, None] + (1, 2)) % 3
-        for cut, outline in zip(cuts, np.take_along_axis(spokes[folded], kept_axes, axis=2), strict=True):
-            cut[:] = _clip_ears(outline)
-        cuts.sort(axis=2)  # Three corners in rising order wind as their polygon does.
-    return folded, cuts
+    normal = _fan_area(points, corners, 1)
+    for second in range(2, size - 1):
+        normal = normal + _fan_area(points, corners, second)
+    for second in range(1, size - 1):
+        if dot(_fan_area(points, corners, second), normal) < 0:
+            x, y, z = abs(normal.x), abs(normal.y), abs(normal.z)
+            return 0 if x >= max(y, z) else 1 if y >= z else 2
+    return _DONE
+
+
+@kernel
+def _cut_fans(
+    task: Task,
+    points: Array[float],
+    indices: Array[Int32],
+    starts: Array[int],
+    sizes: Array[Int32],
+    triangles: Array[int],
+    axes: Array[Byte],
+) -> None:
+    """Cut every polygon as a fan. For each that needs ear clipping instead, give the axis to look along."""
+    first, last = share(task, len(sizes))
+    for polygon in range(first, last):
+        start, size = starts[polygon], sizes[polygon]
+        # Each polygon before this one has two more corners than triangles.
+        cuts = after(triangles, 3 * (start - 2 * polygon))
+        for each in range(size - 2):
+            cuts[3 * each], cuts[3 * each + 1], cuts[3 * each + 2] = start, start + each + 1, start + each + 2
+        axis = _DONE if size == 3 else _folded_axis(points, after(indices, start), size)
+        if size == 4 and axis != _DONE:  # the other diagonal
+            cuts[2], cuts[3], axis = start + 3, start + 1, _DONE
+        axes[polygon] = axis
 
 
 def _clip_ears(outline: NDArray[np.float64]) -> NDArray[Any]:

@@ -49,6 +49,15 @@ def _find(rows: Array[Int32], width: int, row: int, multiplier: int, slots: Arra
 
 @kernel
 def _weld(rows: Array[Int32], width: int, multiplier: int, slots: Array[Int32], indices: Array[Int32]) -> int:
+    if width == 3:  # float32 positions, for which a copy with its loops unrolled is worth having
+        return _weld_rows(rows, 3, multiplier, slots, indices)
+    return _weld_rows(rows, width, multiplier, slots, indices)
+
+
+@inlined
+def _weld_rows(
+    rows: Array[Int32], width: int, multiplier: int, slots: Array[Int32], indices: Array[Int32]
+) -> int:
     """Move the distinct rows to the front and count them. A slot holds a row's number plus one, or 0."""
     # In a closed mesh one corner in six is new, so a small part of the table will do, and stays in cache.
     count, size = 0, len(slots) // 4

@@ -21,7 +21,7 @@ _HEADER = re.compile(
     + _GAP
     + rb")(?:(?P<vertices>\d{1,18})\b"
     + _GAP
-    + rb"(?P<faces>\d{1,18})\b(?:[ \t]+\d+)?(?=[\s\#]|\Z))?"
+    + rb"(?P<faces>\d{1,18})\b(?:[ \t]+-?\d+)?(?=[\s\#]|\Z))?"
 )
 _SHORTEST_VERTEX, _SHORTEST_FACE = len("0 0\n"), len("0\n")
 # Geomview's colour for a face that has none among others that do.

@@ -162,7 +162,8 @@ def _split(piece: Piece, at_corners: dict[str, Values]) -> Piece:
     vertices = piece.vertices.take(np.concatenate([np.arange(count), owners[is_copy]]))
     moved = {}
     for name, values in at_corners.items():
-        moved[name] = np.zeros((len(vertices.positions), values.shape[1]), values.dtype)
+        unused = 255 if name == "colors" else 0
+        moved[name] = np.full((len(vertices.positions), values.shape[1]), unused, values.dtype)
         moved[name][indices] = values
     cells = replace(piece.cells, corners=Lists(indices, corners.lengths))
     return piece._replace(vertices=replace(vertices, **moved), cells=cells)  # type: ignore[arg-type]
