@@ -152,6 +152,13 @@ def test_opacity(load, mode, transparency, opacity):
     assert scene.nodes[0].material.base_color[3] == pytest.approx(opacity)
 
 
+def test_a_binding_wins_over_a_material_whose_id_is_the_symbol(load):
+    namesake = '<material id="paint"><instance_effect url="#e"/></material></library_materials>'
+    library = dae_material("").replace("</library_materials>", namesake)
+    scene = load("a.dae", dae(nodes=f"<node>{shows('m')}</node><node>{shows()}</node>", libraries=library))
+    assert [node.material.name for node in scene.nodes] == ["émail", "paint"]
+
+
 def test_a_constant_material_only_glows_and_a_lone_binding_needs_no_symbol(load):
     library = dae_material("<emission><color>0 1 0 1</color></emission>").replace("phong", "constant")
     data = dae(libraries=library, material="m").replace(b' material="paint"', b"")

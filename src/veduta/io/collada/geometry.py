@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from veduta.io.assimp import triangle_corners
 from veduta.io.assimp.numbers import as_indices
 from veduta.io.collada.document import Document, child, whole_number
+from veduta.io.collada.materials import SYMBOL_MARK
 from veduta.io.collada.sources import Sources
 from veduta.io.report import Report
 
@@ -59,6 +60,7 @@ def _rewrite(sources: Sources, primitive: Element, report: Report) -> bool:
             each.set("offset", str(offsets.index(whole_number(each, "offset"))))
     primitive.tag = "triangles"
     primitive.set("count", str(count))
+    primitive.set("material", SYMBOL_MARK + primitive.get("material", ""))
     primitive[:] = inputs
     SubElement(primitive, "p").text = text
     return count > 0

@@ -10,19 +10,21 @@ from veduta.io.report import Report
 
 #: The id of a material that stands for none. Without one, assimp gives a bare surface some other material.
 NO_MATERIAL = "!none"
+#: Goes before each symbol, since assimp ignores the binding of one that is also a material's id.
+SYMBOL_MARK = "!symbol-"
 
 
 def bind_materials(document: Document, instance: Element, surfaces: list[Element], report: Report) -> None:
     """Give an <instance_geometry> one binding for each symbol that its surfaces use."""
     given = {each.get("symbol"): each for each in instance.iter("instance_material")}
-    symbols = dict.fromkeys(each.attrib.setdefault("material", NO_MATERIAL) for each in surfaces)
+    symbols = dict.fromkeys(each.attrib["material"].removeprefix(SYMBOL_MARK) for each in surfaces)
     if len(given) == len(symbols) == 1:  # They belong together, even if the exporter spelled them apart.
         given = dict(zip(symbols, given.values(), strict=True))
     instance[:] = []
     bindings = SubElement(SubElement(instance, "bind_material"), "technique_common")
     for symbol in symbols:
         binding = given.get(symbol, Element("instance_material"))
-        binding.set("symbol", symbol)
+        binding.set("symbol", SYMBOL_MARK + symbol)
         material = document.find(binding.get("target", symbol), "material")
         if material is None and symbol in given:
             report.warn(f"left out the material {binding.get('target')}, which the file does not define")
