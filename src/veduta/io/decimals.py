@@ -25,16 +25,22 @@ def power_of_ten(exponent: int) -> float:
 
 
 @inlined
+def _rounded_product(a: float, b: float) -> float:
+    """Fusing this with the next sum would lose the very rounding error that is to be measured."""
+    return product(a, b)  # type: ignore[type-var]
+
+
+@inlined
 def _halves(x: float) -> tuple[float, float]:
     """Two floats of 26 bits each, which add up to `x`."""
-    spread = product(x, _SPLITTER)
+    spread = _rounded_product(x, _SPLITTER)
     high = spread - (spread - x)
     return high, x - high
 
 
 @inlined
 def _exact_product(a: float, b: float) -> tuple[float, float]:
-    rounded = product(a, b)
+    rounded = _rounded_product(a, b)
     a_high, a_low = _halves(a)
     b_high, b_low = _halves(b)
     return rounded, a_high * b_high - rounded + a_high * b_low + a_low * b_high + a_low * b_low

@@ -1,9 +1,15 @@
-"""Helpers for readers that turn a file's arrays into meshes."""
+"""Helpers for passing between a file's arrays and meshes."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from veduta.geometry import Mesh
+from veduta.geometry.topology import first_equal
+from veduta.scene.textures import from_top_left
+
+__all__ = ["from_top_left", "triangle_corners", "unit_colors", "used_vertices"]
 
 
 def used_vertices(indices: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -23,11 +29,16 @@ def used_vertices(indices: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     return used, renumbered.reshape(indices.shape)
 
 
-def from_top_left(uv: NDArray[Any]) -> NDArray[Any]:
-    """(N, 2) texture coordinates whose origin was the image's bottom left, as in OBJ and PLY."""
-    flipped = uv.astype(np.float64)
-    flipped[:, 1] = 1 - flipped[:, 1]
-    return flipped
+def triangle_corners(mesh: Mesh) -> NDArray[Any]:
+    """For each corner of each polygon, a place in the flattened `faces` that was cut from it."""
+    polygons, count = mesh.polygons, mesh.faces.size
+    if len(polygons) == len(mesh.faces):
+        return np.arange(count)
+    # A polygon and a vertex name a corner. The triangles' come first, so they are what the others find.
+    numbers = np.arange(len(polygons), dtype=np.int32)
+    owners = np.concatenate([numbers.repeat(3 * (polygons.sizes - 2)), numbers.repeat(polygons.sizes)])
+    vertices = np.concatenate([mesh.faces.ravel(), polygons.indices])
+    return first_equal(np.column_stack([owners, vertices]))[count:]
 
 
 def unit_colors(colors: NDArray[Any]) -> NDArray[Any]:

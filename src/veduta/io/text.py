@@ -122,7 +122,7 @@ def _scaled(mantissa: int, exponent: int) -> float:
     return shifted(rounded, float(mantissa - int(rounded)), exponent)[0]
 
 
-_NAN_KEY, _INF_KEY = key("nan"), key("inf")
+_NAN_KEY, _WINDOWS_NAN_KEY, _INF_KEY = key("nan"), key("nan(ind)"), key("inf")
 
 
 @subroutine
@@ -140,7 +140,7 @@ def read_number(text: Array[Byte], at: int) -> tuple[float, int]:
         word, end = read_word(text, start)
         if word == _INF_KEY:
             return sign * _INFINITY, end
-        return _NAN, (end if word == _NAN_KEY else at)
+        return _NAN, (end if (word == _NAN_KEY) | (word == _WINDOWS_NAN_KEY) else at)
     if peek(text, end) | _LOWER_CASE == LOWER_E:
         written, after = read_integer(text, end + 1)
         if after > end + 1:

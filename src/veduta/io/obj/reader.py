@@ -1,4 +1,4 @@
-"""From an OBJ file's arrays to a scene, with a node for each object and material."""
+"""From an OBJ file's arrays to a scene, with a node for each object, material and kind of element."""
 
 from collections import Counter
 from typing import Any, NamedTuple
@@ -6,128 +6,203 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta.geometry import Mesh, PerCorner, Polygons
-from veduta.io.obj.mtl import material_name, read_materials
-from veduta.io.obj.scan import ABSENT, Contents, scan
-from veduta.io.parts import from_top_left, unit_colors, used_vertices
+from veduta.geometry import Lines, Mesh, PerCorner, PointCloud, Polygons
+from veduta.geometry.base import Geometry
+from veduta.io.indexed import runs
+from veduta.io.obj.definitions import material_name
+from veduta.io.obj.mtl import NO_MATERIAL, read_materials
+from veduta.io.obj.scan import ABSENT, FACE, LINE, STUB, Contents, scan
+from veduta.io.obj.smoothing import smoothed
+from veduta.io.parts import unit_colors, used_vertices
 from veduta.io.source import Source
 from veduta.scene import Node, Scene
+from veduta.scene.textures import from_top_left
+
+_KINDS = STUB + 1
 
 
 class _Part(NamedTuple):
-    """The names that faces fall under; empty before any `o` or `usemtl`."""
+    """What the elements of one node share. The names are empty before any `o` or `usemtl`."""
 
     object: str
     material: str
+    kind: int
 
 
 def read(source: Source) -> Scene:
-    """A file with one object and one material keeps every vertex, used or not, in the file's order."""
+    """A file that makes one mesh keeps every vertex, used or not, in the file's order."""
     contents = scan(source.data)
+    _check_last_element(source.data, contents)
+    contents = _cleaned(contents)
+    scene = Scene()
     if not len(contents.sizes):
-        what = "point clouds and lines are not supported" if len(contents.positions) else "is it an OBJ file?"
-        raise ValueError(f"it has no faces; {what}")
-    _check_last_face(source.data, contents)
-    for kind in contents.undrawn:
-        source.leave_out(kind)
-    contents = contents._replace(
-        uv=from_top_left(contents.uv),
-        colors=unit_colors(contents.colors),
-        normal_index=_usable_normal_index(contents),
-    )
+        scene.add(_bare_vertices(contents), name=source.name)
+        return scene
+    if contents.has_free_forms:
+        source.leave_out("free-form shapes")
+    if STUB in contents.kinds:
+        source.leave_out("faces and lines with too few corners")
 
-    parts = _face_ranges(contents)
+    parts = _elements_by_part(contents)
     libraries = [argument for keyword, argument, _ in contents.statements if keyword == "mtllib"]
     materials = read_materials(source, libraries, [part.material for part in parts if part.material])
-    corner_starts = np.concatenate([[0], np.cumsum(contents.sizes)]) if len(parts) > 1 else None
-
-    scene = Scene()
+    contents, smooth = smoothed(contents, is_one_mesh=sum(part.kind == FACE for part in parts) == 1)
+    is_whole = len(parts) == 1 and STUB not in contents.kinds
+    corner_starts = None if is_whole else np.cumsum(contents.sizes) - contents.sizes
     parts_of_object = Counter(part.object for part in parts)
     groups: dict[str, Node] = {}
-    for part, ranges in parts.items():
+    for part, elements in parts.items():
         name, parent = part.object or source.name, None
         if parts_of_object[part.object] > 1:
             if part.object not in groups:
                 groups[part.object] = scene.add(name=name)
             name, parent = part.material or name, groups[part.object]
-        mesh = _mesh(contents if corner_starts is None else _subset(contents, ranges, corner_starts))
-        scene.add(mesh, material=materials.get(part.material), parent=parent, name=name)
+        own = contents
+        if corner_starts is not None:
+            own = _subset(contents, elements, corner_starts, keeps_vertices=len(parts) == 1)
+        scene.add(
+            _geometry(part.kind, own, smooth), material=materials.get(part.material), parent=parent, name=name
+        )
     return scene
 
 
-def _check_last_face(data: bytes, contents: Contents) -> None:
-    """OBJ has no end mark, but a cut in the middle of the last corner leaves it unlike its neighbour."""
-    for index in (contents.uv_index, contents.normal_index):
-        if len(index) and index[-1] == ABSENT != index[-2] and not data[-1:].isspace():
-            raise ValueError("cut off in the middle of its last face")
-
-
-def _usable_normal_index(contents: Contents) -> NDArray[np.int32]:
-    """`normal_index`, in which normals that are not finite count as absent."""
+def _cleaned(contents: Contents) -> Contents:
+    """In veduta's conventions, and without the NaN that exporters write for faces that have no area."""
     index, is_finite = contents.normal_index, np.isfinite(contents.normals)
-    if is_finite.all():
-        return index
-    return np.where(np.take(is_finite.all(axis=1), index), index, np.int32(ABSENT))
-
-
-def _face_ranges(contents: Contents) -> dict[_Part, list[slice]]:
-    """The runs of faces that make up each part."""
-    ranges: dict[_Part, list[slice]] = {}
-    part, start = _Part("", ""), 0
-    for keyword, argument, first_face in [*contents.statements, ("end", "", len(contents.sizes))]:
-        if first_face > start:
-            ranges.setdefault(part, []).append(slice(start, first_face))
-            start = first_face
-        if keyword == "o":
-            part = part._replace(object=argument)
-        elif keyword == "usemtl":
-            part = part._replace(material=material_name(argument))
-    return ranges
-
-
-def _subset(contents: Contents, faces: list[slice], corner_starts: NDArray[Any]) -> Contents:
-    """Some runs of faces, with only the vertices that they use."""
-    corners = [slice(corner_starts[run.start], corner_starts[run.stop]) for run in faces]
-    used, position_index = used_vertices(_gather(contents.position_index, corners))
+    if not is_finite.all():
+        index = np.where(np.take(is_finite.all(axis=1), index), index, np.int32(ABSENT))
     return contents._replace(
-        positions=contents.positions.take(used, axis=0),
-        colors=contents.colors.take(used, axis=0) if len(contents.colors) else contents.colors,
-        sizes=_gather(contents.sizes, faces),
-        position_index=position_index,
-        uv_index=_gather(contents.uv_index, corners),
-        normal_index=_gather(contents.normal_index, corners),
+        uv=from_top_left(np.where(np.isfinite(contents.uv), contents.uv, 0)),
+        colors=np.where(np.isnan(contents.colors), np.nan, unit_colors(contents.colors)),
+        normals=np.where(is_finite, contents.normals, 0),
+        normal_index=index,
     )
 
 
-def _gather(values: NDArray[Any], runs: list[slice]) -> NDArray[Any]:
-    return np.concatenate([values[run] for run in runs])
+def _bare_vertices(contents: Contents) -> PointCloud:
+    """A file without elements is a point cloud, unless it shows signs of a mesh that has lost its faces."""
+    count = len(contents.positions)
+    if contents.has_free_forms:
+        raise ValueError("it has only free-form shapes, which are not supported; export it as polygons")
+    if not count:
+        raise ValueError("it has no vertices; is it an OBJ file, in UTF-8 or ASCII?")
+    if len(contents.uv) or len(contents.normals) not in (0, count):
+        raise ValueError(
+            f"it has {count} v, {len(contents.uv)} vt and {len(contents.normals)} vn lines but no faces; "
+            "is it cut off?"
+        )
+    normals = contents.normals if len(contents.normals) else None
+    return PointCloud(contents.positions, colors=_colors(contents.colors), normals=normals)
 
 
-def _mesh(contents: Contents) -> Mesh:
+def _check_last_element(data: bytes, contents: Contents) -> None:
+    """OBJ has no end mark, but a cut in the middle of the last corner leaves it unlike its neighbour."""
+    if len(contents.sizes) and contents.sizes[-1] > 1 and not data[-1:].isspace():
+        for index in (contents.uv_index, contents.normal_index):
+            if len(index) and index[-1] == ABSENT != index[-2]:
+                raise ValueError("cut off in the middle of its last face")
+
+
+def _elements_by_part(contents: Contents) -> dict[_Part, NDArray[np.intp]]:
+    """Which elements make up each part."""
+    numbers: dict[tuple[str, str], int] = {}
+    owners, lengths = [], []
+    name, material, start = "", "", 0
+    for keyword, argument, first in [*contents.statements, ("end", "", len(contents.sizes))]:
+        if first > start:
+            owners.append(numbers.setdefault((name, material), len(numbers)))
+            lengths.append(first - start)
+            start = first
+        if keyword == "o":
+            name = argument
+        elif keyword == "usemtl":
+            material = "" if argument == NO_MATERIAL else material_name(argument)
+    keys = np.repeat(np.array(owners, np.int32) * _KINDS, lengths) + contents.kinds
+    order, names = np.argsort(keys, kind="stable"), list(numbers)
+    parts = {}
+    for elements in np.split(order, np.flatnonzero(np.diff(keys.take(order))) + 1):
+        number, kind = divmod(int(keys[elements[0]]), _KINDS)
+        if kind != STUB:
+            parts[_Part(*names[number], kind)] = elements
+    if not parts:
+        raise ValueError("none of its faces and lines has corners enough")
+    return parts
+
+
+def _subset(
+    contents: Contents, elements: NDArray[np.intp], corner_starts: NDArray[Any], *, keeps_vertices: bool
+) -> Contents:
+    """Some elements, with all the vertices or only those that they use."""
+    sizes = contents.sizes.take(elements)
+    corners = runs(corner_starts.take(elements), sizes)
+    subset = contents._replace(
+        sizes=sizes,
+        position_index=contents.position_index.take(corners),
+        uv_index=_rows(contents.uv_index, corners),
+        normal_index=_rows(contents.normal_index, corners),
+    )
+    if keeps_vertices:
+        return subset
+    used, index = used_vertices(subset.position_index)
+    return subset._replace(
+        positions=_rows(contents.positions, used), colors=_rows(contents.colors, used), position_index=index
+    )
+
+
+def _rows(values: NDArray[Any], chosen: NDArray[Any]) -> NDArray[Any]:
+    """What the file does not have stays empty."""
+    return values.take(chosen, axis=0) if len(values) else values
+
+
+def _geometry(kind: int, contents: Contents, smooth: bool | None) -> Geometry:
+    if kind == FACE:
+        return _mesh(contents, smooth)
+    return _lines(contents) if kind == LINE else _points(contents)
+
+
+def _mesh(contents: Contents, smooth: bool | None) -> Mesh:
     corners = contents.position_index
     is_triangles = len(corners) == 3 * len(contents.sizes)
+    uv = None
+    if len(contents.uv_index) and contents.uv_index.max() != ABSENT:
+        # Corners without a texture coordinate get the file's first.
+        uv = _attribute(contents, contents.uv, np.maximum(contents.uv_index, 0))
     return Mesh(
         contents.positions,
         corners.reshape(-1, 3) if is_triangles else Polygons(corners, contents.sizes),
-        uv=_uv(contents),
-        normals=_normals(contents),
-        colors=contents.colors if len(contents.colors) else None,
+        uv=uv,
+        normals=_attribute(contents, contents.normals, contents.normal_index)
+        if _has_normals(contents)
+        else None,
+        colors=_colors(contents.colors),
+        smooth=smooth,
     )
 
 
-def _uv(contents: Contents) -> NDArray[Any] | PerCorner | None:
-    """Corners without a texture coordinate get the file's first."""
-    if (contents.uv_index == ABSENT).all():
-        return None
-    return _attribute(contents, contents.uv, np.maximum(contents.uv_index, 0))
+def _lines(contents: Contents) -> Lines:
+    """Each corner but the last of its line begins a segment."""
+    firsts = np.delete(np.arange(len(contents.position_index)), np.cumsum(contents.sizes) - 1)
+    segments = contents.position_index[firsts[:, None] + (0, 1)]
+    return Lines(contents.positions, segments, colors=_colors(contents.colors))
 
 
-def _normals(contents: Contents) -> NDArray[Any] | PerCorner | None:
-    """None, so that they are computed, unless every corner has a usable one."""
-    index = contents.normal_index
-    if not len(index) or index.min() == ABSENT:
-        return None
-    return _attribute(contents, contents.normals, index)
+def _points(contents: Contents) -> PointCloud:
+    chosen, corners = np.unique(contents.position_index, return_index=True)
+    return PointCloud(
+        contents.positions[chosen],
+        colors=_colors(_rows(contents.colors, chosen)),
+        normals=contents.normals[contents.normal_index[corners]] if _has_normals(contents) else None,
+    )
+
+
+def _colors(colors: NDArray[np.float64]) -> NDArray[np.float64] | None:
+    """A vertex without a colour is white among others that have one."""
+    is_absent = np.isnan(colors)
+    return None if is_absent.all() else np.where(is_absent, 1.0, colors)
+
+
+def _has_normals(contents: Contents) -> bool:
+    return bool(len(contents.normal_index) and contents.normal_index.min() != ABSENT)
 
 
 def _attribute(contents: Contents, values: NDArray[Any], index: NDArray[Any]) -> NDArray[Any] | PerCorner:

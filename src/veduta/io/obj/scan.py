@@ -1,5 +1,6 @@
 """The bulk of an OBJ file, parsed by two kernels: one counts, so that the other has arrays to fill."""
 
+import functools
 import math
 import re
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from veduta.io.text import (
     CR,
     LF,
+    POINT,
     SCANNED,
     SPACE,
     as_text,
@@ -29,55 +31,60 @@ from veduta.simd import Array, Byte, Int32, Struct, inlined, kernel
 ABSENT = -1
 _INVALID = -2
 
+#: The kinds of element. A stub is a face or a line with too few corners to draw.
+FACE, LINE, POINTS, STUB = range(4)
+
 _HASH, _SLASH, _BACKSLASH = b"#/\\"
-_V, _VT, _VN, _F = map(key, ("v", "vt", "vn", "f"))
-_O, _USEMTL, _MTLLIB, _L, _P, _CURV, _SURF = map(key, ("o", "usemtl", "mtllib", "l", "p", "curv", "surf"))
-_INFINITY = math.inf
+_V, _VT, _VN, _F, _L, _P, _S, _ON = map(key, ("v", "vt", "vn", "f", "l", "p", "s", "on"))
+_O, _USEMTL, _MTLLIB, _CURV, _SURF = map(key, ("o", "usemtl", "mtllib", "curv", "surf"))
+_GROUP_NUMBERS = 2**31 - 1
+_INFINITY, _NAN = math.inf, math.nan
 
 
 class Statement(NamedTuple):
-    """An `o`, `usemtl` or `mtllib` line, and how many faces come before it."""
+    """An `o`, `usemtl` or `mtllib` line, and how many elements come before it."""
 
     keyword: str
     argument: str
-    first_face: int
+    first_element: int
 
 
 class Contents(NamedTuple):
     """An OBJ file as arrays. Indices count from 0 and are in range.
 
     Attributes:
-        positions, uv, normals: (V, 3), (T, 2) and (N, 3). Only normals may be NaN.
+        positions, uv, normals: (V, 3), (T, 2) and (N, 3). Only positions are sure to be finite.
         colors: (V, 3), NaN for a vertex without one; or no rows at all.
-        sizes: (F,) the number of corners of each face.
+        kinds, sizes: (E,) what each element is, and its number of corners.
+        groups: (E,) each element's smoothing group, or 0 for none; empty if the file has no `s` line.
         position_index, uv_index, normal_index: (corners,). The last two may hold `ABSENT`, and are
             empty if the file has nothing for them to point at.
-        undrawn: the kinds of element that are not faces.
     """
 
     positions: NDArray[np.float64]
     colors: NDArray[np.float64]
     uv: NDArray[np.float64]
     normals: NDArray[np.float64]
+    kinds: NDArray[np.uint8]
     sizes: NDArray[np.int32]
+    groups: NDArray[np.int32]
     position_index: NDArray[np.int32]
     uv_index: NDArray[np.int32]
     normal_index: NDArray[np.int32]
     statements: list[Statement]
-    undrawn: list[str]
+    has_free_forms: bool
 
 
 class _Counts(Struct):
     positions: int
     uv: int
     normals: int
-    faces: int
+    elements: int
     corners: int
     statements: int
     has_colors: bool
-    has_lines: bool
-    has_points: bool
-    has_curves: bool
+    has_groups: bool
+    has_free_forms: bool
 
 
 class _Arrays(Struct):
@@ -85,11 +92,13 @@ class _Arrays(Struct):
     colors: Array[float]
     uv: Array[float]
     normals: Array[float]
+    kinds: Array[Byte]
     sizes: Array[Int32]
+    groups: Array[Int32]
     position_index: Array[Int32]
     uv_index: Array[Int32]
     normal_index: Array[Int32]
-    statements: Array[int]  # start, end and first face of each
+    statements: Array[int]  # start, end and first element of each
     numbers: Array[float]  # room for those of one line
 
 
@@ -102,7 +111,9 @@ def scan(data: bytes) -> Contents:
         "colors": np.full((total.positions if total.has_colors else 0, 3), np.nan),
         "uv": np.empty((total.uv, 2)),
         "normals": np.empty((total.normals, 3)),
-        "sizes": np.empty(total.faces, np.int32),
+        "kinds": np.empty(total.elements, np.uint8),
+        "sizes": np.empty(total.elements, np.int32),
+        "groups": np.empty(total.elements if total.has_groups else 0, np.int32),
         "position_index": np.empty(total.corners, np.int32),
         "uv_index": np.empty(total.corners if total.uv else 0, np.int32),
         "normal_index": np.empty(total.corners if total.normals else 0, np.int32),
@@ -113,13 +124,14 @@ def scan(data: bytes) -> Contents:
         raise ValueError(
             f"{line_at(text, stop)}: expected {_expected(text[stop : stop + 2].tobytes(), total)}"
         )
-    statements = []
-    for start, end, first_face in spans.tolist():
-        statements.append(
-            Statement(*split_line(text[start:end].tobytes().decode(errors="replace")), first_face)
-        )
-    undrawn = {"lines": total.has_lines, "points": total.has_points, "free-form shapes": total.has_curves}
-    return Contents(**arrays, statements=statements, undrawn=[kind for kind in undrawn if undrawn[kind]])
+    split = functools.cache(lambda line: split_line(decoded(line)))  # some files have a usemtl for each face
+    statements = [Statement(*split(text[start:end].tobytes()), first) for start, end, first in spans.tolist()]
+    return Contents(**arrays, statements=statements, has_free_forms=total.has_free_forms)
+
+
+def decoded(data: bytes) -> str:
+    """Bytes that are not UTF-8 become escapes, so that names in other encodings stay distinct."""
+    return data.decode("utf-8-sig", "backslashreplace")
 
 
 def split_line(line: str) -> tuple[str, str]:
@@ -130,12 +142,12 @@ def split_line(line: str) -> tuple[str, str]:
 
 
 def _expected(line_start: bytes, total: _Counts) -> str:
-    if line_start.lower().startswith(b"f"):
+    if least := {b"f": "three", b"l": "two", b"p": "one"}.get(line_start[:1].lower()):
         return (
-            "three or more corners like 1, 1/2, 1//3 or 1/2/3, within the file's "
+            f"{least} or more corners like 1, 1/2, 1//3 or 1/2/3, within the file's "
             f"{total.positions} v, {total.uv} vt and {total.normals} vn lines"
         )
-    return f"{'one to three' if line_start.lower() == b'vt' else 'three'} finite numbers, with decimal points"
+    return f"{'one to three' if line_start.lower() == b'vt' else 'three finite'} numbers, with decimal points"
 
 
 @inlined
@@ -185,6 +197,11 @@ def _count_fields(text: Array[Byte], at: int) -> tuple[int, int]:
 
 
 @inlined
+def _is_element(word: int) -> bool:
+    return (word == _F) | (word == _L) | (word == _P)
+
+
+@inlined
 def _is_statement(word: int) -> bool:
     return (word == _O) | (word == _USEMTL) | (word == _MTLLIB)
 
@@ -195,22 +212,21 @@ def _count(text: Array[Byte], total: _Counts) -> None:
     at = next_word(text, 0)
     while at < len(text):
         word, at = read_word(text, at)
-        if (word == _V) | (word == _VT) | (word == _VN) | (word == _F):
+        if (word == _V) | (word == _VT) | (word == _VN) | _is_element(word):
             fields, at = _count_fields(text, at)
             if word == _V:
                 total.positions += 1
                 total.has_colors |= fields >= 6
-            elif word == _F:
-                total.faces += 1
+            elif _is_element(word):
+                total.elements += 1
                 total.corners += fields
             else:
                 total.uv += word == _VT
                 total.normals += word == _VN
         else:
             total.statements += _is_statement(word)
-            total.has_lines |= word == _L
-            total.has_points |= word == _P
-            total.has_curves |= (word == _CURV) | (word == _SURF)
+            total.has_groups |= word == _S
+            total.has_free_forms |= (word == _CURV) | (word == _SURF)
         at = next_word(text, line_end(text, at))
 
 
@@ -225,6 +241,8 @@ def _read_numbers(text: Array[Byte], at: int, numbers: Array[float]) -> tuple[in
         value, at = read_number(text, start)
         if at == start or not _ends_field(text, at):
             return 0, at
+        if peek(text, at) == _HASH and text[at - 1] == POINT:  # NaN, as Visual C++ printed it: -1.#IND00
+            value, at = _NAN, read_word(text, at)[1]
         if count < len(numbers):
             numbers[count] = value
         count += 1
@@ -244,14 +262,15 @@ def _keep(numbers: Array[float], first: int, width: int, table: Array[float], ro
 def _keep_vertex(word: int, count: int, seen: _Counts, out: _Arrays) -> bool:
     """File the `count` numbers of a v, vt or vn line, and say whether they were valid."""
     if word == _V:
-        if count >= 6:
+        if count >= 6 and len(out.colors):
             _keep(out.numbers, 3, 3, out.colors, seen.positions)
         is_valid = count >= 3 and _keep(out.numbers, 0, 3, out.positions, seen.positions)
         seen.positions += 1
     elif word == _VT:
         if count == 1:
             out.numbers[1] = 0.0
-        is_valid = count >= 1 and _keep(out.numbers, 0, 2, out.uv, seen.uv)
+        _keep(out.numbers, 0, 2, out.uv, seen.uv)
+        is_valid = count >= 1
         seen.uv += 1
     else:
         _keep(out.numbers, 0, 3, out.normals, seen.normals)
@@ -264,20 +283,22 @@ def _keep_vertex(word: int, count: int, seen: _Counts, out: _Arrays) -> bool:
 def _read_index(text: Array[Byte], at: int, seen: int, total: int) -> tuple[int, int]:
     """An index that counts from 1, or back from the `seen` so far, as one that counts from 0."""
     written, end = read_integer(text, at)
-    if end == at or total == 0:  # some exporters write indices into a list that they then leave out
+    # For "none", some exporters write 0, or indices into a list that they then leave out.
+    if written == 0 or total == 0:
         return ABSENT, end
-    index = written - 1 if written >= 0 else seen + written
+    index = written - 1 if written > 0 else seen + written
     return (index if 0 <= index < total else _INVALID), end
 
 
 @inlined
-def _read_face(text: Array[Byte], at: int, total: _Counts, seen: _Counts, out: _Arrays) -> tuple[bool, int]:
-    """File the corners of an f line. Returns whether they were valid, and where they end."""
-    first = seen.corners
+def _read_corners(
+    text: Array[Byte], at: int, total: _Counts, seen: _Counts, out: _Arrays
+) -> tuple[bool, int]:
+    """File the corners of an element. Returns whether they were valid, and where they end."""
     while True:
         found, at = _next_field(text, at)
         if not found:
-            break
+            return True, at
         position, at = _read_index(text, at, seen.positions, total.positions)
         uv = normal = ABSENT
         if peek(text, at) == _SLASH:
@@ -292,27 +313,50 @@ def _read_face(text: Array[Byte], at: int, total: _Counts, seen: _Counts, out: _
         if total.normals:
             out.normal_index[seen.corners] = normal
         seen.corners += 1
-    out.sizes[seen.faces] = seen.corners - first
-    seen.faces += 1
-    return seen.corners - first >= 3, at
+
+
+@inlined
+def _keep_element(word: int, size: int, group: int, seen: _Counts, out: _Arrays) -> bool:
+    """File an f, l or p line, and say whether it has corners enough."""
+    kind, least = (FACE, 3) if word == _F else (LINE, 2) if word == _L else (POINTS, 1)
+    out.kinds[seen.elements], out.sizes[seen.elements] = kind if size >= least else STUB, size
+    if len(out.groups):
+        out.groups[seen.elements] = group
+    seen.elements += 1
+    return size >= least
+
+
+@inlined
+def _read_group(text: Array[Byte], at: int) -> int:
+    """The smoothing group on an s line, as a positive int32; 0 for "off"."""
+    _, at = _next_field(text, at)
+    number, _ = read_integer(text, at)
+    if number == 0:
+        return 1 if read_word(text, at)[0] == _ON else 0
+    return 1 + (number - 1) % _GROUP_NUMBERS
 
 
 @kernel
 def _fill(text: Array[Byte], total: _Counts, seen: _Counts, out: _Arrays) -> int:
     """Fill arrays of the sizes in `total`. Returns `SCANNED`, or the start of a bad statement."""
-    start = next_word(text, 0)
+    start, group = next_word(text, 0), 0
     while start < len(text):
         word, at = read_word(text, start)
         is_valid = True
         if (word == _V) | (word == _VT) | (word == _VN):
             count, at = _read_numbers(text, at, out.numbers)
             is_valid = _keep_vertex(word, count, seen, out)
-        elif word == _F:
-            is_valid, at = _read_face(text, at, total, seen, out)
+        elif _is_element(word):
+            first = seen.corners
+            is_valid, at = _read_corners(text, at, total, seen, out)
+            if not _keep_element(word, seen.corners - first, group, seen, out):
+                is_valid &= line_end(text, at) < len(text)  # with no line break after it, it was cut
+        elif word == _S:
+            group = _read_group(text, at)
         elif _is_statement(word):
             row = 3 * seen.statements
             out.statements[row], out.statements[row + 1] = start, line_end(text, at)
-            out.statements[row + 2] = seen.faces
+            out.statements[row + 2] = seen.elements
             seen.statements += 1
         if not is_valid:
             return start
