@@ -83,7 +83,9 @@ def test_any_mesh_keeps_its_vertices_polygons_and_attributes(seed, dtype, per_co
 )
 def test_geometry_renders_the_same_mirrored_and_beside_a_plain_mesh(round_trip, geometry):
     mirror = vd.scaling((-1, 1, 1))
-    scene, expected = scene_of(geometry, transform=mirror), scene_of(geometry.transformed(mirror))
+    scene, expected = vd.Scene(), vd.Scene()
+    scene.add(geometry, transform=mirror)
+    expected.add(geometry.transformed(mirror))
     for each in scene, expected:
         each.add(CUBE, transform=vd.translation((3, 0, 0)), material=vd.Material("#ff8000"))
         each.add(CUBE, transform=vd.translation((-3, 0, 0)))
