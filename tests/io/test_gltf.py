@@ -262,6 +262,7 @@ def test_all_that_is_left_out_makes_one_warning(load):
     [
         ("accessors", {"count": 2**40}, r"accessors\[0\] ends at byte"),
         ("accessors", {"count": 2**40, "bufferView": None}, r"accessors\[0\].count"),
+        ("accessors", {"count": 3 * 10**5, "bufferView": None}, "no more elements than"),
         ("accessors", {"count": 2}, "multiple of 3"),
         ("accessors", {"byteOffset": -4}, r"accessors\[0\].byteOffset is -4"),
         ("accessors", {"type": "VEC2"}, "expected VEC3 for POSITION"),

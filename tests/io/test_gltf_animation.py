@@ -107,8 +107,9 @@ def test_inconsistent_files_say_where(load):
 
 def test_a_small_file_cannot_ask_for_endless_copies(load):
     gltf = Gltf()
-    many = gltf.add("accessors", count=2_000_000, type="VEC3", componentType=5126)
-    gltf.show(gltf.primitive(), extensions={"EXT_mesh_gpu_instancing": {"attributes": {"SCALE": many}}})
+    many = gltf.add("accessors", count=60_000, type="VEC3", componentType=5126)
+    parts = [gltf.primitive()] * 20
+    gltf.show(*parts, extensions={"EXT_mesh_gpu_instancing": {"attributes": {"SCALE": many}}})
     with pytest.raises(vd.FileError, match="the limit is 1000000"):
         load("a.glb", gltf.glb())
     gltf = Gltf()

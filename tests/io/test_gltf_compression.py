@@ -99,7 +99,7 @@ def test_claims_beyond_the_data_are_refused(load):
     gltf.json["bufferViews"][-1]["byteLength"] //= 2
     with pytest.raises(vd.FileError, match=r"bufferViews\[3\] has damaged Draco data"):
         load("a.glb", gltf.glb())
-    for count, message in [(10**9, "claims that"), (10**4, "cannot be decoded")]:
+    for count, message in [(10**9, "would unpack to"), (10**4, "cannot be decoded")]:
         gltf = meshopted()
         gltf.json["bufferViews"][1]["extensions"]["EXT_meshopt_compression"]["count"] = count
         with pytest.raises(vd.FileError, match=rf"bufferViews\[1\].* {message}"):

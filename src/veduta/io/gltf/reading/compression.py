@@ -63,7 +63,11 @@ def _decode_draco(streams: dict[str, bytes]) -> list[Unpacked]:
     for place, data in streams.items():
         try:
             decoded = DracoPy.decode(data)
-            attributes = {each["unique_id"]: each["data"] for each in decoded.attributes}
+            attributes = {
+                each["unique_id"]: each["data"].reshape(-1, each["num_components"])
+                for each in decoded.attributes
+                if each["data"] is not None
+            }
             results.append(Unpacked(getattr(decoded, "faces", None), attributes))
         except MemoryError:
             raise

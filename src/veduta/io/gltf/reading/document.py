@@ -27,12 +27,13 @@ from veduta.io.source import Source
 # much, plus so many times the size of the buffers: otherwise a tiny file could fill the memory.
 _FREE_BYTES, _MAX_EXPANSION = 1 << 26, 16
 _ZERO_BYTES = 4  # what each such zero counts as
+_FREE_ZERO_ROWS = 1 << 16
 
 # Many primitives, tracks and skins may each copy one accessor. They get this many times as much.
 _COPIES = 8
 
-# Compressed data may unpack to `_FREE_BYTES` plus this many times the buffers, up to a ceiling.
-_MAX_COMPRESSION, _MAX_UNPACKED_BYTES = 1024, 1 << 32
+# Compressed data may unpack to this much, plus so many times the buffers, up to a ceiling.
+_FREE_UNPACKED_BYTES, _MAX_COMPRESSION, _MAX_UNPACKED_BYTES = 1 << 27, 64, 1 << 32
 
 _NO_EXTRAS = Record({})
 
@@ -100,13 +101,13 @@ class Document:
     def unpack(self, size: int, record: Record) -> None:
         """Account for `size` bytes that are about to be decompressed for `record`."""
         self._unpacked_bytes += size
-        limit = min(_FREE_BYTES + _MAX_COMPRESSION * self._stored_bytes, _MAX_UNPACKED_BYTES)
+        limit = min(_FREE_UNPACKED_BYTES + _MAX_COMPRESSION * self._stored_bytes, _MAX_UNPACKED_BYTES)
         if self._unpacked_bytes > limit:
             raise ValueError(
                 f"with {record.place}, it would unpack to {self._unpacked_bytes:,} bytes; "
                 f"the limit for a file of its size is {limit:,}"
             )
-        self._allow(size)
+        self._allow(size // 4)  # they cost the file less than stored bytes do
 
     def charge(self, size: int, record: Record) -> None:
         """Account for `size` bytes that are about to be made from accessors for `record`."""
@@ -139,10 +140,8 @@ class Document:
 
     def _unpacked_view(self, view: Record, packing: Record) -> memoryview:
         if view not in self._unpacked_views:
-            data, size = self._stored(packing), packing.integer("count") * packing.integer("byteStride")
-            if size > _MAX_COMPRESSION * len(data):  # more than meshopt can achieve
-                raise ValueError(f"{packing.place} claims that {len(data)} bytes unpack to {size}")
-            self.unpack(size, view)
+            data = self._stored(packing)
+            self.unpack(packing.integer("count") * packing.integer("byteStride"), view)
             self._unpacked_views[view] = decode_meshopt(packing, data)
         return self._unpacked_views[view]
 
@@ -150,6 +149,9 @@ class Document:
         dtype = accessor.choice("componentType", COMPONENT_TYPES)
         shape = accessor.integer("count"), accessor.choice("type", WIDTHS)
         stored = self._lay_over_view(accessor, shape, dtype) if "bufferView" in accessor else None
+        # Zeros belong with some array that the file does hold, as a morph target does with its positions.
+        if stored is None and shape[0] > max(self._stored_bytes + self._unpacked_bytes, _FREE_ZERO_ROWS):
+            raise accessor.error("count", "no more elements than its buffers have bytes")
         self._allowance -= shape[0] * shape[1] * (_ZERO_BYTES if stored is None else dtype.itemsize)
         if self._allowance < 0:
             raise accessor.error("count", f"accessors to total at most {_MAX_EXPANSION} times their buffers")

@@ -37,7 +37,14 @@ _EXTENSIONS = {
     "KHR_texture_transform",
 }
 # Extensions without which a model has the wrong finish, or stands still, but keeps its shape.
-_DISPENSABLE = "KHR_materials_", "KHR_texture_", "EXT_texture_", "EXT_lights_", "KHR_animation_pointer"
+_DISPENSABLE = (
+    "KHR_materials_",
+    "KHR_technique",
+    "KHR_texture_",
+    "EXT_texture_",
+    "EXT_lights_",
+    "KHR_animation_pointer",
+)
 
 _IDENTITY = tuple(np.eye(4).ravel().tolist())
 
