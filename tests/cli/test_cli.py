@@ -157,3 +157,35 @@ def test_version_needs_no_heavy_library():
     result = run_process("-X", "importtime", "-m", "veduta", "--version")
     assert result.stdout.startswith("veduta 0.")
     assert not {"numba", "PIL"} & {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+
+
+def test_convert_keeps_coordinates_unless_told():
+    run("convert cube.stl cube.glb")
+    assert json.loads(run("info cube.glb --json").stdout)["bounds"] == [[-1, -1, -1], [1, 1, 1]]
+    run("convert room.glb room.stl --units mm --up z")
+    assert json.loads(run("info room.stl --json").stdout)["bounds"] == [[-9e3, 0, -9e3], [9e3, 0, 9e3]]
+    run("convert cube.stl cube.3mf --from-units in --units mm")
+    np.testing.assert_allclose(json.loads(run("info cube.3mf --json").stdout)["bounds"][1], 25.4)
+
+
+def test_convert_says_what_it_cannot_do():
+    assert "cannot keep" in run("convert room.glb room.ply").stderr
+    assert "--from-units" in run("convert cube.stl cube.obj --units mm", status=1).stderr
+    assert "expected one of glb" in run("convert absent.stl cube.fbx", status=1).stderr
+    assert not os.path.exists("cube.obj")
+
+
+def test_info_lists_what_is_missing(tmp_path):
+    write(tmp_path / "a.obj", "mtllib absent.mtl\nv 0 0 0\nf 1 1 1\n")
+    (missing,) = json.loads(run("info a.obj --json").stdout)["missing"]
+    assert "absent.mtl" in missing and f"missing    {missing}" in run("info a.obj").stdout
+
+
+def test_render_to_containers_and_16_bit_depth():
+    run("render room.glb -o a.npz --size 8x2 --outputs color,depth")
+    run("render room.glb -o a.png --size 8x2 --outputs color,depth --depth-scale 1000")
+    run("render room.glb -o a.exr --size 8x2")
+    np.testing.assert_allclose(np.load("a.npz")["depth"][1, 4], 2)
+    assert read_image("a.depth.png").pixels[1, 4, 0] == 2000 and read_image("a.exr").is_linear
+    assert "overflows" in run("render room.glb -o b.png --outputs color,depth --depth-scale 1e5", 1).stderr
+    assert not os.path.exists("b.png")

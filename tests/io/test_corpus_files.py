@@ -3,6 +3,8 @@
 import pytest
 
 import veduta as vd
+from readers import agreed_measures, by_veduta
+from veduta.io.formats import FORMATS
 
 pytestmark = pytest.mark.filterwarnings("ignore::veduta.FileWarning")
 
@@ -28,6 +30,7 @@ def test_triangle_counts(corpus, name, triangles):
         ("obj/cornell/CornellBox-Original.obj", 26.19),
         ("obj/cornell-measured/cornell_box.obj", 1.99e6),
         ("obj/wallhole.obj", 721),
+        ("gltf/SimpleInstancing/SimpleInstancing.glb", 1687.5),
         ("gltf/SimpleSparseAccessor/SimpleSparseAccessor.gltf", 12),
     ],
 )
@@ -41,11 +44,16 @@ def test_the_cornell_box_has_its_colours_and_lamp(corpus):
     assert scene.node("light").material.emissive == (17, 12, 4)
 
 
-def test_only_compressed_files_are_refused(corpus):
-    kinds = {".glb", ".gltf", ".obj", ".ply", ".stl"}
-    paths = [path for folder in ("gltf", "obj", "ply", "stl") for path in (corpus / folder).rglob("*.*")]
-    for path in (path for path in paths if path.suffix.lower() in kinds):
-        try:
-            assert vd.load(path).to_mesh().area > 0
-        except vd.FileError as error:
-            assert "_compression" in error.cause
+def test_every_file_agrees_with_two_independent_readers(corpus):
+    for package in "trimesh", "pyvista", "open3d":
+        pytest.importorskip(package)
+    folders = "gltf", "obj", "ply", "stl", "other", "points"
+    paths = [path for folder in folders for path in sorted((corpus / folder).rglob("*.*"))]
+    judged, wrong = 0, {}
+    for path in (path for path in paths if path.suffix[1:].lower() in FORMATS):
+        own, agreed = by_veduta(path), agreed_measures(path)
+        judged += bool(agreed)
+        if agreed and not any(map(own.agrees_with, agreed)):
+            wrong[path.name] = own, agreed[0]
+    assert wrong.pop("SimpleInstancing.glb")[1].area == 6  # The others know no instancing.
+    assert not wrong and judged > 70

@@ -1,6 +1,7 @@
 """What holds for every format."""
 
 import contextlib
+import io
 import random
 import warnings
 
@@ -40,7 +41,19 @@ def cube_gltf(uri=None):
     return gltf
 
 
+def cube_off():
+    rows = [*CUBE_VERTICES.tolist(), *([4, *quad] for quad in CUBE_QUADS.tolist())]
+    return ("OFF\n8 6 0\n" + "".join(f"{' '.join(map(str, row))}\n" for row in rows)).encode()
+
+
+def saved_cube(format):
+    file = io.BytesIO()
+    vd.save(vd.Mesh(CUBE_VERTICES, CUBE_FACES), file, format=format)
+    return file.getvalue()
+
+
 TEXT = {
+    "a.off": cube_off(),
     "a.obj": cube_obj(),
     "a.ply": cube_ply("ascii"),
     "a.stl": text_stl(CUBE_VERTICES[CUBE_FACES]).encode(),
@@ -49,6 +62,7 @@ TEXT = {
 BINARY = {
     "b.ply": cube_ply("binary_big_endian"),
     "b.stl": binary_stl(CUBE_VERTICES[CUBE_FACES]),
+    "b.3mf": saved_cube("3mf"),
     "b.glb": cube_gltf().glb(),
 }
 HABITS = {
@@ -73,7 +87,7 @@ def test_text_as_people_save_it(load, name, habit):
     np.testing.assert_array_equal(saved.faces, clean.faces)
 
 
-@pytest.mark.parametrize("name", [*BINARY, "a.gltf", "a.ply", "a.stl"])
+@pytest.mark.parametrize("name", [*BINARY, "a.gltf", "a.off", "a.ply", "a.stl"])
 def test_a_cut_off_file_never_loads(load, name):
     data = (TEXT | BINARY)[name].removesuffix(b" my vertex\n").rstrip(b"\n")
     for length in range(len(data) - 1, -1, -7):
@@ -117,6 +131,45 @@ def test_any_value_anywhere_in_gltf_loads_or_is_refused(load):
     assert tried > 500
 
 
+@pytest.mark.parametrize("name", TEXT | BINARY)
+def test_bytes_and_file_objects_are_recognised(name):
+    data = (TEXT | BINARY)[name]
+    for given in data, bytearray(data), memoryview(data), io.BytesIO(data):
+        assert vd.load(given).to_mesh().volume == pytest.approx(8)
+    assert vd.load(data, format=name[1:].upper()).to_mesh().volume == pytest.approx(8)
+
+
+def test_a_table_needs_its_format_named():
+    with pytest.raises(vd.FileError, match="<bytes>: .*format="):
+        vd.load(b"1 2 3\n")
+    assert vd.load(io.StringIO("1 2 3\n"), format="xyz").bounds.tolist() == [[1, 2, 3]] * 2
+    with pytest.raises(ValueError, match="format must be one of"):
+        vd.load(b"1 2 3\n", format="txt")
+    with pytest.raises(TypeError, match="a path, bytes or a file object"):
+        vd.load(3)
+
+
+def test_bytes_pull_in_nothing_without_root(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    image, data = write(tmp_path / "a.png", png((9, 8, 7))), cube_gltf("a.png").glb()
+    upload = io.BytesIO(data)
+    upload.name = str(write(tmp_path / "a.glb", data))
+    for given in data, upload, cube_gltf(str(image)).glb():
+        with pytest.warns(vd.FileWarning, match="a.png.*root="):
+            assert texture_of(vd.load(given)) is None
+    assert texture_of(vd.load(data, root=tmp_path)) is not None
+    with open("a.glb", "rb") as file:
+        assert texture_of(vd.load(file)) is not None
+
+
+def test_too_many_pixels_in_all_are_refused_before_any_is_decoded(load, tmp_path, monkeypatch):
+    monkeypatch.setattr("veduta.io.source.MAX_PIXELS", 0)
+    write(tmp_path / "a.png", png((9, 8, 7)))
+    for gltf in cube_gltf(), cube_gltf("a.png"):
+        with pytest.raises(vd.FileError, match="1 pixels in all"):
+            load("a.glb", gltf.glb())
+
+
 def test_unusable_paths(tmp_path):
     (tmp_path / "folder.obj").mkdir()
     write(tmp_path / "empty.obj", "")
@@ -145,6 +198,7 @@ def texture_of(scene):
         ("MAPS\\A.PNG", "model/maps/a.png"),
         ("../textures/wood/a.png", "textures/wood/a.png"),
         ("C:\\Users\\me\\a.png", "model/a.png"),
+        ("/home/me/chair/maps/a.png", "model/maps/a.png"),
         ("a.png", "textures/a.png"),
     ],
 )
