@@ -26,6 +26,18 @@ def linear_to_srgb(light: ArrayLike) -> NDArray[np.floating[Any]]:
     return np.asarray(np.where(values <= 0.0031308, values * 12.92, curved))
 
 
+def srgb_bytes(light: ArrayLike) -> NDArray[np.uint8]:
+    """Linear values of any shape, clipped, as sRGB bytes."""
+    return np.asarray(np.rint(255 * linear_to_srgb(np.clip(light, 0, 1))), np.uint8)
+
+
+def rgba_bytes(colors: ArrayLike) -> NDArray[np.uint8]:
+    """(..., 4) linear colours as C-contiguous bytes: sRGB, and alpha as it is."""
+    encoded = np.ascontiguousarray(srgb_bytes(colors))
+    encoded[..., 3] = np.rint(255 * np.clip(np.asarray(colors)[..., 3], 0, 1))
+    return encoded
+
+
 @dataclass(frozen=True, eq=False)
 class Linear:
     """An array of colours in linear light. Whatever receives it checks and copies `values`."""

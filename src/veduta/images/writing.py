@@ -64,5 +64,10 @@ def _encode_with_pillow(pixels: NDArray[np.uint8], format: str, **options: Any) 
     return file.getvalue()
 
 
-_ENCODERS: dict[str, Callable[[NDArray[np.uint8]], bytes]] = {".png": encode_png, ".jpg": _encode_jpeg, ".jpeg": _encode_jpeg, ".webp": _encode_webp}
+_ENCODERS: dict[str, Callable[[NDArray[np.uint8]], bytes]] = {
+    ".png": encode_png,
+    ".jpg": _encode_jpeg,
+    ".jpeg": _encode_jpeg,
+    ".webp": _encode_webp,
+}
 PICTURE_EXTENSIONS = tuple(_ENCODERS)

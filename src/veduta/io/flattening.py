@@ -15,10 +15,18 @@ Shape = TypeVar("Shape", bound=Mesh | Lines | PointCloud)
 
 def shown(scene: Scene, target: Target) -> Iterator[tuple[Node, Matrix]]:
     """Each node that draws something, with its world transform. Reports the rest of the scene as lost."""
-    snapshot, nodes = scene.snapshot(), scene.nodes
+    snapshot = scene.snapshot()
     ids = snapshot.layout.node_id.tolist()
+    if len(ids) > 1:
+        target.leave_out("separate nodes (merged)")
+    leave_out_the_rest(scene, target)
+    return zip(map(scene.node, ids), snapshot.world_from_object, strict=True)
+
+
+def leave_out_the_rest(scene: Scene, target: Target) -> None:
+    """Report all that is not visible geometry as lost."""
+    nodes = scene.nodes
     for feature, is_present in {
-        "separate nodes (merged)": len(ids) > 1,
         "hidden nodes": not all(node.visible for node in nodes),
         "cameras": any(node.camera for node in nodes),
         "lights": any(node.light for node in nodes),
@@ -27,7 +35,6 @@ def shown(scene: Scene, target: Target) -> Iterator[tuple[Node, Matrix]]:
     }.items():
         if is_present:
             target.leave_out(feature)
-    return zip(map(scene.node, ids), snapshot.world_from_object, strict=True)
 
 
 def placed(shape: Shape, transform: Matrix) -> Shape:

@@ -5,11 +5,12 @@ import re
 import numpy as np
 
 from veduta.io.indexed import Cells, Lists, Values, Vertices, as_scene, checked_corners, runs
-from veduta.io.parts import from_top_left, unit_colors
+from veduta.io.parts import unit_colors
 from veduta.io.rows import Rows, read_rows
 from veduta.io.source import Source
 from veduta.io.text import as_text, line_at
 from veduta.scene import Scene
+from veduta.scene.textures import from_top_left
 
 # The keyword is optional, and its prefixes say what a vertex holds. ModelNet runs it into the counts.
 _GAP = rb"(?:\s|\#[^\r\n]*+)*+"

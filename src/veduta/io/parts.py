@@ -7,9 +7,6 @@ from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
 from veduta.geometry.topology import first_equal
-from veduta.scene.textures import from_top_left
-
-__all__ = ["from_top_left", "triangle_corners", "unit_colors", "used_vertices"]
 
 
 def used_vertices(indices: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:

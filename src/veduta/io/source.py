@@ -15,6 +15,9 @@ from veduta.io.report import Report
 _URL = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _KEPT_PARTS = 3  # of a path that leads nowhere: its file name, with up to two folders
 
+MAX_NODES = 1_000_000
+"""The most nodes in a model, with each instance counted."""
+
 MAX_PIXELS = 1 << 31
 """The most pixels in all of a model's images: as many as 128 textures of 4096² have."""
 

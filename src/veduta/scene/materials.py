@@ -326,6 +326,11 @@ class Phong(BaseMaterial):
         )
 
 
+def roughness_of(shininess: Any) -> Any:
+    """The roughness whose lobe is as wide as that of Blinn's exponent (Walter et al. 2007)."""
+    return (2 / (shininess + 2)) ** 0.25
+
+
 def _has_transparency(texture: Texture | None) -> bool:
     if texture is None or texture.image.pixels.shape[2] < 4:
         return False

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from veduta.geometry import Polygons
 from veduta.geometry.triangulation import triangulate
 from veduta.io.report import Report
+from veduta.io.source import MAX_NODES
 
 T = TypeVar("T")
 
 # Nodes can show other nodes many times over, so a small file could ask for billions.
-MAX_NODES = 1_000_000
 MAX_DEPTH = 500
 
 

@@ -9,7 +9,7 @@ from veduta.io.assimp.copy import Copy, Picture
 from veduta.io.assimp.worker import Imported
 from veduta.io.source import Source
 from veduta.scene import Material, Texture
-from veduta.scene.materials import LIGHT_GREY
+from veduta.scene.materials import LIGHT_GREY, roughness_of
 from veduta.scene.textures import FILE_ANISOTROPY
 
 # Each map that is read, and its values of aiTextureType: the physically based one, then the classic one.
@@ -106,8 +106,7 @@ def _material(name: str | None, properties: Properties, textures: dict[str, Text
     emission = None if is_glow_mapped else np.maximum(properties.get("COLOR_EMISSIVE", (0, 0, 0))[:3], 0)
     # Exporters disagree on which end of "transparency" is opaque, but nobody means a surface to be invisible.
     opacity = properties.get("OPACITY", 1) or 1
-    # Blinn's exponent n matches a microfacet width of √(2 / (n + 2)), which is roughness squared.
-    roughness = (2 / (max(properties.get("SHININESS", 30), 0) + 2)) ** 0.25
+    roughness = roughness_of(max(properties.get("SHININESS", 30), 0))
     # Exporters write a specular colour of 0.5 for an ordinary non-metal.
     specular = 2 * max(properties.get("COLOR_SPECULAR", [0.5])[:3]) * properties.get("SHININESS_STRENGTH", 1)
     return Material(

@@ -11,6 +11,7 @@ from veduta.images import Image
 from veduta.io.obj.definitions import Definition, Map
 from veduta.io.source import MAX_PIXELS, Source
 from veduta.scene import Texture
+from veduta.scene.materials import roughness_of
 from veduta.scene.textures import FILE_ANISOTROPY
 
 _AS_THEY_ARE = {
@@ -125,11 +126,6 @@ class Maps:
             anisotropy=FILE_ANISOTROPY,
             transform=None if placement == (1, 1, 0, 0) else transform,
         )
-
-
-def roughness_of(exponent: Any) -> Any:
-    """Blinn's exponent n matches a microfacet width of √(2 / (n + 2)), which is roughness squared."""
-    return (2 / (exponent + 2)) ** 0.25
 
 
 def _placement(line: Map) -> tuple[float, ...]:

@@ -6,10 +6,10 @@ from typing import Any
 
 from veduta.errors import FileError
 from veduta.io.obj.definitions import Definition, read_definitions
-from veduta.io.obj.maps import Maps, roughness_of
+from veduta.io.obj.maps import Maps
 from veduta.io.source import Source
 from veduta.scene import Material
-from veduta.scene.materials import LIGHT_GREY
+from veduta.scene.materials import LIGHT_GREY, roughness_of
 
 #: What a `usemtl` line says to go back to no material, as Blender spells it.
 NO_MATERIAL = "(null)"

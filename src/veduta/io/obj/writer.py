@@ -13,7 +13,7 @@ from veduta.geometry.normals import corner_normals
 from veduta.geometry.transforms import Matrix
 from veduta.geometry.welding import weld
 from veduta.images import Linear, linear_to_srgb
-from veduta.io.flattening import placed
+from veduta.io.flattening import leave_out_the_rest, placed
 from veduta.io.obj.library import Library
 from veduta.io.obj.mtl import NO_MATERIAL
 from veduta.io.obj.naming import Names
@@ -49,7 +49,7 @@ def write(scene: Scene, target: Target) -> None:
     rows = snapshot.layout.rows()
     if not rows:
         raise ValueError("OBJ holds only geometry, and the scene shows none")
-    _note_scene_losses(scene, target)
+    leave_out_the_rest(scene, target)
     nodes, library = {node.id: node for node in scene.nodes}, Library(target)
     materials = [library.add(nodes[id].material) for id, _, _ in rows]
     if library_name := library.write():
@@ -72,19 +72,6 @@ def _titles(scene: Scene) -> dict[int, str | None]:
     for node in scene.nodes:
         titles[node.id] = node.name or (titles[node.parent.id] if node.parent else None)
     return titles
-
-
-def _note_scene_losses(scene: Scene, target: Target) -> None:
-    nodes = scene.nodes
-    for feature, is_present in {
-        "lights": any(node.light for node in nodes),
-        "cameras": any(node.camera for node in nodes),
-        "animation": scene.clips or any(node.skin or node.morph for node in nodes),
-        "environments": scene.environment,
-        "hidden nodes": not all(node.visible for node in nodes),
-    }.items():
-        if is_present:
-            target.leave_out(feature)
 
 
 def _note_geometry_losses(geometry: Geometry, target: Target) -> None:

@@ -8,11 +8,13 @@ import numpy as np
 from veduta.geometry import Lines, Mesh, PointCloud
 from veduta.geometry.attributes import linear_rgba
 from veduta.geometry.welding import weld
-from veduta.images import Image, Linear, linear_to_srgb
+from veduta.images import Image, Linear
+from veduta.images.srgb import rgba_bytes
 from veduta.io.indexed import Cells, Lists, Values, Vertices
-from veduta.io.parts import from_top_left
+from veduta.io.parts import triangle_corners
 from veduta.io.target import Target
 from veduta.scene import Material
+from veduta.scene.textures import from_top_left
 
 _KEPT = {"base_color", "base_color_texture", "alpha_mode", "name", "has_base_color", "_arguments"}
 _PLAIN = Material()
@@ -58,13 +60,6 @@ def with_vertex_colors(piece: Piece) -> Piece:
     return _split(piece._replace(cells=replace(piece.cells, colors=None)), {"colors": at_corners})
 
 
-def as_bytes(light: Values) -> Values:
-    """Linear RGBA as sRGB bytes."""
-    values = np.clip(light, 0, 1)
-    values[..., :3] = linear_to_srgb(values[..., :3])
-    return np.asarray(np.rint(255 * values), np.uint8)
-
-
 def _surface(mesh: Mesh, material: Material | None, target: Target) -> Piece:
     if mesh.tangents is not None:
         target.leave_out("tangents")
@@ -83,7 +78,7 @@ def _surface(mesh: Mesh, material: Material | None, target: Target) -> Piece:
     at_vertices = {name: each for name, each in attributes.items() if each is not None and each.ndim == 2}
     at_corners = {name: each for name, each in attributes.items() if each is not None and each.ndim == 3}
     if at_corners:
-        places = _triangle_corners(mesh)
+        places = mesh.shared(triangle_corners)
         at_corners = {name: each.reshape(-1, each.shape[2])[places] for name, each in at_corners.items()}
     face_colors = None
     if "colors" in at_corners:
@@ -128,23 +123,11 @@ def _colors(colors: Values | Linear | None, material: Material | None, count: in
     """A geometry's colours times its material's, or else the material's for each of `count` vertices."""
     tint = np.array(material.base_color, np.float32) if material and material.has_base_color else None
     if colors is None:
-        return None if tint is None else np.broadcast_to(as_bytes(tint), (count, 4))
+        return None if tint is None else np.broadcast_to(rgba_bytes(tint), (count, 4))
     if tint is None and isinstance(colors, np.ndarray) and colors.dtype == np.uint8:
         opaque = np.full((*colors.shape[:-1], 4 - colors.shape[-1]), 255, np.uint8)
         return np.concatenate([colors, opaque], axis=-1)
-    return as_bytes(linear_rgba(colors) if tint is None else linear_rgba(colors) * tint)
-
-
-def _triangle_corners(mesh: Mesh) -> Values | slice:
-    """For each corner of the polygons, one of the triangles' corners that was cut from it."""
-    polygons = mesh.polygons
-    if len(polygons) == len(mesh.faces):
-        return slice(None)
-    firsts = np.arange(len(polygons)) * len(mesh.vertices)
-    # A polygon and a vertex name a corner. The keys are nearly in order, which a stable sort is quick on.
-    keys = np.repeat(firsts, 3 * (polygons.sizes - 2)) + mesh.faces.ravel()
-    order = np.argsort(keys, kind="stable")
-    return order[np.searchsorted(keys[order], np.repeat(firsts, polygons.sizes) + polygons.indices)]
+    return rgba_bytes(linear_rgba(colors) if tint is None else linear_rgba(colors) * tint)
 
 
 def _split(piece: Piece, at_corners: dict[str, Values]) -> Piece:

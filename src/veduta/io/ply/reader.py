@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from veduta.io.indexed import Cells, Lists, Values, Vertices, as_scene, checked_corners, runs
-from veduta.io.parts import from_top_left, unit_colors
+from veduta.io.parts import unit_colors
 from veduta.io.ply import names
 from veduta.io.ply.body import Table, read_tables
 from veduta.io.ply.header import parse_header
 from veduta.io.source import Source
 from veduta.io.strided import side_by_side
 from veduta.scene import Material, Scene
+from veduta.scene.textures import from_top_left
 
 # The constant spherical harmonic, by which Gaussian splats store their colour.
 _HARMONIC_0 = 0.5 / np.sqrt(np.pi)

@@ -7,19 +7,20 @@ import numpy as np
 
 from veduta.geometry import Lines, Mesh, PointCloud
 from veduta.images import Image
+from veduta.images.srgb import rgba_bytes
+from veduta.io.equivalents import Equivalents
 from veduta.io.flattening import placed, shown
-from veduta.io.gltf.writing.equivalents import Equivalents
 from veduta.io.indexed import Lists, Values
 from veduta.io.ply import names
 from veduta.io.ply.body import Table
 from veduta.io.ply.header import MAX_PROPERTIES, MAX_TEXTURES
 from veduta.io.ply.packing import declaration, packed_rows
-from veduta.io.ply.pieces import Piece, as_bytes, piece_of, with_vertex_colors
+from veduta.io.ply.pieces import Piece, piece_of, with_vertex_colors
 from veduta.io.target import Target
 from veduta.scene import Scene
 from veduta.scene.materials import LIGHT_GREY
 
-_UNPAINTED = as_bytes(np.array(LIGHT_GREY))
+_UNPAINTED = rgba_bytes(LIGHT_GREY)
 _LONGEST_NAME = 60  # characters: RPly, which many programs use, stops at 255 bytes
 
 

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.images import Image, srgb_to_linear
+from veduta.images.srgb import srgb_bytes
 from veduta.io.source import Source
 from veduta.io.threemf.archive import Archive, Part
-from veduta.io.threemf.colors import srgb_bytes
 
 _MAX_BACKINGS = 8  # each is a copy of the image
 

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from veduta.geometry import Mesh
 from veduta.geometry.welding import weld
 from veduta.images import Image
-from veduta.io.gltf.writing.equivalents import Equivalents
+from veduta.images.srgb import rgba_bytes
+from veduta.io.equivalents import Equivalents
 from veduta.io.printing import print_rows
 from veduta.io.target import Target
-from veduta.io.threemf.colors import rgba_bytes
 from veduta.io.threemf.markup import empty, start
 from veduta.io.threemf.names import TILE_STYLES
 from veduta.scene import Material, Texture

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from veduta.geometry.attributes import linear_rgba
 from veduta.images import Image
+from veduta.images.srgb import rgba_bytes
 from veduta.io.source import Source
 from veduta.io.threemf.archive import Part
-from veduta.io.threemf.colors import rgba_bytes
 from veduta.io.threemf.document import Element
 from veduta.io.threemf.images import Images
 from veduta.io.threemf.names import TILE_STYLES

@@ -8,7 +8,7 @@ import numpy as np
 
 from veduta import checks
 from veduta.geometry.transforms import IDENTITY, Matrix
-from veduta.io.source import Source
+from veduta.io.source import MAX_NODES, Source
 from veduta.io.threemf import names
 from veduta.io.threemf.archive import Archive, Part
 from veduta.io.threemf.document import Element, parse
@@ -18,7 +18,6 @@ from veduta.io.threemf.properties import Properties
 from veduta.scene import Node, Scene
 
 # Ten objects that each use the last ten times would make 10¹⁰ nodes.
-MAX_NODES = 1_000_000
 MAX_NESTING = 1000
 """Of components within components."""
 

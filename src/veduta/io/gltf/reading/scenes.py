@@ -16,11 +16,10 @@ from veduta.io.gltf.reading.meshes import Part, read_meshes
 from veduta.io.gltf.reading.optics import read_camera, read_light
 from veduta.io.gltf.reading.record import Record
 from veduta.io.gltf.vocabulary import REST
-from veduta.io.source import Source
+from veduta.io.source import MAX_NODES, Source
 from veduta.scene import Environment, Node, Scene, Skin
 
 # A node gets a child for each primitive and instance that it shows, so a small file could ask for billions.
-MAX_NODES = 1_000_000
 
 # About what each node with a rig takes: for each vertex of its own deformed mesh, and for each joint.
 _DEFORMED_BYTES, _JOINT_BYTES = 40, 256

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from veduta.geometry import Lines, Mesh, PointCloud
 from veduta.geometry.attributes import linear_rgba
 from veduta.geometry.base import Geometry
+from veduta.io.equivalents import Equivalents
 from veduta.io.gltf.vocabulary import BRIGHT_COLORS, MODES, POINT_SIZES, UNSPLIT_VERTICES, code_of
 from veduta.io.gltf.writing.builder import INDEX_DATA, VERTEX_DATA, Builder, Json, extras, present
-from veduta.io.gltf.writing.equivalents import Equivalents
 from veduta.io.gltf.writing.materials import Materials
 from veduta.io.gltf.writing.placing import Point, far_origin
 from veduta.io.gltf.writing.skins import Influences

@@ -11,7 +11,7 @@ from veduta.images import Image, linear
 from veduta.io.report import Report
 from veduta.scene import Layout, Material, Phong, Texture
 from veduta.scene.colormaps import ColorMapped
-from veduta.scene.materials import BaseMaterial
+from veduta.scene.materials import BaseMaterial, roughness_of
 
 _DEFAULT = Material()
 
@@ -63,7 +63,7 @@ class Equivalents:
 def _nearest_to_phong(phong: Phong) -> Material:
     return Material(
         phong.diffuse if phong.has_base_color else None,
-        roughness=(2 / (phong.shininess + 2)) ** 0.25,  # the lobe of the same width (Walter et al. 2007)
+        roughness=roughness_of(phong.shininess),
         specular=min(2 * max(phong.specular), 1),
         base_color_texture=phong.diffuse_texture,
         double_sided=phong.double_sided,
