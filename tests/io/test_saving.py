@@ -16,6 +16,16 @@ from veduta.io.formats import WRITTEN
 pytestmark = pytest.mark.filterwarnings("ignore::veduta.FileWarning")
 
 
+def painted(red):
+    mesh = vd.Mesh(CUBE.vertices, CUBE.faces, uv=CUBE.vertices[:, :2])
+    return scene_of(mesh, material=vd.Material(base_color_texture=np.uint8([[[red, 0, 0]]])))
+
+
+def red_of(path):
+    (material,) = (node.material for node in vd.load(path).nodes if node.material)
+    return material.base_color_texture.image.pixels[0, 0, 0]
+
+
 def round_trip(scene, format, **options):
     file = io.BytesIO()
     vd.save(scene, file, format=format, **options)
@@ -92,12 +102,45 @@ def test_a_plain_mesh_loses_nothing(format, tmp_path):
 
 def test_a_failure_leaves_the_old_files_whole(tmp_path):
     (tmp_path / "a.stl").write_bytes(b"old")
-    (tmp_path / "a.obj").write_bytes(b"old")
-    (tmp_path / "a.mtl").mkdir()
+    crowded = tmp_path / f"{'a' * 250}.ply"  # no room for a texture's longer name
+    crowded.write_bytes(b"old")
     with pytest.raises(vd.FileError, match="a.stl"):
         vd.save(vd.PointCloud([(0, 0, 0)]), tmp_path / "a.stl")
-    with pytest.raises(vd.FileError, match="a.mtl"):
-        vd.save(scene_of(CUBE, material=vd.Material(0.5)), tmp_path / "a.obj")
+    with pytest.raises(vd.FileError, match="texture1"):
+        vd.save(painted(1), crowded)
     with pytest.raises(vd.FileError, match="expected one of glb, obj"):
         vd.save(CUBE, tmp_path / "a.fbx")
     assert [each.read_bytes() for each in tmp_path.iterdir() if each.is_file()] == [b"old"] * 2
+
+
+COMPANIONS = [("a.obj", "a.mtl"), ("a.ply", "a_ply_texture1.png")]
+
+
+@pytest.mark.parametrize(("model", "companion"), COMPANIONS)
+@pytest.mark.parametrize("kind", ["file", "edited", "link", "dangling link", "folder"])
+def test_saving_replaces_no_file_but_the_one_named(model, companion, kind, tmp_path):
+    mine, absent = tmp_path / "mine", tmp_path / "absent"
+    if kind == "edited":
+        vd.save(painted(1), tmp_path / model)
+    if "link" in kind:
+        (tmp_path / companion).symlink_to(mine if kind == "link" else absent)
+    elif kind == "folder":
+        (tmp_path / companion).mkdir()
+    else:
+        mine = tmp_path / companion
+    mine.write_bytes(b"mine")
+    for red in 2, 2, 3:
+        vd.save(painted(red), tmp_path / model)
+        assert red_of(tmp_path / model) == red
+    assert mine.read_bytes() == b"mine" and not absent.exists()
+
+
+@pytest.mark.parametrize(("model", "companion"), COMPANIONS)
+def test_saving_again_renews_companions_unless_their_model_was_renamed(model, companion, tmp_path):
+    path = tmp_path / model
+    vd.save(painted(1), path)
+    vd.save(painted(2), path)
+    assert red_of(path) == 2 and companion.encode() in path.read_bytes()
+    kept = path.rename(path.with_stem("kept"))
+    vd.save(painted(3), path)
+    assert (red_of(kept), red_of(path)) == (2, 3)

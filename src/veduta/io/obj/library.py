@@ -1,7 +1,6 @@
 """Writing materials as an MTL library, with their textures beside it."""
 
 import functools
-import hashlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,7 +10,7 @@ from veduta.images import Image
 from veduta.io.obj.maps import GREATEST_EXPONENT, has_alpha
 from veduta.io.obj.mtl import GLOSSY, MATT, NO_MATERIAL, SOLID_GLASS, THIN_GLASS
 from veduta.io.obj.naming import Names, inert
-from veduta.io.target import Target
+from veduta.io.target import Target, digest, receipt
 from veduta.scene import Material, Phong, Texture
 from veduta.scene.materials import BaseMaterial
 
@@ -44,11 +43,11 @@ class Library:
         # A leading dash would read as a map's option. The digest keeps two such models' libraries apart.
         stem = target.path.stem
         plain = inert(stem).replace('"', "_").lstrip("- ")
-        self._stem = stem if plain == stem else f"{plain or 'model'}-{_digest(ascii(stem).encode())}"
+        self._stem = stem if plain == stem else f"{plain or 'model'}-{digest(ascii(stem).encode())}"
         self._names, self._lines = Names(NO_MATERIAL), list[str]()
         self._materials: dict[BaseMaterial | None, str] = {None: NO_MATERIAL}
         self._files: dict[tuple[Image, int | str], str] = {}
-        self._written: set[str] = set()
+        self._written: dict[str, str] = {}
         self._has_alpha = functools.cache(has_alpha)
 
     def add(self, material: BaseMaterial | None) -> str:
@@ -65,15 +64,12 @@ class Library:
             self._materials[material] = name
         return self._materials[material]
 
-    def write(self) -> str | None:
-        """The name of the file, if there was any material to put in one."""
+    def write(self) -> str:
+        """The lines by which the OBJ file names the library; none if there was no material to put in one."""
         if not self._lines:
-            return None
-        name = f"{self._stem}.mtl"
-        if name.lower() == self._target.path.name.lower():
-            name += ".mtl"
-        self._target.write_beside(name, "\n".join(self._lines).encode())
-        return name
+            return ""
+        data = "\n".join(self._lines).encode()
+        return f"mtllib {self._target.write_beside(self._stem, 'mtl', data)}\n# {receipt(data)}\n"
 
     def _definition(self, material: Material | Phong) -> Iterator[str]:
         own = vars(material)
@@ -167,10 +163,9 @@ class Library:
             if image.pixels.dtype.kind == "f" and image.pixels.max() > 1:
                 self._target.leave_out("texels brighter than white")
             extension, data = _picture(image, content).encoded()
-            name = self._files[image, content] = f"{self._stem}-{_digest(data)}.{extension}"
-            if name not in self._written:
-                self._written.add(name)
-                self._target.write_beside(name, data)
+            if (stem := f"{self._stem}-{digest(data)}") not in self._written:
+                self._written[stem] = self._target.write_beside(stem, extension, data)
+            self._files[image, content] = self._written[stem]
         return self._files[image, content]
 
 
@@ -184,7 +179,3 @@ def _picture(image: Image, content: int | str) -> Image:
 
 def _line(keyword: str, *numbers: Any) -> str:
     return " ".join([keyword, *(repr(float(number)).removesuffix(".0") for number in numbers)])
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:12]

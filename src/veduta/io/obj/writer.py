@@ -52,8 +52,7 @@ def write(scene: Scene, target: Target) -> None:
     leave_out_the_rest(scene, target)
     nodes, library = {node.id: node for node in scene.nodes}, Library(target)
     materials = [library.add(nodes[id].material) for id, _, _ in rows]
-    if library_name := library.write():
-        target.file.write(f"mtllib {library_name}\n".encode())
+    target.file.write(library.write().encode())
 
     titles, names, current, counts = _titles(scene), Names(), NO_MATERIAL, {"v": 0, "vt": 0, "vn": 0}
     for (id, geometry, _), matrix, material in zip(rows, snapshot.world_from_object, materials, strict=True):

@@ -16,7 +16,7 @@ from veduta.io.ply.body import Table
 from veduta.io.ply.header import MAX_PROPERTIES, MAX_TEXTURES
 from veduta.io.ply.packing import declaration, packed_rows
 from veduta.io.ply.pieces import Piece, piece_of, with_vertex_colors
-from veduta.io.target import Target
+from veduta.io.target import Target, receipt
 from veduta.scene import Scene
 from veduta.scene.materials import LIGHT_GREY
 
@@ -52,7 +52,7 @@ def write(scene: Scene, target: Target) -> None:
         raise ValueError(f"the limits are {MAX_PROPERTIES:,} properties and {MAX_TEXTURES:,} textures")
 
     lines = ["ply", "format binary_little_endian 1.0"]
-    lines += (f"comment TextureFile {_write_texture(n, image, target)}" for n, image in enumerate(images, 1))
+    lines += (line for n, image in enumerate(images, 1) for line in _write_texture(n, image, target))
     lines += (line for name, table in tables.items() for line in declaration(name, table))
     target.file.write("\n".join([*lines, "end_header\n"]).encode())
     for table in tables.values():
@@ -180,8 +180,9 @@ def _harmless(text: str) -> str:
     return printable.replace("end_header", "end-header")
 
 
-def _write_texture(number: int, image: Image, target: Target) -> str:
+def _write_texture(number: int, image: Image, target: Target) -> list[str]:
+    """Returns the header's lines about it."""
     extension, data = image.encoded()
     stem = _harmless(target.path.name).strip().translate(str.maketrans('."\\', "___"))
-    target.write_beside(name := f"{stem}_texture{number}.{extension}", data)
-    return name
+    name = target.write_beside(f"{stem}_texture{number}", extension, data)
+    return [f"comment TextureFile {name}", f"comment {receipt(data)}"]
