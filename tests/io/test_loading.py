@@ -233,3 +233,46 @@ def test_only_images_come_from_the_textures_folder_and_nothing_from_a_url(load, 
     for uri, cause in [("../textures/a.bin", "not found"), ("made-up://a.bin", "network")]:
         with pytest.raises(vd.FileError, match=cause):
             load("model/a.gltf", gltf.text(uri))
+
+
+TRIANGLE_OBJ = "mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nusemtl b\nf 1/1 2/1 3/1\n"
+
+
+@pytest.mark.parametrize(
+    ("written", "stored"),
+    [
+        ("ch\u00eane.png", "model/che\u0302ne.png"),
+        ("CHE\u0302NE.png", "model/ch\u00eane.png"),
+        ("oak.png", "Textures/oak.png"),
+        ("../textures/wood/oak.png", "Textures/Wood/oak.png"),
+        ("../Textures/wood/oak.png", "textures/wood/oak.png"),
+    ],
+)
+def test_a_texture_is_found_however_its_accents_and_folder_are_spelled(written, stored, tmp_path):
+    for name, data in {
+        "model/a.obj": TRIANGLE_OBJ.encode(),
+        "model/a.mtl": f"newmtl b\nmap_Kd {written}\n".encode(),
+        stored: vd.Image(np.uint8([[[1, 2, 3]]])).encoded()[1],
+    }.items():
+        write(tmp_path / name, data)
+    assert vd.load(tmp_path / "model/a.obj").nodes[0].material.base_color_texture is not None
+
+
+def test_invisible_characters_hide_no_line_of_an_obj_or_mtl(tmp_path):
+    text = "# joined\n\ufeff" + TRIANGLE_OBJ.replace("f ", "f\u00a0").replace("v 1", "\ufeffv 1")
+    write(tmp_path / "a.mtl", "newmtl a\nKd 1 0 0\n\ufeffnewmtl b\n\u00a0Kd\u00a00 1 0\n".encode())
+    (node,) = vd.load(text.encode(), format="obj", root=tmp_path).nodes
+    assert node.geometry.area == 0.5 and node.material.base_color == (0, 1, 0, 1)
+
+
+@pytest.mark.parametrize(("format", "line"), [("obj", b"v 1 2 3\n"), ("xyz", b"1 2 3\n")])
+def test_text_that_turns_to_nulls_is_cut_off(format, line):
+    assert len(vd.load(line + bytes(500), format=format).nodes[0].geometry.points) == 1
+    with pytest.raises(vd.FileError, match=f"cut off: from byte {len(line)} on"):
+        vd.load(line + bytes(5000), format=format)
+
+
+def test_a_colour_that_is_cut_off_does_not_become_grey(tmp_path):
+    write(tmp_path / "a.mtl", b"newmtl b\nKd 0.5 0.2")
+    with pytest.raises(vd.FileError, match="material b in a.mtl: kd has two numbers"):
+        vd.load(TRIANGLE_OBJ.encode(), format="obj", root=tmp_path)

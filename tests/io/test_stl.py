@@ -80,3 +80,9 @@ def test_writing_says_what_is_lost(tmp_path):
     scene.add(vd.PointCloud(CUBE_VERTICES))
     with pytest.warns(vd.FileWarning, match="vertex colours, the precision.*points and lines"):
         vd.save(scene, tmp_path / "a.stl")
+
+
+def test_one_undeclared_facet_is_not_taken_for_padding():
+    facet = np.float32([0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 1, 0]).tobytes() + bytes(2)
+    with pytest.raises(vd.FileError, match="more than the 0 triangles"):
+        vd.load(bytes(84) + facet, format="stl")

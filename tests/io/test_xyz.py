@@ -153,3 +153,11 @@ def test_a_survey_keeps_its_millimetres_and_colours(corpus):
     path = corpus / "points/points_agisoft.xyz"
     points, table = only_mesh(vd.load(path)), np.loadtxt(path)
     np.testing.assert_array_equal(np.hstack([points.points, points.colors]), table)
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+@pytest.mark.parametrize("mark", [" ", "\u00a0", "\u202f", "'"])
+def test_thousands_separators_do_not_shift_the_columns(separator, mark):
+    row = separator.join([f"1{mark}234,5", f"2{mark}000,5", "3,5", "10", "20", "30"])
+    with pytest.raises(vd.FileError, match=r"line 1 .* thousands separators"):
+        vd.load(f"{row}\n{row}\n".encode(), format="xyz")

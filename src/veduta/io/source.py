@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -13,6 +14,7 @@ from veduta.images.threads import map_in_threads
 from veduta.io.report import Report
 
 _URL = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+_TEXTURES = "textures", "Textures", "TEXTURES"
 _KEPT_PARTS = 3  # of a path that leads nowhere: its file name, with up to two folders
 
 MAX_NODES = 1_000_000
@@ -39,7 +41,8 @@ class Source(Report):
         if root is not None:
             self._bounds = self._image_bounds = [Path(root).resolve()]
         elif is_on_disk:
-            self._bounds, self._image_bounds = [self.folder], [self.folder, self.folder.parent / "textures"]
+            self._bounds = [self.folder]
+            self._image_bounds = [self.folder, *(self.folder.parent / name for name in _TEXTURES)]
         else:
             self._bounds = self._image_bounds = []
         self._pixels = 0
@@ -107,11 +110,12 @@ def _image_or_error(data: bytes | memoryview) -> Image | FileError:
 def _file_within(path: Path, bounds: list[Path]) -> Path | None:
     """The real path of the regular file at `path`, unless it lies outside all of `bounds`."""
     # Compare names before touching the disk: on Windows, even looking at //host/share connects to it.
-    path = Path(os.path.normpath(path))
+    parts = Path(os.path.normpath(path)).parts
     for bound in bounds:
-        if path.is_relative_to(bound):
+        depth = len(bound.parts)
+        if list(map(_folded, parts[:depth])) == list(map(_folded, bound.parts)):
             try:
-                real = _in_any_case(bound, path.relative_to(bound).parts).resolve(strict=True)
+                real = _in_any_case(bound, parts[depth:]).resolve(strict=True)
             except (OSError, ValueError, RuntimeError):  # absent, not a valid name, or a loop of links
                 continue
             if any(map(real.is_relative_to, bounds)) and real.is_file():
@@ -123,8 +127,12 @@ def _in_any_case(path: Path, parts: tuple[str, ...]) -> Path:
     """Follow `parts` from `path`, ignoring letter case where need be, as Windows and macOS do."""
     for part in parts:
         if not (path / part).exists():
-            part = min(
-                (name for name in os.listdir(path) if name.casefold() == part.casefold()), default=part
-            )
+            wanted = _folded(part)
+            part = min((name for name in os.listdir(path) if _folded(name) == wanted), default=part)
         path /= part
     return path
+
+
+def _folded(name: str) -> str:
+    """macOS stores an accent apart from its letter, and other systems together with it."""
+    return unicodedata.normalize("NFKD", name).casefold()

@@ -97,7 +97,9 @@ def _binary_corners(data: bytes, facets: int, size: int) -> NDArray[np.float32]:
         raise ValueError(
             f"cut off: it has {len(data)} bytes, but a binary STL of {facets} triangles has {size}"
         )
-    if len(data[size:].strip(b"\0")) >= _BINARY_FACET.itemsize:  # less than that is an exporter's padding
+    # Exporters pad with nulls or a few other bytes, but a facet may begin and end with nulls too.
+    filled, is_whole = len(data[size:].strip(b"\0")), (len(data) - size) % _BINARY_FACET.itemsize == 0
+    if filled >= _BINARY_FACET.itemsize or (filled and is_whole):
         raise ValueError(f"it holds more than the {facets} triangles that its header declares")
     return packed(np.frombuffer(data, _BINARY_FACET, facets, _HEADER_SIZE)["corners"]).reshape(-1, 3)
 

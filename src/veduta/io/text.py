@@ -22,6 +22,8 @@ _FULL_MANTISSA = 10**17
 _EXACT_MANTISSA = 2**53
 _LEAST_EXPONENT, _GREATEST_EXPONENT = -342, 308  # past these, no mantissa brings a number back into range
 
+_MOST_PADDING = 4096  # nulls, with which some programs fill a file's last block
+
 #: What a scanning kernel returns when all went well; otherwise it returns where it stopped.
 SCANNED = -1
 
@@ -34,6 +36,19 @@ def key(word: str) -> int:
 def as_text(data: bytes) -> NDArray[np.uint8]:
     """A file's bytes for a kernel, without any byte-order mark."""
     return np.frombuffer(data.removeprefix(codecs.BOM_UTF8), np.uint8)
+
+
+def without_invisibles(data: bytes) -> bytes:
+    """Without what joining and pasting leave in UTF-8 text: byte-order marks, and no-break spaces."""
+    if data.isascii():
+        return data
+    return data.replace(codecs.BOM_UTF8, b"").replace("\N{NO-BREAK SPACE}".encode(), b" ")
+
+
+def check_filled(data: bytes) -> None:
+    """An interrupted copy can have its full size, with nulls for the rest. Raises `ValueError`."""
+    if data.endswith(bytes(_MOST_PADDING + 1)):
+        raise ValueError(f"cut off: from byte {len(data.rstrip(bytes(1)))} on, it holds only nulls")
 
 
 def line_at(text: NDArray[np.uint8], at: int) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from veduta.files import read_bytes
 from veduta.io.obj.scan import decoded, split_line
+from veduta.io.text import without_invisibles
 
 _NUMBER = r"[-+]?(?:\d++(?:\.\d*+)?|\.\d++)(?:e[-+]?\d++)?"
 _MAP_OPTION = re.compile(
@@ -60,7 +61,8 @@ class Definition(NamedTuple):
 
     def color(self, keyword: str) -> list[float] | None:
         """Linear RGB; one number is a grey."""
-        numbers = self.numbers(keyword)
+        if len(numbers := self.numbers(keyword)) == 2:
+            raise ValueError(f"{keyword} has two numbers; expected one or three")
         return numbers[:3] if len(numbers) >= 3 else numbers[:1] * 3 or None
 
     def map(self, keyword: str) -> Map | None:
@@ -82,7 +84,7 @@ def material_name(argument: str) -> str:
 
 
 def read_definitions(library: Path) -> list[Definition]:
-    text, definitions = decoded(read_bytes(library)), []
+    text, definitions = decoded(without_invisibles(read_bytes(library))), []
     synonyms = _BLENDER_SYNONYMS if re.match(r"\s*#\s*Blender", text) else _SYNONYMS
     for keyword, argument in map(split_line, text.splitlines()):
         if keyword == "newmtl":

@@ -15,6 +15,7 @@ from veduta.io.text import (
     SCANNED,
     SPACE,
     as_text,
+    check_filled,
     is_line_break,
     key,
     line_at,
@@ -24,6 +25,7 @@ from veduta.io.text import (
     read_integer,
     read_number,
     read_word,
+    without_invisibles,
 )
 from veduta.simd import Array, Byte, Int32, Struct, inlined, kernel
 
@@ -104,7 +106,8 @@ class _Arrays(Struct):
 
 def scan(data: bytes) -> Contents:
     """Parse an OBJ file. Raises `ValueError`, with the line at fault."""
-    text, total = as_text(data), _Counts()
+    check_filled(data)
+    text, total = as_text(without_invisibles(data)), _Counts()
     _count(text, total)
     arrays = {
         "positions": np.empty((total.positions, 3)),
@@ -131,7 +134,7 @@ def scan(data: bytes) -> Contents:
 
 def decoded(data: bytes) -> str:
     """Bytes that are not UTF-8 become escapes, so that names in other encodings stay distinct."""
-    return data.decode("utf-8-sig", "backslashreplace")
+    return data.decode("utf-8", "backslashreplace")
 
 
 def split_line(line: str) -> tuple[str, str]:

@@ -1,6 +1,5 @@
 """The text of an XYZ file: its separators, its header and its numbers."""
 
-import codecs
 import re
 from typing import NamedTuple
 
@@ -8,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.io.rows import Rows, read_rows
-from veduta.io.text import as_text, line_at
+from veduta.io.text import as_text, check_filled, line_at, without_invisibles
 
 MAX_COLUMNS = 1024
 _MOST_LINES_ABOVE = 1000
@@ -19,6 +18,7 @@ _LINE = re.compile(rb"[^\r\n]+")
 _COMMENT = re.compile(rb"(?:#|//)[^\r\n]*")
 _ERROR_CELL = re.compile(rb"#(?:N/A|(?:DIV/0|VALUE|NUM|REF|NULL)!|NAME\?)")  # a spreadsheet's; not a comment
 _NUMBER = re.compile(rb"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|nan|inf)", re.IGNORECASE)
+_GROUPED = re.compile(r"[-+]?\d{1,3}(?:(?: |'|\u2019|\u202f)\d{3})+([.,]\d+)?")
 _FIELD = re.compile(rb'[^\s,;"]+')
 _QUOTED = re.compile(rb'"[^"\r\n]*"')
 _INSIDE_QUOTES = bytes.maketrans(b",; \t", b".___")
@@ -35,10 +35,12 @@ class Table(NamedTuple):
 
 def read_table(data: bytes) -> Table:
     """Raises `ValueError`, with the line at fault."""
-    data = data.removeprefix(codecs.BOM_UTF8).replace("\N{MINUS SIGN}".encode(), b"-")
+    check_filled(data)
+    data = without_invisibles(data).replace("\N{MINUS SIGN}".encode(), b"-")
     if b"#" in data:
         data = _ERROR_CELL.sub(b"nan", data)
     above, first = _first_row(data)
+    _check_not_grouped(data, first)
     separator = _separator(_COMMENT.sub(b"", first[0]))
     top, body = data[: first.start()], data[first.start() :]
     if b"#" in body or b"/" in body:
@@ -85,6 +87,18 @@ def _first_row(data: bytes) -> tuple[list[bytes], re.Match[bytes]]:
         f"no row of three or more numbers in its first {_MOST_LINES_ABOVE} lines; is it a table of points, "
         "in UTF-8 or ASCII?"
     )
+
+
+def _check_not_grouped(data: bytes, row: re.Match[bytes]) -> None:
+    """A cell such as "1 234,5" would pass for two numbers or for a label, and shift the columns."""
+    cells = re.split(r"[;\t]", row[0].decode(errors="replace").strip())
+    for column, cell in enumerate(cells if len(cells) >= 3 else ()):
+        # After the position, whole numbers such as "255 128 100" are a colour.
+        if (grouped := _GROUPED.fullmatch(cell.strip(' "'))) and (column < 3 or grouped[1]):
+            raise ValueError(
+                f"{line_at(as_text(data), row.start())}: {grouped[0][:40]!r} could be one number or several; "
+                "write the numbers without thousands separators"
+            )
 
 
 def _separator(row: bytes) -> bytes | None:
