@@ -193,3 +193,15 @@ def test_other_objects_of_those_packages_are_refused(trimesh, o3d):
     for value in trimesh.visual.ColorVisuals(), o3d.geometry.Image():
         with pytest.raises(TypeError, match="must be a Scene or a Mesh"):
             vd.render(value)
+
+
+def test_pyvista_cells_of_every_kind_keep_their_colours(pv):
+    points = np.array([(0, 0, 0), (1, 0, 0), (0, 1, 0), (5, 5, 5)], float)
+    data = pv.PolyData(points, faces=[3, 0, 1, 2], lines=[3, 0, 1, 2], verts=[1, 3])
+    data.cell_data["rgb"] = np.uint8([(255, 0, 0), (0, 255, 0), (0, 0, 255)])
+    scene = vd.Scene()
+    scene.add(data)
+    mesh, lines, cloud = (node.geometry for node in scene.nodes if node.geometry)
+    assert cloud.points.tolist() == [[5, 5, 5]] and len(lines.segments) == 2
+    for channel, geometry in enumerate([cloud, lines, mesh]):
+        assert (geometry.colors[..., :3] == 255 * np.eye(3)[channel]).all()

@@ -49,13 +49,10 @@ def _surface_parts(data: Any) -> list[Part]:
     points, colors = np.asarray(data.points), _colors(data.point_data)
     normals, uv = data.point_data.active_normals, data.active_texture_coordinates
     named = {name: data.point_data[name] for name in data.point_data}
+    cell_colors = _colors(data.cell_data) if colors is None else None
     result = []
     if data.GetNumberOfPolys():
         polygons = slice(data.n_verts + data.n_lines, None)  # VTK numbers its cells in this order.
-        if colors is None and (face_colors := _colors(data.cell_data)) is not None:
-            shown: Any = PerFace(face_colors[polygons])
-        else:
-            shown = colors
         indices, offsets = _cells(data.GetPolys())
         sizes = np.diff(offsets)
         mesh = Mesh(
@@ -63,7 +60,7 @@ def _surface_parts(data: Any) -> list[Part]:
             indices.reshape(-1, 3) if (sizes == 3).all() else Polygons(indices, sizes),
             normals=normals,
             uv=None if uv is None else from_top_left(uv[:, :2]),
-            colors=shown,
+            colors=colors if cell_colors is None else PerFace(cell_colors[polygons]),
             vertex_data=named,
             face_data={name: data.cell_data[name][polygons] for name in data.cell_data},
         )
@@ -71,8 +68,29 @@ def _surface_parts(data: Any) -> list[Part]:
     if data.n_lines:
         indices, offsets = _cells(data.GetLines())
         starts = np.delete(np.arange(len(indices)), offsets[1:] - 1)
-        result.append(Part(Lines(points, indices[np.stack([starts, starts + 1], axis=1)], colors=colors)))
-    return result or [Part(PointCloud(points, colors=colors, normals=normals, vertex_data=named))]
+        segments = indices[np.stack([starts, starts + 1], axis=1)]
+        if cell_colors is None:
+            lines = Lines(points, segments, colors=colors)
+        else:  # each segment needs ends of its own
+            own = cell_colors[data.n_verts :][: data.n_lines].repeat(2 * (np.diff(offsets) - 1), axis=0)
+            lines = Lines(points[segments.ravel()], np.arange(segments.size).reshape(-1, 2), colors=own)
+        result.append(Part(lines))
+    if not result and cell_colors is None:
+        return [Part(PointCloud(points, colors=colors, normals=normals, vertex_data=named))]
+    if data.n_verts:
+        chosen, offsets = _cells(data.GetVerts())
+        if cell_colors is not None:
+            colors = cell_colors[: data.n_verts].repeat(np.diff(offsets), axis=0)
+        elif colors is not None:
+            colors = colors[chosen]
+        cloud = PointCloud(
+            points[chosen],
+            colors=colors,
+            normals=None if normals is None else normals[chosen],
+            vertex_data={name: values[chosen] for name, values in named.items()},
+        )
+        result.append(Part(cloud))
+    return result
 
 
 def _cells(cells: Any) -> tuple[NDArray[Any], NDArray[Any]]:
