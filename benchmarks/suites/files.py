@@ -81,6 +81,8 @@ def race(path, options):
     agree = len(vd.load(path).to_mesh().faces) == len(theirs(0).to_mesh().faces)
     ours, peer = take_turns([lambda _: vd.load(path), theirs], options.seconds, options.least_turns, turn=2)
     print(f"{path.name:<26} veduta {ours * 1e3:8.1f} ms   trimesh {peer * 1e3:8.1f} ms   {peer / ours:.2f}x")
+    if path.suffix == ".ply":
+        print(f"{'':<26} trimesh with its default settings: {timed(trimesh.load, path)[0] * 1e3:.1f} ms")
     return peer / ours, agree
 
 
