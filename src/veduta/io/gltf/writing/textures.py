@@ -1,5 +1,6 @@
 """Textures, with their samplers, images and transforms."""
 
+import io
 import math
 
 import numpy as np
@@ -48,9 +49,18 @@ class Textures:
                     self._builder.target.leave_out("texels outside 0-1 (clipped)")
                 pixels = pixels.clip(0, 1)
             extension, data = (Image(pixels) if is_linear_data else image).encoded()
+            if extension == "jpg" and _is_cmyk(data):  # which glTF does not allow
+                extension, data = Image(pixels).encoded()
             fields = {"bufferView": self._builder.view(data), "mimeType": _MEDIA_TYPES[extension]}
             self._images[image, is_linear_data] = self._builder.add("images", fields)
         return self._images[image, is_linear_data]
+
+
+def _is_cmyk(jpeg: bytes) -> bool:
+    import PIL.Image
+
+    with PIL.Image.open(io.BytesIO(jpeg), formats=["JPEG"]) as opened:
+        return opened.mode == "CMYK"
 
 
 def _transform(image_from_uv: NDArray[np.float64]) -> Json:
