@@ -93,3 +93,11 @@ def test_size():
 
 def test_rounding_in_the_last_row_is_removed():
     np.testing.assert_array_equal(checks.affine("x", np.diag([1, 1, 1, 1 - 1e-7])), np.eye(4))
+
+
+@pytest.mark.parametrize("size", [1, 10_000])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_small_and_large_arrays_have_the_same_limit(size, dtype):
+    values = [0, 1e25, -9e29, 2e30, -1e38, np.inf, np.nan]
+    found = [checks.is_moderate(np.full(size, value, dtype)) for value in values]
+    assert found == [True] * 3 + [False] * 4

@@ -22,6 +22,8 @@ MAX_SIDE = 16384
 MAX_MAGNITUDE = 1e30
 """The largest coordinate. It leaves float32, which ends at 3e38, room for sums."""
 
+_SMALL_ARRAY = 8192  # elements; BLAS starts no threads for so few
+
 
 def describe(value: object) -> str:
     """A short account of a value, for an error message."""
@@ -172,10 +174,19 @@ def array(name: str, value: Any, shape: tuple[Any, ...] | None = None) -> NDArra
     return result
 
 
+def is_moderate(values: NDArray[Any]) -> bool:
+    """Whether there is no NaN, no infinity and no magnitude above MAX_MAGNITUDE."""
+    # A sum of squares takes a fraction of the time of two reductions, which counts in files of many parts.
+    is_small = values.size <= _SMALL_ARRAY and values.dtype.kind == "f"
+    if is_small and math.sqrt(np.vdot(values, values)) < MAX_MAGNITUDE / 2:
+        return True
+    # NaN survives min and max and fails both comparisons, so no temporary array is needed.
+    return not values.size or (float(values.min()) >= -MAX_MAGNITUDE and float(values.max()) <= MAX_MAGNITUDE)
+
+
 def finite(name: str, values: NDArray[Any]) -> None:
     """Refuse NaN, infinity and magnitudes above MAX_MAGNITUDE, naming the first such element."""
-    # NaN survives min and max and fails both comparisons, so no temporary array is needed.
-    if values.size == 0 or (float(values.min()) >= -MAX_MAGNITUDE and float(values.max()) <= MAX_MAGNITUDE):
+    if is_moderate(values):
         return
     culprit = first_where(name, values, ~(np.abs(values) <= np.float64(MAX_MAGNITUDE)))
     raise ValueError(f"{name} must be finite and at most {MAX_MAGNITUDE:g} in magnitude, but {culprit}")

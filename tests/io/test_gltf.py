@@ -1,3 +1,4 @@
+import gc
 import io
 import math
 
@@ -218,6 +219,19 @@ def test_a_webp_texture(load):
     assert load("a.glb", gltf.glb()).nodes[0].material.emissive_texture.image.pixels.tolist() == [[[5, 6, 7]]]
 
 
+@pytest.mark.parametrize(("mode", "media_type"), [("RGB", "image/jpeg"), ("CMYK", "image/png")])
+def test_a_jpeg_is_written_back_only_if_gltf_allows_its_colours(load, mode, media_type):
+    jpeg, saved = io.BytesIO(), io.BytesIO()
+    PIL.Image.new("RGB", (8, 8), (200, 100, 50)).convert(mode).save(jpeg, "JPEG")
+    gltf = Gltf(textures=[{"source": 0}], materials=[{"emissiveTexture": {"index": 0}}])
+    gltf.add("images", bufferView=gltf.view(jpeg.getvalue()))
+    gltf.show(gltf.primitive(material=0))
+    vd.save(load("a.glb", gltf.glb()), saved, format="glb")
+    assert Gltf.from_glb(saved.getvalue()).json["images"][0]["mimeType"] == media_type
+    image = load("b.glb", saved.getvalue()).nodes[0].material.emissive_texture.image
+    np.testing.assert_allclose(image.pixels[0, 0], (200, 100, 50), atol=3)
+
+
 def test_a_finish_that_is_not_supported_is_named_and_the_shape_loads(load):
     gltf = Gltf(
         extensionsRequired=["KHR_texture_basisu"],
@@ -234,6 +248,77 @@ def test_undefined_normals_do_not_cost_the_model(load):
     gltf.show(gltf.primitive(attributes={"NORMAL": gltf.accessor([(0, 0, 1), (0, 0, 1), (math.nan,) * 3])}))
     with pytest.warns(vd.FileWarning, match="not finite"):
         assert only_mesh(load("a.glb", gltf.glb())).normals[:, 2].tolist() == [1, 1, 0]
+
+
+def test_undefined_colours_do_not_cost_the_model(load):
+    gltf = Gltf()
+    gltf.show(gltf.primitive(attributes={"COLOR_0": gltf.accessor([(math.nan, 1, 0)] * 3)}))
+    with pytest.warns(vd.FileWarning, match="not finite"):
+        assert only_mesh(load("a.glb", gltf.glb())).linear_colors[0].tolist() == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize(("indices", "kept"), [(None, [0, 2]), ([2, 1, 0], [2, 0])])
+def test_points_at_nan_are_dropped_with_their_colours(load, indices, kept):
+    gltf, points = Gltf(), np.array([(0, 0, 0), (0, math.nan, 0), (1, 2, 3)])
+    order = indices and gltf.accessor(indices, "u1")
+    gltf.show(gltf.primitive(points, {"COLOR_0": gltf.accessor(np.eye(3))}, mode=0, indices=order))
+    with pytest.warns(vd.FileWarning, match="at NaN"):
+        cloud = only_mesh(load("a.glb", gltf.glb()))
+    np.testing.assert_array_equal(cloud.points, points[kept])
+    np.testing.assert_array_equal(cloud.colors.values, np.eye(3)[kept])
+
+
+@pytest.mark.parametrize(
+    ("lens", "light"),
+    [
+        ({"yfov": 37.8}, {"type": "point", "intensity": -3}),
+        ({"yfov": 1, "znear": 1, "zfar": 1}, {"type": "spot", "spot": {"outerConeAngle": 0}}),
+        ({}, {"type": "ambient"}),
+    ],
+)
+def test_an_impossible_camera_or_light_does_not_cost_the_model(load, lens, light):
+    gltf = Gltf(
+        cameras=[{"type": "perspective", "perspective": lens}],
+        extensions={"KHR_lights_punctual": {"lights": [light]}},
+    )
+    gltf.show(gltf.primitive(), camera=0, extensions={"KHR_lights_punctual": {"light": 0}})
+    with pytest.warns(vd.FileWarning, match=r"left out a .*(cameras|lights)\[0\]") as caught:
+        (node,) = load("a.glb", gltf.glb()).nodes
+    assert (len(caught), node.camera, node.light, node.geometry.area) == (2, None, None, 0.5)
+
+
+def test_a_scene_that_shows_none_of_the_meshes_says_so(load):
+    gltf = Gltf(scenes=[{}, {"nodes": [0]}])
+    gltf.show(gltf.primitive())
+    with pytest.warns(vd.FileWarning, match="default scene shows none"):
+        assert not load("a.glb", gltf.glb()).nodes
+
+
+def test_colours_of_instances_and_of_morph_targets_are_named(load):
+    gltf = Gltf()
+    rows = gltf.accessor(np.eye(3))
+    instancing = {"EXT_mesh_gpu_instancing": {"attributes": {"TRANSLATION": rows, "_COLOR_0": rows}}}
+    gltf.show(gltf.primitive(targets=[{"COLOR_0": rows}]), extensions=instancing)
+    with pytest.warns(vd.FileWarning, match="colours of instances, morph targets of colours"):
+        assert len(load("a.glb", gltf.glb()).to_mesh().faces) == 3
+
+
+def test_only_one_buffer_is_the_binary_chunk(load):
+    gltf = Gltf(buffers=[{"byteLength": 36}] * 2)
+    gltf.show(gltf.primitive())
+    gltf.json["bufferViews"][0]["buffer"] = 1
+    with pytest.raises(vd.FileError, match=r"buffers\[1\].uri is missing"):
+        load("a.glb", gltf.glb())
+
+
+@pytest.mark.parametrize("is_enabled", [False, True])
+def test_the_garbage_collector_is_left_as_it_was(load, request, is_enabled):
+    request.addfinalizer(gc.enable)
+    (gc.enable if is_enabled else gc.disable)()
+    load("a.glb", Gltf().glb())
+    with pytest.raises(vd.FileError):
+        load("a.glb", Gltf(nodes=[{"mesh": 0}]).glb())
+    assert gc.isenabled() == is_enabled
 
 
 def test_sparse_targets_may_far_outgrow_their_file(load):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import veduta as vd
 from model_files import Gltf, only_mesh
 from shapes import icosphere
+from veduta.io.gltf.reading import compression
 
 BALL = icosphere(2)
 VERTICES = BALL.vertices.astype(np.float32)
@@ -104,6 +105,60 @@ def test_claims_beyond_the_data_are_refused(load):
         gltf.json["bufferViews"][1]["extensions"]["EXT_meshopt_compression"]["count"] = count
         with pytest.raises(vd.FileError, match=rf"bufferViews\[1\].* {message}"):
             load("a.glb", gltf.glb())
+
+
+@pytest.fixture
+def decoded_sizes(monkeypatch):
+    """The room that each call of meshopt's decoder takes, with claims trusted only up to 8 KiB."""
+    sizes, decode = [], meshopt.decode_gltf_buffer
+
+    def spy(data, count, stride, *rest):
+        sizes.append(count * stride)
+        return decode(data, count, stride, *rest)
+
+    monkeypatch.setattr(meshopt, "decode_gltf_buffer", spy)
+    monkeypatch.setattr(compression, "_TRUSTED_BYTES", 8192)
+    return sizes
+
+
+def packed_points(rows, version, claimed):
+    gltf, stride = Gltf(), rows[0].nbytes
+    gltf.view(meshopt.encode_gltf_buffer(rows, "ATTRIBUTES", version))
+    (view,) = gltf.json["bufferViews"]
+    packing = view | {"count": claimed, "byteStride": stride, "mode": "ATTRIBUTES"}
+    view.update(byteStride=stride, extensions={"KHR_meshopt_compression": packing})
+    position = gltf.add("accessors", bufferView=0, componentType=5126, count=claimed, type="VEC3")
+    gltf.show({"attributes": {"POSITION": position}, "mode": 0})
+    return gltf
+
+
+@pytest.mark.parametrize("version", [0, 1])
+@pytest.mark.parametrize("spread", [0, 1])
+@pytest.mark.parametrize("shape", [(1024, 3), (1025, 3), (3000, 11), (700, 64)])
+def test_meshopt_gets_room_only_for_what_it_holds(load, decoded_sizes, version, spread, shape):
+    rows = spread * np.random.default_rng(0).random(shape, np.float32)
+    cloud = only_mesh(load("a.glb", packed_points(rows, version, len(rows)).glb()))
+    np.testing.assert_array_equal(cloud.points, rows[:, :3])
+    with pytest.raises(vd.FileError, match=r"bufferViews\[0\].*count is 400000; expected no more"):
+        load("a.glb", packed_points(rows, version, 400_000).glb())
+    assert max(decoded_sizes) <= 2 * rows.nbytes
+
+
+@pytest.mark.parametrize(
+    ("view", "change", "message"),
+    [
+        (2, {"count": 30_000}, "no more elements"),
+        (2, {"count": 30_000, "mode": "INDICES"}, "no more elements"),
+        (1, {"byteStride": 1000}, "no more elements"),
+        (0, {"count": 10**9}, "would unpack to"),
+    ],
+)
+def test_impossible_meshopt_claims_get_no_room(load, decoded_sizes, view, change, message):
+    gltf = meshopted()
+    gltf.json["bufferViews"][view]["extensions"]["EXT_meshopt_compression"].update(change)
+    with pytest.raises(vd.FileError, match=message):
+        load("a.glb", gltf.glb())
+    assert decoded_sizes == ([VERTICES.nbytes] if view == 2 else [])
 
 
 @pytest.mark.filterwarnings("ignore::veduta.FileWarning")

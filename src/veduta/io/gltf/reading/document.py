@@ -1,6 +1,7 @@
 """The container: JSON or GLB, its buffers, and the views and accessors that lay arrays over them."""
 
 import binascii
+import functools
 import json
 from pathlib import Path
 from typing import Any
@@ -54,6 +55,9 @@ class Document:
         if not asset.text("version").startswith("2"):
             raise asset.error("version", "2.0")
         self.lights = self.root.extension("KHR_lights_punctual").children("lights")
+        self._accessor_list, self._view_list, self._buffer_list = map(
+            self.root.children, ("accessors", "bufferViews", "buffers")
+        )
         self._buffers: dict[Record, memoryview] = {}
         self._files: dict[Path, memoryview] = {}
         self._unpacked_views: dict[Record, memoryview] = {}
@@ -77,14 +81,13 @@ class Document:
 
     def view_bytes(self, record: Record) -> memoryview:
         """The bytes of the buffer view that `record` refers to."""
-        return self._bytes_of(self.follow(record, "bufferView", "bufferViews"))
+        return self._bytes_of(record.follow("bufferView", self._view_list))
 
     def array(self, record: Record, key: str, widths: tuple[int, ...]) -> NDArray[Any]:
         """(count, width) values of the accessor that `record` names under `key`; not to be written to."""
-        accessor = self.follow(record, key, "accessors")
-        if accessor not in self._arrays:
-            self._arrays[accessor] = self._decode(accessor)
-        values = self._arrays[accessor]
+        accessor = record.follow(key, self._accessor_list)
+        if (values := self._arrays.get(accessor)) is None:
+            values = self._arrays[accessor] = self._decode(accessor)
         if values.shape[1] not in widths:
             expected = " or ".join(name for name, width in WIDTHS.items() if width in widths)
             raise accessor.error("type", f"{expected} for {key}")
@@ -92,7 +95,7 @@ class Document:
 
     def release(self, record: Record, key: str) -> None:
         """Drop an array that has been copied, if it has no view, as sparse morph targets have none."""
-        accessor = self.follow(record, key, "accessors")
+        accessor = record.follow(key, self._accessor_list)
         if "bufferView" not in accessor:
             size = _ZERO_BYTES * self._arrays.pop(accessor).size
             self._allowance += size
@@ -123,27 +126,34 @@ class Document:
         self._copy_allowance += _COPIES * _MAX_EXPANSION * size
 
     def _bytes_of(self, view: Record) -> memoryview:
-        if "extensions" in view:
-            for name in MESHOPT:
-                if name in view.child("extensions"):
-                    return self._unpacked_view(view, view.extension(name))
-        return self._stored(view)
+        if "extensions" not in view or view not in self._packed_views:
+            return self._stored(view)
+        if view not in self._unpacked_views:
+            self._unpacked_views[view] = decode_meshopt(*self._packed_views[view])
+        return self._unpacked_views[view]
 
     def _stored(self, span: Record) -> memoryview:
         """The part of a buffer that a view, or its compressed form, lies in."""
-        buffer = self._buffer(self.follow(span, "buffer", "buffers"))
+        buffer = self._buffer(span.follow("buffer", self._buffer_list))
         start = span.integer("byteOffset", 0)
         end = start + span.integer("byteLength")
         if end > len(buffer):
             raise ValueError(f"{span.place} ends at byte {end}, but its buffer has only {len(buffer)}")
         return buffer[start:end]
 
-    def _unpacked_view(self, view: Record, packing: Record) -> memoryview:
-        if view not in self._unpacked_views:
-            data = self._stored(packing)
+    @functools.cached_property
+    def _packed_views(self) -> dict[Record, tuple[Record, memoryview]]:
+        """Each meshopt view's packing and bytes. All count against the limit before any is decoded."""
+        packings = {
+            view: view.extension(name)
+            for view in self._view_list
+            for name in MESHOPT
+            if name in view.child("extensions")
+        }
+        packed = {view: (packing, self._stored(packing)) for view, packing in packings.items()}
+        for view, packing in packings.items():
             self.unpack(packing.integer("count") * packing.integer("byteStride"), view)
-            self._unpacked_views[view] = decode_meshopt(packing, data)
-        return self._unpacked_views[view]
+        return packed
 
     def _decode(self, accessor: Record) -> NDArray[Any]:
         dtype = accessor.choice("componentType", COMPONENT_TYPES)
@@ -170,7 +180,7 @@ class Document:
         return values
 
     def _lay_over_view(self, record: Record, shape: tuple[int, int], dtype: np.dtype[Any]) -> NDArray[Any]:
-        view = self.follow(record, "bufferView", "bufferViews")
+        view = record.follow("bufferView", self._view_list)
         data = self._bytes_of(view)
         row_bytes = shape[1] * dtype.itemsize
         stride = view.integer("byteStride", 0) or row_bytes
@@ -191,7 +201,8 @@ class Document:
         return self._buffers[buffer]
 
     def _read_buffer(self, buffer: Record) -> memoryview:
-        if "uri" not in buffer and self._binary_chunk is not None:
+        # A GLB's chunk is one buffer. A later one without a URI has no data, as meshopt's fallback has none.
+        if self._binary_chunk is not None and buffer is self._chunk_buffer:
             return self._binary_chunk
         if isinstance(target := uri_target(buffer), bytes):
             return self._counted(memoryview(target))
@@ -203,6 +214,10 @@ class Document:
             raise ValueError(f"{buffer.place} needs {error}") from error
         return self._files[path]
 
+    @functools.cached_property
+    def _chunk_buffer(self) -> Record | None:
+        return next((each for each in self._buffer_list if "uri" not in each), None)
+
     def _counted(self, data: memoryview) -> memoryview:
         self._stored_bytes += len(data)
         self._allow(len(data))
@@ -211,7 +226,7 @@ class Document:
 
 def normalized(values: NDArray[Any], accessor: Record) -> NDArray[Any]:
     """Integers as the fractions that they stand for, if their accessor says that they do."""
-    if not accessor.flag("normalized") or values.dtype.kind == "f":
+    if values.dtype.kind == "f" or not accessor.flag("normalized"):
         return values
     return np.asarray(np.maximum(values / np.float32(np.iinfo(values.dtype).max), -1))
 

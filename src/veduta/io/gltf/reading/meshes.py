@@ -2,13 +2,14 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from veduta import checks
 from veduta.geometry import Lines, Mesh, PointCloud
+from veduta.geometry.immutable import Unshared
 from veduta.images import Linear, linear
 from veduta.io.gltf.reading.compression import DRACO
 from veduta.io.gltf.reading.document import Document
@@ -107,23 +108,22 @@ def _mode(primitive: Record) -> str:
 
 
 def _key(primitive: Record) -> _Key:
-    def accessors(owner: Record, names: Iterable[str]) -> tuple[int, ...]:
-        return tuple(owner.integer(name) if name in owner else -1 for name in names)
-
     attributes = primitive.child("attributes")
     is_extended = "extensions" in primitive or "extras" in primitive
     return _Key(
         _mode(primitive),
-        accessors(primitive, ["indices"])[0],
-        accessors(attributes, itertools.chain(_ATTRIBUTES, *_joint_sets(attributes))),
-        tuple(accessors(target, MORPHED) for target in primitive.children("targets")),
+        primitive.integers(["indices"])[0],
+        attributes.integers(itertools.chain(_ATTRIBUTES, *_joint_sets(attributes))),
+        tuple([target.integers(MORPHED) for target in primitive.children("targets")]),
         repr((primitive.extension(DRACO), primitive.own_extras())) if is_extended else "",
     )
 
 
 def _joint_sets(attributes: Record) -> list[tuple[str, str]]:
-    names = ((f"JOINTS_{number}", f"WEIGHTS_{number}") for number in itertools.count())
-    return list(itertools.takewhile(lambda pair: pair[0] in attributes, names))
+    sets: list[tuple[str, str]] = []
+    while (joints := f"JOINTS_{len(sets)}") in attributes:
+        sets.append((joints, f"WEIGHTS_{len(sets)}"))
+    return sets
 
 
 def _material(document: Document, primitive: Record) -> Record | None:
@@ -134,20 +134,23 @@ def _read_primitive(
     document: Document, primitive: Record, unpacked: dict[str, NDArray[Any]], *, shares_vertices: bool
 ) -> Part:
     attributes, extras = primitive.child("attributes"), document.extras(primitive)
-    vertices = _Vertices(
-        document, attributes, unpacked, len(_array(document, attributes, "POSITION", (3,), unpacked))
-    )
+    positions = _array(document, attributes, "POSITION", (3,), unpacked)
+    vertices = _Vertices(document, attributes, unpacked, len(positions))
     elements = _elements(document, primitive, unpacked.get("indices"), vertices.total)
     if elements.shape[1] == 1:
         if "indices" in primitive:
-            vertices = vertices._replace(kept=elements[:, 0])
+            vertices, positions = vertices._replace(kept=elements[:, 0]), positions[elements[:, 0]]
+        if np.isnan(positions.min(initial=0)):  # as depth cameras mark a pixel where they saw nothing
+            document.source.leave_out("vertices at NaN")
+            vertices = vertices._replace(kept=elements[~np.isnan(positions).any(axis=1), 0])
     elif shares_vertices:
         used, elements = used_vertices(elements)
         vertices = vertices._replace(kept=used)
+    given = attributes.names()
     arrays: dict[str, Any] = {
         name: vertices.read(attributes, key, widths)
         for key, (name, widths) in _ATTRIBUTES.items()
-        if key in attributes
+        if key in given
     }
     # Primitives may all draw on the same accessors, and each makes its own copy.
     document.charge(8 * sum(each.size for each in (elements, *arrays.values())), primitive)
@@ -165,7 +168,7 @@ def _read_primitive(
         arrays.update(smooth=False, tangents=None)
     arrays["colors"] = _colors(arrays)
     with primitive.blamed():
-        mesh = Mesh(faces=elements, **arrays)
+        mesh = Mesh(faces=elements.astype(np.int32).view(Unshared), **arrays)
     return Part(mesh, _morph(primitive, vertices, len(mesh.vertices)), _influences(attributes, vertices))
 
 
@@ -181,10 +184,10 @@ def _rejoin(
 
 def _zero_undefined(document: Document, arrays: dict[str, Any]) -> None:
     """Exporters divide by zero on faces without area, and viewers show the rest of the model."""
-    for name in ("normals", "tangents", "uv", "uv1"):
-        if name in arrays and not (is_finite := np.isfinite(arrays[name])).all():
-            document.source.warn("some normals, tangents or UVs are not finite, and are taken to be zero")
-            arrays[name] = np.where(is_finite, arrays[name], 0)
+    for name in ("normals", "tangents", "uv", "uv1", "colors"):
+        if name in arrays and not checks.is_moderate(arrays[name]):
+            document.source.warn("some normals, tangents, UVs or colours are not finite, and count as zero")
+            arrays[name] = np.where(np.abs(arrays[name]) <= checks.MAX_MAGNITUDE, arrays[name], 0)
 
 
 def _colors(arrays: dict[str, Any]) -> Linear | None:
@@ -208,6 +211,8 @@ def _marks(
 def _morph(primitive: Record, vertices: _Vertices, count: int) -> Morph | None:
     if not (targets := primitive.children("targets")):
         return None
+    if any(key not in MORPHED for target in targets for key in target.names()):
+        vertices.document.source.leave_out("morph targets of colours and UVs")
     offsets = {}
     for key, name in MORPHED.items():
         if key == "POSITION" or any(key in target for target in targets):

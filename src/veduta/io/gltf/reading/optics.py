@@ -1,13 +1,15 @@
 """glTF's cameras and lights, in the frames of their nodes."""
 
+import contextlib
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from veduta.io.gltf.reading.document import Document
 from veduta.io.gltf.reading.record import Record
-from veduta.scene import AreaLight, Camera, DirectionalLight, Light, PointLight, SpotLight
+from veduta.scene import AreaLight, Camera, DirectionalLight, Light, Node, PointLight, SpotLight
 
 # glTF gives a camera a shape but no size in pixels.
 _LONGER_SIDE = 1024
@@ -16,7 +18,28 @@ _DEFAULT_ASPECT = 4 / 3
 _LIGHTS = {"directional": DirectionalLight, "point": PointLight, "spot": SpotLight}
 
 
-def read_camera(document: Document, camera: Record) -> Camera:
+def read_optics(document: Document, record: Record, node: Node) -> None:
+    """Give a node the camera and the light that its record has."""
+    if "camera" in record:
+        camera = document.follow(record, "camera", "cameras")
+        with _left_out_if_unusable(document, "camera"):
+            node.camera = _camera(document, camera)
+    if "extensions" in record and "light" in (reference := record.extension("KHR_lights_punctual")):
+        light = reference.follow("light", document.lights)
+        with _left_out_if_unusable(document, "light"):
+            node.light = _light(document, light)
+
+
+@contextlib.contextmanager
+def _left_out_if_unusable(document: Document, kind: str) -> Iterator[None]:
+    """Exporters write angles in degrees and lamps of negative power. The model can do without them."""
+    try:
+        yield
+    except ValueError as error:
+        document.source.warn(f"left out a {kind}: {error}")
+
+
+def _camera(document: Document, camera: Record) -> Camera:
     """The camera, with a picture of its own aspect ratio."""
     is_perspective = camera.choice("type", {"perspective": True, "orthographic": False})
     lens, extras = camera.child(camera.text("type")), document.extras(camera)
@@ -40,12 +63,7 @@ def read_camera(document: Document, camera: Record) -> Camera:
         return (Camera.perspective if is_perspective else Camera.orthographic)(pose, height, size, near, far)
 
 
-def read_light(document: Document, node: Record) -> Light | None:
-    """The light that a node carries, if any."""
-    reference = node.extension("KHR_lights_punctual")
-    if "light" not in reference:
-        return None
-    light = reference.follow("light", document.lights)
+def _light(document: Document, light: Record) -> Light:
     kind, extras = light.choice("type", _LIGHTS), document.extras(light)
     arguments: dict[str, Any] = {
         "color": np.clip(light.numbers("color", (1, 1, 1)), 0, 1),

@@ -1,9 +1,8 @@
 """Checked access to glTF's JSON: a bad value is reported with its place, such as `meshes[2].name`."""
 
-import contextlib
 import reprlib
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -35,11 +34,12 @@ class Record:
 
     def names(self) -> list[str]:
         """The keys that have values."""
-        return [key for key in self._fields if key in self]
+        return [key for key, value in self._fields.items() if value is not None]
 
     def child(self, key: str) -> "Record":
         """The object under `key`; an empty one if it is absent, so that its defaults apply."""
-        return Record(self._get(key, {}), self._place_of(key))
+        fields = self._fields.get(key)
+        return Record({} if fields is None else fields, self._place_of(key))
 
     def extension(self, name: str) -> "Record":
         """The named extension's object; an empty one if it is absent."""
@@ -54,6 +54,8 @@ class Record:
     def children(self, key: str) -> list["Record"]:
         """The list of objects under `key`; empty if it is absent."""
         if key not in self._lists:
+            if self._fields.get(key) is None:
+                return []
             place = self._place_of(key)
             self._lists[key] = [Record(item, f"{place}[{i}]") for i, item in enumerate(self._list(key))]
         return self._lists[key]
@@ -67,20 +69,23 @@ class Record:
             raise self.error(key, "a whole number, 0 or more")
         return int(value)
 
-    def index(self, key: str, targets: list["Record"]) -> int:
-        """A valid index into `targets`."""
-        value = self.integer(key)
-        if value >= len(targets):
-            raise self.error(key, f"an index below {len(targets)}")
-        return value
+    def integers(self, keys: Iterable[str]) -> tuple[int, ...]:
+        """The `integer` under each key; -1 where there is none."""
+        return tuple([-1 if self._fields.get(key) is None else self.integer(key) for key in keys])
 
     def follow(self, key: str, targets: list["Record"]) -> "Record":
         """The one of `targets` whose index is under `key`."""
-        return targets[self.index(key, targets)]
+        index = self._fields.get(key)
+        if type(index) is int and 0 <= index < len(targets):
+            return targets[index]
+        if (index := self.integer(key)) >= len(targets):
+            raise self.error(key, f"an index below {len(targets)}")
+        return targets[index]
 
     def indices(self, key: str, targets: list["Record"]) -> list[int]:
         """A list of valid indices into `targets`; empty if it is absent."""
-        values = self._list(key)
+        if not (values := self._list(key)):
+            return []
         if not all(_is_count(value) and value < len(targets) for value in values):
             raise self.error(key, f"indices below {len(targets)}")
         return [int(value) for value in values]
@@ -121,7 +126,8 @@ class Record:
 
     def choice(self, key: str, options: Mapping[Any, T], default: int | str | None = None) -> T:
         """What `options` gives for the value under `key`."""
-        value = self._get(key, default)
+        if (value := self._fields.get(key)) is None:
+            value = default
         if not isinstance(value, (int, float, str)) or value not in options:
             raise self.error(key, f"one of {', '.join(map(str, options))}")
         return options[value]
@@ -131,15 +137,9 @@ class Record:
         found = reprlib.repr(self._fields[key]) if key in self else "missing"
         return ValueError(f"{self._place_of(key)} is {found}; expected {expected}")
 
-    @contextlib.contextmanager
-    def blamed(self) -> Iterator[None]:
+    def blamed(self) -> "_Blame":
         """Put this record's place on a `ValueError` from the block, such as a constructor's."""
-        try:
-            yield
-        except ValueError as error:
-            if str(error).startswith(self.place):
-                raise
-            raise ValueError(f"{self.place}: {error}") from error
+        return _Blame(self.place)
 
     def _get(self, key: str, default: object) -> Any:
         value = self._fields.get(key)
@@ -153,6 +153,20 @@ class Record:
 
     def _place_of(self, key: str) -> str:
         return f"{self.place}.{key}" if self.place else key
+
+
+class _Blame:
+    """A class, since every node and primitive enters one, and `contextlib` takes several times as long."""
+
+    def __init__(self, place: str) -> None:
+        self._place = place
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, ValueError) and not str(error).startswith(self._place):
+            raise ValueError(f"{self._place}: {error}") from error
 
 
 def _is_finite(value: Any) -> bool:

@@ -1,5 +1,7 @@
 """From a glTF document's node hierarchy to a `Scene`."""
 
+import contextlib
+import gc
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,13 +15,11 @@ from veduta.io.gltf.reading.document import Document
 from veduta.io.gltf.reading.hierarchy import depth_first
 from veduta.io.gltf.reading.materials import MATERIAL_EXTENSIONS, read_materials
 from veduta.io.gltf.reading.meshes import Part, read_meshes
-from veduta.io.gltf.reading.optics import read_camera, read_light
+from veduta.io.gltf.reading.optics import read_optics
 from veduta.io.gltf.reading.record import Record
 from veduta.io.gltf.vocabulary import REST
 from veduta.io.source import MAX_NODES, Source
 from veduta.scene import Environment, Node, Scene, Skin
-
-# A node gets a child for each primitive and instance that it shows, so a small file could ask for billions.
 
 # About what each node with a rig takes: for each vertex of its own deformed mesh, and for each joint.
 _DEFORMED_BYTES, _JOINT_BYTES = 40, 256
@@ -48,6 +48,20 @@ _DISPENSABLE = (
 _IDENTITY = tuple(np.eye(4).ravel().tolist())
 
 
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A document's many objects form no cycles, yet would set off searches of the caller's whole heap."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_collector_paused()
 @np.errstate(invalid="ignore")  # A signalling NaN in a buffer is reported where it is checked.
 def read(source: Source) -> Scene:
     """The file's default scene. Nodes that show the same mesh share its `Mesh` objects."""
@@ -56,6 +70,9 @@ def read(source: Source) -> Scene:
     hierarchy = depth_first(document.root)
     mesh_of = {node: document.follow(node, "mesh", "meshes") for node, _ in hierarchy if "mesh" in node}
     instances = {node: _instances(document, node) for node in mesh_of}
+    if not mesh_of and document.root.children("meshes"):
+        source.warn("it has meshes, but its default scene shows none of them")
+    # A node gets a child for each primitive and instance, so a small file could ask for billions.
     count = len(hierarchy) + sum(
         len(mesh.children("primitives")) * (len(instances[node][0]) if instances[node] else 1)
         for node, mesh in mesh_of.items()
@@ -78,10 +95,8 @@ def read(source: Source) -> Scene:
                     holder.material = materials[part.material]
                     placed[record].holders.append(holder)
                     shown.append((record, holder, part))
-        if "camera" in record:
-            node.camera = read_camera(document, document.follow(record, "camera", "cameras"))
+        read_optics(document, record, node)
         if "extensions" in record:
-            node.light = read_light(document, record)
             node.visible = record.extension("KHR_node_visibility").flag("visible", True)
     for record, holder, part in shown:
         holder.geometry = part.geometry
@@ -131,7 +146,11 @@ def _place(node: Node, record: Record) -> None:
 
 def _instances(document: Document, node: Record) -> list[NDArray[Any]]:
     """The translations, rotations and scales of a node's instances; nothing if it is not instanced."""
+    if "extensions" not in node:
+        return []
     attributes = node.extension("EXT_mesh_gpu_instancing").child("attributes")
+    if "_COLOR_0" in attributes:  # as three.js writes them
+        document.source.leave_out("colours of instances")
     given = {
         name: document.array(attributes, name.upper(), (len(rest),))
         for name, rest in REST.items()
