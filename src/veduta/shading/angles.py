@@ -1,8 +1,8 @@
-"""The arctangent, in lanes."""
+"""The sine and the arctangent, in lanes."""
 
 from math import pi
 
-from veduta.simd import Floats, inlined, maximum, minimum, where
+from veduta.simd import Floats, inlined, maximum, minimum, rint, where
 
 _TAN_EIGHTH = 2**0.5 - 1
 
@@ -19,3 +19,12 @@ def arctan2(y: Floats, x: Floats) -> Floats:
     angle = where(abs(y) > abs(x), pi / 2 - angle, angle)
     angle = where(x < 0, pi - angle, angle)
     return where(y < 0, -angle, angle)
+
+
+@inlined
+def sine_of_turns(turns: Floats) -> Floats:
+    """Folded into a quarter turn either side of zero, where Taylor's series is good to 1e-7."""
+    t = turns - rint(turns)
+    x = 2 * pi * maximum(minimum(t, 0.5 - t), -0.5 - t)
+    s = x * x
+    return x * (1 + s * (-1 / 6 + s * (1 / 120 + s * (-1 / 5040 + s * (1 / 362880 - s * (1 / 39916800))))))

@@ -237,6 +237,16 @@ def from_bits(pattern: Ints) -> Floats:
 
 
 @primitive
+def reverse_bits(x: Ints) -> Ints:
+    """Each lane's 32 bits in the opposite order."""
+
+
+@primitive
+def shift_down(x: Ints, count: int) -> Ints:
+    """`x >> count`, with zeros shifted in whatever the sign."""
+
+
+@primitive
 def bits(mask: Mask) -> int:
     """The mask as an integer, lane 0 in bit 0. `if bits(mask):` skips work that no lane needs."""
 

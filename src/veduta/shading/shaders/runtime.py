@@ -1,6 +1,5 @@
 """What the kernels written for shaders call."""
 
-from math import pi
 from typing import Annotated
 
 from veduta.shading.lights import Lighting, diffuse_ambient, illuminate, openness, specular_ambient
@@ -123,12 +122,3 @@ def any_power(x: Floats, exponent: Floats) -> Floats:
 def any_log2(x: Floats) -> Floats:
     """A negative number gives what zero does, -127."""
     return log2(maximum(x, 0.0))
-
-
-@inlined
-def sine_of_turns(turns: Floats) -> Floats:
-    """Folded into a quarter turn either side of zero, where Taylor's series is good to 1e-7."""
-    t = turns - rint(turns)
-    x = 2 * pi * maximum(minimum(t, 0.5 - t), -0.5 - t)
-    s = x * x
-    return x * (1 + s * (-1 / 6 + s * (1 / 120 + s * (-1 / 5040 + s * (1 / 362880 - s * (1 / 39916800))))))

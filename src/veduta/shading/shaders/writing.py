@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from veduta import simd
+from veduta.shading import angles
 from veduta.shading.angles import arctan2
 from veduta.shading.lights import Lighting, incident
 from veduta.shading.materials import Texels, or_white, sample_batch
@@ -19,6 +20,7 @@ MAX_OPERATIONS = 5000
 
 _NAMES: dict[str, Any] = {
     **vars(simd),
+    **vars(angles),
     **vars(runtime),
     **{each.__name__: each for each in (Batch, Lighting, Texels)},
     **{each.__name__: each for each in (arctan2, footprints_of, incident, or_white, sample_batch)},

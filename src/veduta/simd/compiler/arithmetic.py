@@ -117,6 +117,7 @@ for _operator, _instructions in {
     operator.xor: ("xor", None),
     operator.lshift: ("shl", None),
     operator.rshift: ("ashr", None),
+    lanes.shift_down: ("lshr", None),
 }.items():
     EMITTERS[_operator] = componentwise(functools.partial(_binary, *_instructions))
 
@@ -271,6 +272,7 @@ emits(lanes.widen)(EMITTERS[lanes.Doubles])
 emits(lanes.float_bits)(lambda builder, x: builder.bitcast(convert(builder, x, FLOATS), INTS))
 emits(lanes.from_bits)(lambda builder, x: builder.bitcast(convert(builder, x, INTS), FLOATS))
 emits(lanes.Mask)(lambda builder, n: builder.bitcast(builder.trunc(n, ir.IntType(WIDTH)), MASK))
+emits(lanes.reverse_bits)(lambda builder, x: intrinsic(builder, "llvm.bitreverse.{}", INTS, x))
 emits(lanes.count_bits)(lambda builder, n: intrinsic(builder, "llvm.ctpop.i64", INT, n))
 emits(lanes.lowest_bit)(lambda builder, n: intrinsic(builder, "llvm.cttz.i64", INT, n, BOOL(1)))
 

@@ -1,0 +1,54 @@
+"""How a material scatters light: the three stages that stand for it, and what they read and write.
+
+All directions point away from the surface, in eye space. Densities are per steradian.
+"""
+
+from veduta.simd import Floats, Ints, Struct, Uniform3, Vec2, Vec3
+
+#: Kinds of bounce. The last three come from smooth surfaces, and have infinite density.
+SPREAD, MIRRORED, REFRACTED, STRAIGHT = range(4)
+
+
+class Matter(Struct):
+    """A material at WIDTH points, each seen from one direction.
+
+    Every kind fills in the first five fields. The others are for its own stages.
+    """
+
+    normal: Vec3  # after normal mapping
+    view: Vec3
+    emission: Vec3
+    albedo: Vec3  # roughly the share of light that it scatters, for denoising and radiosity
+    straight: Vec3  # the share that passes unbent, through thin smooth glass; written only if `is_clear`
+
+
+class Query(Struct):
+    """A direction that light may come from."""
+
+    direction: Vec3
+    glints: Floats  # 1 where a smooth surface may show a punctual light as a highlight, and otherwise 0
+    value: Vec3  # the result: the BSDF times the absolute cosine
+    density: Floats  # and that with which `sample` draws this direction
+
+
+class Bounce(Struct):
+    """A direction drawn from the BSDF."""
+
+    random: Vec2
+    direction: Vec3  # the results
+    weight: Vec3  # value over density; zero if the path ends
+    density: Floats
+    kind: Ints
+
+
+class Scattering(Struct):
+    """The addresses of a material's stages. Each works on `batch.groups` groups."""
+
+    prepare: int  # (batch, material, matter, data) reads textures, and fills in an array of `Matter`
+    evaluate: int  # (batch, matter, queries, is_punctual); 0 if it scatters nothing
+    sample: int  # (batch, matter, bounces)
+    data: int  # the address of a struct of `prepare`'s own, or 0
+    is_clear: bool  # some light may pass straight through
+    transmits: bool  # light from behind matters
+    is_solid: bool  # it bounds a volume, in which light halves `absorption` times in a unit of length
+    absorption: Uniform3

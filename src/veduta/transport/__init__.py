@@ -1,0 +1,1 @@
+"""What the path tracer and radiosity share: a scene laid out for scattered rays, and its lights."""

@@ -1,0 +1,53 @@
+"""`Scenery`: a scene's surfaces as few parts as can be, under one tree.
+
+Rays that have bounced land anywhere, so they are sorted by part before they are shaded, and lanes are full
+only if parts are few. Nodes that share a material are therefore merged. Positions are in the scenery's own
+space: the world's, less `eye`, which lies where the detail is.
+"""
+
+from typing import ClassVar
+
+from veduta.geometry import Mesh
+from veduta.geometry.transforms import Matrix
+from veduta.scene.materials import BaseMaterial
+from veduta.shading.materials import PackedMaterial
+from veduta.shading.scattering.stages import Scattering
+from veduta.shading.surface import PlacedMesh
+from veduta.simd import Array, Exact3, Int32, Reference, Single, Stage, Struct
+from veduta.spatial.placing import World
+
+#: In place of a node's id in the world: the instance that holds the triangles of all merged parts.
+MERGED = -2
+
+
+class Part(Struct):
+    """Triangles that have one material and one transform."""
+
+    placed: Reference[PlacedMesh]
+    material: Reference[PackedMaterial]
+    scattering: Reference[Scattering]  # all zero if it is unlit: its material's stage then gives its radiance
+    describe: Stage  # (batch, spots, data) for what is not made of triangles
+    first_face: int  # where its triangles begin among the faces of its tree, in cluster order
+    size: Single  # the greatest length that a local unit has
+    is_double_sided: bool
+    is_see_through: bool  # by its alpha, or as thin glass
+    is_unseen: bool  # to the camera it is a hole in the picture
+
+
+class Scenery(Struct):
+    """Use as `snapshot.derived(scenery_of)`.
+
+    `contents` is for Python: each part as (mesh, material, scenery_from_object). The first `merged_parts`
+    have the identity as their matrix, and three vertices of their own for each face.
+    """
+
+    eye: Exact3
+    world: Reference[World]  # a node's id is its part's number, or MERGED
+    parts: Array[Part]
+    merged_parts: int
+    part_of_face: Array[Int32]  # for MERGED
+    trace: int  # the address of a kernel (tracer, scenery, stream, coherent_from, mode)
+    marks: Stage  # (stream, mode, data) adds hits on points and lines to those on triangles
+    has_see_through: bool
+    has_absorption: bool
+    contents: ClassVar[list[tuple[Mesh, BaseMaterial, Matrix]]] = []
