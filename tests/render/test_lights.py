@@ -201,5 +201,4 @@ def test_gltf_spot_lights_and_ranges(tmp_path):
     assert (plain.range, plain.inner_angle, plain.outer_angle, point.range) == (None, 0, np.pi / 4, 2)
     lights[0]["spot"]["innerConeAngle"] = 0.9
     path.write_text(json.dumps(document))
-    with pytest.warns(vd.FileWarning, match="inner_angle must be from 0 to outer_angle"):
-        assert len(vd.load(path).snapshot().lights) == 2
+    assert vd.load(path).snapshot().lights[0][0].inner_angle == 0.5
