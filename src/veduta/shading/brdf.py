@@ -26,7 +26,7 @@ from veduta.simd import (
 )
 
 # A perfect mirror would hide a punctual light altogether, and float32 cannot resolve a narrower lobe.
-_LEAST_ALPHA = 2e-3
+LEAST_ALPHA = 2e-3
 _LEAST_COSINE = 1e-4
 _LOG2_E = math.log2(math.e)
 # Below this, the fit of the sheen's shadowing no longer holds.
@@ -60,12 +60,20 @@ class Finish(NamedTuple):
 def finish_of(
     color: Vec3, metallic: Floats, roughness: Floats, reflectance: Vec3, specular: Floats, n_v: Floats
 ) -> Finish:
-    """`reflectance` is the non-metal's at normal incidence, and `specular` scales its coat.
+    """`reflectance` is the non-metal's at normal incidence, and `specular` scales its coat."""
+    return finish_with(color, metallic, roughness, reflectance, specular, lobe_albedo(n_v, roughness))
+
+
+@inlined
+def finish_with(
+    color: Vec3, metallic: Floats, roughness: Floats, reflectance: Vec3, specular: Floats, albedo: Floats
+) -> Finish:
+    """`finish_of`, for a lobe whose albedo is known.
 
     GGX loses the light that bounces more than once between facets, up to 70% of it. Metal gets that
     back, tinted once more, in the lobe's own shape (Turquin 2019).
     """
-    coat, albedo = reflectance * specular, lobe_albedo(n_v, roughness)
+    coat = reflectance * specular
     metal, rest = (1 + color * (1 / albedo - 1)) * metallic, 1 - metallic
     f0, f90 = coat * rest + color * metal, metal + specular * rest
     return Finish(color * rest, f0, f90, largest(coat), specular, roughness, albedo)
@@ -96,13 +104,24 @@ def lobe(normal: Vec3, view: Vec3, towards: Vec3, roughness: Floats, softness: F
     n_l, n_v = maximum(dot(normal, towards), 0.0), maximum(dot(normal, view), _LEAST_COSINE)
     alpha = _alpha(roughness)
     alpha2 = minimum(alpha * alpha + softness, 1.0)
-
-    # The sine comes from a cross product, as 1 - cos² would cancel at the peak of a highlight.
-    off_peak = cross(normal, normalize(view + towards))
-    spread = alpha2 + (1 - alpha2) * dot(off_peak, off_peak)
+    spread = facet_spread(normal, normalize(view + towards), alpha2)
     # Smith's height-correlated masking and shadowing, with the 4 (n·l)(n·v) folded in.
-    hidden = n_l * sqrt(alpha2 + (1 - alpha2) * n_v * n_v) + n_v * sqrt(alpha2 + (1 - alpha2) * n_l * n_l)
+    hidden = n_l * stretched(n_v, alpha2) + n_v * stretched(n_l, alpha2)
     return 0.5 * alpha2 * n_l / (spread * spread * hidden)
+
+
+@inlined
+def facet_spread(normal: Vec3, facet: Vec3, alpha2: Floats) -> Floats:
+    """GGX's density of facets is α² / π over the square of this."""
+    # The sine comes from a cross product, as 1 - cos² would cancel at the peak of a highlight.
+    off_peak = cross(normal, facet)
+    return alpha2 + (1 - alpha2) * dot(off_peak, off_peak)
+
+
+@inlined
+def stretched(cosine: Floats, alpha2: Floats) -> Floats:
+    """The length of a direction, once space is stretched so that the facets make up a hemisphere."""
+    return sqrt(alpha2 + (1 - alpha2) * cosine * cosine)
 
 
 @inlined
@@ -114,8 +133,16 @@ def facet_grazing(view: Vec3, towards: Vec3) -> Floats:
 @inlined
 def reflectance(finish: Finish, normal: Vec3, view: Vec3, towards: Vec3, softness: Floats) -> Vec3:
     """The BRDF times the cosine of the light's angle."""
+    return reflectance_with(
+        finish, normal, view, towards, lobe(normal, view, towards, finish.roughness, softness)
+    )
+
+
+@inlined
+def reflectance_with(finish: Finish, normal: Vec3, view: Vec3, towards: Vec3, highlight: Floats) -> Vec3:
+    """`reflectance`, for a given value of `lobe`."""
     grazing, n_l = facet_grazing(view, towards), maximum(dot(normal, towards), 0.0)
-    specular = reflected(finish, grazing) * lobe(normal, view, towards, finish.roughness, softness)
+    specular = reflected(finish, grazing) * highlight
     return finish.diffuse * (n_l * (1 - intercepted(finish, grazing))) + specular
 
 
@@ -125,7 +152,12 @@ def ambient_shares(finish: Finish, n_v: Floats) -> tuple[Floats, Vec3]:
 
     These are the BRDF's half of the split sum (Karis 2013). On a white surface they add up to one.
     """
-    grazing = lobe_grazing(n_v, finish.roughness)
+    return shares_with(finish, lobe_grazing(n_v, finish.roughness))
+
+
+@inlined
+def shares_with(finish: Finish, grazing: Floats) -> tuple[Floats, Vec3]:
+    """`ambient_shares`, for a given mean of `facet_grazing`."""
     return 1 - finish.albedo * intercepted(finish, grazing), reflected(finish, grazing) * finish.albedo
 
 
@@ -145,7 +177,7 @@ def lobe_grazing(n_v: Floats, roughness: Floats) -> Floats:
 
 @inlined
 def _alpha(roughness: Floats) -> Floats:
-    return maximum(roughness * roughness, _LEAST_ALPHA)
+    return maximum(roughness * roughness, LEAST_ALPHA)
 
 
 @inlined

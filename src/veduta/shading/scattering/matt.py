@@ -14,6 +14,11 @@ def matt_scattering() -> Scattering:
     return Scattering(prepare=_prepare.address, evaluate=_evaluate.address, sample=_sample.address)
 
 
+def no_scattering() -> Scattering:
+    """For a black surface, which at most glows."""
+    return Scattering(prepare=_prepare.address)
+
+
 @kernel
 def _prepare(batch: Batch, material: PackedMaterial, matter: Array[Matter], data: int) -> None:
     maps = local(Maps)
@@ -25,7 +30,7 @@ def _prepare(batch: Batch, material: PackedMaterial, matter: Array[Matter], data
 
 
 @kernel
-def _evaluate(batch: Batch, matter: Array[Matter], queries: Array[Query], is_punctual: bool) -> None:
+def _evaluate(batch: Batch, matter: Array[Matter], queries: Array[Query], is_punctual: int) -> None:
     for group in range(batch.groups):
         own, query = matter[group], queries[group]
         density = maximum(dot(own.normal, query.direction), 0.0) * (1 / pi)

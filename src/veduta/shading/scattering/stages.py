@@ -9,6 +9,28 @@ from veduta.simd import Floats, Ints, Struct, Uniform3, Vec2, Vec3
 SPREAD, MIRRORED, REFRACTED, STRAIGHT = range(4)
 
 
+class Recipe(Struct):
+    """The arguments of `finish_of`, for punctual light."""
+
+    color: Vec3
+    metallic: Floats
+    roughness: Floats
+    reflectance: Vec3
+    specular: Floats
+
+
+class Base(Struct):
+    """A diffuse lobe and a glossy one. Each chance is that with which `sample` picks a lobe."""
+
+    normal: Vec3  # turned to face the viewer
+    alpha: Floats  # GGX's; 0 for a mirror
+    diffuse: Vec3
+    f0: Vec3
+    f90: Vec3
+    diffuse_chance: Floats
+    gloss_chance: Floats
+
+
 class Matter(Struct):
     """A material at WIDTH points, each seen from one direction.
 
@@ -20,6 +42,8 @@ class Matter(Struct):
     emission: Vec3
     albedo: Vec3  # roughly the share of light that it scatters, for denoising and radiosity
     straight: Vec3  # the share that passes unbent, through thin smooth glass; written only if `is_clear`
+    base: Base
+    recipe: Recipe
 
 
 class Query(Struct):
@@ -45,7 +69,7 @@ class Scattering(Struct):
     """The addresses of a material's stages. Each works on `batch.groups` groups."""
 
     prepare: int  # (batch, material, matter, data) reads textures, and fills in an array of `Matter`
-    evaluate: int  # (batch, matter, queries, is_punctual); 0 if it scatters nothing
+    evaluate: int  # (batch, matter, queries, is_punctual as an int); 0 if it scatters nothing
     sample: int  # (batch, matter, bounces)
     data: int  # the address of a struct of `prepare`'s own, or 0
     is_clear: bool  # some light may pass straight through
