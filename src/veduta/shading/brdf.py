@@ -30,7 +30,7 @@ LEAST_ALPHA = 2e-3
 _LEAST_COSINE = 1e-4
 _LOG2_E = math.log2(math.e)
 # Below this, the fit of the sheen's shadowing no longer holds.
-_LEAST_SHEEN_ROUGHNESS = 0.07
+LEAST_SHEEN_ROUGHNESS = 0.07
 
 # Minimax fits to integrals over the hemisphere, as [power of x][power of y].
 _Polynomial = tuple[tuple[float, ...], ...]
@@ -217,7 +217,7 @@ def refract(view: Vec3, normal: Vec3, ratio: float) -> Vec3:
 @inlined
 def sheen_lobe(normal: Vec3, view: Vec3, towards: Vec3, roughness: Floats) -> Floats:
     """The sheen of upright fibres (Estevez & Kulla 2017), times the cosine of the light's angle."""
-    alpha = maximum(roughness * roughness, _LEAST_SHEEN_ROUGHNESS * _LEAST_SHEEN_ROUGHNESS)
+    alpha = maximum(roughness * roughness, LEAST_SHEEN_ROUGHNESS * LEAST_SHEEN_ROUGHNESS)
     n_l, n_v = saturate(dot(normal, towards)), clamp(dot(normal, view), 0.01, 1.0)
     n_h = dot(normal, normalize(view + towards))
     fibres = (1 + 0.5 / alpha) * power(maximum(1 - n_h * n_h, 0.0), 0.5 / alpha)
@@ -242,6 +242,6 @@ def _sheen_curve(x: Floats, alpha: Floats) -> Floats:
 @inlined
 def sheen_albedo(n_v: Floats, roughness: Floats) -> Floats:
     """The integral of `sheen_lobe` over all light, over π: within 0.1, and at most 1."""
-    roughness = maximum(roughness, _LEAST_SHEEN_ROUGHNESS)
+    roughness = maximum(roughness, LEAST_SHEEN_ROUGHNESS)
     root = saturate(_biquadratic(_SHEEN_ALBEDO, sqrt(saturate(n_v)), roughness))
     return root * root

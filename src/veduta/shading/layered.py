@@ -81,7 +81,7 @@ _TEXTURE_COUNT = len(_TEXTURES)
 _VARNISH_F0 = 0.04  # glTF fixes its index of refraction at 1.5
 
 
-class _Layers(Struct):
+class Layers(Struct):
     specular_color: Uniform3
     transmission: Single
     index_ratio: Single  # of the air to the inside
@@ -97,13 +97,13 @@ class _Layers(Struct):
     textures: Array[PackedTexture]  # in the order of `_TEXTURES`
 
 
-class _Work(Struct):
+class Work(Struct):
     maps: Maps
     texels: Annotated[Array[Texels], _TEXTURE_COUNT]
     sightlines: Annotated[Array[Sightline], BATCH_GROUPS]
 
 
-class _Layer(NamedTuple):
+class Layer(NamedTuple):
     """The sheen or the varnish, at WIDTH points."""
 
     color: Vec3
@@ -125,10 +125,13 @@ def is_layered(material: Material) -> bool:
     )
 
 
-def pack_layered(material: Material) -> PackedMaterial:
-    textures: list[Texture | None] = [getattr(material, name) for name in _TEXTURES]
+def _textures_of(material: Material) -> list[Texture | None]:
+    return [getattr(material, name) for name in _TEXTURES]
+
+
+def pack_layers(material: Material) -> Layers:
     ior, distance = max(material.ior or math.inf, 1), material.attenuation_distance or math.inf
-    layers = _Layers(
+    return Layers(
         specular_color=material.specular_color,
         transmission=material.transmission,
         index_ratio=1 / ior,
@@ -145,12 +148,15 @@ def pack_layered(material: Material) -> PackedMaterial:
         clearcoat_normal_scale=material.clearcoat_normal_scale,
         textures=[
             pack_alpha(texture) if kind == "alpha" else pack_texture(texture, is_color=kind == "color")
-            for texture, kind in zip(textures, _TEXTURES.values(), strict=True)
+            for texture, kind in zip(_textures_of(material), _TEXTURES.values(), strict=True)
         ],
     )
+
+
+def pack_layered(material: Material) -> PackedMaterial:
     packed = pack_physical(material, _shade_layered)
-    packed.layers = Stage(_shade_layers, layers)
-    packed.needs |= needs_of(*textures) | (NEEDS_POSITION if material.transmission else 0)
+    packed.layers = Stage(_shade_layers, pack_layers(material))
+    packed.needs |= needs_of(*_textures_of(material)) | (NEEDS_POSITION if material.transmission else 0)
     if material.clearcoat_normal_texture and not material.normal_texture:  # then tangents follow this one
         packed.needs |= NEEDS_TANGENTS
         packed.normal_texture = PackedTexture(uv_set=material.clearcoat_normal_texture.uv_set)
@@ -163,11 +169,9 @@ def _shade_layered(batch: Batch, material: PackedMaterial, lighting: Lighting) -
 
 
 @kernel
-def _shade_layers(batch: Batch, material: PackedMaterial, lighting: Lighting, layers: _Layers) -> None:
-    work = local(_Work)
-    sample_maps(work.maps, batch, material)
-    for slot in range(_TEXTURE_COUNT):
-        sample_batch(work.texels[slot], batch, layers.textures[slot])
+def _shade_layers(batch: Batch, material: PackedMaterial, lighting: Lighting, layers: Layers) -> None:
+    work = local(Work)
+    sample_layers(work, batch, material, layers)
     illuminate(batch, lighting)
     if layers.transmission > 0:
         _look_through(work, batch, material, lighting, layers)
@@ -176,27 +180,43 @@ def _shade_layers(batch: Batch, material: PackedMaterial, lighting: Lighting, la
 
 
 @inlined
-def _texel(work: _Work, layers: _Layers, slot: int, group: int) -> Vec3:
+def sample_layers(work: Work, batch: Batch, material: PackedMaterial, layers: Layers) -> None:
+    sample_maps(work.maps, batch, material)
+    for slot in range(_TEXTURE_COUNT):
+        sample_batch(work.texels[slot], batch, layers.textures[slot])
+
+
+@inlined
+def _texel(work: Work, layers: Layers, slot: int, group: int) -> Vec3:
     return or_white(work.texels[slot].groups, group, layers.textures[slot])
 
 
 @inlined
-def _point_at(work: _Work, batch: Batch, material: PackedMaterial, layers: _Layers, group: int) -> Point:
+def layered_point_at(work: Work, batch: Batch, material: PackedMaterial, layers: Layers, group: int) -> Point:
     color, metallic, roughness, normal, emission = point_at(work.maps, batch, material, group)
     glossiness = (1 - roughness) * _texel(work, layers, _GLOSSINESS, group).x
     return Point(color, metallic, 1 - glossiness, normal, emission)
 
 
 @inlined
+def coat_at(work: Work, material: PackedMaterial, layers: Layers, group: int) -> tuple[Vec3, Floats, Floats]:
+    """The non-metal's reflectance head on, the strength of its coat, and its transmission."""
+    coat = layers.specular_color * _texel(work, layers, _SPECULAR_COLOR, group) * material.reflectance
+    specular = material.specular * _texel(work, layers, _SPECULAR, group).x
+    transmission = layers.transmission * _texel(work, layers, _TRANSMISSION, group).x
+    return minimum(coat, 1.0), specular, transmission
+
+
+@inlined
 def _look_through(
-    work: _Work, batch: Batch, material: PackedMaterial, lighting: Lighting, layers: _Layers
+    work: Work, batch: Batch, material: PackedMaterial, lighting: Lighting, layers: Layers
 ) -> None:
     """Bend each ray once, and see what lies behind the place where it is a thickness further on."""
     placed, behind = batch.placed, batch.surroundings.behind
     x, y, z = placed.eye_from_local
     depth = layers.thickness / placed.mesh.unit if layers.thickness >= 0 else _least_half_size(batch)
     for group in range(batch.groups):
-        point, surface = _point_at(work, batch, material, layers, group), batch.surfaces[group]
+        point, surface = layered_point_at(work, batch, material, layers, group), batch.surfaces[group]
         ray, line = refract(surface.view, point.normal, layers.index_ratio), work.sightlines[group]
         stretched = splat(x.xyz) * ray.x + splat(y.xyz) * ray.y + splat(z.xyz) * ray.z  # by the node's scale
         line.length = (
@@ -218,16 +238,14 @@ def _least_half_size(batch: Batch) -> float:
 
 @inlined
 def _radiance(
-    work: _Work, batch: Batch, material: PackedMaterial, lighting: Lighting, layers: _Layers, group: int
+    work: Work, batch: Batch, material: PackedMaterial, lighting: Lighting, layers: Layers, group: int
 ) -> Vec3:
-    color, metallic, roughness, normal, emission = _point_at(work, batch, material, layers, group)
+    color, metallic, roughness, normal, emission = layered_point_at(work, batch, material, layers, group)
     view, line = batch.surfaces[group].view, work.sightlines[group]
-    coat = layers.specular_color * _texel(work, layers, _SPECULAR_COLOR, group) * material.reflectance
-    specular = material.specular * _texel(work, layers, _SPECULAR, group).x
-    transmission = layers.transmission * _texel(work, layers, _TRANSMISSION, group).x
-    finish = finish_of(color, metallic, roughness, minimum(coat, 1.0), specular, dot(normal, view))
-    tint, finish = finish.diffuse * transmission, _with_diffuse(finish, finish.diffuse * (1 - transmission))
-    sheen, varnish = _sheen(work, layers, group, normal, view), _varnish(work, batch, layers, group)
+    coat, specular, transmission = coat_at(work, material, layers, group)
+    finish = finish_of(color, metallic, roughness, coat, specular, dot(normal, view))
+    tint, finish = finish.diffuse * transmission, with_diffuse(finish, finish.diffuse * (1 - transmission))
+    sheen, varnish = sheen_at(work, layers, group, normal, view), varnish_at(work, batch, layers, group)
     passed, mirrored = ambient_shares(finish, dot(normal, view))
 
     # The light that leaves each layer, before those above dim it.
@@ -263,20 +281,20 @@ def _radiance(
 
 
 @inlined
-def _with_diffuse(finish: Finish, diffuse: Vec3) -> Finish:
+def with_diffuse(finish: Finish, diffuse: Vec3) -> Finish:
     _, f0, f90, coat_f0, coat_f90, roughness, albedo = finish
     return Finish(diffuse, f0, f90, coat_f0, coat_f90, roughness, albedo)
 
 
 @inlined
-def _sheen(work: _Work, layers: _Layers, group: int, normal: Vec3, view: Vec3) -> _Layer:
+def sheen_at(work: Work, layers: Layers, group: int, normal: Vec3, view: Vec3) -> Layer:
     color = layers.sheen_color * _texel(work, layers, _SHEEN_COLOR, group)
     roughness = layers.sheen_roughness * _texel(work, layers, _SHEEN_ROUGHNESS, group).x
-    return _Layer(color, roughness, normal, largest(color) * sheen_albedo(dot(normal, view), roughness))
+    return Layer(color, roughness, normal, largest(color) * sheen_albedo(dot(normal, view), roughness))
 
 
 @inlined
-def _varnish(work: _Work, batch: Batch, layers: _Layers, group: int) -> _Layer:
+def varnish_at(work: Work, batch: Batch, layers: Layers, group: int) -> Layer:
     surface, bumps = batch.surfaces[group], work.texels[_CLEARCOAT_NORMAL]
     normal = mapped_normal(
         surface, bumps, group, layers.textures[_CLEARCOAT_NORMAL], layers.clearcoat_normal_scale
@@ -284,4 +302,4 @@ def _varnish(work: _Work, batch: Batch, layers: _Layers, group: int) -> _Layer:
     fresnel = _VARNISH_F0 + (1 - _VARNISH_F0) * schlick(saturate(dot(normal, surface.view)))
     cover = layers.clearcoat * _texel(work, layers, _CLEARCOAT, group).x * fresnel
     roughness = layers.clearcoat_roughness * _texel(work, layers, _CLEARCOAT_ROUGHNESS, group).y
-    return _Layer(Vec3(cover, cover, cover), roughness, normal, cover)
+    return Layer(Vec3(cover, cover, cover), roughness, normal, cover)

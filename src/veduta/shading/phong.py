@@ -36,6 +36,18 @@ def pack_phong(material: Phong) -> PackedMaterial:
 
 
 @inlined
+def blinn_peak(normal: Vec3, view: Vec3, towards: Vec3, half_shininess: float, edge: float) -> Floats:
+    """The highlight's strength, from 0 to 1."""
+    half = view + towards
+    aligned, peak = dot(normal, half), Floats(0)
+    aligned_squared = minimum(aligned * aligned / dot(half, half), 1.0)
+    shines = (dot(normal, towards) > 0) & (aligned > 0) & (aligned_squared > edge)
+    if bits(shines):
+        peak = where(shines, power(aligned_squared, half_shininess), 0.0)
+    return peak
+
+
+@inlined
 def _blinn_phong(
     batch: Batch, material: PackedMaterial, lighting: Lighting, colors: Array[Vec3], group: int
 ) -> Vec3:
@@ -50,12 +62,7 @@ def _blinn_phong(
     for i in range(batch.light_count):
         towards, strength, _ = incident(batch, lighting, i, group)
         cosine = dot(normal, towards)
-        half = view + towards
-        aligned, peak = dot(normal, half), Floats(0)
-        aligned_squared = minimum(aligned * aligned / dot(half, half), 1.0)
-        shines = (cosine > 0) & (aligned > 0) & (aligned_squared > material.highlight_edge)
-        if bits(shines):
-            peak = where(shines, power(aligned_squared, material.half_shininess), 0.0)
+        peak = blinn_peak(normal, view, towards, material.half_shininess, material.highlight_edge)
         radiance += (color * maximum(cosine, 0.0) + material.highlight * peak) * strength
     return radiance
 

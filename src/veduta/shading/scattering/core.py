@@ -7,22 +7,21 @@ from veduta.shading.brdf import (
     facet_grazing,
     finish_of,
     finish_with,
-    lobe_grazing,
     reflectance_with,
     schlick,
     shares_with,
 )
 from veduta.shading.packed import PackedMaterial
 from veduta.shading.physical import Maps, Point, point_at, sample_maps
-from veduta.shading.scattering.choice import TINY, brightness, reused, sharpen, spread_to
-from veduta.shading.scattering.facets import alpha_of, facing, gloss, gloss_albedo, highlight, visible_facet
+from veduta.shading.scattering.albedos import GlossTables, gloss_integrals, gloss_tables
+from veduta.shading.scattering.choice import TINY, brightness, pick_base, sharpen, spread_to
+from veduta.shading.scattering.facets import alpha_of, facing, gloss, highlight, visible_facet
 from veduta.shading.scattering.stages import MIRRORED, Base, Bounce, Matter, Query, Scattering
 from veduta.shading.surface import Batch
 from veduta.simd import (
     Array,
     Floats,
     Ints,
-    Vec2,
     Vec3,
     bits,
     dot,
@@ -39,7 +38,12 @@ from veduta.simd import (
 
 
 def core_scattering() -> Scattering:
-    return Scattering(prepare=_prepare.address, evaluate=_evaluate.address, sample=_sample.address)
+    return Scattering(
+        prepare=_prepare.address,
+        evaluate=_evaluate.address,
+        sample=_sample.address,
+        data=gloss_tables().address,
+    )
 
 
 @inlined
@@ -53,13 +57,12 @@ def begin(own: Matter, point: Point, view: Vec3, reflectance: Vec3, specular: Fl
 
 
 @inlined
-def lay_base(own: Matter, metallic: Floats) -> Vec3:
+def lay_base(own: Matter, metallic: Floats, tables: GlossTables) -> Vec3:
     """After `begin`: colour the two lobes, and return the glossy one's albedo."""
     base, recipe = own.base, own.recipe
     n_v, roughness = dot(base.normal, own.view), recipe.roughness
-    albedo = gloss_albedo(n_v, roughness)
+    albedo, grazing = gloss_integrals(tables, n_v, roughness)
     finish = finish_with(recipe.color, metallic, roughness, recipe.reflectance, recipe.specular, albedo)
-    grazing = where(base.alpha > 0, lobe_grazing(n_v, roughness), schlick(saturate(n_v)))
     passed, mirrored = shares_with(finish, grazing)
     base.diffuse, base.f0, base.f90 = finish.diffuse * passed, finish.f0, finish.f90
     return mirrored
@@ -85,7 +88,7 @@ def mirrored_by(base: Base, view: Vec3) -> Vec3:
 
 @inlined
 def punctual_finish(own: Matter) -> Finish:
-    """The rasterizer's own, to the last bit."""
+    """The rasterizer's own."""
     recipe, n_v = own.recipe, dot(own.normal, own.view)
     return finish_of(
         recipe.color, recipe.metallic, recipe.roughness, recipe.reflectance, recipe.specular, n_v
@@ -93,13 +96,13 @@ def punctual_finish(own: Matter) -> Finish:
 
 
 @kernel
-def _prepare(batch: Batch, material: PackedMaterial, matter: Array[Matter], data: int) -> None:
+def _prepare(batch: Batch, material: PackedMaterial, matter: Array[Matter], tables: GlossTables) -> None:
     maps, coat = local(Maps), splat(Vec3(1, 1, 1)) * material.reflectance
     sample_maps(maps, batch, material)
     for group in range(batch.groups):
         point, own = point_at(maps, batch, material, group), matter[group]
         begin(own, point, batch.surfaces[group].view, coat, Floats(material.specular))
-        mirrored, base = lay_base(own, point.metallic), own.base
+        mirrored, base = lay_base(own, point.metallic, tables), own.base
         own.albedo = base.diffuse + mirrored
         base.diffuse_chance = brightness(base.diffuse) / (brightness(own.albedo) + TINY)
         base.gloss_chance = 1 - base.diffuse_chance
@@ -120,10 +123,7 @@ def _evaluate(batch: Batch, matter: Array[Matter], queries: Array[Query], is_pun
 def _sample(batch: Batch, matter: Array[Matter], bounces: Array[Bounce]) -> None:
     for group in range(batch.groups):
         base, view, bounce = matter[group].base, matter[group].view, bounces[group]
-        is_gloss = bounce.random.x < base.gloss_chance
-        start = where(is_gloss, 0.0, base.gloss_chance)
-        chance = where(is_gloss, base.gloss_chance, base.diffuse_chance)
-        random = Vec2(reused(bounce.random.x, start, chance), bounce.random.y)
+        is_gloss, random = pick_base(base, bounce.random)
         eye, alpha = where(is_gloss, view, base.normal), where(is_gloss, base.alpha, 1.0)
         facet = visible_facet(base.normal, eye, alpha, random)
         bounce.direction = where(is_gloss, reflect(view, facet), facet)

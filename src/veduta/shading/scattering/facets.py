@@ -2,9 +2,9 @@
 
 from math import pi
 
-from veduta.shading.brdf import LEAST_ALPHA, facet_spread, lobe, lobe_albedo, stretched
+from veduta.shading.brdf import LEAST_ALPHA, facet_spread, lobe, stretched
 from veduta.shading.warps import in_disc, tangents_of
-from veduta.simd import Floats, Mask, Vec2, Vec3, dot, inlined, maximum, normalize, sqrt, where
+from veduta.simd import Floats, Mask, Vec2, Vec3, dot, inlined, maximum, minimum, normalize, sqrt, where
 
 _LEAST_COSINE = 1e-3
 
@@ -27,9 +27,9 @@ def alpha_of(roughness: Floats) -> Floats:
 
 
 @inlined
-def gloss_albedo(n_v: Floats, roughness: Floats) -> Floats:
-    """`lobe_albedo`, but a mirror loses nothing."""
-    return where(is_rough(roughness), lobe_albedo(n_v, roughness), 1.0)
+def onto_side(direction: Vec3, normal: Vec3) -> Vec3:
+    """A direction, or its image in the surface: whichever lies on the side of `normal`."""
+    return direction - normal * (2 * minimum(dot(normal, direction), 0.0))
 
 
 @inlined

@@ -3,7 +3,7 @@
 All directions point away from the surface, in eye space. Densities are per steradian.
 """
 
-from veduta.simd import Floats, Ints, Struct, Uniform3, Vec2, Vec3
+from veduta.simd import Floats, Ints, Single, Struct, Uniform3, Vec2, Vec3
 
 #: Kinds of bounce. The last three come from smooth surfaces, and have infinite density.
 SPREAD, MIRRORED, REFRACTED, STRAIGHT = range(4)
@@ -19,6 +19,18 @@ class Recipe(Struct):
     specular: Floats
 
 
+class Extras(Struct):
+    """What else the rasterizer makes of a layered material, for punctual light."""
+
+    transmission: Floats
+    frosted: Floats  # the roughness that it is seen through
+    dimming: Floats  # the share of light from the base that passes the sheen and the varnish
+    sheen: Vec3
+    varnish: Floats
+    varnish_roughness: Floats
+    varnish_normal: Vec3
+
+
 class Base(Struct):
     """A diffuse lobe and a glossy one. Each chance is that with which `sample` picks a lobe."""
 
@@ -29,6 +41,43 @@ class Base(Struct):
     f90: Vec3
     diffuse_chance: Floats
     gloss_chance: Floats
+
+
+class Lobe(Struct):
+    """GGX in one colour: varnish, or the mirror image of what passes through thin glass."""
+
+    normal: Vec3
+    alpha: Floats
+    color: Vec3  # over the lobe's own albedo
+    chance: Floats
+
+
+class Sheen(Struct):
+    color: Vec3
+    roughness: Floats
+    chance: Floats
+
+
+class Boundary(Struct):
+    """The surface of solid glass."""
+
+    share: Floats  # of the material
+    alpha: Floats
+    index: Floats  # of refraction: the far side's over the viewer's
+    f0: Vec3
+    f90: Floats
+    tint: Vec3  # what multiplies radiance that crosses it
+    side: Floats
+    chance: Floats
+
+
+class Highlight(Struct):
+    """Blinn's, as in `PackedMaterial`."""
+
+    color: Vec3
+    half_shininess: Single
+    edge: Single
+    limit: Floats  # on its strength, so that it reflects no more than arrives
 
 
 class Matter(Struct):
@@ -44,6 +93,12 @@ class Matter(Struct):
     straight: Vec3  # the share that passes unbent, through thin smooth glass; written only if `is_clear`
     base: Base
     recipe: Recipe
+    extras: Extras
+    sheet: Lobe
+    boundary: Boundary
+    sheen: Sheen
+    varnish: Lobe
+    highlight: Highlight
 
 
 class Query(Struct):
