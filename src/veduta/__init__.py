@@ -20,7 +20,7 @@ from veduta.geometry import (
 from veduta.images import Image, linear, write_image
 from veduta.images.video import write_video
 from veduta.io import load, save
-from veduta.render import Frame, Raster, ShadowMap, Stats, render, shadow_maps, shadow_volume
+from veduta.render import Frame, PathTracer, Raster, ShadowMap, Stats, refine, render, shadow_maps, shadow_volume
 from veduta.render.sheets import render_sheet
 from veduta.render.wireframes import Wireframe
 from veduta.scene import (
@@ -74,6 +74,7 @@ __all__ = [
     "Mesh",
     "Morph",
     "Node",
+    "PathTracer",
     "PerCorner",
     "PerFace",
     "Phong",
@@ -107,6 +108,7 @@ __all__ = [
     "pick",
     "raycast",
     "raycast_all",
+    "refine",
     "render",
     "render_sheet",
     "rotation",

@@ -44,12 +44,12 @@ _MOST_TAPS = 4  # along each side of a pixel
 _LINEAR_OF_BYTE = srgb_to_linear(np.arange(256) / 255).astype(np.float32)
 
 
-class _Surround(NamedTuple):
+class Surround(NamedTuple):
     panorama: Panorama
     texel_angle: float
 
 
-Background = RGBA | Image | _Surround
+Background = RGBA | Image | Surround
 
 
 class _Picture(Struct):
@@ -90,7 +90,7 @@ def _environment_of(scene: Scene) -> Background:
     if environment.image is None:
         red, green, blue = (min(channel * environment.intensity, 1e30) for channel in environment.color)
         return red, green, blue, 1
-    return _Surround(
+    return Surround(
         place_panorama(environment, scene.up), math.pi / prefiltered(environment.image).sharp_height
     )
 
@@ -100,7 +100,7 @@ def development_for(
 ) -> Development:
     if isinstance(background, Image):
         backdrop = Stage(_show_picture, _picture(background, camera.size))
-    elif isinstance(background, _Surround):
+    elif isinstance(background, Surround):
         texels_per_pixel = (camera.yfov or 0) / camera.size[1] / background.texel_angle
         taps = min(max(math.ceil(texels_per_pixel), 1), _MOST_TAPS)
         backdrop = Stage(_show_sky, _Sky(panorama=background.panorama, taps=taps))

@@ -148,8 +148,8 @@ def develop(film: Film, tile: Tile, drawing: Drawing, outputs: Outputs, developm
                 if film.is_direct:
                     pixels = load_pixel_row(film.pixels, 1, 0, x, y)
                 elif bits(load_pixel_row(film.colors, 4, 3, x, y) > 0):
-                    pixels = _to_pixel(
-                        _over(_load_sums(film.colors, x, y), _displayed(development)), development
+                    pixels = to_pixel(
+                        over(_load_sums(film.colors, x, y), _displayed(development)), development
                     )
                 store_pixels(outputs.color, tile, drawing, x, y, pixels)
     if len(outputs.radiance):
@@ -160,7 +160,7 @@ def develop(film: Film, tile: Tile, drawing: Drawing, outputs: Outputs, developm
 def _lay_over_backdrop(sums: Array[Single], film: Film, tile: Tile, brightest: float) -> None:
     for block in range(tile.block_rows * WIDTH):
         at = 4 * block * WIDTH
-        laid = _over(
+        laid = over(
             extend(load_vec3(sums, at, WIDTH), load(sums, at + 3 * WIDTH)),
             minimum(film.backdrop[block], brightest),
         )
@@ -181,7 +181,7 @@ def _write_radiance(
         for x in range(0, tile.width, WIDTH):
             sums = splat(Vec4(0, 0, 0, 0)) if is_blank else _load_sums(film.radiance, x, y)
             is_whole, spare = x + WIDTH <= tile.width, local(_Pixels).radiance
-            store_rows(after(row, x) if is_whole else spare, 0, (_over(sums, development.background).xyz,))
+            store_rows(after(row, x) if is_whole else spare, 0, (over(sums, development.background).xyz,))
             for i in range(0 if is_whole else tile.width - x):
                 row[x + i] = spare[i]
 
@@ -219,14 +219,14 @@ def _load_sums(sums: Array[Single], x: int, y: int) -> Vec4:
 
 
 @inlined
-def _over(sums: Vec4, background: Uniform4) -> Vec4:
+def over(sums: Vec4, background: Uniform4) -> Vec4:
     """Premultiplied colour and alpha, from those of the surfaces and a straight background."""
     behind = splat(background)
     return sums + extend(behind.xyz, 1.0) * (maximum(1 - sums.w, 0.0) * behind.w)
 
 
 @inlined
-def _to_pixel(premultiplied: Vec4, development: Development) -> Ints:
+def to_pixel(premultiplied: Vec4, development: Development) -> Ints:
     """sRGB with straight alpha. Where nothing shows at all, the background keeps its colour."""
     alpha = premultiplied.w
     color = where(alpha > 1e-9, premultiplied.xyz * (1 / alpha), development.background.xyz)
@@ -241,4 +241,4 @@ def _displayed(development: Development) -> Vec4:
 
 @inlined
 def _background_pixel(development: Development) -> Ints:
-    return _to_pixel(_over(splat(Vec4(0, 0, 0, 0)), _displayed(development)), development)
+    return to_pixel(over(splat(Vec4(0, 0, 0, 0)), _displayed(development)), development)

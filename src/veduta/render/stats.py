@@ -1,12 +1,19 @@
 """`Stats`: what each stage of a frame kept, and how long it took."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from veduta.raster import drawing
 from veduta.raster.pipeline import Report
 
-#: The raw figures of one view, and when it was begun. They are put in order only if someone asks.
-Trace = tuple[float, Report]
+
+class Trace(NamedTuple):
+    """The raw figures of one view. They are put in order only if someone asks."""
+
+    started: float
+    report: Report
+    paths: int = 0
+    tracing_seconds: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -25,25 +32,33 @@ class Stats:
     visits: int
     visits_drawn: int  # the rest were hidden, and hierarchical depth knew it
     triangles_drawn: int  # facing the right way, and near a sample; once for each tile
-    #: "prepare" (packing what is new, and compiling), "cull", "bin", and "draw" (coverage and shading).
+    paths: int  # that the path tracer followed; the other counts are then those of drawing depth and ids
+    #: "prepare" (packing what is new, and compiling), "cull", "bin", and "draw" (coverage and shading);
+    #: with the path tracer, "trace" too.
     seconds: dict[str, float]
 
 
 def summarise(traces: list[Trace]) -> Stats:
-    def total(place: int) -> int:
-        return sum(report.tally[place] for _, report in traces)
+    reports, paths = [trace.report for trace in traces], sum(trace.paths for trace in traces)
 
-    clocks = [(started, *report.clock) for started, report in traces]
+    def total(place: int) -> int:
+        return sum(report.tally[place] for report in reports)
+
+    clocks = [(trace.started, *trace.report.clock) for trace in traces]
     stages = enumerate(("prepare", "cull", "bin", "draw"))
+    seconds = {name: sum(clock[i + 1] - clock[i] for clock in clocks) for i, name in stages}
+    if paths:
+        seconds["trace"] = sum(trace.tracing_seconds for trace in traces)
     return Stats(
-        nodes=sum(report.nodes for _, report in traces),
-        triangles=sum(report.triangles for _, report in traces),
-        clusters=sum(report.clusters for _, report in traces),
+        nodes=sum(report.nodes for report in reports),
+        triangles=sum(report.triangles for report in reports),
+        clusters=sum(report.clusters for report in reports),
         nodes_in_view=total(drawing.NODES_IN_VIEW),
         clusters_in_view=total(drawing.CLUSTERS_IN_VIEW),
         clusters_clipped=total(drawing.CLUSTERS_CLIPPED),
         visits=total(drawing.CLUSTER_VISITS),
         visits_drawn=total(drawing.VISITS_DRAWN),
         triangles_drawn=total(drawing.TRIANGLES_DRAWN),
-        seconds={name: sum(clock[i + 1] - clock[i] for clock in clocks) for i, name in stages},
+        paths=paths,
+        seconds=seconds,
     )

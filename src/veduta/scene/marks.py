@@ -56,6 +56,11 @@ def pack_lines(lines: Lines) -> PackedMesh:
     return packed
 
 
+def no_triangles() -> PackedMesh:
+    """For surface points that lie on no mesh."""
+    return PackedMesh(rows=_NO_TRIANGLE)
+
+
 def _checked_count(count: int) -> int:
     if count > MAX_MARKS:
         raise ValueError(f"a node has {count:,} points or segments, but at most {MAX_MARKS:,} can be drawn")

@@ -31,12 +31,6 @@ def fraction(x: Ints) -> Floats:
 
 
 @inlined
-def stratified(index: Ints, key: Ints) -> Floats:
-    """Sample `index` of a sequence in [0, 1)."""
-    return fraction(reverse_bits(_scrambled(index, key)))
-
-
-@inlined
 def stratified_pair(index: Ints, key: Ints) -> Vec2:
     """Sample `index` of a sequence in the unit square."""
     x = y = reverse_bits(_scrambled(reverse_bits(index), key))
@@ -46,7 +40,13 @@ def stratified_pair(index: Ints, key: Ints) -> Vec2:
     y ^= shift_down(y, 4) & 0x0F0F0F0F
     y ^= shift_down(y, 8) & 0x00FF00FF
     y ^= shift_down(y, 16)
-    return Vec2(stratified(x, subkey(key, 0)), stratified(y, subkey(key, 1)))
+    return Vec2(_coordinate(x, hashed(key ^ 1)), _coordinate(y, hashed(key ^ 2)))
+
+
+@inlined
+def _coordinate(digits: Ints, key: Ints) -> Floats:
+    """The lowest bit is the first binary place."""
+    return fraction(reverse_bits(_scrambled(digits, key)))
 
 
 @inlined

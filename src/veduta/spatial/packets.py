@@ -41,7 +41,7 @@ from veduta.spatial.bvh import Leaf, Node, Tree, prefetch_leaf
 from veduta.spatial.rays import LocalRays, Rays, enter, local_limit, reciprocal, rescaled, turned
 from veduta.spatial.stack import Stack, descend, pop
 from veduta.spatial.triangles import cross_triangles, shear
-from veduta.spatial.walking import ANY_HIT, NOTHING, Cast, distance_to, turned_rows, write_results
+from veduta.spatial.walking import ANY_HIT, NOTHING, Cast, distance_to, is_front, turned_rows, write_results
 
 # What each step costs, and what a packet may spend: about what its rays would cost one by one.
 _TRIANGLE_COST, _CHILD_COST, _TREE_COST = 1, 3, 10
@@ -163,7 +163,8 @@ def _trace_instance(packet: Packet, cast: Cast, instance: int, local_rays: Local
         turned(local_rays.direction, local_rays.axis),
     )
     slope, signed_scale = direction.xy * direction.z, local_rays.scale * direction.z
-    culls, reach = cast.source.has_camera and placed.is_single_sided, _reach(packet, local_rays, beam)
+    one_sided = placed.one_sided_faces if cast.source.has_camera else 0
+    reach = _reach(packet, local_rays, beam)
     child, size = placed.tree.root, 0
     while packet.budget >= 0:
         child, size = _next_leaf(packet, packet.stack, size, child, placed.tree, beam, reach)
@@ -181,7 +182,9 @@ def _trace_instance(packet: Packet, cast: Cast, instance: int, local_rays: Local
             b = shear(Vec3(x[WIDTH + i], y[WIDTH + i], z[WIDTH + i]), origin, slope)
             c = shear(Vec3(x[2 * WIDTH + i], y[2 * WIDTH + i], z[2 * WIDTH + i]), origin, slope)
             crossing, face = cross_triangles(a, b, c), leaf.faces[i]
-            distance, is_hit = distance_to(crossing, local_rays.start, signed_scale, culls)
+            distance, is_hit = distance_to(crossing, local_rays.start, signed_scale)
+            if face < one_sided:
+                is_hit &= is_front(crossing, signed_scale)
             wins_tie = (packet.instance > instance) | ((packet.instance == instance) & (packet.face > face))
             is_hit &= (distance < packet.distance) | ((distance == packet.distance) & wins_tie)
             packet.distance = where(

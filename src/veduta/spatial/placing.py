@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
-from veduta.geometry.local import lanes_from, local_points
+from veduta.geometry.local import MAX_FACES, lanes_from, local_points
 from veduta.scene.packing import from_local
 from veduta.scene.snapshot import Layout, Snapshot
 from veduta.simd import (
@@ -87,8 +87,8 @@ class Placed(Struct):
     stretch: Matrix
     unit: float
     is_stretched: bool  # if not, `stretch` is the identity
-    is_single_sided: bool
     from_home: Single  # if not 0, the power of two that scales the home space to its local one
+    one_sided_faces: Int32  # a camera does not see the backs of the faces numbered below this
     node_id: Int32
     mesh: Int32  # an index into `World.meshes`
 
@@ -145,7 +145,7 @@ def _unplaced(layout: Layout) -> NDArray[np.void]:
     """The rows of `World.placed`, as far as they do not depend on transforms."""
     rows = np.zeros(len(layout.node_id), Placed.dtype)
     one_sided = [material is not None and not material.double_sided for material in layout.materials]
-    rows["is_single_sided"] = np.array(one_sided, bool).take(layout.material_index)
+    rows["one_sided_faces"] = np.where(one_sided, MAX_FACES, 0).take(layout.material_index)
     rows["node_id"], rows["mesh"] = layout.node_id, layout.mesh_index
     return rows
 

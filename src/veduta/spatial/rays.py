@@ -80,28 +80,29 @@ class LocalRays(NamedTuple):
 
 @inlined
 def load_rays(source: Source, index: Ints) -> Rays:
-    start, end = Doubles(0), load_numbers(source.max_distances, index, 0)
+    end = load_numbers(source.max_distances, index, 0)
     if source.has_camera:
-        lens, x, y = (
-            source.lens,
-            load_numbers(source.origins, index, 0),
-            load_numbers(source.origins, index, 1),
-        )
-        pixel = Vector3(x, y, Doubles(1))
-        origin, direction = (
-            transform_direction(lens.origin, pixel),
-            _unit(transform_direction(lens.direction, pixel)),
-        )
-        start = Doubles(lens.start)
-        for i in range(2):
-            height, rise = evaluate(lens.cuts[i], origin), dot(direction, widen(lens.cuts[i].xyz))
-            start = where(rise > 0, maximum(start, -height / rise), start)
-            end = where(
-                rise < 0, minimum(end, -height / rise), where((rise == 0) & (height < 0), -INFINITY, end)
-            )
-        origin, direction = transform_point(source.pose, origin), transform_direction(source.pose, direction)
-    else:
-        origin, direction = load_vectors(source.origins, index), _unit(load_vectors(source.directions, index))
+        x, y = load_numbers(source.origins, index, 0), load_numbers(source.origins, index, 1)
+        return camera_rays(source.lens, source.pose, x, y, end)
+    origin, direction = load_vectors(source.origins, index), _unit(load_vectors(source.directions, index))
+    return _checked(origin, direction, Doubles(0), end)
+
+
+@inlined
+def camera_rays(lens: Lens, pose: ExactMatrix, x: Doubles, y: Doubles, end: Doubles) -> Rays:
+    """The rays through pixel coordinates, between the camera's planes."""
+    pixel, start = Vector3(x, y, Doubles(1)), Doubles(lens.start)
+    origin = transform_direction(lens.origin, pixel)
+    direction = _unit(transform_direction(lens.direction, pixel))
+    for i in range(2):
+        height, rise = evaluate(lens.cuts[i], origin), dot(direction, widen(lens.cuts[i].xyz))
+        start = where(rise > 0, maximum(start, -height / rise), start)
+        end = where(rise < 0, minimum(end, -height / rise), where((rise == 0) & (height < 0), -INFINITY, end))
+    return _checked(transform_point(pose, origin), transform_direction(pose, direction), start, end)
+
+
+@inlined
+def _checked(origin: Vector3[Doubles], direction: Vector3[Doubles], start: Doubles, end: Doubles) -> Rays:
     # A zero direction has become NaN by now.
     is_valid = abs(dot(origin, direction)) < 1e37
     return Rays(

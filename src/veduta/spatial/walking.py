@@ -209,13 +209,15 @@ def may_hit_leaf(walker: Walker, leaf: Leaf) -> bool:
 
 @inlined
 def distance_to(
-    crossing: Crossing, start: Floats | float, signed_scale: Floats | float, culls: bool
+    crossing: Crossing, start: Floats | float, signed_scale: Floats | float
 ) -> tuple[Floats, Mask]:
-    """How far each hit is in the world, and which lie ahead and face the right way."""
-    is_ahead = crossing.is_hit & (crossing.along * signed_scale >= 0)
-    if culls:
-        is_ahead &= where(Floats(signed_scale) < 0, -crossing.area, crossing.area) < 0
-    return fma(crossing.along, signed_scale, start), is_ahead
+    """How far each hit is in the world, and which lie ahead."""
+    return fma(crossing.along, signed_scale, start), crossing.is_hit & (crossing.along * signed_scale >= 0)
+
+
+@inlined
+def is_front(crossing: Crossing, signed_scale: Floats | float) -> Mask:
+    return where(Floats(signed_scale) < 0, -crossing.area, crossing.area) < 0
 
 
 @inlined
@@ -223,8 +225,11 @@ def visit_leaf(cast: Cast, flight: Flight, walker: Walker, leaf: Leaf) -> None:
     """Record the ray's hits in a leaf, and lower its limit. Of equally near hits, the lowest number wins."""
     a, b, c = _sheared(walker, leaf)
     crossing, found, faces = cross_triangles(a, b, c), flight.found, load(leaf.faces, 0)
-    culls = cast.source.has_camera and cast.world.placed[walker.instance].is_single_sided
-    distance, is_hit = distance_to(crossing, walker.inverse.w, walker.entry.w, culls)
+    distance, is_hit = distance_to(crossing, walker.inverse.w, walker.entry.w)
+    if cast.source.has_camera:
+        is_hit &= (faces >= cast.world.placed[walker.instance].one_sided_faces) | is_front(
+            crossing, walker.entry.w
+        )
     is_hit &= distance <= found.distance
     if not bits(is_hit):
         return

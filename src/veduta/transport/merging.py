@@ -24,7 +24,7 @@ Corners = dict[str, NDArray[np.float32]]  # a mesh's attributes, each (F, 3, n)
 
 
 class Merged(NamedTuple):
-    snapshot: Snapshot  # in the world less `eye`; the merged meshes come first
+    snapshot: Snapshot  # in the world less `eye`; the merged meshes come first, one-sided ones leading
     merged_parts: int
     eye: list[float]
 
@@ -51,7 +51,8 @@ def merged(surfaces: Snapshot) -> Merged:
             pieces[material, *corners].append(corners)
         else:
             instances += [(mesh, material, matrices[row]) for row in rows]
-    parts = [(_joined(group), key[0], IDENTITY) for key, group in pieces.items()] + instances
+    one_sided_first = sorted(pieces, key=lambda key: getattr(key[0], "double_sided", True))
+    parts = [(_joined(pieces[key]), key[0], IDENTITY) for key in one_sided_first] + instances
     flat = Layout(range(len(parts)), [part[0] for part in parts], [part[1] for part in parts])
     placed = np.array([part[2] for part in parts]).reshape(-1, 4, 4)
     return Merged(Snapshot(flat, placed, []), len(pieces), eye.tolist())
@@ -82,14 +83,11 @@ def _heart_of(surfaces: Snapshot) -> NDArray[np.float64]:
 def _placed_corners(mesh: Mesh, matrices: NDArray[np.float64], is_decal: bool) -> Corners:
     """A copy of the mesh under each matrix. A mirrored copy is rewound, so that its front stays its front."""
     linear_parts = matrices[:, :3, :3].transpose(0, 2, 1)
-    handedness, turns = map(
-        np.array, zip(*(normal_transform(each[:3, :3]) for each in matrices), strict=True)
-    )
+    handedness, turns = map(np.array, zip(*map(normal_transform, matrices[:, :3, :3]), strict=True))
     with np.errstate(over="ignore"):  # a vertex that no face uses may lie anywhere
         vertices = (mesh.vertices @ linear_parts + matrices[:, None, :3, 3]).astype(np.float32)
     normals = unit_vectors(corner_normals(mesh).reshape(-1, 3) @ turns.transpose(0, 2, 1))
-    placed = {"vertices": vertices.take(mesh.faces, axis=1), "normals": normals}
-    placed["normals"] = normals.reshape(placed["vertices"].shape)
+    placed = {"vertices": vertices.take(mesh.faces, axis=1), "normals": normals.reshape(len(turns), -1, 3, 3)}
     if is_decal:
         sizes = np.ptp(placed["vertices"], axis=(1, 2), keepdims=True).max(axis=3, keepdims=True)
         placed["vertices"] += placed["normals"] * (sizes * _DECAL_LIFT)

@@ -13,7 +13,7 @@ from veduta.scene.materials import BaseMaterial
 from veduta.shading.materials import PackedMaterial
 from veduta.shading.scattering.stages import Scattering
 from veduta.shading.surface import PlacedMesh
-from veduta.simd import Array, Exact3, Int32, Reference, Single, Stage, Struct
+from veduta.simd import Array, Exact3, Int32, Reference, Single, Stage, Struct, Uniform3
 from veduta.spatial.placing import World
 
 #: In place of a node's id in the world: the instance that holds the triangles of all merged parts.
@@ -28,6 +28,7 @@ class Part(Struct):
     scattering: Reference[Scattering]  # all zero if it is unlit: its material's stage then gives its radiance
     describe: Stage  # (batch, spots, data) for what is not made of triangles
     first_face: int  # where its triangles begin among the faces of its tree, in cluster order
+    absorption: Uniform3  # its scattering's, where lanes can gather it
     size: Single  # the greatest length that a local unit has
     is_double_sided: bool
     is_see_through: bool  # by its alpha, or as thin glass
@@ -46,7 +47,7 @@ class Scenery(Struct):
     parts: Array[Part]
     merged_parts: int
     part_of_face: Array[Int32]  # for MERGED
-    trace: int  # the address of a kernel (tracer, scenery, stream, coherent_from, mode)
+    trace: int  # the address of a kernel (tracer, scenery, stream, camera_from, mode)
     marks: Stage  # (stream, mode, data) adds hits on points and lines to those on triangles
     has_see_through: bool
     has_absorption: bool

@@ -1,9 +1,13 @@
 """From a snapshot to its `Scenery`."""
 
+from typing import cast
+
 import numpy as np
+from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
-from veduta.geometry.transforms import IDENTITY, Matrix, normal_transform
+from veduta.geometry.local import local_points
+from veduta.geometry.transforms import IDENTITY, Matrix, normal_transform, transform_points
 from veduta.scene import Material, Phong
 from veduta.scene.clusters import pack_mesh
 from veduta.scene.materials import BaseMaterial
@@ -23,9 +27,9 @@ _DEFAULT = Material()
 
 def scenery_of(snapshot: Snapshot) -> Scenery:
     flat, merged_parts, eye = merged(snapshot.surfaces)
-    layout, packed = flat.layout, pack_materials(flat.layout).rows
+    layout, packed = flat.layout, cast(list[PackedMaterial], pack_materials(flat.layout).rows)
     materials = [material or _DEFAULT for material in layout.materials]
-    scatterings = [_scattering(*pair) for pair in zip(materials, packed, strict=True)]  # type: ignore[arg-type]
+    scatterings = [_scattering(*pair) for pair in zip(materials, packed, strict=True)]
     parts, contents, first_face = [], [], 0
     for number, (shape, look) in enumerate(zip(layout.mesh_index, layout.material_index, strict=True)):
         mesh, matrix = layout.meshes[shape], flat.world_from_object[number]
@@ -42,7 +46,7 @@ def scenery_of(snapshot: Snapshot) -> Scenery:
         merged_parts=merged_parts,
         part_of_face=np.arange(merged_parts, dtype=np.int32).repeat(sizes),
         has_see_through=any(part.is_see_through for part in parts),
-        has_absorption=any(any(each.absorption) for each in scatterings),  # type: ignore[call-overload]
+        has_absorption=any(each.absorption[channel] for each in scatterings for channel in range(3)),
     )
     vars(scenery)["contents"] = contents
     return scenery
@@ -58,15 +62,17 @@ def _part(
 ) -> Part:
     local = mesh.derived(pack_mesh)
     linear, (_, turn) = matrix[:3, :3] * local.unit, normal_transform(matrix[:3, :3])
+    origin = transform_points(matrix, mesh.derived(local_points).origin)
     placed = PlacedMesh(
         mesh=local,
-        eye_from_local=np.column_stack([linear, matrix[:3] @ (*local.origin, 1)]).tolist(),  # type: ignore[misc]
+        eye_from_local=np.column_stack([linear, origin]).tolist(),
         normal_matrix=np.column_stack([turn / (np.abs(turn).max() or 1), np.zeros(3)]).tolist(),
     )
     return Part(
         placed=placed,
         material=packed,
         scattering=scattering,
+        absorption=scattering.absorption,
         size=np.abs(linear).sum(axis=1).max(),
         is_double_sided=material.double_sided,
         is_see_through=bool(packed.alpha_stage or scattering.is_clear),
@@ -89,10 +95,14 @@ def _world(contents: list[tuple[Mesh, BaseMaterial, Matrix]], merged_parts: int)
         )
         matrices.append(IDENTITY)
     layout = Layout(ids, meshes, [None] * len(ids))
-    return place_instances(Snapshot(layout, np.array(matrices).reshape(-1, 4, 4), []))[0]
+    world, _ = place_instances(Snapshot(layout, np.array(matrices).reshape(-1, 4, 4), []))
+    one_sided = [0 if material.double_sided else len(mesh.faces) for mesh, material, _ in contents]
+    counts = [*one_sided[merged_parts:], sum(one_sided[:merged_parts])]
+    np.asarray(world.placed)["one_sided_faces"][: len(ids)] = counts[: len(ids)]
+    return world
 
 
-def _cluster_order(mesh: Mesh) -> np.ndarray[tuple[int, ...], np.dtype[np.int32]]:
+def _cluster_order(mesh: Mesh) -> NDArray[np.int32]:
     return np.asarray(mesh.derived(pack_mesh).face)[: len(mesh.faces)]
 
 

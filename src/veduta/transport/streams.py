@@ -78,9 +78,12 @@ def push(stream: Stream, origin: Vec3, direction: Vec3, end: Floats, wanted: Mas
 
 
 @inlined
-def find_hits(tracer: Tracer, scenery: Scenery, stream: Stream, coherent_from: int) -> None:
-    """Where each ray first meets something. Rays from `coherent_from` on travel side by side."""
-    _trace(tracer, scenery, stream, coherent_from, FIRST_HIT)
+def find_hits(tracer: Tracer, scenery: Scenery, stream: Stream, camera_from: int) -> None:
+    """Where each ray first meets something.
+
+    Rays from `camera_from` on are a camera's: they travel together, and miss the backs of one-sided faces.
+    """
+    _trace(tracer, scenery, stream, camera_from, FIRST_HIT)
 
 
 @inlined
@@ -90,37 +93,41 @@ def find_blocked(tracer: Tracer, scenery: Scenery, stream: Stream) -> None:
 
 
 @inlined
-def _trace(tracer: Tracer, scenery: Scenery, stream: Stream, coherent_from: int, mode: int) -> None:
-    call_kernel(scenery.trace, tracer, scenery, stream, coherent_from, mode)
+def _trace(tracer: Tracer, scenery: Scenery, stream: Stream, camera_from: int, mode: int) -> None:
+    call_kernel(scenery.trace, tracer, scenery, stream, camera_from, mode)
     if scenery.marks.entry:
         call_kernel(scenery.marks.entry, stream, mode, scenery.marks.data)
 
 
 @kernel
-def trace_in_tree(tracer: Tracer, scenery: Scenery, stream: Stream, coherent_from: int, mode: int) -> None:
+def trace_in_tree(tracer: Tracer, scenery: Scenery, stream: Stream, camera_from: int, mode: int) -> None:
     cast, bench, results = tracer.cast, tracer.bench, tracer.cast.results
     cast.world, cast.mode, cast.occluded = scenery.world, mode, stream.blocked
     results.distance, results.node_id, results.face_id = stream.distances, stream.parts, stream.faces
     results.weights = stream.weights, after(stream.weights, ROOM)
-    muster(bench.flock)
-    for first in range(0, stream.count, WIDTH):
-        valid = first + lane_index() < stream.count
-        origin, direction = load_vec3(stream.origins, first, ROOM), load_vec3(stream.directions, first, ROOM)
-        index, end = first + lane_index(), load(stream.ends, first)
-        if first + WIDTH > stream.count:  # the idle lanes repeat the first
-            origin, direction = (
-                where(valid, origin, _first(origin)),
-                where(valid, direction, _first(direction)),
-            )
-            index, end = where(valid, index, first), where(valid, end, end[0])
-        rays = Rays(widen(origin), widen(direction), Doubles(0), end)
-        if not (
-            first >= coherent_from and is_coherent(rays) and trace_packet(bench.packet, cast, rays, index)
-        ):
-            join(bench.flock, cast, rays, index, valid)
-    fly(bench.flock, cast, 0)
+    for is_camera in range(2):
+        start, end = (camera_from, stream.count) if is_camera else (0, camera_from)
+        cast.source.has_camera = is_camera == 1
+        muster(bench.flock)
+        for first in range(start, end, WIDTH):
+            valid = first + lane_index() < end
+            rays, index = _load_rays(stream, first, valid), where(valid, first + lane_index(), first)
+            if not (is_camera and is_coherent(rays) and trace_packet(bench.packet, cast, rays, index)):
+                join(bench.flock, cast, rays, index, valid)
+        fly(bench.flock, cast, 0)
     if mode == FIRST_HIT and scenery.merged_parts:
         _find_parts(scenery, stream)
+
+
+@inlined
+def _load_rays(stream: Stream, first: int, valid: Mask) -> Rays:
+    """The idle lanes repeat the first."""
+    origin, direction = load_vec3(stream.origins, first, ROOM), load_vec3(stream.directions, first, ROOM)
+    end = load(stream.ends, first)
+    if bits(~valid):
+        origin, direction = where(valid, origin, _first(origin)), where(valid, direction, _first(direction))
+        end = where(valid, end, end[0])
+    return Rays(widen(origin), widen(direction), Doubles(0), end)
 
 
 @inlined

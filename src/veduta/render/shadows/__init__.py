@@ -10,17 +10,21 @@ from veduta.scene.snapshot import Snapshot
 from veduta.shading.lights import Lighting
 from veduta.shading.surface import Surroundings
 
-__all__ = ["ShadowMap", "shadow_maps", "shadow_volume", "surroundings_for", "with_ground"]
+__all__ = ["ShadowMap", "checked_ground", "shadow_maps", "shadow_volume", "surroundings_for", "with_ground"]
 
 
-def with_ground(scene: Scene, ground: object) -> Scene:
-    """The scene to draw, for `render`'s `ground`: False, True for just under the scene, or a height."""
-    is_flag = isinstance(ground, bool | np.bool_)
-    if ground is None or (is_flag and not ground):
+def checked_ground(ground: object) -> bool | float:
+    """`render`'s `ground`: False, True for just under the scene, or a height."""
+    return bool(ground) if isinstance(ground, bool | np.bool_ | None) else checks.number("ground", ground)
+
+
+def with_ground(scene: Scene, ground: bool | float) -> Scene:
+    """The scene to rasterize."""
+    if ground is False:
         return scene
     from veduta.render.shadows.ground import grounded
 
-    return grounded(scene, None if is_flag else checks.number("ground", ground))
+    return grounded(scene, None if ground is True else ground)
 
 
 def surroundings_for(

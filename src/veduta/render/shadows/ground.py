@@ -67,7 +67,7 @@ def grounded(scene: Scene, height: float | None) -> Scene:
         axes, (low, high) = axes_along(np.array(scene.up)), scene.bounds
         size, centre = math.dist(low, high), (low + high) / 2
         if height is None:
-            height = -float(reach(snapshot, -axes[2:])[0]) - _GAP * size
+            height = resting_height(scene)
         rise = height - centre @ axes[2]
         corners = (
             np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) @ axes[:2] * (_HALF_WIDTH * (size + abs(rise)))
@@ -78,6 +78,11 @@ def grounded(scene: Scene, height: float | None) -> Scene:
         latest.clear()
         latest[key] = copy
     return copy
+
+
+def resting_height(scene: Scene) -> float:
+    """Along the scene's up, just under its lowest point."""
+    return -float(reach(scene.snapshot(), -np.array([scene.up]))[0]) - _GAP * math.dist(*scene.bounds)
 
 
 def _latest(snapshot: Snapshot) -> dict[object, Scene]:

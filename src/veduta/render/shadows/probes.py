@@ -13,9 +13,9 @@ from veduta.shading.surface import (
     Batch,
     PlacedMesh,
     Surface,
-    Triangle,
     fetch_triangle,
 )
+from veduta.shading.terminator import bulge, grazing_share
 from veduta.simd import (
     INFINITY,
     Array,
@@ -27,7 +27,6 @@ from veduta.simd import (
     Stage,
     Struct,
     Uniform3,
-    Vec2,
     Vec3,
     Vec4,
     bits,
@@ -52,8 +51,6 @@ NEEDS = NEEDS_POSITION | NEEDS_HIT | NEEDS_FACE_NORMAL
 
 # A bound on the rounding of a position, as a share of the coordinates that went into it.
 _ROUNDING = 2.0**-20
-# A face grazes a light when the cosine between them is less than this.
-_GRAZING = 0.15
 
 
 class Probe(Struct):
@@ -108,7 +105,7 @@ def cast_shadow(batch: Batch, light: PackedLight, arrivals: Array[Arrival], shad
     for group in range(batch.groups):
         surface, probe = batch.surfaces[group], probes.groups[group]
         towards = direction_of(centre.xyz - surface.position * centre.w)
-        grazing = saturate(1 - dot(surface.face_normal, towards) * (1 / _GRAZING))
+        grazing = grazing_share(surface, towards)
         is_wanted = (dot(surface.normal, towards) > 0) | shadow.is_area
         if light.stage:
             is_wanted &= largest(arrivals[group].strength) > 0
@@ -149,28 +146,11 @@ def _place(probe: Probe, surface: Surface, placed: PlacedMesh, is_wanted: Mask, 
         # An anti-aliased fragment may be shaded just off its triangle, which in a crease is under the next.
         inward = (1 / 3 - weights) * saturate(1.1 * outside / (maximum(outside, 0.0) + 1 / 3))
         shift = corners.ab * inward.x + corners.ac * inward.y
-        shift += _bulge(corners, weights + inward, surface.side) * lift
+        shift += bulge(corners, weights + inward, surface.side) * lift
         position += transform_direction(rows, shift)
     mesh_size = largest(abs(rows[0].xyz) + abs(rows[1].xyz) + abs(rows[2].xyz))
     probe.position, probe.margin = position, (largest(abs(position)) + mesh_size) * _ROUNDING
     probe.wanted, probe.total_weight, probe.total_lit = where(is_wanted, 1.0, 0.0), Floats(0), Floats(0)
-
-
-@inlined
-def _bulge(corners: Triangle, weights: Vec2, side: Floats) -> Vec3:
-    """The step from a point of a triangle up to its corners' tangent planes, blended.
-
-    Without it, a coarse smooth mesh shadows its own faces along the terminator.
-    See Hanika, "Hacking the Shadow Terminator", 2021.
-    """
-    to_a = -(corners.ab * weights.x + corners.ac * weights.y)
-    a = corners.normal_a * side
-    b, c = a + corners.normal_ab * side, a + corners.normal_ac * side
-    return (
-        a * (maximum(dot(to_a, a), 0.0) * (1 - weights.x - weights.y))
-        + b * (maximum(dot(to_a + corners.ab, b), 0.0) * weights.x)
-        + c * (maximum(dot(to_a + corners.ac, c), 0.0) * weights.y)
-    )
 
 
 @inlined

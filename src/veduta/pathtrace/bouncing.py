@@ -1,0 +1,191 @@
+"""Shading the paths that have met one part: what it gives off, the light it receives, and the way on."""
+
+from veduta.pathtrace.escaping import absorption_in
+from veduta.pathtrace.paths import (
+    ALBEDO,
+    BOUNCES,
+    HIT_ROW,
+    MISSED,
+    NORMAL,
+    SHARP,
+    STEP_BITS,
+    THROUGH_GLASS,
+    UNBENT,
+    UNLIT,
+    Bench,
+    Job,
+    Path,
+    push_path,
+    sample_index,
+    target_in,
+)
+from veduta.shading.scattering.stages import MIRRORED, SPREAD, STRAIGHT
+from veduta.shading.sequences import stratified_pair, subkey
+from veduta.shading.warps import power_heuristic
+from veduta.simd import (
+    INFINITY,
+    WIDTH,
+    Floats,
+    Ints,
+    Mask,
+    Vec2,
+    Vec3,
+    Vec4,
+    bits,
+    call_kernel,
+    dot,
+    extend,
+    float_bits,
+    gather_rows,
+    inlined,
+    kernel,
+    largest,
+    load,
+    minimum,
+    splat,
+    sqrt,
+    where,
+)
+from veduta.transport.direct import gather_light
+from veduta.transport.parts import Part
+from veduta.transport.spots import alpha_of, examine, start_of, valid_lanes
+from veduta.transport.streams import NO_PART
+from veduta.transport.workshop import deposit
+
+_DIRECTION_KEY, _CHANCE_KEY = range(2)
+
+# Russian roulette spares the first bounces, which carry most of the light.
+_SPARED_BOUNCES = 2
+# Past this many it takes its toll of even the brightest paths, so that a white room ends.
+_MANY_BOUNCES, _MOST_SURVIVAL = 32, 0.95
+
+
+@kernel
+def bounce(bench: Bench, job: Job, number: int) -> None:
+    """The workshop's sorter has taken `desk.count` hits on the part with this number."""
+    shop, setting, desk = bench.shop, job.setting, bench.shop.desk
+    part = setting.scenery.parts[number]
+    for first in range(0, desk.count, WIDTH):
+        _fetch(bench, job, first // WIDTH, load(shop.sorter.taken, first))
+    examine(setting.examiner, desk, setting.scenery, part)
+    for group in range(desk.batch.groups):
+        _arrive(bench, job, part, number, group)
+    gather_light(shop, setting, part.scattering, bench.receivers, True)
+    if part.scattering.sample:
+        call_kernel(part.scattering.sample, desk.batch, desk.matter, bench.bounces)
+    for group in range(desk.batch.groups):
+        passes = valid_lanes(desk, group) & (bench.held[group].passes != 0)
+        if bits(passes):
+            _pass_by(bench, group, passes)
+        if job.layers > ALBEDO:
+            _guide(bench, job, part, group, valid_lanes(desk, group) & ~passes)
+        if part.scattering.sample:
+            _scatter(bench, job, part, number, group, valid_lanes(desk, group) & ~passes)
+
+
+@inlined
+def _fetch(bench: Bench, job: Job, group: int, rays: Ints) -> None:
+    spot, held, receiver = bench.shop.desk.spots[group], bench.held[group], bench.receivers[group]
+    row = gather_rows(bench.hits, rays * HIT_ROW, HIT_ROW)
+    x, y, z, u, v, face, red, green, blue, density, travelled, remaining, slot, key, history, medium = row
+    spot.direction, spot.weights, spot.face = Vec3(x, y, z), Vec2(u, v), float_bits(face)
+    held.throughput, held.density, held.travelled = Vec3(red, green, blue), density, travelled
+    held.remaining, held.key, held.history = remaining, float_bits(key), float_bits(history)
+    held.medium, receiver.target = float_bits(medium), float_bits(slot)
+    receiver.index = sample_index(job, receiver.target)
+    receiver.key = subkey(held.key, held.history >> STEP_BITS)
+
+
+@inlined
+def _arrive(bench: Bench, job: Job, part: Part, number: int, group: int) -> None:
+    """Decide which paths stop here, give them what the surface emits, and draw their random numbers."""
+    desk, held, receiver = bench.shop.desk, bench.held[group], bench.receivers[group]
+    surface, is_unbent = desk.batch.surfaces[group], (held.history & UNBENT) != 0
+    is_turned_away = (surface.side < 0) & (not part.is_double_sided)
+    random = stratified_pair(receiver.index, subkey(receiver.key, _CHANCE_KEY))
+    passes = (is_turned_away & is_unbent) | (random.y >= alpha_of(desk, part, group))
+    stops = valid_lanes(desk, group) & ~passes
+    held.passes, held.chance = where(passes, 1, 0), random.x
+
+    shows = stops & ~is_turned_away
+    if not part.material.is_lit:
+        layer = MISSED if part.is_unseen else UNLIT
+        own = splat(Vec4(0, 0, 0, 1)) if part.is_unseen else extend(desk.matter[group].emission, 1.0)
+        deposit(bench.sums, target_in(job, layer, receiver.target), own, stops & is_unbent)
+        shows &= ~is_unbent & (not part.is_unseen)
+    shows &= largest(desk.matter[group].emission) > 0
+    if bits(shows):
+        slant = abs(dot(surface.face_normal, desk.spots[group].direction))
+        offered = job.setting.lights.glow_densities[number] * held.travelled * held.travelled / slant
+        light = held.throughput * desk.matter[group].emission * power_heuristic(held.density, offered)
+        deposit(bench.sums, receiver.target, extend(light, 0.0), shows)
+
+    receiver.throughput = where(stops & ((held.history & BOUNCES) < job.bounces), held.throughput, 0.0)
+    receiver.glints = where((held.history & SHARP) != 0, 1.0, 0.0)
+    bench.bounces[group].random = stratified_pair(receiver.index, subkey(receiver.key, _DIRECTION_KEY))
+    if job.setting.scenery.has_absorption:
+        receiver.absorption = absorption_in(job.setting.scenery, held.medium)
+        behind = _medium_behind(part, number, surface.side, held.medium)
+        receiver.absorption_behind = absorption_in(job.setting.scenery, behind)
+
+
+@inlined
+def _medium_behind(part: Part, number: int, side: Floats, medium: Ints) -> Ints:
+    return where(side > 0, number, NO_PART) if part.scattering.is_solid else medium
+
+
+@inlined
+def _pass_by(bench: Bench, group: int, wanted: Mask) -> None:
+    desk, held = bench.shop.desk, bench.held[group]
+    direction, history = desk.spots[group].direction, held.history + (1 << STEP_BITS)
+    slot = bench.receivers[group].target
+    path = Path(held.throughput, held.density, held.travelled, slot, held.key, history, held.medium)
+    push_path(bench.paths, start_of(desk, group, direction), direction, held.remaining, path, wanted)
+
+
+@inlined
+def _guide(bench: Bench, job: Job, part: Part, group: int, stops: Mask) -> None:
+    """The guides show the first surface that blurs what it reflects."""
+    held, matter, slot = bench.held[group], bench.shop.desk.matter[group], bench.receivers[group].target
+    stops &= ((held.history & SHARP) != 0) & (((held.history & UNBENT) == 0) | part.material.is_lit)
+    if part.scattering.sample:
+        stops &= bench.bounces[group].kind == SPREAD
+    albedo = minimum(held.throughput * (matter.albedo + matter.emission), 1.0)
+    deposit(bench.sums, target_in(job, ALBEDO, slot), extend(albedo, 0.0), stops)
+    deposit(bench.sums, target_in(job, NORMAL, slot), extend(matter.normal, 0.0), stops)
+
+
+@inlined
+def _scatter(bench: Bench, job: Job, part: Part, number: int, group: int, wanted: Mask) -> None:
+    desk, held, bounce = bench.shop.desk, bench.held[group], bench.bounces[group]
+    surface, bounces = desk.batch.surfaces[group], held.history & BOUNCES
+    is_straight, is_spread = bounce.kind == STRAIGHT, bounce.kind == SPREAD
+    crosses = is_straight | (
+        (dot(desk.matter[group].normal, bounce.direction) < 0) & part.scattering.transmits
+    )
+
+    # A shading normal can send a path to the wrong side of the surface itself. It is folded back, so that no
+    # light is lost; no offer comes from there, so it keeps all that it finds.
+    height = dot(surface.face_normal, bounce.direction)
+    is_folded = ((height < 0) ^ crosses) & ~is_straight
+    direction = where(is_folded, bounce.direction - surface.face_normal * (2 * height), bounce.direction)
+    density = where(is_straight, held.density, where(is_folded, INFINITY, bounce.density))
+
+    throughput = held.throughput * bounce.weight
+    survival = _survival(throughput, bounces, is_spread)
+    wanted &= (held.chance < survival) & (largest(throughput) > 0) & (is_straight | (bounces < job.bounces))
+
+    lost = where(is_spread, SHARP | THROUGH_GLASS, where(bounce.kind == MIRRORED, THROUGH_GLASS, 0)) | UNBENT
+    history = (held.history & ~lost) + where(is_straight, 0, 1) + (1 << STEP_BITS)
+    medium = where(crosses, _medium_behind(part, number, surface.side, held.medium), held.medium)
+    travelled, slot = where(is_straight, held.travelled, 0.0), bench.receivers[group].target
+    path = Path(throughput * (1 / survival), density, travelled, slot, held.key, history, medium)
+    end = where(is_straight, held.remaining, INFINITY)
+    push_path(bench.paths, start_of(desk, group, direction), direction, end, path, wanted)
+
+
+@inlined
+def _survival(throughput: Vec3, bounces: Ints, is_spread: Mask) -> Floats:
+    """The chance that a path goes on."""
+    survival = where(is_spread & (bounces >= _SPARED_BOUNCES), minimum(sqrt(largest(throughput)), 1.0), 1.0)
+    return where(bounces >= _MANY_BOUNCES, minimum(survival, _MOST_SURVIVAL), survival)

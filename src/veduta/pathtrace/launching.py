@@ -1,0 +1,75 @@
+"""The camera's rays."""
+
+from veduta.pathtrace.paths import (
+    SHARP,
+    THROUGH_GLASS,
+    UNBENT,
+    Bench,
+    Job,
+    Path,
+    View,
+    push_path,
+    sample_index,
+)
+from veduta.shading.sequences import hashed, stratified_pair, subkey
+from veduta.shading.warps import in_disc
+from veduta.simd import (
+    INFINITY,
+    WIDTH,
+    Doubles,
+    Floats,
+    Ints,
+    Vec2,
+    Vec3,
+    Vector3,
+    dot,
+    floor,
+    inlined,
+    kernel,
+    lane_index,
+    maximum,
+    minimum,
+    splat,
+    sqrt,
+    transform_direction,
+    widen,
+)
+from veduta.spatial.rays import Rays, camera_rays
+from veduta.transport.streams import NO_PART, WAVE
+
+
+@kernel
+def launch(bench: Bench, job: Job) -> None:
+    """Fill the wave up with new paths, while the task has any left."""
+    view, white = job.view, splat(Vec3(1, 1, 1))
+    while bench.launched < bench.samples and bench.paths.stream.count < WAVE:
+        slot = bench.launched + lane_index()
+        pixel = bench.pixels[minimum(slot, bench.samples - 1) >> job.doublings]
+        key, index = hashed(hashed(pixel) ^ job.seed), sample_index(job, slot)
+        row, offset = (
+            floor((Doubles(pixel) + 0.5) * (1 / view.width)),
+            widen(stratified_pair(index, key) - 0.5),
+        )
+        x, y = Doubles(pixel) - row * view.width + offset.x, row + offset.y
+        rays = camera_rays(view.lens, view.pose, x, y, Doubles(INFINITY))
+        if view.aperture:
+            rays = _through_lens(view, rays, stratified_pair(index, subkey(key, -2)))
+        # A ray from far away is brought up to the scene before it is rounded.
+        start = maximum(rays.start, -dot(rays.origin, rays.direction) - view.reach)
+        origin, end = splat(rays.origin + rays.direction * start), Floats(Doubles(rays.end) - start)
+        history = Ints(UNBENT | THROUGH_GLASS | SHARP)
+        path = Path(white, Floats(INFINITY), Floats(0), slot, key, history, Ints(NO_PART))
+        push_path(bench.paths, origin, splat(rays.direction), end, path, slot < bench.samples)
+        bench.launched += WIDTH
+
+
+@inlined
+def _through_lens(view: View, rays: Rays, random: Vec2) -> Rays:
+    """A thin lens: rays start anywhere on it, and meet the pinhole's in the plane of focus."""
+    x, y, z = view.pose
+    point = widen(in_disc(random)) * view.aperture
+    shift = transform_direction(view.pose, Vector3(point.x, point.y, Doubles(0)))
+    depth_rate = -(rays.direction.x * x.z + rays.direction.y * y.z + rays.direction.z * z.z)
+    direction = rays.direction - shift * (depth_rate / view.focus)
+    stretch = sqrt(dot(direction, direction))
+    return Rays(rays.origin + shift, direction / stretch, rays.start * stretch, rays.end * Floats(stretch))

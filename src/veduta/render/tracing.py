@@ -1,0 +1,169 @@
+"""`Refinement`: one view that the path tracer is at work on."""
+
+import math
+import sys
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any, Self
+
+import click
+import numpy as np
+from numpy.typing import NDArray
+
+from veduta.pathtrace.denoising import denoised, denoiser
+from veduta.pathtrace.film import Film
+from veduta.pathtrace.jobs import job_for
+from veduta.render.backgrounds import Surround, development_for
+from veduta.render.developing import backdrop_of, develop_means
+from veduta.render.frame import Frame
+from veduta.render.request import Request
+from veduta.render.settings import PathTracer
+from veduta.render.stats import Trace
+from veduta.render.views import allocate, draw_view
+from veduta.scene import Camera
+from veduta.simd import get_threads
+from veduta.transport.lights.choosing import choose_traced_lighting
+
+_SHADED = ("color", "radiance")
+# The iterator gives a frame whenever the samples have doubled, or else after this long.
+_FRAME_SECONDS = 1.0
+# Sums of this still fit a float32.
+_BRIGHTEST = 1e34
+_BAR_STEPS = 1000
+
+
+class Refinement:
+    """An iterator of ever better frames. It works only while it is asked for the next, or to `finish`.
+
+    It shows the scene as that was when it was made.
+    """
+
+    def __init__(self, request: Request, camera: Camera, method: PathTracer) -> None:
+        started, scene = perf_counter(), request.scene
+        self._camera, self._method, self._names, self._seconds = camera, method, request.outputs, 0.0
+        # Depth and ids belong to the ray through each pixel's centre, and the rasterizer finds that fastest.
+        labels = tuple({"depth", *request.outputs}.difference(_SHADED))
+        self._labels = allocate(labels, camera.size)
+        self._trace = Trace(started, draw_view(scene.snapshot(), camera, self._labels))
+        self._film: Film | None = None
+        self._is_finished = not any(name in request.outputs for name in _SHADED)
+        if not self._is_finished:
+            self._film = self._prepare(request)
+
+    @property
+    def samples(self) -> int:
+        """How many each pixel has, but for those that `noise` has let off."""
+        return self._film.samples if self._film else 0
+
+    @property
+    def noise(self) -> NDArray[np.float32]:
+        """(H, W): an estimate of the standard error around each pixel, as a share of its brightness."""
+        return self._film.noise() if self._film else np.zeros_like(self._labels["depth"])
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Frame:
+        if self._is_finished and (self._film or not self._names):
+            raise StopIteration
+        samples, deadline = 2 * self.samples, perf_counter() + _FRAME_SECONDS
+        self._work(lambda: self.samples >= samples or perf_counter() > deadline)
+        frame = self.frame()
+        self._names = self._names if self._film else ()
+        return frame
+
+    def finish(self) -> None:
+        """Do all the rest. If Ctrl-C interrupts this, `frame` still gives what there is."""
+        self._work(lambda: False)
+
+    def frame(self) -> Frame:
+        """The picture so far. Pixels that have no sample yet are black."""
+        pictures = allocate(self._names, self._camera.size)
+        return Frame(pictures, self._camera, [self.write(pictures)])
+
+    def write(self, pictures: dict[str, NDArray[Any]]) -> Trace:
+        """`frame`, into arrays by their outputs' names."""
+        for name in pictures.keys() & self._labels.keys():
+            pictures[name][...] = self._labels[name]
+        if not self._film:
+            return self._trace
+        means = self._film.means
+        if self._method.denoise:
+            means = denoised(means, self._development.exposure)
+        develop_means(means, self._backdrop, self._development, pictures)
+        return self._trace._replace(
+            paths=int(self._film.counts.sum(dtype=np.int64)), tracing_seconds=self._seconds
+        )
+
+    def _prepare(self, request: Request) -> Film:
+        scene, camera, method, workers = request.scene, self._camera, self._method, get_threads()
+        if method.denoise:
+            denoiser()  # so that its absence is known before the work, not after
+        lighting, suited = choose_traced_lighting(scene, scene.snapshot(), request.lighting, camera.pose)
+        exposure = suited if request.exposure is None else request.exposure
+        self._development = development_for(request.background, camera, request.tonemap, exposure)
+        self._backdrop = backdrop_of(request.background, camera)
+        job = job_for(
+            scene,
+            camera,
+            lighting,
+            workers,
+            bounces=method.bounces,
+            seed=method.seed,
+            aperture=method.aperture,
+            focus=method.focus or (_middle_depth(self._labels["depth"]) if method.aperture else math.inf),
+            ground=_ground_height(request),
+            wants_guides=method.denoise,
+        )
+        white = 1 / min(max(exposure, 1e-30), 1e30)
+        job.update(exposure=exposure, brightest=min((method.clamp or math.inf) * white, _BRIGHTEST))
+        if isinstance(request.background, Surround) and request.lighting != "studio":
+            job.shows_sky = bool(method.aperture)  # then it must be blurred too
+        elif self._backdrop[
+            :, 3
+        ].any():  # Backgrounds skip exposure, but what is seen through glass does not.
+            job.update(backdrop=self._backdrop * np.array([white, white, white, 1], np.float32))
+        return Film(job, camera.size, workers)
+
+    def _work(self, is_enough: Callable[[], bool]) -> None:
+        film, method = self._film, self._method
+        if self._is_finished or not film:
+            return
+        started, budget = perf_counter() - self._seconds, method.seconds or math.inf
+        bar: Any = click.progressbar(
+            length=_BAR_STEPS, label="Tracing", file=sys.stderr, hidden=not method.progress
+        )
+
+        def carry_on(samples: float) -> bool:
+            self._seconds = perf_counter() - started
+            done = max(samples / method.samples, self._seconds / budget)
+            bar.update(int(min(done, 1) * _BAR_STEPS) - bar.pos)
+            return self._seconds < budget or not film.samples
+
+        with bar:
+            while True:
+                self._is_finished = True  # A pass that is cut short cannot be taken up again.
+                is_whole = film.add_pass(method.samples, carry_on)
+                if method.noise:
+                    film.retire(method.noise)
+                goes_on = carry_on(film.samples) and is_whole and film.samples < method.samples
+                self._is_finished = not goes_on or film.is_smooth
+                if self._is_finished or is_enough():
+                    return
+
+
+def _middle_depth(depth: NDArray[np.float32]) -> float:
+    """That of the surface nearest to the middle of the picture; infinite if there is none."""
+    seen = np.argwhere(depth > 0)
+    if not len(seen):
+        return math.inf
+    row, column = seen[np.square(2 * seen + 1 - depth.shape).sum(axis=1).argmin()]
+    return float(depth[row, column])
+
+
+def _ground_height(request: Request) -> float | None:
+    if isinstance(request.ground, bool):
+        from veduta.render.shadows.ground import resting_height
+
+        return resting_height(request.scene) if request.ground else None
+    return request.ground

@@ -1,0 +1,120 @@
+"""Direct light: one sample of each source, weighed against the chance that a bounce finds it too."""
+
+from typing import Annotated
+
+from veduta.shading.scattering.stages import Query, Scattering
+from veduta.shading.sequences import stratified_pair, subkey
+from veduta.shading.surface import BATCH_GROUPS, fetch_triangle
+from veduta.shading.terminator import bulge, grazing_share
+from veduta.shading.warps import power_heuristic
+from veduta.simd import (
+    Array,
+    Floats,
+    Ints,
+    Mask,
+    Struct,
+    Vec3,
+    bits,
+    call_kernel,
+    clamp,
+    dot,
+    exp2,
+    inlined,
+    kernel,
+    largest,
+    local,
+    transform_direction,
+    where,
+)
+from veduta.transport.lights.stages import Offer
+from veduta.transport.shadows import make_room, queue_shadow
+from veduta.transport.spots import Desk, start_of
+from veduta.transport.workshop import Setting, Workshop
+
+#: A receiver's subkeys below this are its caller's to use.
+FIRST_LIGHT_KEY = 2
+
+
+class Receiver(Struct):
+    """WIDTH points of a desk that ask for light."""
+
+    throughput: Vec3  # what multiplies it; zero for none
+    target: Ints  # the sum that it goes to
+    index: Ints  # of the sample, in the sequences of `key`
+    key: Ints
+    glints: Floats  # see `Query`
+    # In a scenery that has absorption: that of the medium on the side that is seen, and on the other.
+    absorption: Vec3
+    absorption_behind: Vec3
+
+
+class _Asking(Struct):
+    offers: Annotated[Array[Offer], BATCH_GROUPS]
+    queries: Annotated[Array[Query], BATCH_GROUPS]
+
+
+@inlined
+def gather_light(
+    shop: Workshop, setting: Setting, scattering: Scattering, receivers: Array[Receiver], casts_shadows: bool
+) -> None:
+    """Queue the light that the workshop's desk scatters. The caller adds what its own bounces find."""
+    if scattering.evaluate and len(setting.lights.sources):
+        call_kernel(setting.connect, shop, setting, scattering, receivers, int(casts_shadows))
+
+
+@inlined
+def transmittance(absorption: Vec3, distance: Floats) -> Vec3:
+    """Beer and Lambert's law."""
+    halvings = absorption * clamp(distance, 0.0, 1e30)
+    return Vec3(exp2(-halvings.x), exp2(-halvings.y), exp2(-halvings.z))
+
+
+@kernel
+def connect(
+    shop: Workshop, setting: Setting, scattering: Scattering, receivers: Array[Receiver], casts_shadows: int
+) -> None:
+    desk, batch, asking = shop.desk, shop.desk.batch, local(_Asking)
+    for number in range(len(setting.lights.sources)):
+        source = setting.lights.sources[number]
+        for group in range(batch.groups):
+            offer, receiver = asking.offers[group], receivers[group]
+            offer.random = stratified_pair(receiver.index, subkey(receiver.key, FIRST_LIGHT_KEY + number))
+            offer.margin = desk.spots[group].margin
+        call_kernel(source.stage.entry, batch, asking.offers, source.stage.data)
+        for group in range(batch.groups):
+            query = asking.queries[group]
+            query.direction, query.glints = asking.offers[group].direction, receivers[group].glints
+        call_kernel(scattering.evaluate, batch, desk.matter, asking.queries, int(source.is_punctual))
+        make_room(shop, setting)
+        for group in range(batch.groups):
+            offer, query, receiver = asking.offers[group], asking.queries[group], receivers[group]
+            light = (
+                receiver.throughput
+                * query.value
+                * offer.light
+                * power_heuristic(offer.density, query.density)
+            )
+            is_in_front = (dot(desk.matter[group].normal, offer.direction) > 0) | (not scattering.transmits)
+            origin = start_of(desk, group, offer.direction)
+            # A shading normal must not let light through the surface itself.
+            is_fair = (dot(batch.surfaces[group].face_normal, offer.direction) > 0) ^ ~is_in_front
+            if source.is_punctual:
+                origin = _lifted(desk, group, offer.direction, origin, is_in_front & (largest(light) > 0))
+                is_fair |= is_in_front
+            if setting.scenery.has_absorption:
+                medium = where(is_in_front, receiver.absorption, receiver.absorption_behind)
+                light *= transmittance(medium, offer.distance)
+            end = offer.distance if casts_shadows else Floats(-1)
+            queue_shadow(shop.shadows, origin, offer.direction, end, light, receiver.target, is_fair)
+
+
+@inlined
+def _lifted(desk: Desk, group: int, direction: Vec3, origin: Vec3, wanted: Mask) -> Vec3:
+    """Under a hard light a coarse smooth mesh would show its facets, so grazing rays start above them."""
+    surface, placed = desk.batch.surfaces[group], desk.batch.placed
+    lift = grazing_share(surface, direction)
+    if not bits(wanted & (lift > 0)):
+        return origin
+    step = bulge(fetch_triangle(placed.mesh, surface.triangle), surface.weights, surface.side) * lift
+    above = start_of(desk, group, surface.face_normal) + transform_direction(placed.eye_from_local, step)
+    return where(wanted, above, origin)
