@@ -55,7 +55,7 @@ class PackedLight(Struct):
 
 
 @inlined
-def _offset(batch: Batch, light: PackedLight, group: int) -> Vec3:
+def offset_to(batch: Batch, light: PackedLight, group: int) -> Vec3:
     """From the surface to the light."""
     return splat(light.position - batch.eye) - batch.surfaces[group].position
 
@@ -63,7 +63,7 @@ def _offset(batch: Batch, light: PackedLight, group: int) -> Vec3:
 @kernel
 def _from_point(batch: Batch, light: PackedLight, arrivals: Array[Arrival]) -> None:
     for group in range(batch.groups):
-        offset, arrival = _offset(batch, light, group), arrivals[group]
+        offset, arrival = offset_to(batch, light, group), arrivals[group]
         nearness = rsqrt(clamp(dot(offset, offset), 1e-36, 1e36))
         arrival.towards, arrival.strength = offset * nearness, light.intensity * (nearness * nearness)
         arrival.softness = Floats(0)
@@ -74,7 +74,7 @@ def _from_shaped_point(batch: Batch, light: PackedLight, arrivals: Array[Arrival
     """A point with a range, its own attenuation or a cone, as in KHR_lights_punctual."""
     terms = light.attenuation
     for group in range(batch.groups):
-        offset, arrival = _offset(batch, light, group), arrivals[group]
+        offset, arrival = offset_to(batch, light, group), arrivals[group]
         squared = clamp(dot(offset, offset), 1e-36, 1e36)
         nearness = rsqrt(squared)
         towards, distance = offset * nearness, squared * nearness
@@ -94,7 +94,7 @@ def _from_area(batch: Batch, light: PackedLight, arrivals: Array[Arrival]) -> No
     """One direction stands for the whole shape: that of its vector irradiance, so matt surfaces are exact."""
     backwards = splat(light.towards)
     for group in range(batch.groups):
-        centre, normal = _offset(batch, light, group) * light.inverse_radius, batch.surfaces[group].normal
+        centre, normal = offset_to(batch, light, group) * light.inverse_radius, batch.surfaces[group].normal
         elevation, tilt = dot(centre, normal), cross(normal, backwards)
         rise = sqrt(dot(tilt, tilt))  # of the rim above the centre, as the surface sees it
         # The margin keeps rounding from lighting the wall that the light is set in.

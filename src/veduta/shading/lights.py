@@ -35,13 +35,16 @@ from veduta.simd import (
     splat,
 )
 
+#: A mirror shows the dome change from ground to sky where the sine of the elevation is within this of 0.
+HORIZON_BAND = 0.15
+
 
 class Lighting(Struct):
     """The lights, and an ambient dome that fades from `sky` along `up` to `ground` below.
 
     A `panorama` takes the dome's place; `sky` and `ground` are then its mean.
 
-    `sources` is for Python: each of `lights` as (light, world_from_light).
+    `sources` is for Python: each of `lights` as (light, world_from_light). So is the scene's `environment`.
     If `is_studio`, they are the studio's key, fill and rim lamps, in that order.
     """
 
@@ -55,6 +58,7 @@ class Lighting(Struct):
     sky: Uniform3
     ground: Uniform3
     sources: ClassVar[Sequence[tuple[Light, NDArray[np.float64]]]] = ()
+    environment: ClassVar[Environment | None] = None
 
 
 class Incident(NamedTuple):
@@ -131,7 +135,7 @@ def specular_ambient(lighting: Lighting, direction: Vec3, roughness: Floats) -> 
         probe.direction, probe.roughness = direction, roughness
         call_kernel(lighting.panorama.entry, probe, lighting.panorama.data)
         return probe.radiance
-    steepness = 0.5 / (0.15 + 0.85 * roughness)
+    steepness = 0.5 / (HORIZON_BAND + (1 - HORIZON_BAND) * roughness)
     return mix(splat(lighting.ground), lighting.sky, saturate(0.5 + steepness * dot(direction, lighting.up)))
 
 
@@ -141,7 +145,7 @@ def choose_lighting(
     """The lighting for "scene", "studio" or "auto", and the exposure that suits it."""
     own = scene_lighting(snapshot, scene.environment, scene.up)
     if mode == "auto" and scene.fill_light and own.sources and scene.environment is None:
-        return _filled(own, scene.up, scene.exposure), scene.exposure
+        return filled(own, scene.up, scene.exposure), scene.exposure
     if mode == "scene" or (mode == "auto" and (own.sources or own.has_ambient)):
         return own, scene.exposure
     # A file's exposure suits its own lights, not the studio's.
@@ -149,7 +153,7 @@ def choose_lighting(
 
 
 @functools.lru_cache(8)
-def _filled(own: Lighting, up: Vector, exposure: float) -> Lighting:
+def filled(own: Lighting, up: Vector, exposure: float) -> Lighting:
     """With the studio's dome, as bright as it usually looks."""
     sky, ground = ([min(channel / exposure, MAX_MAGNITUDE) for channel in color] for color in (_SKY, _GROUND))
     lighting = own.replace(has_ambient=True, up=up, sky=sky, ground=ground)
@@ -160,6 +164,11 @@ def _filled(own: Lighting, up: Vector, exposure: float) -> Lighting:
 def scene_lighting(snapshot: Snapshot, environment: Environment | None, up: Vector) -> Lighting:
     """The scene's own lights that give any light."""
     return _lighting(snapshot.derived(_shining), environment, up)
+
+
+def lamp_lighting(snapshot: Snapshot) -> Lighting:
+    """The same without an environment, which would have to be blurred."""
+    return scene_lighting(snapshot, None, (0, 1, 0))
 
 
 def _shining(snapshot: Snapshot) -> tuple[tuple[Light, bytes], ...]:
@@ -176,8 +185,8 @@ def _lighting(
     sources = [(light, np.frombuffer(matrix).reshape(4, 4)) for light, matrix in shining]
     lights = [pack_light(*source) for source in sources]
     needs = NEEDS_POSITION if any(light.stage for light in lights) else 0
-    lighting = Lighting(lights=lights, needs=needs, culling=culling_stage(lights))
-    vars(lighting)["sources"] = sources
+    lighting = Lighting(lights=lights, needs=needs, culling=culling_stage(lights), up=up)
+    vars(lighting).update(sources=sources, environment=environment)
     if environment is not None:
         mean = prefiltered(environment.image).mean if environment.image else environment.color
         ambient = [min(channel * environment.intensity, MAX_MAGNITUDE) for channel in mean]

@@ -66,7 +66,12 @@ class Probe(Struct):
 @inlined
 def coordinates_of(panorama: Panorama, direction: Vec3) -> Vec2:
     """Where a world direction lies on the maps, from (0, 0) at the top left to (1, 1)."""
-    own = transform_direction(panorama.panorama_from_world, direction)
+    return own_coordinates(transform_direction(panorama.panorama_from_world, direction))
+
+
+@inlined
+def own_coordinates(own: Vec3) -> Vec2:
+    """The same for a direction in the panorama's own space."""
     longitude, from_pole = arctan2(own.x, -own.z), arctan2(sqrt(own.x * own.x + own.z * own.z), own.y)
     return saturate(Vec2(0.5 + longitude * (0.5 / pi), from_pole * (1 / pi)))
 

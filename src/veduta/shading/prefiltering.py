@@ -95,26 +95,36 @@ def prefiltered(image: Image) -> Prefiltered:
 def place_panorama(environment: Environment, up: Vector) -> Panorama:
     """An environment that has an image, stood upright in the world and turned."""
     assert environment.image is not None
-    axis = np.cross((0, 1, 0), up)
-    upright = rotation(axis if axis.any() else (1, 0, 0), math.atan2(math.hypot(*axis), up[1]))
-    world_from_panorama = rotation(up, environment.rotation) @ upright
     return Panorama(
         levels=prefiltered(environment.image).levels,
-        panorama_from_world=world_from_panorama.T[:3].tolist(),
+        panorama_from_world=world_from_panorama(up, environment.rotation).T[:3].tolist(),
         intensity=environment.intensity,
     )
 
 
-def _prefilter(image: Image) -> Prefiltered:
+def world_from_panorama(up: Vector, turn: float) -> NDArray[np.float64]:
+    """The rotation that stands a panorama upright, and turns it about `up`."""
+    axis = np.cross((0, 1, 0), up)
+    upright = rotation(axis if axis.any() else (1, 0, 0), math.atan2(math.hypot(*axis), up[1]))
+    return rotation(up, turn) @ upright
+
+
+def sharp_pixels(image: Image) -> Pixels:
+    """(H, W, 3): the level that is not blurred, without its border."""
     size = min(image.size[0], _WIDEST_SHARP), min(image.size[1], _WIDEST_SHARP // 2)
-    sharp = resample(linear_pixels(image)[..., :3], size, is_panorama=True)
+    return resample(linear_pixels(image)[..., :3], size, is_panorama=True)
+
+
+def _prefilter(image: Image) -> Prefiltered:
+    sharp = sharp_pixels(image)
+    size = sharp.shape[1], sharp.shape[0]
     shapes = [*((width, width // 2) for width in _WIDTHS), size]
     starts = np.cumsum([0] + [(width + 2) * (height + 2) for width, height in shapes])
     texels = np.zeros((starts[-1] + 1, 3), np.float32)  # one more, as rows are read past their ends
     maps = [texels[starts[i] : starts[i + 1]].reshape(h + 2, w + 2, 3) for i, (w, h) in enumerate(shapes)]
     levels = Levels(texels=texels, shapes=np.array(shapes, np.float32), starts=starts.astype(np.int32))
     maps[SHARP][1:-1, 1:-1] = sharp
-    _fill_border(maps[SHARP])
+    fill_border(maps[SHARP])
 
     finest = resample(sharp, shapes[SHARP - 1], is_panorama=True)
     sources = {
@@ -122,12 +132,13 @@ def _prefilter(image: Image) -> Prefiltered:
     }
     for level, width in enumerate(_WIDTHS):
         run_tasks(_blur, width // 2, levels, _plan(level, sources[width]))
-        _fill_border(maps[level])
+        fill_border(maps[level])
     rows = maps[0][1:-1, 1:-1].mean(axis=1)
     return Prefiltered(levels, np.average(rows, 0, np.sin(_from_pole(len(rows)))).tolist(), size[1])
 
 
-def _fill_border(texels: Pixels) -> None:
+def fill_border(texels: Pixels) -> None:
+    """Give the outermost texels of a map what lies across each edge."""
     texels[[0, -1], 1:-1] = np.roll(texels[[1, -2], 1:-1], texels.shape[1] // 2 - 1, axis=1)
     texels[:, [0, -1]] = texels[:, [-2, 1]]
 
