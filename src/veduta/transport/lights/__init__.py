@@ -2,7 +2,7 @@
 
 from veduta.scene import AreaLight
 from veduta.shading.lights import Lighting
-from veduta.transport.lights.glow import glow_of, glow_sources
+from veduta.transport.lights.glow import glow_sources
 from veduta.transport.lights.panels import panel_stages
 from veduta.transport.lights.punctual import Lamp, lamp_sources
 from veduta.transport.lights.stages import Lights
@@ -21,14 +21,8 @@ def lights_of(scenery: Scenery, lighting: Lighting) -> Lights:
     lights_backs = bool(lamps or areas) and any(
         getattr(material, "transmission", 0) for _, material, _ in scenery.contents
     )
+    glow_densities, sources = glow_sources(scenery, lighting.is_studio)
     sky, sky_sources = sky_of(lighting)
     panels, panel_sources = panel_stages(areas, scenery.eye, lights_backs)
-    return Lights(
-        sources=glow_sources(scenery)
-        + sky_sources
-        + panel_sources
-        + lamp_sources(lamps, scenery, lights_backs),
-        sky=sky,
-        panels=panels,
-        glow_densities=glow_of(scenery).densities,
-    )
+    sources += sky_sources + panel_sources + lamp_sources(lamps, scenery, lights_backs)
+    return Lights(sources=sources, sky=sky, panels=panels, glow_densities=glow_densities)

@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from veduta.images import Image
 from veduta.images.resampling import linear_pixels
 from veduta.scene import Material, Texture
 from veduta.scene.clusters import pack_mesh
@@ -47,7 +48,7 @@ from veduta.transport.parts import Scenery
 from veduta.transport.spots import ROUNDING, Desk, Examiner, alpha_of, examine, examiner
 
 _PLAIN = -1  # in place of the number of a part whose emission is the same everywhere
-_ROWS = 6
+ROWS = 6  # of vectors, for each triangle
 
 
 class _Triangles(Struct):
@@ -81,10 +82,17 @@ class _Drawn(Struct):
 class Glow(NamedTuple):
     triangles: _Triangles | None  # none if nothing glows
     is_plain: bool
+    peak: float  # no channel of any part's radiance exceeds it
     densities: NDArray[np.float32]  # see `Lights.glow_densities`
 
 
+class _Texels(NamedTuple):
+    mean: NDArray[np.float64]
+    peak: float
+
+
 _glows: weakref.WeakKeyDictionary[Scenery, Glow] = weakref.WeakKeyDictionary()
+_summaries: weakref.WeakKeyDictionary[Image, _Texels] = weakref.WeakKeyDictionary()
 
 
 def glow_of(scenery: Scenery) -> Glow:
@@ -92,14 +100,16 @@ def glow_of(scenery: Scenery) -> Glow:
     return _glows.get(scenery) or _glows.setdefault(scenery, _tabulate(scenery))
 
 
-def glow_sources(scenery: Scenery) -> list[Source]:
-    triangles, is_plain, _ = glow_of(scenery)
-    if triangles is None:
-        return []
+def glow_sources(scenery: Scenery, is_studio: bool) -> tuple[NDArray[np.float32], list[Source]]:
+    """`Lights.glow_densities`, and the source that goes with them."""
+    triangles, is_plain, peak, densities = glow_of(scenery)
+    # Beside the studio, what is no brighter than white adds too little noise to be worth a shadow ray.
+    if triangles is None or (is_studio and peak <= 1):
+        return np.zeros_like(densities), []
     if is_plain:
-        return [Source(stage=Stage(_offer_plain, triangles))]
+        return densities, [Source(stage=Stage(_offer_plain, triangles))]
     varied = _Varied(triangles=triangles, scenery=scenery, examiner=examiner())
-    return [Source(stage=Stage(_offer_varied, varied))]
+    return densities, [Source(stage=Stage(_offer_varied, varied))]
 
 
 def mean_glow(material: BaseMaterial) -> float:
@@ -107,22 +117,21 @@ def mean_glow(material: BaseMaterial) -> float:
     if not isinstance(material, Material) or material.unlit or not any(material.emissive):
         return 0.0
     alpha = material.base_color[3] if material.alpha_mode == "blend" else 1.0
-    return float(np.mean(material.emissive * _mean_texel(material.emissive_texture))) * alpha
+    return float(np.mean(material.emissive * _texels(material.emissive_texture).mean)) * alpha
 
 
-_means: weakref.WeakKeyDictionary[object, NDArray[np.float64]] = weakref.WeakKeyDictionary()
-
-
-def _mean_texel(texture: Texture | None) -> NDArray[np.float64]:
+def _texels(texture: Texture | None) -> _Texels:
     if texture is None:
-        return np.ones(3)
-    if texture.image not in _means:
-        _means[texture.image] = linear_pixels(texture.image).mean(axis=0).mean(axis=0, dtype=np.float64)[:3]
-    return _means[texture.image]
+        return _Texels(np.ones(3), 1.0)
+    if texture.image not in _summaries:
+        pixels = linear_pixels(texture.image)
+        mean = pixels.mean(axis=0).mean(axis=0, dtype=np.float64)[:3]
+        _summaries[texture.image] = _Texels(mean, float(pixels.max()))
+    return _summaries[texture.image]
 
 
 def _tabulate(scenery: Scenery) -> Glow:
-    rows, powers, owners, faces = [], [], [], []
+    rows, powers, owners, faces, peak = [], [], [], [], 0.0
     strengths, is_plain = np.zeros(len(scenery.parts)), np.zeros(len(scenery.parts), bool)
     for number, (mesh, material, _) in enumerate(scenery.contents[: scenery.merged_parts]):
         if not isinstance(material, Material) or not (glow := mean_glow(material)):
@@ -133,12 +142,13 @@ def _tabulate(scenery: Scenery) -> Glow:
         own, areas = _rows_of(mesh.vertices.reshape(-1, 3, 3)[order], emission, material.double_sided)
         kept = np.flatnonzero(areas)
         strengths[number] = glow if len(kept) else 0
+        peak = max(peak, max(material.emissive) * _texels(material.emissive_texture).peak)
         rows.append(own[kept])
         powers.append(areas[kept] * glow)
         owners.append(np.full(len(kept), number))
         faces.append(scenery.parts[number].first_face + kept)
     if not strengths.any():
-        return Glow(None, True, strengths.astype(np.float32))
+        return Glow(None, True, 0, strengths.astype(np.float32))
     all_rows, power, owner = np.concatenate(rows), np.concatenate(powers), np.concatenate(owners)
     densities = np.minimum(strengths / power.sum(), 1e36).astype(np.float32)
     all_rows[:, 5, 0] = densities[owner]
@@ -148,7 +158,7 @@ def _tabulate(scenery: Scenery) -> Glow:
         parts=np.where(is_plain[owner], _PLAIN, owner).astype(np.int32),
         faces=np.concatenate(faces).astype(np.int32),
     )
-    return Glow(triangles, bool(is_plain[owner].all()), densities)
+    return Glow(triangles, bool(is_plain[owner].all()), peak, densities)
 
 
 def _is_plain(material: Material) -> bool:
@@ -160,7 +170,7 @@ def _rows_of(
 ) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
     """`_Triangles.rows` without the densities, and the areas."""
     rows, edges = (
-        np.zeros((len(corners), _ROWS, 3), np.float32),
+        np.zeros((len(corners), ROWS, 3), np.float32),
         corners[:, 1:] - corners[:, :1].astype(float),
     )
     normals = np.cross(edges[:, 0], edges[:, 1])
@@ -175,7 +185,7 @@ def _rows_of(
 def _offer(triangles: _Triangles, position: Vec3, offer: Offer) -> tuple[Ints, Vec2]:
     triangle, rest = draw(triangles.table, offer.random.x)
     weights = in_triangle(Vec2(rest, offer.random.y))
-    a, ab, ac, normal, emission, more = gather_coherent_rows(triangles.rows, triangle * _ROWS, _ROWS)
+    a, ab, ac, normal, emission, more = gather_coherent_rows(triangles.rows, triangle * ROWS, ROWS)
     offset = (a - position) + ab * weights.x + ac * weights.y
     offer_point(offer, offset, normal, more.z > 0, more.y, more.x, emission)
     return triangle, weights
