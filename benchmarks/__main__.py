@@ -19,14 +19,18 @@ from benchmarks.suites import (
     lights,
     marks,
     memory,
+    path,
     pbr,
     phong,
     queries,
+    radiosity,
     shaders,
     shadows,
     startup,
     threads,
 )
+from benchmarks.transport import scenes as lit_scenes
+from benchmarks.transport import tuning
 
 # A suite's docstring is its title.
 SUITES = {
@@ -55,12 +59,23 @@ SUITES = {
     "bulk": bulk.memory,
     "files": files.loading,
     "growth": files.growth,
+    "path": path.run,
+    "radiosity": radiosity.run,
+    "samples": memory.over_samples,
+    "tune-mitsuba": tuning.run,
 }
+DEFAULT_SUITES = [name for name in SUITES if name != "tune-mitsuba"]
+LIT_SUITES = {"path", "tune-mitsuba"}  # those that choose among the lit scenes
 QUERY_SUITES = ["rays", "distance", "build", "one-ray", "indexes", "escapes", "bulk"]
 SCENE_SETS = {
     "standard": list(scenes.STANDARD),
     "meshes": [name for name in scenes.STANDARD if name not in ("cube", "cubes")],
     "unseen": list(scenes.UNSEEN),
+}
+LIT_SCENE_SETS = {
+    "standard": list(lit_scenes.STANDARD),
+    "unseen": list(lit_scenes.UNSEEN),
+    "unjudged": list(lit_scenes.UNJUDGED),
 }
 
 
@@ -72,11 +87,16 @@ def suite_names(text):
     return [text]
 
 
-def scene_names(text):
-    names = [name for word in text.split(",") for name in SCENE_SETS.get(word, [word])]
-    if unknown := [name for name in names if name not in scenes.SCENES]:
+def scene_words(text):
+    words, known = text.split(","), {*SCENE_SETS, *LIT_SCENE_SETS, *scenes.SCENES, *lit_scenes.SCENES}
+    if unknown := [word for word in words if word not in known]:
         raise argparse.ArgumentTypeError(f"no scene {unknown[0]!r}; --help lists them")
-    return names
+    return words
+
+
+def scene_names(words, sets, known):
+    """Return those of the `known` scenes that `words` name, alone or in `sets`."""
+    return [name for word in words for name in sets.get(word, [word]) if name in known]
 
 
 def sizes(text):
@@ -91,9 +111,10 @@ def folder(text):
 
 
 def parse():
-    listing = ["suites:", *(f"  {name:<10}{suite.__doc__}" for name, suite in SUITES.items())]
-    listing += [f"  {'queries':<10}{', '.join(QUERY_SUITES)}"]
-    listing += ["", "scenes:", *(f"  {name:<10}{', '.join(names)}" for name, names in SCENE_SETS.items())]
+    listing = ["suites:", *(f"  {name:<14}{suite.__doc__}" for name, suite in SUITES.items())]
+    listing += [f"  {'queries':<14}{', '.join(QUERY_SUITES)}"]
+    for title, sets in {"scenes:": SCENE_SETS, "scenes for path:": LIT_SCENE_SETS}.items():
+        listing += ["", title, *(f"  {name:<14}{', '.join(names)}" for name, names in sets.items())]
     parser = argparse.ArgumentParser(
         prog="python run.py bench",
         description="Measure veduta beside its peers. Exits 1 if a target is missed.",
@@ -103,7 +124,7 @@ def parse():
     corpus = os.environ.get("VEDUTA_CORPUS") or CHECKOUT.parent / "shared" / "corpus"
     add = parser.add_argument
     add("suites", nargs="*", type=suite_names, metavar="SUITE", help="default: all")
-    add("--scenes", type=scene_names, metavar="NAME,...", help="default: standard; for queries, meshes")
+    add("--scenes", type=scene_words, metavar="NAME,...", help="default: standard; for queries, meshes")
     add("--sizes", type=sizes, default="256x256,640x480,1920x1080", metavar="WxH,...", help="%(default)s")
     add("--quick", action="store_true", help="time fewer frames and queries")
     add("--double-sided", action="store_true", help="draw back faces in every scene, on both sides")
@@ -113,10 +134,19 @@ def parse():
     arguments = vars(parser.parse_args())
     if not arguments["corpus"].is_dir():
         parser.error(f"no model corpus at {arguments['corpus']}; pass --corpus or set VEDUTA_CORPUS")
-    arguments["query_scenes"] = arguments["scenes"] or SCENE_SETS["meshes"]
-    arguments["scenes"] = arguments["scenes"] or SCENE_SETS["standard"]
-    names = [name for group in arguments.pop("suites") for name in group]
-    return names or list(SUITES), Options(**arguments)
+    names = [name for group in arguments.pop("suites") for name in group] or DEFAULT_SUITES
+    words = arguments.pop("scenes")
+    options = Options(
+        scenes=scene_names(words or ["standard"], SCENE_SETS, scenes.SCENES),
+        query_scenes=scene_names(words or ["meshes"], SCENE_SETS, scenes.SCENES),
+        lit_scenes=scene_names(words or ["standard"], LIT_SCENE_SETS, lit_scenes.SCENES),
+        **arguments,
+    )
+    if not options.scenes and not LIT_SUITES.issuperset(names):
+        parser.error("only the path suite has those scenes")
+    if not options.lit_scenes and LIT_SUITES.issuperset(names):
+        parser.error("the path suite has none of those scenes; --help lists its own")
+    return names, options
 
 
 def main():

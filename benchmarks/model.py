@@ -30,6 +30,7 @@ class Material:
     emissive: tuple = (0.0, 0.0, 0.0)
     double_sided: bool = False
     textures: dict = field(default_factory=dict)  # a key of GLTF_TEXTURES -> (H, W, 3) uint8, row 0 on top
+    finish: str = "gltf"  # or, for the path tracers, an ideal "matt", "mirror" or "glass"
 
 
 GLTF_TEXTURES = {
@@ -89,27 +90,38 @@ def orbit(centre, distance):
 
 def orbited(parts, closeness=1.0):
     """Return a model whose camera circles `parts`. At closeness 1 their bounding sphere just fits."""
-    points = np.concatenate([part.vertices for part in _merged(parts)]).astype(np.float64)
+    points = np.concatenate([part.vertices for part in merged(parts)]).astype(np.float64)
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     radius = np.linalg.norm(points - centre, axis=1).max()
     distance = radius / np.sin(YFOV / 2) / closeness
     return Model(parts, orbit(centre, distance), YFOV, 0.5 * (distance - radius), 1.1 * (distance + radius))
 
 
+def on_a_floor(model):
+    """Return the model with a square just under it, twice as wide, for its shadow to fall on."""
+    vertices, _ = as_one_mesh(model.parts)
+    low, high = vertices.min(axis=0), vertices.max(axis=0)
+    centre, size = (low + high) / 2, (high - low).max()
+    centre[1] = low[1] - 0.01 * size
+    corners = np.float32(centre + size * np.array([(-1, 0, 1), (1, 0, 1), (1, 0, -1), (-1, 0, -1)]))
+    floor = Part(corners, np.int32([(0, 1, 2), (0, 2, 3)]), np.float32([(0, 1, 0)] * 4))
+    return replace(model, parts=[*model.parts, floor], near=model.near / 4, far=model.far * 2)
+
+
 def batched(parts):
     """Return `parts` as OpenGL draws them quickest: instances kept, and all else merged by material."""
     instanced = [part for part in parts if len(part.poses) > 1]
-    return instanced + _merged(part for part in parts if len(part.poses) == 1)
+    return instanced + merged(part for part in parts if len(part.poses) == 1)
 
 
 def as_one_mesh(parts):
     """Return the vertices and faces of all `parts`, in world space."""
     plain = Material()
-    (whole,) = _merged(replace(part, material=plain) for part in parts)
+    (whole,) = merged(replace(part, material=plain) for part in parts)
     return whole.vertices, np.ascontiguousarray(whole.faces)
 
 
-def _merged(parts):
+def merged(parts):
     """Return one part for each material, in world space."""
     by_material = {}
     for part in parts:

@@ -10,6 +10,7 @@ class Options:
     mesa: Path
     scenes: list[str]
     query_scenes: list[str]
+    lit_scenes: list[str]
     sizes: list[tuple[int, int]]
     double_sided: bool
     quick: bool

@@ -20,6 +20,10 @@ from benchmarks.model import (
 HELMET = "bench/DamagedHelmet.glb"
 SPHERES = "gltf/MetalRoughSpheresNoTextures/MetalRoughSpheresNoTextures.glb"
 
+# The camera in the staircase's file.
+STAIRCASE_EYE, STAIRCASE_TARGET = np.array([0.032, 1.527, 4.882]), np.array([0.0, 1.747, 0.0])
+STAIRCASE_YFOV = 1.0218
+
 # Each takes the corpus folder and returns a Model.
 STANDARD = {
     "cube": lambda corpus: orbited([cube()], closeness=2.3),
@@ -88,14 +92,13 @@ def rippled_torus(around, across, phase=0.0):
 
 def staircase(path):
     """The room from inside: the camera sways about the file's own, and keeps its field of view."""
-    home, target = np.array([0.032, 1.527, 4.882]), np.array([0.0, 1.747, 0.0])
 
     def pose(frame):
         angle = frame * GOLDEN_ANGLE
         sway = np.array([np.sin(angle), 0.5 * np.sin(2 * angle), np.cos(angle) - 1])
-        return look_at(home + 0.3 * sway, target - 0.5 * sway)
+        return look_at(STAIRCASE_EYE + 0.3 * sway, STAIRCASE_TARGET - 0.5 * sway)
 
-    return Model(read(path), pose, yfov=1.0218, near=0.05, far=100.0)
+    return Model(read(path), pose, STAIRCASE_YFOV, near=0.05, far=100.0)
 
 
 def spot(folder):

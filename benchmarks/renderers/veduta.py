@@ -25,14 +25,20 @@ def pbr(material):
     )
 
 
-def build(model, shading):
-    """Return the model as a Scene, with its nodes before the light. `shading` is `phong` or `pbr`."""
+def geometry(parts, shading):
+    """Return `parts` as a Scene without lights. `shading` converts a material."""
     scene = vd.Scene()
-    materials = {material: shading(material) for material in {part.material for part in model.parts}}
-    for part in model.parts:
+    materials = {material: shading(material) for material in {part.material for part in parts}}
+    for part in parts:
         mesh = vd.Mesh(part.vertices, part.faces, normals=part.normals, uv=part.uv)
         for pose in part.poses:
             scene.add(mesh, material=materials[part.material], transform=pose)
+    return scene
+
+
+def build(model, shading):
+    """Return the model as a Scene, with its nodes before the light. `shading` is `phong` or `pbr`."""
+    scene = geometry(model.parts, shading)
     scene.add(vd.DirectionalLight(direction=LIGHT_DIRECTION, intensity=LIGHT_INTENSITY))
     scene.environment = vd.Environment((AMBIENT,) * 3)
     return scene

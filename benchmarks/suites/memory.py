@@ -1,5 +1,8 @@
 """The memory of a process that loads the helmet with its own loader, and draws it."""
 
+import re
+from pathlib import Path
+
 from benchmarks import mesa
 from benchmarks.model import YFOV, Model, orbit
 from benchmarks.process import isolated
@@ -27,6 +30,26 @@ def run(options):
         ),
         at_most("Growth over {:,} frames at {}x{}".format(frames, *size), growth, 2, "MB"),
     ]
+
+
+def over_samples(options):
+    """The path tracer's peak memory at many samples, over that at few"""
+    path, few, many = options.corpus / HELMET, 4, 256 if options.quick else 1024
+    isolated(peak_of_tracing, path, few)  # so that the next finds its kernels compiled
+    low, high = (isolated(peak_of_tracing, path, samples) for samples in (few, many))
+    print(f"peak MB: {low:.1f} at {few} samples, {high:.1f} at {many}")
+    return [at_most(f"Growth from {few} to {many:,} samples, helmet at 256x256", high - low, 2, "MB")]
+
+
+def peak_of_tracing(path, samples):
+    """The peak is reset after a first picture, since that of decoding textures would hide any growth."""
+    import veduta as vd
+
+    scene, camera = vd.load(path), vd.Camera.perspective(_pose(0), YFOV, (256, 256))
+    vd.render(scene, camera, method=vd.PathTracer(samples=1))
+    Path("/proc/self/clear_refs").write_text("5")
+    vd.render(scene, camera, method=vd.PathTracer(samples=samples))
+    return int(re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())[1]) * 1024 / MB
 
 
 def peak(drawing, path):

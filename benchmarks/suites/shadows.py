@@ -1,11 +1,9 @@
 """A moving light that casts shadows, against pyrender."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from benchmarks import mesa, scenes
-from benchmarks.model import GOLDEN_ANGLE, Part, as_one_mesh, look_at
+from benchmarks.model import GOLDEN_ANGLE, look_at, on_a_floor
 from benchmarks.process import isolated
 from benchmarks.race import on_average, race
 
@@ -27,17 +25,6 @@ def cases(options):
         model = on_a_floor(scenes.load(name, options))
         for size in options.sizes:
             yield name, size, ours(model, size), theirs(model, size)
-
-
-def on_a_floor(model):
-    """Return the model with a square just under it, twice as wide, for its shadow to fall on."""
-    vertices, _ = as_one_mesh(model.parts)
-    low, high = vertices.min(axis=0), vertices.max(axis=0)
-    centre, size = (low + high) / 2, (high - low).max()
-    centre[1] = low[1] - 0.01 * size
-    corners = np.float32(centre + size * np.array([(-1, 0, 1), (1, 0, 1), (1, 0, -1), (-1, 0, -1)]))
-    floor = Part(corners, np.int32([(0, 1, 2), (0, 2, 3)]), np.float32([(0, 1, 0)] * 4))
-    return replace(model, parts=[*model.parts, floor], near=model.near / 4, far=model.far * 2)
 
 
 def sun_pose(number):

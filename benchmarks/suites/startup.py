@@ -17,6 +17,7 @@ from benchmarks.scenes import HELMET
 from benchmarks.timing import take_turns, timed
 
 WIDTH, HEIGHT = 1024, 768
+SIZE = f"{WIDTH}x{HEIGHT}"
 
 # F3D's wheel has no command, so this is the least that makes it save a picture: no plugins, no effects.
 F3D = f"""
@@ -55,20 +56,29 @@ def imports(options):
 
 
 def compiling(options):
-    """The first `veduta render`, with an empty kernel cache"""
+    """The first `veduta render`, rasterized and path traced, each with an empty kernel cache"""
+    traced = _first_run(options, "128x96", "--method", "path", "--samples", "4")
+    return [
+        at_most("The very first render, compiling included", _first_run(options, SIZE), 20, "s"),
+        at_most("The very first path-traced picture, compiling included", traced, 30, "s"),
+    ]
+
+
+def _first_run(options, *arguments):
     with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as folder:
-        render = _command(_render_helmet(options, Path(folder) / "helmet.png"), {"VEDUTA_CACHE": cache})
+        command = _render_helmet(options, Path(folder) / "helmet.png", *arguments)
+        render = _command(command, {"VEDUTA_CACHE": cache})
         first, second = timed(render)[0], timed(render)[0]
-    print(f"first run {first:.2f} s, second run {second:.2f} s")
-    return [at_most("The very first render, compiling included", first, 20, "s")]
+    print(f"--size {' '.join(arguments)}: first run {first:.2f} s, second run {second:.2f} s")
+    return first
 
 
 def _veduta():
     return shutil.which("veduta", path=sysconfig.get_path("scripts"))
 
 
-def _render_helmet(options, output):
-    return [_veduta(), "render", options.corpus / HELMET, "-o", output, "--size", f"{WIDTH}x{HEIGHT}"]
+def _render_helmet(options, output, size=SIZE, *more):
+    return [_veduta(), "render", options.corpus / HELMET, "-o", output, "--size", size, *more]
 
 
 def _command(arguments, environment=None):

@@ -15,11 +15,21 @@ mi.set_variant("llvm_ad_rgb")
 
 
 def build(vertices, faces):
-    mesh = mi.Mesh("mesh", len(vertices), len(faces))
+    return mi.load_dict({"type": "scene", "mesh": mesh_of(vertices, faces)})
+
+
+def mesh_of(vertices, faces, normals=None, uv=None, properties=None):
+    properties = mi.Properties() if properties is None else properties
+    mesh = mi.Mesh("mesh", len(vertices), len(faces), properties, normals is not None, uv is not None)
     buffers = mi.traverse(mesh)
     buffers["vertex_positions"], buffers["faces"] = vertices.ravel(), faces.view(np.uint32).ravel()
     buffers.update()
-    return mi.load_dict({"type": "scene", "mesh": mesh})
+    # Only now, since an update of the positions makes Mitsuba compute normals of its own.
+    for name, values in {"vertex_normals": normals, "vertex_texcoords": uv}.items():
+        if values is not None:
+            buffers[name] = values.ravel()
+    buffers.update()
+    return mesh
 
 
 def pack(origins, directions):
