@@ -17,7 +17,7 @@ from veduta.transport.lights.probing import is_shut_in, least_exposure
 from veduta.transport.lights.surroundings import map_of
 from veduta.transport.scenery import scenery_of
 
-_INDOORS = 0.6  # a factor on the studio's lamps in a closed room, whose walls add to their light
+_INDOORS = 0.45  # a factor on the studio's lamps in a closed room, whose walls add to their light
 
 
 def choose_traced_lighting(
