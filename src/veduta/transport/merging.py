@@ -33,7 +33,7 @@ def merged(surfaces: Snapshot) -> Merged:
     layout, matrices = surfaces.layout, surfaces.world_from_object.copy()
     eye = _heart_of(surfaces)
     matrices[:, :3, 3] -= eye
-    materials = [_traced_as(material) for material in layout.materials]
+    materials = [traced_as(material) for material in layout.materials]
     rows_of = defaultdict(list)
     for row, pair in enumerate(zip(layout.mesh_index.tolist(), layout.material_index.tolist(), strict=True)):
         rows_of[pair].append(row)
@@ -58,7 +58,7 @@ def merged(surfaces: Snapshot) -> Merged:
     return Merged(Snapshot(flat, placed, []), len(pieces), eye.tolist())
 
 
-def _traced_as(material: BaseMaterial | None) -> BaseMaterial | None:
+def traced_as(material: BaseMaterial | None) -> BaseMaterial | None:
     """A lit shader says how a surface looks, not how it scatters, so its fallback stands in."""
     if isinstance(material, ShaderMaterial) and not material.unlit:
         return material.fallback.replace(double_sided=material.double_sided, decal=material.decal)

@@ -29,7 +29,7 @@ def scenery_of(snapshot: Snapshot) -> Scenery:
     flat, merged_parts, eye = merged(snapshot.surfaces)
     layout, packed = flat.layout, cast(list[PackedMaterial], pack_materials(flat.layout).rows)
     materials = [material or _DEFAULT for material in layout.materials]
-    scatterings = [_scattering(*pair) for pair in zip(materials, packed, strict=True)]
+    scatterings = [scattering_for(*pair) for pair in zip(materials, packed, strict=True)]
     parts, contents, first_face = [], [], 0
     for number, (shape, look) in enumerate(zip(layout.mesh_index, layout.material_index, strict=True)):
         mesh, matrix = layout.meshes[shape], flat.world_from_object[number]
@@ -52,7 +52,7 @@ def scenery_of(snapshot: Snapshot) -> Scenery:
     return scenery
 
 
-def _scattering(material: BaseMaterial, packed: PackedMaterial) -> Scattering:
+def scattering_for(material: BaseMaterial, packed: PackedMaterial) -> Scattering:
     is_lit = isinstance(material, Phong) or (isinstance(material, Material) and not material.unlit)
     return scattering_of(material, packed) if is_lit else Scattering()
 
