@@ -10,7 +10,7 @@ from veduta.scene import Camera, Scene
 from veduta.shading.lights import Lighting
 from veduta.spatial.sight import lens_of
 from veduta.transport.lights import lights_of
-from veduta.transport.scenery import scenery_of
+from veduta.transport.marks import with_marks
 from veduta.transport.setting import set_up
 
 # In radii of the scene: rays that start further away are brought up to here.
@@ -31,10 +31,10 @@ def job_for(
     wants_guides: bool,
 ) -> Job:
     """`ground` is a height along the scene's up, or None."""
-    scenery = scene.snapshot().derived(scenery_of)
+    scenery, for_lights, marks_radius = with_marks(scene.snapshot(), camera)
     eye, pose = np.asarray(scenery.eye), camera.pose[:3].copy()
     pose[:, 3] -= eye
-    radius = math.hypot(*np.abs(scene.bounds - eye).max(axis=0))
+    radius = max(math.hypot(*np.abs(scene.bounds - eye).max(axis=0)), marks_radius)
     view = View(
         lens=lens_of(camera),
         pose=pose.tolist(),
@@ -44,7 +44,7 @@ def job_for(
         reach=_FAR_AWAY * radius if radius and ground is None else math.inf,
     )
     job = Job(
-        setting=set_up(scenery, lights_of(scenery, lighting), workers),
+        setting=set_up(scenery, lights_of(for_lights, lighting), workers),
         view=view,
         seed=int.from_bytes(hashlib.blake2s(b"%x" % seed, digest_size=4).digest(), signed=True),
         bounces=BOUNCES if bounces is None else min(bounces, BOUNCES),

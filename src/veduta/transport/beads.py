@@ -1,0 +1,95 @@
+"""`Beads`: points as spheres or segments as capsules, placed in a scenery's space and sized for a camera."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from veduta.scene import Camera
+from veduta.scene.clusters import CLUSTER, PackedMesh
+from veduta.spatial.capsule_trees import capsule_shape, capsule_tree
+from veduta.transport.mark_stages import MarkTree
+
+#: How wide a pixel is at (x, y, z), as a x + b y + c z + d. It is negative behind a perspective camera.
+PixelSize = tuple[float, ...]
+
+_LEAST_PIXEL_RADIUS = 0.5
+# Half of a line that lies on a surface is buried. At a slant, its far half shows only with this leeway.
+_LEEWAY = 2.0
+
+
+class Kind(NamedTuple):
+    """Marks of one kind share a tree. Kinds sort in the order in which they must be traced."""
+
+    is_ink: bool  # an opaque unlit line: nothing goes on from it, so it may be met just under a surface
+    is_line: bool
+    in_pixels: bool
+    has_insides: bool
+
+
+class Copies(NamedTuple):
+    """The marks of one part."""
+
+    part: int
+    marks: PackedMesh
+    matrices: NDArray[np.float64]  # (copies, 4, 4) scenery_from_object
+
+
+class Beads:
+    """It keeps the tree for the last size of pixel, and that tree's shape for all."""
+
+    def __init__(self, kind: Kind, members: Sequence[Copies]) -> None:
+        placed = [_placed(each, kind) for each in members]
+        self._kind, self._rows = kind, np.concatenate(placed)
+        parts = np.array([each.part for each in members], np.int32).repeat([len(rows) for rows in placed])
+        marks = [np.tile(np.arange(each.marks.faces, dtype=np.int32), len(each.matrices)) for each in members]
+        self._blank = MarkTree(parts=parts, marks=np.concatenate(marks), leeway=_LEEWAY * kind.is_ink)
+        self._shape = capsule_shape(self._sized((0, 0, 0, 0)))
+        self._last: tuple[PixelSize, MarkTree] | None = None
+
+    def tree(self, pixel: PixelSize) -> MarkTree:
+        last = self._last
+        if last is None or (self._kind.in_pixels and last[0] != pixel):
+            capsules = capsule_tree(self._sized(pixel), self._shape, self._kind.has_insides)
+            last = self._last = pixel, self._blank.replace(capsules=capsules)
+        return last[1]
+
+    def _sized(self, pixel: PixelSize) -> NDArray[np.float32]:
+        """Radii keep their signs, so that a line which passes the camera tapers rightly on both sides."""
+        if not self._kind.in_pixels:
+            return self._rows
+        rows = self._rows.copy()
+        rows[..., 3] *= np.einsum("nek,k->ne", rows[..., :3], pixel[:3]) + pixel[3]
+        return rows
+
+
+def pixel_size(camera: Camera, eye: NDArray[np.float64]) -> PixelSize:
+    """In the world less `eye`. A pixel that is not square counts as the square of the same area."""
+    x, y, w = np.reshape(camera.pixel_from_view, (3, 4))
+    across, ahead = np.cross(x[:3], y[:3]), w[:3]
+    pixels_per_area = abs(across @ ahead) / np.linalg.norm(ahead) if ahead.any() else np.linalg.norm(across)
+    slope = camera.pose[:3, :3] @ ahead
+    return tuple(
+        (np.append(slope, w[3] + slope @ (eye - camera.pose[:3, 3])) / pixels_per_area**0.5).tolist()
+    )
+
+
+def _placed(copies: Copies, kind: Kind) -> NDArray[np.float32]:
+    """(N, ends, 4), as `capsule_tree` takes them, but with radii in pixels if the kind's are."""
+    marks, matrices, ends = copies.marks, copies.matrices, 1 + kind.is_line
+    stored = np.asarray(marks.corners)
+    stored = stored.reshape(len(stored), ends, -1, CLUSTER).transpose(0, 3, 1, 2)
+    stored = stored.reshape(-1, *stored.shape[2:])[: marks.faces].reshape(marks.faces * ends, -1)
+    linear = matrices[:, :3, :3] * marks.unit
+    origins = matrices[:, :3, :3] @ np.asarray(marks.origin) + matrices[:, :3, 3]
+    rows = np.empty((len(matrices), len(stored), 4), np.float32)
+    rows[..., :3] = stored[:, :3] @ linear.transpose(0, 2, 1) + origins[:, None]
+    radii = np.asarray(marks.radius) if kind.is_line else stored[:, 3]
+    if kind.is_line:
+        rows[..., 3] = radii
+    elif kind.in_pixels:
+        rows[..., 3] = np.where(radii > 0, np.maximum(radii, _LEAST_PIXEL_RADIUS), 0)
+    else:
+        rows[..., 3] = radii * np.linalg.norm(linear, axis=1).max(axis=1, keepdims=True)
+    return rows.reshape(-1, ends, 4)
