@@ -120,7 +120,7 @@ def test_a_line_casts_its_shadow(alpha):
 def test_a_glowing_sphere_lights_a_floor():
     """Straight below it, the irradiance is π L sin² of its angular radius."""
     lamp = ball((0, 2, 0)), vd.Material.emitter().replace(emissive=1)
-    frame = trace(stage((floor(0), GREY), lamp, vd.PointLight(intensity=0)), from_above(0.5, 0.01, 8), 512)
+    frame = trace(stage((floor(0), GREY), lamp), from_above(0.5, 0.01, 8), 512)
     assert frame.radiance.mean() == pytest.approx(0.5 / 4, rel=0.01)
 
 
@@ -269,6 +269,13 @@ def test_a_moved_mark_is_traced_where_it_is():
     before = trace(scene, HEAD_ON).radiance
     node.transform = vd.translation((1, 0, 0))
     assert_allclose(trace(scene, HEAD_ON).radiance, np.roll(before, 8, axis=1), atol=0.2)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_warning_of_a_black_scene_counts_marks():
+    assert trace(stage((wall(-2), GREY), (ball(), vd.Material.emitter())), HEAD_ON, 1).radiance.any()
+    with pytest.warns(UserWarning, match="nothing in the scene shines"):
+        assert not trace(stage(ball()), HEAD_ON, 1).radiance.any()
 
 
 def test_too_many_marks_are_refused(monkeypatch):

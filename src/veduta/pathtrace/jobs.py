@@ -10,11 +10,12 @@ from veduta.scene import Camera, Scene
 from veduta.shading.lights import Lighting
 from veduta.spatial.sight import lens_of
 from veduta.transport.lights import lights_of
-from veduta.transport.marks import with_marks
+from veduta.transport.marks import all_parts, with_marks
 from veduta.transport.setting import set_up
 
 # In radii of the scene: rays that start further away are brought up to here.
 _FAR_AWAY = 16
+_FAR_OVER_GROUND = 1024  # so that they do not pass over long shadows
 
 
 def job_for(
@@ -31,7 +32,8 @@ def job_for(
     wants_guides: bool,
 ) -> Job:
     """`ground` is a height along the scene's up, or None."""
-    scenery, for_lights, marks_radius = with_marks(scene.snapshot(), camera)
+    snapshot = scene.snapshot()
+    scenery, marks_radius = with_marks(snapshot, camera)
     eye, pose = np.asarray(scenery.eye), camera.pose[:3].copy()
     pose[:, 3] -= eye
     radius = max(math.hypot(*np.abs(scene.bounds - eye).max(axis=0)), marks_radius)
@@ -41,10 +43,10 @@ def job_for(
         width=camera.size[0],
         aperture=aperture,
         focus=focus,
-        reach=_FAR_AWAY * radius if radius and ground is None else math.inf,
+        reach=(_FAR_AWAY if ground is None else _FAR_OVER_GROUND) * radius or math.inf,
     )
     job = Job(
-        setting=set_up(scenery, lights_of(for_lights, lighting), workers),
+        setting=set_up(scenery, lights_of(all_parts(snapshot), lighting), workers),
         view=view,
         seed=int.from_bytes(hashlib.blake2s(b"%x" % seed, digest_size=4).digest(), signed=True),
         bounces=BOUNCES if bounces is None else min(bounces, BOUNCES),

@@ -33,12 +33,6 @@ _LIT_DEFAULTS: dict[BaseMaterial | None, Material] = {
 _NO_TRIANGLES = Mesh(np.zeros((0, 3)), np.zeros((0, 3), np.int32))
 
 
-class Marked(NamedTuple):
-    scenery: Scenery  # to trace
-    for_lights: Scenery  # the same parts, in an object that does not change with the camera
-    radius: float  # the marks lie within this of the scenery's origin
-
-
 class _Group(NamedTuple):
     """The nodes that have one geometry and one material."""
 
@@ -48,10 +42,18 @@ class _Group(NamedTuple):
     rows: list[int]
 
 
-def with_marks(snapshot: Snapshot, camera: Camera) -> Marked:
-    """The camera sets the sizes that are given in pixels."""
+def all_parts(snapshot: Snapshot) -> Scenery:
+    """For lights to be made from: it has the marks' parts too, though rays do not meet them."""
+    return snapshot.derived(_unsized)[0] if snapshot.layout.has_marks else snapshot.derived(scenery_of)
+
+
+def with_marks(snapshot: Snapshot, camera: Camera) -> tuple[Scenery, float]:
+    """The scenery to trace, and a radius around its origin that holds the marks.
+
+    The camera sets the sizes that are given in pixels.
+    """
     if not snapshot.layout.has_marks:
-        return Marked(snapshot.derived(scenery_of), snapshot.derived(scenery_of), 0.0)
+        return snapshot.derived(scenery_of), 0.0
     scenery, beads = snapshot.derived(_unsized)
     pixel, groups = pixel_size(camera, np.asarray(scenery.eye)), _marks(snapshot).layout.derived(_groups)
     trees = {kind: each.tree(pixel) for kind, each in beads.items()}
@@ -61,7 +63,7 @@ def with_marks(snapshot: Snapshot, camera: Camera) -> Marked:
         parts.append(part.replace(describe=Stage(describe_marks, source)))
     sized = scenery.replace(parts=parts, marks=Stage(trace_marks, MarkTrees(trees=list(trees.values()))))
     vars(sized)["contents"] = scenery.contents
-    return Marked(sized, scenery, math.sqrt(3) * max(tree.capsules.unit for tree in trees.values()))
+    return sized, math.sqrt(3) * max(tree.capsules.unit for tree in trees.values())
 
 
 def _marks(snapshot: Snapshot) -> Snapshot:

@@ -12,9 +12,10 @@ from veduta.scene import DirectionalLight, Environment, Scene
 from veduta.scene.snapshot import Snapshot
 from veduta.shading.lamps import pack_light
 from veduta.shading.lights import Lighting, filled, lamp_lighting, studio_lighting
-from veduta.transport.lights.glow import glow_of
+from veduta.transport.lights.glow import mean_glow
 from veduta.transport.lights.probing import is_shut_in, least_exposure
 from veduta.transport.lights.surroundings import map_of
+from veduta.transport.marks import all_parts
 from veduta.transport.scenery import scenery_of
 
 _INDOORS = 0.45  # a factor on the studio's lamps in a closed room, whose walls add to their light
@@ -72,10 +73,10 @@ def _through_walls(studio: Lighting) -> Lighting:
 
 
 def _warn_if_black(snapshot: Snapshot) -> None:
-    scenery = snapshot.derived(scenery_of)
+    scenery = all_parts(snapshot)
     parts = [scenery.parts[i] for i in range(len(scenery.parts))]
     are_lit = [part.material.is_lit for part in parts if not part.is_unseen]
-    if are_lit and all(are_lit) and not glow_of(scenery).densities.any():
+    if are_lit and all(are_lit) and not any(mean_glow(material) for _, material, _ in scenery.contents):
         warnings.warn(
             'nothing in the scene shines, so with lighting="scene" it is black; '
             'add a light, an emitter or an environment, or use lighting="auto"',
