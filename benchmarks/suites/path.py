@@ -37,12 +37,19 @@ def measure(name, options):
 
     lit = SCENES[name](options.corpus)
     lit = lit.halved() if options.quick else lit
-    tracers = veduta.tracing(lit, SAMPLES), mitsuba.tracing(lit, SAMPLES, mitsuba.BEST[name])
+    best = mitsuba.BEST[name]
+    tracers = veduta.tracing(lit, SAMPLES), mitsuba.tracing(lit, SAMPLES, best)
     ours, theirs = noise.render_in_turns(tracers, lit.seeds)
-    if options.pictures:
-        noise.save(options.pictures / f"path-{name}.png", ours.mean, theirs.mean)
     _print_rows(name, ours, theirs)
-    return Outcome(name, ours.efficiency / theirs.efficiency, noise.compare(ours, theirs))
+
+    reference = theirs
+    if best != mitsuba.unbiased(best):
+        (reference,) = noise.render_in_turns(
+            [mitsuba.tracing(lit, SAMPLES, mitsuba.unbiased(best))], lit.seeds
+        )
+    if options.pictures:
+        noise.save(options.pictures / f"path-{name}.png", ours.mean, reference.mean)
+    return Outcome(name, ours.efficiency / theirs.efficiency, noise.compare(ours, reference))
 
 
 def _print_rows(name, ours, theirs):

@@ -1,6 +1,6 @@
 """Mitsuba's `path` integrator on `llvm_ad_rgb`, in the most efficient form that was found for each scene."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,6 +29,11 @@ BEST = {
     "lanterns": Settings("ldsampler", rr_depth=3),
 }
 BEST["staircase-gltf"] = BEST["staircase"]
+
+
+def unbiased(settings):
+    """At 64 samples, `ldsampler` makes the Cornell box 0.25% darker than Mitsuba's other samplers do."""
+    return replace(settings, sampler="multijitter") if settings.sampler == "ldsampler" else settings
 
 
 def tracing(lit, samples, settings):

@@ -10,8 +10,9 @@ from benchmarks.scenes import STAIRCASE_EYE, STAIRCASE_TARGET, STAIRCASE_YFOV, c
 
 SAMPLES = 64
 
-MIRROR = Material((1.0, 1.0, 1.0), finish="mirror", double_sided=True)
-GLASS = Material((1.0, 1.0, 1.0), finish="glass", double_sided=True)
+WHITE = (1.0, 1.0, 1.0)
+MIRROR = Material(WHITE, finish="mirror", double_sided=True)
+GLASS = Material(WHITE, finish="glass", double_sided=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,9 @@ def staircase(corpus):
 
 
 def bunny(corpus):
-    return _outdoors(read(corpus / "bench/stanford-bunny.obj"), corpus / "env/noon_grass_1k.hdr")
+    """Enlarged, since Mitsuba starts rays 0.0001 from a surface, which moves the shadows of a small model."""
+    (part,) = read(corpus / "bench/stanford-bunny.obj")
+    return _outdoors([replace(part, vertices=100 * part.vertices)], corpus / "env/noon_grass_1k.hdr")
 
 
 def caustics(corpus):
@@ -90,13 +93,14 @@ def _lamp(radiance, color=(0.0, 0.0, 0.0)):
 
 
 def _all_matt(parts):
-    """Keep each material's base colour, its texture and its light, and nothing else."""
+    """Keep each material's light, and its base colour or that colour's texture, and nothing else."""
 
     def matt(material):
         if any(material.emissive):
             return _lamp(material.emissive, material.base_color)
         textures = {key: image for key, image in material.textures.items() if key == "base_color"}
-        return Material(material.base_color, double_sided=True, textures=textures, finish="matt")
+        color = WHITE if textures else material.base_color
+        return Material(color, double_sided=True, textures=textures, finish="matt")
 
     materials = {part.material: matt(part.material) for part in parts}
     return [replace(part, material=materials[part.material]) for part in parts]
