@@ -14,10 +14,6 @@ from veduta.shading.materials import PackedMaterial
 from veduta.shading.scattering.stages import Scattering
 from veduta.shading.surface import PlacedMesh
 from veduta.simd import Array, Exact3, Int32, Reference, Single, Stage, Struct, Uniform3
-from veduta.spatial.placing import World
-
-#: In place of a node's id in the world: the instance that holds the triangles of all merged parts.
-MERGED = -2
 
 
 class Part(Struct):
@@ -43,11 +39,10 @@ class Scenery(Struct):
     """
 
     eye: Exact3
-    world: Reference[World]  # a node's id is its part's number, or MERGED
     parts: Array[Part]
     merged_parts: int
-    part_of_face: Array[Int32]  # for MERGED
-    trace: int  # the address of a kernel (tracer, scenery, stream, camera_from, mode)
+    part_of_face: Array[Int32]  # of the merged parts' faces, end to end in cluster order
+    trace: Stage  # (tracer, stream, camera_from, mode, data): see `streams`
     marks: Stage  # (stream, mode, data) adds hits on points and lines to those on triangles
     has_see_through: bool
     has_absorption: bool

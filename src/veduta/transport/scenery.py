@@ -7,20 +7,21 @@ from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
 from veduta.geometry.local import local_points
-from veduta.geometry.transforms import IDENTITY, Matrix, normal_transform, transform_points
+from veduta.geometry.transforms import Matrix, normal_transform, transform_points
 from veduta.scene import Material, Phong
 from veduta.scene.clusters import pack_mesh
 from veduta.scene.materials import BaseMaterial
 from veduta.scene.packing import UNSEEN
-from veduta.scene.snapshot import Layout, Snapshot
+from veduta.scene.snapshot import Snapshot
 from veduta.shading.materials import PackedMaterial, pack_materials
 from veduta.shading.scattering import scattering_of
 from veduta.shading.scattering.stages import Scattering
 from veduta.shading.surface import PlacedMesh
-from veduta.spatial.placing import World, place_instances
+from veduta.simd import Stage
+from veduta.transport.forest import cluster_order, forest_stage
+from veduta.transport.handful import MAX_HANDFUL, handful_stage
 from veduta.transport.merging import merged
-from veduta.transport.parts import MERGED, Part, Scenery
-from veduta.transport.streams import trace_in_tree
+from veduta.transport.parts import Part, Scenery
 
 _DEFAULT = Material()
 
@@ -38,13 +39,13 @@ def scenery_of(snapshot: Snapshot) -> Scenery:
         if number < merged_parts:
             parts[-1].first_face, first_face = first_face, first_face + len(mesh.faces)
     sizes = [len(mesh.faces) for mesh, _, _ in contents[:merged_parts]]
+    part_of_face = np.arange(merged_parts, dtype=np.int32).repeat(sizes)
     scenery = Scenery(
         eye=eye,
-        world=_world(contents, merged_parts),
-        trace=trace_in_tree.address,
+        trace=_trace_stage(contents, merged_parts, part_of_face),
         parts=parts,
         merged_parts=merged_parts,
-        part_of_face=np.arange(merged_parts, dtype=np.int32).repeat(sizes),
+        part_of_face=part_of_face,
         has_see_through=any(part.is_see_through for part in parts),
         has_absorption=any(each.absorption[channel] for each in scatterings for channel in range(3)),
     )
@@ -80,31 +81,15 @@ def _part(
     )
 
 
-def _world(contents: list[tuple[Mesh, BaseMaterial, Matrix]], merged_parts: int) -> World:
-    """The trees have their faces in cluster order, so that a hit needs no looking up."""
-    ids = list(range(merged_parts, len(contents)))
-    meshes = [mesh.derived(_in_cluster_order) for mesh, _, _ in contents[merged_parts:]]
-    matrices = [matrix for _, _, matrix in contents[merged_parts:]]
-    if merged_parts:
-        corners = np.concatenate(
-            [mesh.vertices.reshape(-1, 9)[_cluster_order(mesh)] for mesh, _, _ in contents[:merged_parts]]
-        )
-        ids.append(MERGED)
-        meshes.append(
-            Mesh(corners.reshape(-1, 3), np.arange(3 * len(corners), dtype=np.int32).reshape(-1, 3))
-        )
-        matrices.append(IDENTITY)
-    layout = Layout(ids, meshes, [None] * len(ids))
-    world, _ = place_instances(Snapshot(layout, np.array(matrices).reshape(-1, 4, 4), []))
-    one_sided = [0 if material.double_sided else len(mesh.faces) for mesh, material, _ in contents]
-    counts = [*one_sided[merged_parts:], sum(one_sided[:merged_parts])]
-    np.asarray(world.placed)["one_sided_faces"][: len(ids)] = counts[: len(ids)]
-    return world
-
-
-def _cluster_order(mesh: Mesh) -> NDArray[np.int32]:
-    return np.asarray(mesh.derived(pack_mesh).face)[: len(mesh.faces)]
-
-
-def _in_cluster_order(mesh: Mesh) -> Mesh:
-    return Mesh(mesh.vertices, mesh.faces[_cluster_order(mesh)])
+def _trace_stage(
+    contents: list[tuple[Mesh, BaseMaterial, Matrix]], merged_parts: int, part_of_face: NDArray[np.int32]
+) -> Stage:
+    ordered = [mesh.vertices.reshape(-1, 3, 3)[cluster_order(mesh)] for mesh, _, _ in contents[:merged_parts]]
+    corners = np.concatenate([np.empty((0, 3, 3), np.float32), *ordered])
+    one_sided = sum(
+        len(mesh.faces) for mesh, material, _ in contents[:merged_parts] if not material.double_sided
+    )
+    instances = dict(enumerate(contents[merged_parts:], merged_parts))
+    if 0 < len(corners) <= MAX_HANDFUL and not instances:
+        return handful_stage(corners, part_of_face, one_sided)
+    return forest_stage(corners, part_of_face, one_sided, instances)
