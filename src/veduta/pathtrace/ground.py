@@ -85,7 +85,8 @@ def _meet(bench: Bench, job: Job, ground: _Ground, group: int, first: int) -> in
 
     desk, receiver, white = bench.shop.desk, bench.receivers[group], splat(Vec3(1, 1, 1))
     surface, matter = desk.batch.surfaces[group], desk.matter[group]
-    surface.position = where(meets, origin + direction * distance, 0.0)
+    point = origin + direction * distance  # which rounding has moved off the plane
+    surface.position = where(meets, point + up * (ground.height - dot(point, up)), 0.0)
     surface.normal = surface.face_normal = surface.view = matter.normal = matter.view = up
     surface.triangle, surface.weights, surface.side = Ints(0), splat(Vec2(0, 0)), Floats(1)
     desk.spots[group].margin, matter.albedo = largest(abs(surface.position)) * ROUNDING, white
