@@ -1,7 +1,6 @@
 """`Film`: a picture's running means, and the passes that add samples to them."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 
 import numpy as np
@@ -10,13 +9,13 @@ from numpy.typing import NDArray
 from veduta.pathtrace.bouncing import bounce
 from veduta.pathtrace.escaping import escape
 from veduta.pathtrace.launching import launch
-from veduta.pathtrace.paths import LIT, MISSED, STOP, TASKS_DONE, UNLIT, Bench, Job
+from veduta.pathtrace.paths import GROUND, LIT, MISSED, STOP, TASKS_DONE, UNLIT, Bench, Job
+from veduta.pathtrace.waiting import wait_for
 from veduta.pathtrace.waves import pixels_per_task, trace_task
 from veduta.simd import run_tasks
 from veduta.transport.workshop import cleared
 
 _MOST_DOUBLINGS = 5
-_POLL_SECONDS = 0.05
 _TILE = 16
 # Noise is judged in squares of this side, once they have so many samples.
 _NOISE_BLOCK, _LEAST_JUDGED = 8, 32
@@ -36,8 +35,9 @@ class Film:
     def __init__(self, job: Job, size: tuple[int, int], workers: int) -> None:
         width, height = size
         self.means = np.zeros((height, width, job.layers, 4), np.float32)
+        self.means[:, :, MISSED, 3] = 1  # until a pixel has a sample, it shows the background
         self.counts = np.zeros((height, width), np.int32)
-        self.samples = 0
+        self.samples, self._is_uneven = 0, False
         self._job, self._benches, self._pixels = job, cleared(Bench, workers), _in_tiles(width, height)
         job.update(means=self.means, counts=self.counts)
         job.update(launch=launch.address, escape=escape.address, bounce=bounce.address)
@@ -51,29 +51,30 @@ class Film:
         """Add samples, up to `limit`: 1, 1, 2, 4 and so on, so that every total is well stratified.
 
         Every so often `carry_on` is told how many there are. If it says no or raises, the pass stops, and
-        some pixels have more samples than others. The result says whether it came to its end.
+        some pixels have more samples than others until the next call has made up for it. The result says
+        whether it came to its end.
         """
         doublings = min(max(min(self.samples, limit - self.samples), 1).bit_length() - 1, _MOST_DOUBLINGS)
         size, signals = pixels_per_task(doublings), np.zeros(2, np.int64)
-        self._job.update(pixels=self._pixels, first_sample=self.samples, doublings=doublings, signals=signals)
-        tasks = -(-len(self._pixels) // size)
+        pixels = (
+            self._pixels[self.counts.ravel()[self._pixels] == self.samples]
+            if self._is_uneven
+            else self._pixels
+        )
+        self._job.update(pixels=pixels, first_sample=self.samples, doublings=doublings, signals=signals)
+        tasks = -(-len(pixels) // size)
         work = partial(
             run_tasks, trace_task, tasks, self._job, self._benches, size, workers=len(self._benches)
         )
-        # A thread inside a kernel cannot hear Ctrl-C, so another one does the work.
-        with ThreadPoolExecutor(1) as executor:
-            try:
-                done = executor.submit(work)
-                while wait([done], _POLL_SECONDS).not_done:
-                    signals[STOP] |= not carry_on(
-                        self.samples + (int(signals[TASKS_DONE]) << doublings) / tasks
-                    )
-            finally:
-                signals[STOP] = True
-        done.result()
-        is_whole = bool(signals[TASKS_DONE] == tasks)
-        self.samples += is_whole << doublings
-        return is_whole
+        self._is_uneven = True
+        wait_for(
+            work,
+            lambda: signals.put(STOP, True),
+            lambda: carry_on(self.samples + (int(signals[TASKS_DONE]) << doublings) / max(tasks, 1)),
+        )
+        if signals[TASKS_DONE] == tasks:
+            self.samples, self._is_uneven = self.samples + (1 << doublings), False
+        return not self._is_uneven
 
     def noise(self) -> NDArray[np.float32]:
         """(H, W): the standard error of the block around each pixel, as a share of its brightness."""
@@ -81,7 +82,9 @@ class Film:
         grey, unlit = lit[..., :3].mean(axis=2) * self._job.exposure, self.means[:, :, UNLIT, 3]
         # Edges count too: a sample shows one kind of thing or another.
         variance = np.maximum(lit[..., 3] - grey**2, 0) / np.maximum(grey, _DARK) ** 2
-        variance = (variance + cover * (1 - cover) + unlit * (1 - unlit)) / np.maximum(self.counts - 1, 1)
+        for share in cover, unlit, self._shadow():
+            variance += share * (1 - share)
+        variance /= np.maximum(self.counts - 1, 1)
         for axis, length in enumerate(variance.shape):
             starts = np.arange(0, length, _NOISE_BLOCK)
             sizes = np.diff(starts, append=length)
@@ -93,6 +96,13 @@ class Film:
         """Stop sampling the pixels that are smooth enough."""
         if self.samples >= _LEAST_JUDGED:
             self._pixels = self._pixels[self.noise().ravel()[self._pixels] > noise]
+
+    def _shadow(self) -> NDArray[np.float32] | float:
+        """The share of its light that the ground has lost."""
+        if self._job.layers <= GROUND:
+            return 0.0
+        arrived, whole = (self.means[:, :, layer, :3].sum(axis=2) for layer in (MISSED, GROUND))
+        return np.asarray(1 - np.divide(arrived, whole, out=np.ones_like(whole), where=whole > 0))
 
 
 def _in_tiles(width: int, height: int) -> NDArray[np.int32]:

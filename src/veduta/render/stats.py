@@ -14,6 +14,7 @@ class Trace(NamedTuple):
     report: Report
     paths: int = 0
     tracing_seconds: float = 0.0
+    preparing_seconds: float = 0.0  # the path tracer's, after depth and ids were drawn
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ def summarise(traces: list[Trace]) -> Stats:
     stages = enumerate(("prepare", "cull", "bin", "draw"))
     seconds = {name: sum(clock[i + 1] - clock[i] for clock in clocks) for i, name in stages}
     if paths:
+        seconds["prepare"] += sum(trace.preparing_seconds for trace in traces)
         seconds["trace"] = sum(trace.tracing_seconds for trace in traces)
     return Stats(
         nodes=sum(report.nodes for report in reports),

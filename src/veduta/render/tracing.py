@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from time import perf_counter
 from typing import Any, Self
 
@@ -46,9 +47,11 @@ class Refinement:
         self._labels = allocate(labels, camera.size)
         self._trace = Trace(started, draw_view(scene.snapshot(), camera, self._labels))
         self._film: Film | None = None
-        self._is_finished = not any(name in request.outputs for name in _SHADED)
-        if not self._is_finished:
+        self._is_finished, self._bar = False, _Bar(method.progress)
+        if any(name in request.outputs for name in _SHADED):
+            started = perf_counter()
             self._film = self._prepare(request)
+            self._trace = self._trace._replace(preparing_seconds=perf_counter() - started)
 
     @property
     def samples(self) -> int:
@@ -64,31 +67,29 @@ class Refinement:
         return self
 
     def __next__(self) -> Frame:
-        if self._is_finished and (self._film or not self._names):
+        if self._is_finished:
             raise StopIteration
         samples, deadline = 2 * self.samples, perf_counter() + _FRAME_SECONDS
         self._work(lambda: self.samples >= samples or perf_counter() > deadline)
-        frame = self.frame()
-        self._names = self._names if self._film else ()
-        return frame
+        return self.frame()
 
     def finish(self) -> None:
-        """Do all the rest. If Ctrl-C interrupts this, `frame` still gives what there is."""
+        """Do all the rest. If Ctrl-C interrupts this, `frame` gives what there is, and work can go on."""
         self._work(lambda: False)
 
     def frame(self) -> Frame:
-        """The picture so far. Pixels that have no sample yet are black."""
+        """The picture so far. Pixels that have no sample yet show the background."""
         pictures = allocate(self._names, self._camera.size)
         return Frame(pictures, self._camera, [self.write(pictures)])
 
-    def write(self, pictures: dict[str, NDArray[Any]]) -> Trace:
+    def write(self, pictures: dict[str, NDArray[Any]], may_denoise: bool = True) -> Trace:
         """`frame`, into arrays by their outputs' names."""
         for name in pictures.keys() & self._labels.keys():
             pictures[name][...] = self._labels[name]
         if not self._film:
             return self._trace
         means = self._film.means
-        if self._method.denoise:
+        if self._method.denoise and may_denoise:
             means = denoised(means, self._development.exposure)
         develop_means(means, self._backdrop, self._development, pictures)
         return self._trace._replace(
@@ -119,37 +120,55 @@ class Refinement:
         job.update(exposure=exposure, brightest=min((method.clamp or math.inf) * white, _BRIGHTEST))
         if isinstance(request.background, Surround) and request.lighting != "studio":
             job.shows_sky = bool(method.aperture)  # then it must be blurred too
-        elif self._backdrop[
-            :, 3
-        ].any():  # Backgrounds skip exposure, but what is seen through glass does not.
+        elif self._backdrop[:, 3].any():
+            # Backgrounds skip exposure, but what is seen through glass does not.
             job.update(backdrop=self._backdrop * np.array([white, white, white, 1], np.float32))
         return Film(job, camera.size, workers)
 
     def _work(self, is_enough: Callable[[], bool]) -> None:
         film, method = self._film, self._method
         if self._is_finished or not film:
+            self._is_finished = True
             return
         started, budget = perf_counter() - self._seconds, method.seconds or math.inf
-        bar: Any = click.progressbar(
-            length=_BAR_STEPS, label="Tracing", file=sys.stderr, hidden=not method.progress
-        )
 
         def carry_on(samples: float) -> bool:
             self._seconds = perf_counter() - started
-            done = max(samples / method.samples, self._seconds / budget)
-            bar.update(int(min(done, 1) * _BAR_STEPS) - bar.pos)
+            self._bar.show(max(samples / method.samples, self._seconds / budget))
             return self._seconds < budget or not film.samples
 
-        with bar:
-            while True:
-                self._is_finished = True  # A pass that is cut short cannot be taken up again.
-                is_whole = film.add_pass(method.samples, carry_on)
-                if method.noise:
+        try:
+            while not self._is_finished:
+                if film.add_pass(method.samples, carry_on) and method.noise:
                     film.retire(method.noise)
-                goes_on = carry_on(film.samples) and is_whole and film.samples < method.samples
-                self._is_finished = not goes_on or film.is_smooth
-                if self._is_finished or is_enough():
+                has_time = carry_on(film.samples)
+                self._is_finished = not has_time or film.samples >= method.samples or film.is_smooth
+                if not self._is_finished and is_enough():
                     return
+            self._bar.show(1)
+        except BaseException:
+            self._bar.close()
+            raise
+        self._bar.close()
+
+
+class _Bar:
+    """One line on stderr, however many frames are taken while it grows."""
+
+    def __init__(self, is_wanted: bool) -> None:
+        self._is_wanted, self._stack = is_wanted, ExitStack()
+        self._bar: Any = None
+
+    def show(self, share: float) -> None:
+        if self._is_wanted:
+            self._bar = self._bar or self._stack.enter_context(
+                click.progressbar(length=_BAR_STEPS, label="Tracing", file=sys.stderr)
+            )
+            self._bar.update(int(min(share, 1) * _BAR_STEPS) - self._bar.pos)
+
+    def close(self) -> None:
+        self._bar = None
+        self._stack.close()
 
 
 def _middle_depth(depth: NDArray[np.float32]) -> float:
