@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,8 @@ import click
 
 import veduta as vd
 from veduta.cli import options
-from veduta.cli.reporting import progress, reporting
+from veduta.cli.methods import OPTIONS, Drawer, drawer_for
+from veduta.cli.reporting import Interrupted, progress, reporting
 from veduta.files import extension
 from veduta.images import check_image_path, write_image
 from veduta.images.video import check_video_path
@@ -38,8 +41,25 @@ from veduta.render.saving import CONTAINERS, check_frame_path
     metavar="N|fit",
     help="One of the file's cameras, from 0, or a view of the whole model.  [default: 0 if there is one]",
 )
-@click.option("--method", type=click.Choice(["raster"]), default="raster", show_default=True)
-@click.option("--samples", type=click.Choice([1, 4]), default=4, show_default=True, help="For each pixel.")
+@click.option("--method", type=click.Choice(list(OPTIONS)), default="raster", show_default=True)
+@click.option("--samples", type=int, help="For each pixel.  [default: 4, or 1 for jagged edges; path: 64]")
+@click.option("--bounces", type=int, help="Path, radiosity: 1 is direct light alone.  [default: no limit]")
+@click.option("--seconds", type=float, help="Path: stop tracing each picture after so long.")
+@click.option(
+    "--noise", type=float, help="Path: stop wherever the relative error is below this, such as 0.02."
+)
+@click.option("--denoise", is_flag=True, help="Path: filter the noise away. Needs veduta[denoise].")
+@click.option("--seed", type=int, help="Path, radiosity: picks the random numbers.  [default: 0]")
+@click.option(
+    "--aperture", type=float, help="Path: the lens's radius in the model's units, for depth of field."
+)
+@click.option("--focus", type=float, help="Path: the depth that is sharp.  [default: the picture's middle]")
+@click.option(
+    "--patches",
+    type=click.IntRange(1),
+    metavar="INTEGER",
+    help="Radiosity: how many to bake.  [default: 20000]",
+)
 @click.option(
     "--outputs",
     type=options.parse_outputs,
@@ -58,9 +78,9 @@ from veduta.render.saving import CONTAINERS, check_frame_path
 )
 @click.option("--environment", metavar="FILE", help="Light the model with a panorama, such as .hdr or .exr.")
 @click.option(
-    "--shadows", type=click.Choice(["map", "ray", "volume", "none"]), default="map", show_default=True
+    "--shadows", type=click.Choice(["map", "ray", "volume", "none"]), help="Raster.  [default: map]"
 )
-@click.option("--occlusion", is_flag=True, help="Let nearby surfaces dim ambient light.")
+@click.option("--occlusion", is_flag=True, help="Raster: let nearby surfaces dim ambient light.")
 @click.option("--ground", is_flag=True, help="Add a floor that shows only the shadow that falls on it.")
 @click.option(
     "--wireframe",
@@ -105,7 +125,10 @@ def render(
     sheet: bool,
     size: tuple[int, int] | None,
     root: str | None,
-    **look: Any,
+    method: str,
+    tonemap: str,
+    wireframe: str | None,
+    **settings: Any,
 ) -> None:
     """Render the model in FILE to a picture or a video."""
     outputs = outputs or (("color", "radiance") if extension(output) == ".exr" else ("color",))
@@ -121,12 +144,15 @@ def render(
         raise click.UsageError("--turntable, --animate and --sheet give only --outputs color")
     if isinstance(camera, int) and circles:
         raise click.UsageError("--turntable and --sheet place the camera themselves, so leave out --camera")
-    if moves and not sheet:
+    is_video = moves and not sheet
+    drawer = drawer_for(method, settings, wireframe, shows_bar=sys.stderr.isatty() and not is_video)
+    settings.update(method=drawer, tonemap=None if tonemap == "none" else tonemap)
+    if is_video:
         check_video_path(output, fps)
     else:
         (check_image_path if sheet else check_frame_path)(output)
 
-    scene, settings = vd.load(file, root=root), _settings(**look)
+    scene = vd.load(file, root=root)
     if environment is not None:
         scene.environment = vd.Environment(Path(environment))
     number = None if circles else _chosen_camera(scene, camera, file)
@@ -136,38 +162,44 @@ def render(
         "frames": frames,
         "camera": number,
     }
-    if sheet:
-        write_image(output, vd.render_sheet(scene, size=size, **motion, **settings))
-    elif moves:
-        planned = vd.shots(scene, size=size, fps=fps, **motion)
-        if settings["ground"] and animate is not None:
-            settings["ground"] = planned.floor()
-        with progress(planned, "Rendering") as shots:
-            rendered = (vd.render(shot.scene, shot.camera, outputs=outputs, **settings) for shot in shots)
-            vd.write_video(output, rendered, fps=fps)
-    else:
-        view = None if number is None else scene.cameras[number]
-        _save(vd.render(scene, view, size=size, outputs=outputs, **settings), output, depth_scale)
+    with drawer:
+        if sheet:
+            write_image(output, vd.render_sheet(scene, size=size, **motion, **settings))
+            saved = "the sheet as far as it was drawn"
+        elif moves:
+            planned = vd.shots(scene, size=size, fps=fps, **motion)
+            if settings["ground"] and animate is not None:
+                settings["ground"] = planned.floor()
+            with progress(planned, "Rendering") as shots:
+                vd.write_video(output, _finished_frames(shots, drawer, settings), fps=fps)
+            saved = f"{drawer.views} of {len(planned)} frames"
+        else:
+            view = None if number is None else scene.cameras[number]
+            frame = vd.render(scene, view, size=size, outputs=outputs, **settings)
+            _save(frame, output, depth_scale)
+            saved = "the picture" if drawer.views else _unfinished(frame)
+    if drawer.is_interrupted:
+        raise Interrupted(f"saved {saved} to {output}")
 
 
-def _settings(
-    method: str,
-    samples: int,
-    shadows: str,
-    occlusion: bool,
-    tonemap: str,
-    wireframe: str | None,
-    **others: Any,
-) -> dict[str, Any]:
-    """The options that say how things look, as arguments of `vd.render`."""
-    return {
-        "method": {"raster": vd.Raster}[method](
-            samples=samples, shadows=None if shadows == "none" else shadows, occlusion=occlusion
-        ),
-        "tonemap": None if tonemap == "none" else tonemap,
-        "wireframe": True if wireframe == "over" else wireframe,
-        **others,
-    }
+def _finished_frames(
+    shots: Iterable[vd.Shot], drawer: Drawer, settings: dict[str, Any]
+) -> Iterator[vd.Frame]:
+    """One that Ctrl-C cuts short is left out."""
+    for number, shot in enumerate(shots):
+        frame = vd.render(shot.scene, shot.camera, outputs="color", **settings)
+        if drawer.views > number:
+            yield frame
+        elif number:
+            return
+        else:
+            raise KeyboardInterrupt
+
+
+def _unfinished(frame: vd.Frame) -> str:
+    assert isinstance(frame.camera, vd.Camera)
+    width, height = frame.camera.size
+    return f"the unfinished picture, with {frame.stats.paths / (width * height):,.1f} samples a pixel,"
 
 
 def _save(frame: vd.Frame, output: str, depth_scale: float | None) -> None:

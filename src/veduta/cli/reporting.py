@@ -14,6 +14,12 @@ from veduta.errors import FileError, FileWarning, printable
 
 T = TypeVar("T")
 
+_INTERRUPTED = 130  # the status that shells give a command that Ctrl-C has ended
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, once what there was has been saved. The message says what."""
+
 
 class _CompilingNotice(logging.Handler):
     """The library logs each kernel that it has to compile; the user needs to hear of it once."""
@@ -37,19 +43,25 @@ def progress(items: Iterable[T], label: str) -> AbstractContextManager[Iterable[
 def reporting() -> Iterator[None]:
     """Run a command so that bad input ends it with status 1 and one line, not a traceback."""
     logger, notice = logging.getLogger("veduta"), _CompilingNotice()
-    level = logger.level
+    level, interruption = logger.level, None
     logger.setLevel(logging.INFO)
     logger.addHandler(notice)
     try:
         # Warnings wait until the end, so that a failure's one line is the only one.
         with warnings.catch_warnings(record=True, action="always", category=FileWarning) as caught:
             yield
-    except (FileError, ValueError) as error:
+    except (FileError, ValueError, ImportError) as error:
         raise click.ClickException(printable(str(error))) from error
     except MemoryError as error:
         raise click.ClickException("out of memory") from error
+    except KeyboardInterrupt as error:
+        interruption = error
     finally:
         logger.removeHandler(notice)
         logger.setLevel(level)
     for warning in caught:
         click.echo(f"Warning: {printable(str(warning.message))}", err=True)
+    if interruption is not None:
+        outcome = f": {printable(str(interruption))}" if isinstance(interruption, Interrupted) else ""
+        click.echo(f"Interrupted{outcome}.", err=True)
+        raise click.exceptions.Exit(_INTERRUPTED)

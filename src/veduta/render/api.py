@@ -1,5 +1,6 @@
 """`render` and `refine`: from the user's arguments to a method's frames."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -28,13 +29,23 @@ if TYPE_CHECKING:
 
 _METHODS: dict[str, Raster | PathTracer] = {"raster": Raster(), "path": PathTracer()}
 
+Pictures = dict[str, NDArray[Any]]
+
+
+class Method(ABC):
+    """In place of a method's settings: something that draws each view in its own way, as the command does."""
+
+    @abstractmethod
+    def draw(self, request: Request, camera: Camera, pictures: Pictures, started: float) -> Trace:
+        """Fill the arrays, by their outputs' names."""
+
 
 def render(
     scene: Scene | Geometry,
     camera: Camera | Sequence[Camera] | None = None,
     *,
     size: tuple[int, int] | None = None,
-    method: str | Raster | PathTracer = "raster",
+    method: str | Raster | PathTracer | Method = "raster",
     outputs: str | Iterable[str] = ("color", "depth"),
     lighting: str = "auto",
     background: Color | ImageLike | None = None,
@@ -59,7 +70,7 @@ def render(
         wireframe: True draws edges over the surfaces, "only" draws them alone; or a colour or `Wireframe`.
     """
     started = perf_counter()
-    if not isinstance(method, Raster | PathTracer):
+    if not isinstance(method, Raster | PathTracer | Method):
         method = _METHODS[checks.choice("method", method, _METHODS)]
     request = checked_request(
         scene, camera, size, outputs, lighting, background, tonemap, exposure, ground, wireframe
@@ -70,7 +81,9 @@ def render(
     for view, each in enumerate(cameras):
         targets = {name: picture[view] for name, picture in pictures.items()} if is_stack else pictures
         if isinstance(method, Raster):
-            traces.append(Trace(started, _rasterize(request, each, method, targets)))
+            traces.append(Trace(started, rasterize(request, each, method, targets)))
+        elif isinstance(method, Method):
+            traces.append(method.draw(request, each, targets, started))
         else:
             from veduta.render.tracing import Refinement  # only those who trace load all that
 
@@ -109,7 +122,7 @@ def refine(
     return Refinement(request, request.cameras[0], method)
 
 
-def _rasterize(request: Request, camera: Camera, method: Raster, pictures: dict[str, NDArray[Any]]) -> Report:
+def rasterize(request: Request, camera: Camera, method: Raster, pictures: Pictures) -> Report:
     scene, look = with_ground(request.scene, request.ground), None
     snapshot = scene.snapshot()
     if "color" in pictures or "radiance" in pictures:

@@ -1,0 +1,159 @@
+"""From `--method` and its options to what draws each view, and keeps what it can after Ctrl-C."""
+
+import signal
+import sys
+import threading
+from typing import TYPE_CHECKING, Any, Self
+
+import click
+
+import veduta as vd
+from veduta.render.api import Method, Pictures, rasterize
+from veduta.render.request import Request
+from veduta.render.stats import Trace
+from veduta.render.wireframes import with_wireframe
+
+if TYPE_CHECKING:
+    from veduta.render.tracing import Refinement
+
+#: The options that belong to each method.
+OPTIONS = {
+    "raster": ("samples", "shadows", "occlusion"),
+    "path": ("samples", "bounces", "seconds", "noise", "denoise", "seed", "aperture", "focus"),
+    "radiosity": ("samples", "patches", "bounces", "seed"),
+}
+
+
+class Drawer(Method):
+    """Within `with`, a first Ctrl-C ends the drawing but not the saving. Views that are left are blank.
+
+    Attributes:
+        views: how many are finished.
+    """
+
+    def __init__(self, wireframe: bool | str | None) -> None:
+        self.views, self.is_interrupted = 0, False
+        self._wireframe, self._is_drawing = wireframe, False
+        self._latest: Trace | None = None
+
+    def __enter__(self) -> Self:
+        self._listens = (
+            threading.current_thread() is threading.main_thread()
+            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        )
+        if self._listens:
+            signal.signal(signal.SIGINT, self._hear)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._listens:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def draw(self, request: Request, camera: vd.Camera, pictures: Pictures, started: float) -> Trace:
+        try:
+            self._is_drawing = True
+            if not self.is_interrupted:
+                self._latest = self._draw(request, camera, pictures, started)
+                self.views += 1
+                return self._latest
+        except KeyboardInterrupt:
+            self.is_interrupted = True
+        finally:
+            self._is_drawing = False
+        for picture in pictures.values():
+            picture.fill(0)
+        self._latest = self._salvage(pictures) or self._latest
+        if self._latest is None:
+            raise KeyboardInterrupt
+        return self._latest
+
+    def _hear(self, *_: object) -> None:
+        can_wait = self.views and not (self._is_drawing or self.is_interrupted)
+        self.is_interrupted = True
+        if not can_wait:
+            raise KeyboardInterrupt
+
+    def _draw(self, request: Request, camera: vd.Camera, pictures: Pictures, started: float) -> Trace:
+        raise NotImplementedError
+
+    def _salvage(self, pictures: Pictures) -> Trace | None:
+        """Write what there is of an unfinished view, if anything."""
+        return None
+
+    def _wired(self, request: Request) -> Request:
+        """The wireframe comes last, so that it is no part of what is baked."""
+        return request._replace(scene=with_wireframe(request.scene, self._wireframe))
+
+
+class _Rasterizing(Drawer):
+    def __init__(self, wireframe: bool | str | None, **options: Any) -> None:
+        super().__init__(wireframe)
+        if options.get("samples", 1) not in (1, 4):
+            raise click.UsageError("--samples must be 1 or 4, except with --method path")
+        if options.get("shadows") == "none":
+            options["shadows"] = None
+        self._raster = vd.Raster(**options)
+
+    def _draw(self, request: Request, camera: vd.Camera, pictures: Pictures, started: float) -> Trace:
+        return Trace(started, rasterize(self._wired(request), camera, self._raster, pictures))
+
+
+class _Baking(_Rasterizing):
+    """A scene is baked once, however many cameras see it."""
+
+    def __init__(self, wireframe: bool | str | None, samples: int = 4, **options: Any) -> None:
+        super().__init__(wireframe, samples=samples)
+        self._options = options
+        self._source: vd.Scene | None = None
+
+    def _draw(self, request: Request, camera: vd.Camera, pictures: Pictures, started: float) -> Trace:
+        if request.scene is not self._source:
+            if self._source is None and sys.stderr.isatty():
+                click.echo("Baking...", err=True)
+            self._baked = vd.bake_radiosity(
+                request.scene, lighting=request.lighting, camera=camera, **self._options
+            )
+            self._source = request.scene
+        return super()._draw(request._replace(scene=self._baked, lighting="auto"), camera, pictures, started)
+
+
+class _Tracing(Drawer):
+    def __init__(self, wireframe: bool | str | None, **options: Any) -> None:
+        super().__init__(wireframe)
+        if "focus" in options and "aperture" not in options:
+            raise click.UsageError("--focus needs --aperture")
+        try:
+            self._tracer = vd.PathTracer(**options)
+        except ValueError as error:
+            raise click.UsageError(f"--{error}") from None
+        self._unfinished: Refinement | None = None
+
+    def _draw(self, request: Request, camera: vd.Camera, pictures: Pictures, started: float) -> Trace:
+        from veduta.render.tracing import Refinement
+
+        self._unfinished = Refinement(self._wired(request), camera, self._tracer)
+        self._unfinished.finish()
+        trace, self._unfinished = self._unfinished.write(pictures), None
+        return trace
+
+    def _salvage(self, pictures: Pictures) -> Trace | None:
+        refinement, self._unfinished = self._unfinished, None
+        # Denoising takes seconds, which someone who has pressed Ctrl-C does not want to wait.
+        trace = refinement and refinement.write(pictures, may_denoise=False)
+        return trace if trace and trace.paths else None
+
+
+def drawer_for(method: str, options: dict[str, Any], wireframe: str | None, shows_bar: bool) -> Drawer:
+    """Take all methods' options out of `options`, where those that were not given are None or False."""
+    taken = {
+        name: options.pop(name) for name in list(options) if any(name in own for own in OPTIONS.values())
+    }
+    given = {name: value for name, value in taken.items() if value is not None and value is not False}
+    for name in given:
+        if name not in OPTIONS[method]:
+            owners = " or ".join(each for each, own in OPTIONS.items() if name in own)
+            raise click.UsageError(f"--{name} is for --method {owners}, not {method}")
+    edges = True if wireframe == "over" else wireframe
+    if method == "path":
+        return _Tracing(edges, progress=shows_bar, **given)
+    return (_Baking if method == "radiosity" else _Rasterizing)(edges, **given)
