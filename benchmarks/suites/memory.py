@@ -34,22 +34,25 @@ def run(options):
 
 def over_samples(options):
     """The path tracer's peak memory at many samples, over that at few"""
-    path, few, many = options.corpus / HELMET, 4, 256 if options.quick else 1024
-    isolated(peak_of_tracing, path, few)  # so that the next finds its kernels compiled
-    low, high = (isolated(peak_of_tracing, path, samples) for samples in (few, many))
+    few, many = 16, 256 if options.quick else 1024
+    low, high = isolated(peaks_of_tracing, options.corpus / HELMET, (few, many))
     print(f"peak MB: {low:.1f} at {few} samples, {high:.1f} at {many}")
     return [at_most(f"Growth from {few} to {many:,} samples, helmet at 256x256", high - low, 2, "MB")]
 
 
-def peak_of_tracing(path, samples):
-    """The peak is reset after a first picture, since that of decoding textures would hide any growth."""
+def peaks_of_tracing(path, sample_counts):
+    """All in one process, since what decoding the textures leaves behind differs from one to the next."""
     import veduta as vd
 
     scene, camera = vd.load(path), vd.Camera.perspective(_pose(0), YFOV, (256, 256))
     vd.render(scene, camera, method=vd.PathTracer(samples=1))
-    Path("/proc/self/clear_refs").write_text("5")
-    vd.render(scene, camera, method=vd.PathTracer(samples=samples))
-    return int(re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())[1]) * 1024 / MB
+    peaks = []
+    for samples in sample_counts:
+        Path("/proc/self/clear_refs").write_text("5")  # resets the peak, which loading has set
+        vd.render(scene, camera, method=vd.PathTracer(samples=samples))
+        kilobytes = re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())[1]
+        peaks.append(int(kilobytes) * 1024 / MB)
+    return peaks
 
 
 def peak(drawing, path):

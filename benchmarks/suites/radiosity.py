@@ -11,7 +11,7 @@ from benchmarks.transport.scenes import cornell
 PATCHES = 20_000
 SIZE, SAMPLES = (512, 512), 256  # of Mitsuba's picture
 
-# The pictures that are compared. At this count, noise adds about 0.2% to the error of a block.
+# For the picture that the bake is compared with. Its noise adds a few tenths of a per cent to the error.
 COMPARED_SAMPLES = 512
 
 
