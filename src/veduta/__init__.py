@@ -20,6 +20,7 @@ from veduta.geometry import (
 from veduta.images import Image, linear, write_image
 from veduta.images.video import write_video
 from veduta.io import load, save
+from veduta.radiosity import FormFactors, bake_radiosity, form_factors
 from veduta.render import Frame, PathTracer, Raster, ShadowMap, Stats, refine, render, shadow_maps, shadow_volume
 from veduta.render.sheets import render_sheet
 from veduta.render.wireframes import Wireframe
@@ -66,6 +67,7 @@ __all__ = [
     "Environment",
     "FileError",
     "FileWarning",
+    "FormFactors",
     "Frame",
     "Hits",
     "Image",
@@ -95,9 +97,11 @@ __all__ = [
     "Texture",
     "Track",
     "Wireframe",
+    "bake_radiosity",
     "change_of_frame",
     "closest_point",
     "contains",
+    "form_factors",
     "get_threads",
     "linear",
     "load",

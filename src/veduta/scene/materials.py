@@ -70,6 +70,8 @@ class Material(BaseMaterial):
         ior: the index of refraction. As in glTF, 0 stands for infinity: `specular_color` is reflected whole.
         emissive: linear RGB radiance, which may exceed 1. Black by default, or white under a texture.
         unlit: show the base colour as it is, without lights, exposure or tone mapping.
+        baked_radiance: for an unlit material, the radiance that white stands for. It then gives off its
+            colour times this, plus `emissive`, and goes through exposure and tone mapping as light does.
         double_sided: whether faces show from behind.
         alpha_mode: "opaque", "mask" or "blend". By default, "blend" if any alpha is below 1.
         alpha_cutoff: the least alpha that "mask" keeps.
@@ -98,6 +100,7 @@ class Material(BaseMaterial):
     transmission: float
     ior: float
     unlit: bool
+    baked_radiance: float | None
     base_color_texture: Texture | None
     metallic_roughness_texture: Texture | None
     normal_texture: Texture | None
@@ -163,6 +166,7 @@ class Material(BaseMaterial):
         clearcoat_normal_texture: TextureLike | None = None,
         sheen_color_texture: TextureLike | None = None,
         sheen_roughness_texture: TextureLike | None = None,
+        baked_radiance: float | None = None,
         alpha_mode: str | None = None,
         alpha_cutoff: float = 0.5,
         decal: bool = False,
@@ -179,6 +183,9 @@ class Material(BaseMaterial):
             transmission=checks.number("transmission", transmission, 0, 1),
             ior=checks.number("ior", ior, 0),
             unlit=checks.flag("unlit", unlit),
+            baked_radiance=None
+            if baked_radiance is None
+            else checks.number("baked_radiance", baked_radiance, positive=True),
             double_sided=checks.flag("double_sided", double_sided),
             base_color_texture=as_texture("base_color_texture", base_color_texture),
             metallic_roughness_texture=as_texture("metallic_roughness_texture", metallic_roughness_texture),

@@ -12,6 +12,7 @@ from veduta.scene import Material, Phong
 from veduta.scene.clusters import pack_mesh
 from veduta.scene.materials import BaseMaterial
 from veduta.scene.snapshot import Layout
+from veduta.shading.baked import pack_baked
 from veduta.shading.layered import is_layered, pack_layered
 from veduta.shading.packed import PackedMaterial, Texels, base_color, or_white, pack_unlit, sample_batch
 from veduta.shading.phong import pack_phong
@@ -74,6 +75,8 @@ pack_material.register(Phong, pack_phong)
 
 @pack_material.register
 def _pack_standard(material: Material) -> PackedMaterial:
+    if material.unlit and material.baked_radiance:
+        return pack_baked(material, material.baked_radiance)
     if material.unlit:
         return pack_unlit(material, material.base_color, material.base_color_texture)
     return pack_layered(material) if is_layered(material) else pack_physical(material)

@@ -64,6 +64,7 @@ def _material(material: Record, extras: Record, textures: dict[str, Texture]) ->
         occlusion_strength=_unit(material.child("occlusionTexture").number("strength", 1)),
         alpha_mode=material.choice("alphaMode", _ALPHA_MODES, "OPAQUE"),
         alpha_cutoff=material.number("alphaCutoff", 0.5),
+        baked_radiance=extras.number("baked_radiance") if "baked_radiance" in extras else None,
         decal=extras.flag("decal"),
         name=material.name,
         **textures,

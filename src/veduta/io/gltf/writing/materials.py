@@ -53,7 +53,11 @@ class Materials:
             alphaCutoff=material.alpha_cutoff if material.alpha_mode == "mask" else None,
             doubleSided=material.double_sided,
             **self._references(material, COMMON_TEXTURES),
-            **extras(decal=material.decal or None, ior=None if is_ior_allowed else material.ior),
+            **extras(
+                decal=material.decal or None,
+                ior=None if is_ior_allowed else material.ior,
+                baked_radiance=material.baked_radiance,
+            ),
         )
         if material.unlit:
             self._builder.extend(fields, "KHR_materials_unlit", {})
