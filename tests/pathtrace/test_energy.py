@@ -200,3 +200,12 @@ def test_sunlight_comes_through_thin_glass_in_its_colour():
 
 def test_a_light_without_shadows_shines_through():
     assert_allclose(under(GREY, vd.DirectionalLight((0, -1, 0), shadows=False)), 1, rtol=1e-4)
+
+
+def test_glass_is_solid_by_default_only_where_its_mesh_encloses_something():
+    glass = vd.Material(1, transmission=1, roughness=0)
+    pane = trace(stage((wall(-2), glass), ambient=0.5), samples=16, size=(8, 6))
+    assert pane.radiance.mean() == pytest.approx(0.5, rel=0.01)
+    # From the middle of a solid ball, the sky is brighter by the square of the index.
+    within = trace(stage((icosphere(3), glass), ambient=0.5), samples=16, size=(8, 6))
+    assert within.radiance.mean() == pytest.approx(0.5 * 1.5**2, rel=0.01)

@@ -144,7 +144,7 @@ def fresnel(cosine, index):
 
 
 EVERYTHING = M(
-    COLOR, 0.3, 0.6, transmission=0.5, specular_color=(1, 2, 3), sheen_color=(0.2, 0.5, 0.9),
+    COLOR, 0.3, 0.6, thickness=0, transmission=0.5, specular_color=(1, 2, 3), sheen_color=(0.2, 0.5, 0.9),
     sheen_roughness=0.5, clearcoat=0.8, clearcoat_roughness=0.5,
 )  # fmt: skip
 TEXTURED = EVERYTHING.replace(

@@ -157,7 +157,10 @@ def _write_mp4(file: BinaryIO, pictures: Pictures, fps: float) -> None:
     command = [_find_ffmpeg() or "ffmpeg", *_ffmpeg_arguments(first.shape[1], first.shape[0], fps, file.name)]
     # Its messages go to a file: a pipe that nobody reads would fill up and stall it.
     with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log)
+        # In a session of its own it outlives the terminal's Ctrl-C, and can finish the frames so far.
+        process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True
+        )
         try:
             is_fed = _feed(process.stdin, itertools.chain([first], pictures))
             process.communicate()

@@ -54,8 +54,8 @@ from veduta.transport.workshop import deposit
 
 _DIRECTION_KEY, _CHANCE_KEY = range(2)
 
-# Russian roulette spares the first bounces, which carry most of the light.
-_SPARED_BOUNCES = 2
+# Russian roulette begins with the second bounce, for paths whose throughput has fallen below this.
+_FAINT = 0.25
 # Past this many it takes its toll of even the brightest paths, so that a white room ends.
 _MANY_BOUNCES, _MOST_SURVIVAL = 32, 0.95
 
@@ -164,12 +164,11 @@ def _scatter(bench: Bench, job: Job, part: Part, number: int, group: int, wanted
         (dot(desk.matter[group].normal, bounce.direction) < 0) & part.scattering.transmits
     )
 
-    # A shading normal can send a path to the wrong side of the surface itself. It is folded back, so that no
-    # light is lost; no offer comes from there, so it keeps all that it finds.
+    # A shading normal can send a path to the wrong side of the surface itself, so it is folded back.
     height = dot(surface.face_normal, bounce.direction)
     is_folded = ((height < 0) ^ crosses) & ~is_straight
     direction = where(is_folded, bounce.direction - surface.face_normal * (2 * height), bounce.direction)
-    density = where(is_straight, held.density, where(is_folded, INFINITY, bounce.density))
+    density = where(is_straight, held.density, bounce.density)
 
     throughput = held.throughput * bounce.weight
     survival = _survival(throughput, bounces, is_spread)
@@ -187,5 +186,6 @@ def _scatter(bench: Bench, job: Job, part: Part, number: int, group: int, wanted
 @inlined
 def _survival(throughput: Vec3, bounces: Ints, is_spread: Mask) -> Floats:
     """The chance that a path goes on."""
-    survival = where(is_spread & (bounces >= _SPARED_BOUNCES), minimum(sqrt(largest(throughput)), 1.0), 1.0)
+    strength = sqrt(dot(throughput, throughput) * (1 / 3))
+    survival = where(is_spread & (bounces > 0), minimum(sqrt(strength * (1 / _FAINT)), 1.0), 1.0)
     return where(bounces >= _MANY_BOUNCES, minimum(survival, _MOST_SURVIVAL), survival)

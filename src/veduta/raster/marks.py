@@ -8,7 +8,7 @@ from veduta.raster.drawing import CLUSTERS_CLIPPED, Cursor, Drawing
 from veduta.raster.lens import GUARD_BAND, Lens
 from veduta.raster.placing import Placement, project, stretch_of
 from veduta.scene.clusters import CLUSTER, load_boxes
-from veduta.scene.marks import load_points, load_segments
+from veduta.scene.marks import LEAST_RADIUS, load_points, load_segments
 from veduta.scene.packing import POINTS
 from veduta.simd import (
     INFINITY,
@@ -38,8 +38,6 @@ from veduta.simd import (
     where,
 )
 
-#: A point is never narrower than a pixel, so that a distant cloud does not fade away.
-LEAST_RADIUS = 0.5
 _BEHIND_OR_CUT = 16 | 32 | 64  # of `outcode`
 
 

@@ -12,6 +12,8 @@ from veduta.simd import WIDTH, Floats, Ints, Vec3, inlined, load, load_vec3, pad
 
 #: Kernels reach the numbers of a set of marks with 32-bit offsets, and keep up to 8 of them for each.
 MAX_MARKS = 250_000_000
+#: A point is never narrower than a pixel, so that a distant cloud does not fade away. In pixels.
+LEAST_RADIUS = 0.5
 
 # For each cluster, `corners` holds rows of CLUSTER numbers: x, y, z and radius, or x, y and z of both ends.
 _POINT_ROWS, _SEGMENT_ROWS = 4, 6

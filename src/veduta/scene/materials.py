@@ -148,7 +148,7 @@ class Material(BaseMaterial):
         occlusion_strength: float = 1.0,
         emissive_texture: TextureLike | None = None,
         specular_color: Color = 1.0,
-        thickness: float | None = 0.0,
+        thickness: float | None = None,
         attenuation_color: Color = 1.0,
         attenuation_distance: float | None = None,
         clearcoat: float = 0.0,
@@ -221,6 +221,8 @@ class Material(BaseMaterial):
             decal=checks.flag("decal", decal),
             name=checks.label("name", name),
         )
+        if thickness is None and not self.transmission:
+            vars(self)["thickness"] = 0.0
         if emissive is None:
             vars(self)["emissive"] = (0.0, 0.0, 0.0) if emissive_texture is None else WHITE[:3]
 
@@ -249,7 +251,7 @@ class Material(BaseMaterial):
     @classmethod
     def glass(cls, color: Color = 1.0, **more: Any) -> Self:
         """Solid, smooth glass, whose thickness follows the mesh's size."""
-        return cls._preset(more, base_color=color, transmission=1, roughness=0, thickness=None)
+        return cls._preset(more, base_color=color, transmission=1, roughness=0)
 
     @classmethod
     def emitter(cls, color: Color = 1.0, strength: float = 1.0, **more: Any) -> Self:

@@ -23,7 +23,7 @@ Row = tuple[int, Geometry, BaseMaterial | None]
 RowTest = Callable[[Geometry, BaseMaterial | None], bool]
 
 # Unlit, a mesh's light grey would be lost on white. This grey shows on white and on black.
-_INK, _OWN_COLORS = Material(0.15, unlit=True), Material(unlit=True)
+INK, OWN_COLORS = Material(0.15, unlit=True), Material(unlit=True)
 
 
 class Layout(Derivable):
@@ -153,7 +153,7 @@ def _drawn_with(geometry: Geometry, material: BaseMaterial | None) -> BaseMateri
     if isinstance(material, Phong) and material.shading != "phong":  # marks have no corners or faces to light
         return material.replace(shading="phong")
     if material is None and getattr(geometry, "normals", None) is None:
-        return _INK if getattr(geometry, "colors", None) is None else _OWN_COLORS
+        return INK if getattr(geometry, "colors", None) is None else OWN_COLORS
     return material
 
 

@@ -56,6 +56,7 @@ from veduta.simd.lanes import Real
 EMPTY = -(1 << 31)
 
 _PLANES = 16  # for each axis
+_EVEN_PLANES = 32
 _SAMPLE = 128
 # From this depth on, ranges are simply halved. With under 2²⁸ items, that bounds the depth of any tree.
 _DEEPEST_CHOICE = 40
@@ -86,6 +87,7 @@ class Builder(Struct):
     items: Array[Int32]  # [buffer][item]
     stride: int
     leaf_size: int
+    is_thorough: bool  # try every item, and evenly spaced planes too: a faster tree, for ten times the work
     ranges: Array[_Range]
     counts: Annotated[Array[int], 1]  # of ranges
 
@@ -95,7 +97,7 @@ class _Pending(Struct):
 
 
 class _Planes(Struct):
-    at: Annotated[Array[Single], _PLANES]
+    at: Annotated[Array[Single], _PLANES + _EVEN_PLANES]
 
 
 def start_building(count: int, leaf_size: int) -> Builder:
@@ -174,13 +176,18 @@ def _best_plane(builder: Builder, span: _Range) -> tuple[int, float]:
     if span.depth >= _DEEPEST_CHOICE or count == 2:
         return best_axis, best_plane
     boxes, planes = after(builder.boxes, 6 * span.buffer * stride + span.start), local(_Planes).at
-    samples, infinite = min(count, _SAMPLE), splat(Vec3(INFINITY, INFINITY, INFINITY))
+    samples, infinite = (
+        count if builder.is_thorough else min(count, _SAMPLE),
+        splat(Vec3(INFINITY, INFINITY, INFINITY)),
+    )
     step, leaves_per_sample = (count << 16) // samples, count / (samples * builder.leaf_size)
     for axis in range(3):
         for i in range(_PLANES):
             item = _sampled((2 * i + 1) * samples // (2 * _PLANES), step)
             planes[i] = boxes[axis * stride + item] + boxes[(3 + axis) * stride + item]
-        for first in range(0, _PLANES, WIDTH):
+        if builder.is_thorough:
+            _space_evenly(after(planes, _PLANES), after(boxes, axis * stride), 3 * stride, count)
+        for first in range(0, _PLANES + _EVEN_PLANES * builder.is_thorough, WIDTH):
             plane, on_left = load(planes, first), Floats(0)
             left_low, left_high, right_low, right_high = infinite, -infinite, infinite, -infinite
             for i in range(samples):
@@ -201,6 +208,19 @@ def _best_plane(builder: Builder, span: _Range) -> tuple[int, float]:
             if cheapest < best_cost:
                 best_cost, best_axis, best_plane = cheapest, axis, plane[lowest_bit(bits(cost == cheapest))]
     return best_axis, best_plane
+
+
+@inlined
+def _space_evenly(planes: Array[Single], lows: Array[Single], to_highs: int, count: int) -> None:
+    """Planes through items follow the detail, and miss the cuts that set a room's large walls apart."""
+    lowest, highest = Floats(INFINITY), Floats(-INFINITY)
+    for first in range(0, count, WIDTH):
+        centres, valid = load(lows, first) + load(lows, to_highs + first), first + lane_index() < count
+        lowest = where(valid, minimum(lowest, centres), lowest)
+        highest = where(valid, maximum(highest, centres), highest)
+    start, step = least(lowest), (greatest(highest) - least(lowest)) / _EVEN_PLANES
+    for first in range(0, _EVEN_PLANES, WIDTH):
+        store(planes, first, start + (Floats(first + lane_index()) + 0.5) * step)
 
 
 @inlined

@@ -92,18 +92,24 @@ def mesh_tree(mesh: Mesh) -> Tree:
     return refitted if refitted.cost <= _REFIT_LIMIT * original.cost else _first_tree(mesh)[1]
 
 
+def thorough_tree(mesh: Mesh) -> Tree:
+    """For a mesh that will meet many rays for each of its faces."""
+    return _fit(mesh, _shape(mesh, is_thorough=True))
+
+
 def _first_tree(mesh: Mesh) -> tuple[Shape, Tree]:
-    shape = _shape(mesh)
+    shape = _shape(mesh, is_thorough=False)
     return shape, _fit(mesh, shape)
 
 
-def _shape(mesh: Mesh) -> Shape:
+def _shape(mesh: Mesh, *, is_thorough: bool) -> Shape:
     count = len(mesh.faces)
     if count <= WIDTH:
         children, items = np.full((1, WIDTH), EMPTY, np.int32), np.full((1, WIDTH), -1, np.int32)
         children[0, 0], items[0, :count] = ~0, range(count)
         return Shape(children, items)
     builder = start_building(count, WIDTH)
+    builder.is_thorough = is_thorough
     run_tasks(
         _bound_faces,
         tasks_for(count, 4096),

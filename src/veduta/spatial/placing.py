@@ -1,5 +1,7 @@
 """A scene's instances for queries, and the tree over them. Moving a node rebuilds only what is here."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -46,7 +48,7 @@ from veduta.simd import (
     widen,
 )
 from veduta.spatial.building import EMPTY, Builder, finish_building, set_boxes, start_building
-from veduta.spatial.bvh import Box, Tree, fit_nodes, load_bounds, mesh_tree
+from veduta.spatial.bvh import Box, Tree, fit_nodes, load_bounds, mesh_tree, thorough_tree
 
 # A matrix that squashes space further than this is applied to the vertices instead of being inverted.
 _FLATTEST = 1e-9
@@ -105,15 +107,26 @@ class World(Struct):
 
 def solid_of(mesh: Mesh) -> Solid:
     """Use as `mesh.derived(solid_of)`."""
+    return _solid(mesh, mesh.derived(mesh_tree))
+
+
+def thorough_solid_of(mesh: Mesh) -> Solid:
+    """Likewise, with a `thorough_tree`."""
+    return _solid(mesh, thorough_tree(mesh))
+
+
+def _solid(mesh: Mesh, tree: Tree) -> Solid:
     space, precision = (
         mesh.derived(local_points),
         "singles" if mesh.vertices.dtype == np.float32 else "doubles",
     )
-    fields = {"tree": mesh.derived(mesh_tree), "faces": mesh.faces, precision: mesh.vertices}
+    fields = {"tree": tree, "faces": mesh.faces, precision: mesh.vertices}
     return Solid(origin=space.origin, unit=space.unit, centre=space.centre, **fields)
 
 
-def place_instances(snapshot: Snapshot) -> tuple[World, list[Mesh]]:
+def place_instances(
+    snapshot: Snapshot, solid: Callable[[Mesh], Solid] = solid_of
+) -> tuple[World, list[Mesh]]:
     """The world, and the meshes that its instances point to."""
     layout, matrices = snapshot.layout, snapshot.world_from_object
     count, meshes = len(matrices), layout.meshes
@@ -124,7 +137,7 @@ def place_instances(snapshot: Snapshot) -> tuple[World, list[Mesh]]:
         placed["mesh"][flat] = range(len(layout.meshes), len(meshes))
         matrices = matrices.copy()
         matrices[flat] = np.eye(4)
-    world = World(placed=placed, instances=count, solids=[mesh.derived(solid_of) for mesh in meshes])
+    world = World(placed=placed, instances=count, solids=[mesh.derived(solid) for mesh in meshes])
     if count:
         bounds, boxes = np.empty((count, 2, 3)), np.empty(count, Box.dtype)
         run_tasks(_place, tasks_for(count, 256), world, matrices, bounds)

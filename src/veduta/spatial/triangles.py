@@ -70,6 +70,11 @@ def cross_triangles(a: Vec3, b: Vec3, c: Vec3) -> Crossing:
     if bits(is_hit & is_unsure):
         edges = where(is_unsure, exact_sides(a, b, c), edges)
         is_hit = may_hit(edges)
+    return crossing_from(a, b, c, edges, is_hit)
+
+
+@inlined
+def crossing_from(a: Vec3, b: Vec3, c: Vec3, edges: Vec3, is_hit: Mask) -> Crossing:
     area = edges.x + edges.y + edges.z
     weights = product(edges, 1 / area)
     along = fma(weights.z, c.z - a.z, fma(weights.y, b.z - a.z, a.z))

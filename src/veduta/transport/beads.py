@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from veduta.scene import Camera
 from veduta.scene.clusters import CLUSTER, PackedMesh
+from veduta.scene.marks import LEAST_RADIUS
 from veduta.spatial.capsule_trees import capsule_shape, capsule_tree
 from veduta.transport.mark_stages import MarkTree
 
 #: How wide a pixel is at (x, y, z), as a x + b y + c z + d. It is negative behind a perspective camera.
 PixelSize = tuple[float, ...]
 
-_LEAST_PIXEL_RADIUS = 0.5
+
 # Half of a line that lies on a surface is buried. At a slant, its far half shows only with this leeway.
 _LEEWAY = 2.0
 
@@ -89,7 +90,7 @@ def _placed(copies: Copies, kind: Kind) -> NDArray[np.float32]:
     if kind.is_line:
         rows[..., 3] = radii
     elif kind.in_pixels:
-        rows[..., 3] = np.where(radii > 0, np.maximum(radii, _LEAST_PIXEL_RADIUS), 0)
+        rows[..., 3] = np.where(radii > 0, np.maximum(radii, LEAST_RADIUS), 0)
     else:
         rows[..., 3] = radii * np.linalg.norm(linear, axis=1).max(axis=1, keepdims=True)
     return rows.reshape(-1, ends, 4)

@@ -31,7 +31,7 @@ from veduta.simd import (
     widen,
 )
 from veduta.spatial.packets import is_coherent, trace_packet
-from veduta.spatial.placing import World, place_instances
+from veduta.spatial.placing import World, place_instances, thorough_solid_of
 from veduta.spatial.rays import Rays
 from veduta.spatial.scattered import fly, join, muster
 from veduta.spatial.walking import FIRST_HIT
@@ -61,7 +61,7 @@ def forest_stage(
         ids, meshes, matrices = [*ids, _MERGED], [*meshes, soup], [*matrices, IDENTITY]
         one_sided.append(one_sided_faces)
     layout = Layout(ids, meshes, [None] * len(ids))
-    world, _ = place_instances(Snapshot(layout, np.array(matrices).reshape(-1, 4, 4), []))
+    world, _ = place_instances(Snapshot(layout, np.array(matrices).reshape(-1, 4, 4), []), thorough_solid_of)
     np.asarray(world.placed)["one_sided_faces"][: len(ids)] = one_sided
     return Stage(_trace, _Forest(world=world, part_of_face=parts))
 

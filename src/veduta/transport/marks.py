@@ -13,7 +13,7 @@ from veduta.geometry.transforms import IDENTITY
 from veduta.scene import Camera, Material
 from veduta.scene.marks import pack_lines, pack_points
 from veduta.scene.materials import BaseMaterial
-from veduta.scene.snapshot import _INK, _OWN_COLORS, Layout, Snapshot
+from veduta.scene.snapshot import INK, OWN_COLORS, Layout, Snapshot
 from veduta.shading.materials import PackedMaterial, pack_materials
 from veduta.shading.surface import PlacedMesh
 from veduta.simd import Stage
@@ -28,7 +28,7 @@ MAX_TRACED_MARKS = 100_000_000
 
 _DEFAULT = Material()
 _LIT_DEFAULTS: dict[BaseMaterial | None, Material] = {
-    each: each.replace(unlit=False) for each in (_INK, _OWN_COLORS)
+    each: each.replace(unlit=False) for each in (INK, OWN_COLORS)
 }
 _NO_TRIANGLES = Mesh(np.zeros((0, 3)), np.zeros((0, 3), np.int32))
 

@@ -19,6 +19,8 @@ from veduta.shading.shaders.material import ShaderMaterial
 MAX_COPIED_FACES = 2_000_000
 # A decal is raised by this share of its size, so that rays meet it before the surface that it lies on.
 _DECAL_LIFT = 1e-4
+# A solid's holes may have this share of its area. A cube with a side missing has a fifth.
+_MOST_OPEN = 0.15
 
 Corners = dict[str, NDArray[np.float32]]  # a mesh's attributes, each (F, 3, n)
 
@@ -42,9 +44,12 @@ def merged(surfaces: Snapshot) -> Merged:
         return len(layout.meshes[pair[0]].faces) * (len(rows_of[pair]) - 1)
 
     pieces, instances, room = defaultdict(list), [], MAX_COPIED_FACES
+    sheets: dict[Material, Material] = {}
     for pair in sorted(rows_of, key=copied_faces):
         mesh, material, rows = layout.meshes[pair[0]], materials[pair[1]], rows_of[pair]
         room -= copied_faces(pair)
+        if isinstance(material, Material) and material.thickness is None and mesh.derived(_is_open):
+            material = sheets.setdefault(material, material.replace(thickness=0))
         # Lamps are sampled from merged triangles. Colour maps look values up by the mesh's own numbering.
         if _glows(material) or (room >= 0 and isinstance(material, Material | Phong | ShaderMaterial | None)):
             corners = _placed_corners(mesh, matrices[rows], bool(material and material.decal))
@@ -63,6 +68,12 @@ def traced_as(material: BaseMaterial | None) -> BaseMaterial | None:
     if isinstance(material, ShaderMaterial) and not material.unlit:
         return material.fallback.replace(double_sided=material.double_sided, decal=material.decal)
     return material
+
+
+def _is_open(mesh: Mesh) -> bool:
+    """Whether it is too far from closed to hold glass. The vector areas of a closed surface cancel."""
+    a, b, c = mesh.vertices[mesh.faces].astype(np.float64).swapaxes(0, 1)
+    return bool(np.linalg.norm(np.cross(b - a, c - a).sum(axis=0)) / 2 > _MOST_OPEN * mesh.area)
 
 
 def _glows(material: BaseMaterial | None) -> bool:
