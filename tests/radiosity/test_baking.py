@@ -1,5 +1,8 @@
 """Baked light against closed forms and the path tracer."""
 
+import _thread
+import threading
+
 import numpy as np
 import pytest
 
@@ -116,6 +119,22 @@ def test_nothing_leaks_under_a_box_that_stands_on_a_floor(cells, sunk):
     assert floor.linear_colors[is_inside][:, :3].max() < 1e-3
     # Nor does the darkness creep out: beside a wall, the floor still sees half the sky.
     assert radiance(baked, from_above(3, 5, 200)).min() > 0.25
+
+
+def test_nothing_leaks_through_a_wall_that_shares_the_rooms_vertices():
+    """Three faces meet along each edge of the wall."""
+    halves = [BOX.transformed(vd.translation((x, 0, 0))) for x in (-1, 1)]
+    corners = np.concatenate([half.vertices[half.faces] for half in halves])
+    is_second_wall = (corners[..., 0] == 0).all(axis=1) & (np.arange(len(corners)) >= len(BOX.faces))
+    corners = corners[~is_second_wall].reshape(-1, 3)
+    scene = scene_of(vd.Mesh(corners, np.arange(len(corners)).reshape(-1, 3)), material=GREY)
+    scene.add(vd.PointLight((1, 0, 0)))
+    baked = bake(scene)
+    mesh = baked.nodes[0].geometry
+    assert not mesh.linear_colors[mesh.vertices[mesh.faces][..., 0].mean(axis=1) < 0][..., :3].any()
+    dark = radiance(baked, from_inside((-1.5, 0, 0), (0, 0.1, 0.2)), method=vd.PathTracer(samples=4))
+    assert not dark.any()
+    assert radiance(baked, from_inside((1.5, 0, 0), (0, 0.1, 0.2))).min() > 0.05
 
 
 def test_each_side_of_a_sheet_has_its_own_light():
@@ -283,6 +302,16 @@ def test_threads_change_nothing_but_the_seed_does(still_life):
     finally:
         vd.set_threads(before)
     assert results[0] == results[1] != results[2]
+
+
+def test_ctrl_c_ends_a_long_bake_and_leaves_the_next_unharmed(still_life):
+    scene, baked = still_life
+    timer = threading.Timer(0.3, _thread.interrupt_main)
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        bake(scene, 10_000, 2**16)
+    timer.join()
+    np.testing.assert_array_equal(colors(bake(scene).node("floor")), colors(baked.node("floor")))
 
 
 def test_lighting_modes():

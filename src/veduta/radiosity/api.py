@@ -14,7 +14,7 @@ from veduta.scene.node import record_of
 from veduta.scene.scene import as_scene
 
 MAX_PATCHES = 1_000_000
-MAX_SEED = 2**31 - 1
+_SEEDS = 2**31
 _MOST_RAYS = 2**30  # of a bake: each may take an entry of the matrix
 
 Groups = str | Sequence[Node | Sequence[Node]] | ArrayLike
@@ -36,7 +36,7 @@ def bake_radiosity(
 
     Args:
         patches: about how many triangles the result has. They are finer where the light changes fast.
-            A scene that has more already keeps them all, and gains three quarters of this number.
+            A scene that has more already keeps them all, and gains some.
         lighting: "scene" for its own lights and emitters, "studio", or "auto" for the studio if it has none.
         camera: where the studio is set up from. None is the view that `render` would choose.
         rays: how many find the form factors of each vertex, rounded up to a power of two.
@@ -52,11 +52,11 @@ def bake_radiosity(
     if patches * rays > _MOST_RAYS:
         raise ValueError(f"patches × rays must be at most {_MOST_RAYS:,}, got {patches:,} × {rays:,}")
     bounces = None if bounces is None else checks.integer("bounces", bounces, 1, 1024)
-    seed = checks.integer("seed", seed, 0, MAX_SEED)
+    seed = checks.integer("seed", seed) % _SEEDS
     from veduta.radiosity.baking import bake
     from veduta.radiosity.illumination import Effort
 
-    return bake(scene, lighting, view, Effort(patches, rays, bounces, seed))
+    return bake(scene, lighting, view, Effort(patches, patches, rays, bounces, seed))
 
 
 def form_factors(
@@ -80,7 +80,7 @@ def form_factors(
     if rays is None:
         rays = min(max(2**24 >> max(groups - 1, 0).bit_length(), 256), 2**20)
     rays = _power_of_two(checks.integer("rays", rays, 1, _MOST_RAYS), 16)
-    seed = checks.integer("seed", seed, 0, MAX_SEED)
+    seed = checks.integer("seed", seed) % _SEEDS
     from veduta.radiosity.viewing import factors_between
 
     return factors_between(scene.snapshot().surfaces, labels, groups, rays, seed)

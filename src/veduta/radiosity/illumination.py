@@ -28,7 +28,8 @@ _UNSHOWN = 1 / 16  # how much the backs of one-sided faces matter: they reflect,
 
 class Effort(NamedTuple):
     patches: int
-    rays: int  # from each vertex, if there are no more than `patches` allows
+    budget: int  # the number of patches whose rays may be cast
+    rays: int  # from each vertex, if there are no more than the budget allows
     bounces: int | None
     seed: int
 
@@ -80,8 +81,7 @@ class Survey:
         rough, steps = gathered[cluster_of_vertex], np.bincount(cluster_of_vertex)[cluster_of_vertex]
         gathered = smoothed(rough, vertex, self._sites(vertex), steps)
         noise = rough * (_NOISE / np.sqrt(np.maximum(plan.counts, 1)))[cluster_of_vertex, None]
-        if len(steps) == len(sites.areas):
-            gathered = gathered.clip(rough - noise, rough + noise)
+        gathered = np.where(steps[:, None] > 1, gathered, gathered.clip(rough - noise, rough + noise))
         return Solution(_at_corners(offered, cluster), _at_corners(gathered, vertex))
 
     def _sites(self, labels: NDArray[np.int32]) -> Sites:
@@ -91,7 +91,7 @@ class Survey:
         patches, effort = self._patches, self._effort
         is_shown = patches.is_shown[patches["side"][sites.corners[sites.starts[:-1]] // 3]]
         counts = sample_counts(
-            sites.areas * np.where(is_shown, 1, unshown), most, int(most * effort.patches * _VERTICES)
+            sites.areas * np.where(is_shown, 1, unshown), most, int(most * effort.budget * _VERTICES)
         )
         return Plan(sites, counts, reach, effort.seed)
 

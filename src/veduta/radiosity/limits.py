@@ -2,7 +2,7 @@
 
 from veduta.scene.snapshot import Layout
 
-#: Counting every instance. Each takes a kilobyte or two while it is baked.
+#: Counting every instance. Each takes about three kilobytes while it is baked.
 MAX_FACES = 4_000_000
 
 

@@ -1,5 +1,7 @@
 """Choosing which patches to split: first evenly, then where the light changes fast."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,17 +25,17 @@ _CUT_EVERY = 5  # rounds. Smaller patches have more outline with which to find s
 def refine(patches: Patches, bakery: Bakery, effort: Effort) -> None:
     table = patches.table
     budget = max(effort.patches - table.shown_count, int(_LEAST_NEW * effort.patches))
-    goal, cutter = (
-        table.shown_count + budget,
-        Cutter(patches, bakery, budget + len(patches) // 8 + _SPARE_CUTS),
-    )
+    goal = table.shown_count + budget
+    cutter = Cutter(patches, bakery, budget + len(patches) // 8 + _SPARE_CUTS)
     _split_evenly(patches, table.shown_count + int(_EVEN_SHARE * budget))
     cutter.cut()
     # Cuts are not optional, so they may overrun the budget.
     left = max(goal - table.shown_count, int(_LEAST_ADAPTIVE * budget))
 
     draft = effort._replace(
-        patches=max(int(_EVEN_SHARE * effort.patches), 1), rays=max(effort.rays // 4, 4 * BUNDLE)
+        patches=math.ceil(_EVEN_SHARE * effort.patches),
+        budget=math.ceil(_EVEN_SHARE * effort.budget),
+        rays=max(effort.rays // 4, 4 * BUNDLE),
     )
     judge = Judge(patches, bakery, draft)
     for number, more in enumerate(np.diff(np.rint(left * _PROGRESS).astype(int)).tolist(), 1):
