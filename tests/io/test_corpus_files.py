@@ -42,6 +42,9 @@ def test_the_cornell_box_has_its_colours_and_lamp(corpus):
     scene = vd.load(corpus / "obj/cornell/CornellBox-Original.obj")
     assert scene.node("leftWall").material.base_color == (0.63, 0.065, 0.05, 1)
     assert scene.node("light").material.emissive == (17, 12, 4)
+    assert [node.name for node in scene.nodes if node.material and not node.material.double_sided] == [
+        "light"
+    ]
 
 
 def test_every_file_agrees_with_two_independent_readers(corpus):

@@ -8,7 +8,7 @@ import numpy as np
 
 from veduta.images import Image
 from veduta.io.obj.maps import GREATEST_EXPONENT, has_alpha
-from veduta.io.obj.mtl import GLOSSY, MATT, NO_MATERIAL, SOLID_GLASS, THIN_GLASS
+from veduta.io.obj.mtl import GLOSSY, MATT, NO_MATERIAL, SOLID_GLASS, THIN_GLASS, is_lamp
 from veduta.io.obj.naming import Names, inert
 from veduta.io.target import Target, digest, receipt
 from veduta.scene import Material, Phong, Texture
@@ -19,7 +19,6 @@ _NOT_QUITE_BLACK = 1e-6  # readers take black under a map for white
 # What MTL has no place for, by the arguments of `Material` that ask for it.
 _LOST = {
     "unlit materials": ("unlit",),
-    "back-face culling": ("double_sided",),
     "decals": ("decal",),
     "occlusion textures": ("occlusion_texture",),
     "specular tints": ("specular_color", "specular_texture", "glossiness_texture"),
@@ -76,6 +75,11 @@ class Library:
         for feature, arguments in _LOST.items():
             if any(own.get(name, _DEFAULTS[name]) != _DEFAULTS[name] for name in arguments):
                 self._target.leave_out(feature)
+        shines = (
+            isinstance(material, Material) and not material.emissive_texture and is_lamp(material.emissive)
+        )
+        if material.double_sided == shines:
+            self._target.leave_out("the backs of lamps" if shines else "back-face culling")
         if isinstance(material, Material):
             yield from self._color(material, material.base_color, material.base_color_texture)
             yield from self._factors(material)

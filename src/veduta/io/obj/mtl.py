@@ -1,6 +1,6 @@
 """MTL material libraries, translated to the metallic-roughness model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -77,6 +77,7 @@ def _factors(definition: Definition, maps: set[str]) -> dict[str, Any]:
         "clearcoat_roughness": definition.share("pcr", 0),
         "name": definition.name,
     }
+    factors["double_sided"] = "map_ke" in maps or not is_lamp(factors["emissive"] or [0])
     if sheen := color("ps"):
         factors.update(sheen_color=[min(value, 1) for value in sheen], sheen_roughness=0.5 * any(sheen))
     if maps & {"map_pr", "map_ns"}:
@@ -90,6 +91,11 @@ def _factors(definition: Definition, maps: set[str]) -> dict[str, Any]:
         rgb = factors["base_color"] or LIGHT_GREY[:3]
         factors["base_color"] = [min(value, 1) for value in (*rgb, opacity)]
     return factors | {"alpha_mode": "blend" if opacity < 1 or "map_d" in maps else "opaque"}
+
+
+def is_lamp(emissive: Sequence[float]) -> bool:
+    """A plain glow brighter than white. The renderers that such files are for shine it from the front."""
+    return max(emissive) > 1
 
 
 def _transmission(definition: Definition, model: float) -> dict[str, Any]:
