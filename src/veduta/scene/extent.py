@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from veduta.geometry import PointCloud
 from veduta.geometry.base import Geometry
 from veduta.scene.snapshot import Layout, Snapshot, drawn_points
 from veduta.simd import (
@@ -21,10 +22,12 @@ from veduta.simd import (
     extend,
     greatest,
     kernel,
+    largest,
     maximum,
     pull_back,
     run_tasks,
     share,
+    sqrt,
     tasks_for,
     widen,
 )
@@ -32,15 +35,20 @@ from veduta.simd import (
 
 class _Vertices(Struct):
     groups: Array[Vector3[Doubles]]  # the vertices that faces use; the last is repeated to fill its group
+    radii: Array[Doubles]  # likewise, of points that are sized in the world; otherwise none
 
 
-def reach(snapshot: Snapshot, directions: NDArray[np.float64]) -> NDArray[np.float64]:
-    """(K,): the greatest dot product of each of (K, 3) directions with a drawn vertex, or -inf."""
-    layout = snapshot.layout
+def reach(snapshot: Snapshot, directions: NDArray[np.float64], *, radii: bool = True) -> NDArray[np.float64]:
+    """(K,): the greatest dot product of each of (K, 3) directions with a drawn vertex, or -inf.
+
+    With `radii`, points that are sized in the world count as spheres.
+    """
+    layout, directions = snapshot.layout, np.ascontiguousarray(directions, np.float64)
+    lengths = np.linalg.norm(directions, axis=1) * radii
     tasks = tasks_for(len(layout.mesh_index), 64)
     reaches = np.full((tasks, len(directions)), -np.inf)
     instances = layout.derived(_vertex_table), layout.mesh_index, snapshot.world_from_object
-    run_tasks(_reach, tasks, *instances, np.ascontiguousarray(directions, np.float64), reaches)
+    run_tasks(_reach, tasks, *instances, directions, lengths, reaches)
     return np.asarray(reaches.max(axis=0))
 
 
@@ -50,8 +58,14 @@ def _vertex_table(layout: Layout) -> list[_Vertices]:
 
 def _vertices(geometry: Geometry) -> _Vertices:
     used = drawn_points(geometry)
-    used = np.pad(used, ((0, -len(used) % WIDTH), (0, 0)), "edge")
-    return _Vertices(groups=np.ascontiguousarray(used.reshape(-1, WIDTH, 3).transpose(0, 2, 1), np.float64))
+    spare = 0, -len(used) % WIDTH
+    groups = np.pad(used, (spare, (0, 0)), "edge").reshape(-1, WIDTH, 3).transpose(0, 2, 1)
+    vertices = _Vertices(groups=np.ascontiguousarray(groups, np.float64))
+    if isinstance(geometry, PointCloud) and geometry.units == "world":
+        vertices.update(
+            radii=np.pad(np.full(len(used), 0.5) * geometry.size, spare, "edge").reshape(-1, WIDTH)
+        )
+    return vertices
 
 
 @kernel
@@ -61,15 +75,21 @@ def _reach(
     mesh_index: Array[Int32],
     world_from_object: Array[Exact4],
     directions: Array[Exact3],
+    lengths: Array[float],
     reaches: Array[float],
 ) -> None:
     first, end = share(task, len(mesh_index))
     for instance in range(first, end):
-        groups, matrix = meshes[mesh_index[instance]].groups, affine_at(world_from_object, instance)
+        vertices, matrix = meshes[mesh_index[instance]], affine_at(world_from_object, instance)
+        groups, radii, (x, y, z) = vertices.groups, vertices.radii, matrix
+        stretch = sqrt(largest((x * x + y * y + z * z).xyz))  # spheres follow their node's largest scale
         for k in range(len(directions)):
             along = pull_back(extend(directions[k], 0.0), matrix)
             farthest = Doubles(-INFINITY)
             for group in range(len(groups)):
-                farthest = maximum(farthest, dot(groups[group], widen(along.xyz)))
+                distance = dot(groups[group], widen(along.xyz))
+                if len(radii):
+                    distance += radii[group] * (stretch * lengths[k])
+                farthest = maximum(farthest, distance)
             slot = task.number * len(directions) + k
             reaches[slot] = max(reaches[slot], greatest(farthest) + along.w)

@@ -25,7 +25,7 @@ def world_bounds(snapshot: Snapshot) -> NDArray[np.float64]:
     """(2, 3) tight bounds of everything drawn; zeros if that is nothing."""
     if not snapshot.layout.geometries:
         return checks.read_only(np.zeros((2, 3)))
-    least, greatest = _reach(snapshot, np.concatenate([-np.eye(3), np.eye(3)])).reshape(2, 3)
+    least, greatest = _reach(snapshot, np.concatenate([-np.eye(3), np.eye(3)]), radii=False).reshape(2, 3)
     return checks.read_only(np.array([0 - least, greatest]))
 
 
@@ -82,7 +82,7 @@ def _fitted_eye(snapshot: Snapshot, axes: NDArray[np.float64], slopes: NDArray[n
     return np.append((high - low) / 2, depth)
 
 
-def _reach(snapshot: Snapshot, directions: NDArray[np.float64]) -> NDArray[np.float64]:
+def _reach(snapshot: Snapshot, directions: NDArray[np.float64], *, radii: bool = True) -> NDArray[np.float64]:
     from veduta.scene.extent import reach  # Its kernels are loaded only when needed.
 
-    return reach(snapshot, directions)
+    return reach(snapshot, directions, radii=radii)
