@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import veduta as vd
 from shapes import CAMERA_A, CUBE, OUTPUTS, WHITE, wall
 from traced import GREY, SMALL, busy_scene, floor, from_above, stage, trace
+from veduta.pathtrace.film import Film
 from veduta.render import tracing
 
 ROOM = stage((CUBE, GREY), vd.AreaLight((0, 0.9, -0.5), (0, -1, 0), 8, size=(0.5, 0.5)))
@@ -99,6 +100,39 @@ def test_samples_go_where_the_noise_is():
     refinement.finish()
     assert refinement.samples > 128
     assert refinement.frame().stats.paths <= (32 + refinement.samples) * 32 * 48
+
+
+@pytest.mark.parametrize("kind", ["unlit", "glowing"])
+def test_a_fine_pattern_counts_as_noise_even_if_only_its_hue_varies(kind):
+    image = vd.Image(np.eye(3, dtype=np.uint8)[np.random.default_rng(0).integers(0, 2, (512, 512))] * 255)
+    texture = vd.Texture(image)
+    material = (
+        vd.Material(1, unlit=True, base_color_texture=texture)
+        if kind == "unlit"
+        else vd.Material.emitter(1, 1).replace(emissive_texture=texture)
+    )
+    scene = stage((floor(0, 1, uv=[(0, 0), (1, 0), (1, 1), (0, 1)]), material))
+    first, second = (trace(scene, from_above(1, 1.9, 8), None, noise=0.02, seed=seed) for seed in (1, 2))
+    assert first.stats.paths > 8 * 8 * 256
+    assert (first.radiance - second.radiance).std() < 0.02
+
+
+def test_only_the_pixels_that_are_still_sampled_are_judged(monkeypatch):
+    judged, judge = [], Film._noise_of
+    monkeypatch.setattr(
+        Film, "_noise_of", lambda film, pixels: judged.append(len(pixels)) or judge(film, pixels)
+    )
+    scene = stage(
+        (wall(-2), vd.Material(0.5, unlit=True)), (wall(-1, (0.03, 0.1), (0.03, 0.1)), GREY), ambient=1
+    )
+    trace(scene, CAMERA_A, 256, noise=0.001)
+    assert judged == [64 * 48] + [8 * 8] * 7
+
+
+def test_an_even_unlit_colour_has_no_noise():
+    refinement = vd.refine(stage((wall(-2), vd.Material((0.9, 0.2, 0), unlit=True))), SMALL, exposure=3)
+    refinement.finish()
+    assert refinement.noise.max() < 1e-3
 
 
 def test_the_grounds_shadow_counts_as_noise():

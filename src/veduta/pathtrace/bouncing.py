@@ -11,12 +11,12 @@ from veduta.pathtrace.paths import (
     STEP_BITS,
     THROUGH_GLASS,
     UNBENT,
-    UNLIT,
     Bench,
     Job,
     Path,
     push_path,
     sample_index,
+    show_unlit,
     target_in,
 )
 from veduta.shading.scattering.stages import MIRRORED, SPREAD, STRAIGHT
@@ -109,9 +109,15 @@ def _arrive(bench: Bench, job: Job, part: Part, number: int, group: int) -> None
 
     shows = stops & ~is_turned_away
     if not part.material.is_lit:
-        layer = MISSED if part.is_unseen else UNLIT
-        own = splat(Vec4(0, 0, 0, 1)) if part.is_unseen else extend(desk.matter[group].emission, 1.0)
-        deposit(bench.sums, target_in(job, layer, receiver.target), own, stops & is_unbent)
+        if part.is_unseen:
+            deposit(
+                bench.sums,
+                target_in(job, MISSED, receiver.target),
+                splat(Vec4(0, 0, 0, 1)),
+                stops & is_unbent,
+            )
+        else:
+            show_unlit(bench, job, receiver.target, desk.matter[group].emission, stops & is_unbent)
         shows &= ~is_unbent & (not part.is_unseen)
     shows &= largest(desk.matter[group].emission) > 0
     if bits(shows):

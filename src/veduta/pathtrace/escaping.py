@@ -10,11 +10,11 @@ from veduta.pathtrace.paths import (
     SHARP,
     THROUGH_GLASS,
     UNBENT,
-    UNLIT,
     Bench,
     Job,
     Path,
     load_path,
+    show_unlit,
     target_in,
 )
 from veduta.shading.surface import BATCH_GROUPS, BATCH_SIZE
@@ -151,7 +151,7 @@ def _leave(bench: Bench, job: Job, first: int, path: Path, is_miss: Mask, sighti
         call_kernel(sky.entry, sightings, 1, sky.data)
         radiance = sightings[0].radiance
     if bits(is_unbent) and job.shows_sky:
-        deposit(bench.sums, target_in(job, UNLIT, path.slot), extend(radiance, 1.0), is_unbent)
+        show_unlit(bench, job, path.slot, radiance, is_unbent)
     elif bits(is_unbent):
         deposit(bench.sums, target_in(job, MISSED, path.slot), splat(Vec4(0, 0, 0, 1)), is_unbent)
     if not bits(is_bent) or not (sky.entry or len(job.backdrop)):

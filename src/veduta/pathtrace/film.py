@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from veduta.pathtrace.bouncing import bounce
 from veduta.pathtrace.escaping import escape
 from veduta.pathtrace.launching import launch
-from veduta.pathtrace.paths import GROUND, LIT, MISSED, STOP, TASKS_DONE, UNLIT, Bench, Job
+from veduta.pathtrace.paths import GROUND, LIT, MISSED, MOST_SQUARE, STOP, TASKS_DONE, UNLIT, Bench, Job
 from veduta.pathtrace.waiting import wait_for
 from veduta.pathtrace.waves import pixels_per_task, trace_task
-from veduta.simd import run_tasks
+from veduta.simd import Array, Int32, Single, Task, after, dot, inlined, kernel, run_tasks, share, tasks_for
 from veduta.transport.workshop import cleared
 
 _MOST_DOUBLINGS = 5
@@ -78,31 +78,45 @@ class Film:
 
     def noise(self) -> NDArray[np.float32]:
         """(H, W): the standard error of the block around each pixel, as a share of its brightness."""
-        lit, cover = self.means[:, :, LIT], 1 - self.means[:, :, MISSED, 3]
-        grey, unlit = lit[..., :3].mean(axis=2) * self._job.exposure, self.means[:, :, UNLIT, 3]
-        # Edges count too: a sample shows one kind of thing or another.
-        variance = np.maximum(lit[..., 3] - grey**2, 0) / np.maximum(grey, _DARK) ** 2
-        for share in cover, unlit, self._shadow():
-            variance += share * (1 - share)
-        variance /= np.maximum(self.counts - 1, 1)
-        for axis, length in enumerate(variance.shape):
-            starts = np.arange(0, length, _NOISE_BLOCK)
-            sizes = np.diff(starts, append=length)
-            sums = np.add.reduceat(variance, starts, axis) / np.expand_dims(sizes, 1 - axis)
-            variance = sums.repeat(sizes, axis)
-        return np.asarray(np.sqrt(np.maximum(variance, 0)), np.float32)
+        return self._noise_of(np.arange(self.counts.size, dtype=np.int32)).reshape(self.counts.shape)
 
     def retire(self, noise: float) -> None:
-        """Stop sampling the pixels that are smooth enough."""
+        """Stop sampling the pixels that are smooth enough. Only those still sampled cost any time."""
         if self.samples >= _LEAST_JUDGED:
-            self._pixels = self._pixels[self.noise().ravel()[self._pixels] > noise]
+            self._pixels = self._pixels[self._noise_of(self._pixels) > noise]
 
-    def _shadow(self) -> NDArray[np.float32] | float:
-        """The share of its light that the ground has lost."""
-        if self._job.layers <= GROUND:
-            return 0.0
-        arrived, whole = (self.means[:, :, layer, :3].sum(axis=2) for layer in (MISSED, GROUND))
-        return np.asarray(1 - np.divide(arrived, whole, out=np.ones_like(whole), where=whole > 0))
+    def _noise_of(self, pixels: NDArray[np.int32]) -> NDArray[np.float32]:
+        """For the numbers of pixels that make up whole blocks."""
+        variances, width = np.empty(len(pixels), np.float32), self.counts.shape[1]
+        run_tasks(_estimate_variances, tasks_for(len(pixels), 4096), self._job, pixels, variances)
+        blocks = pixels // (width * _NOISE_BLOCK) * -(-width // _NOISE_BLOCK) + pixels % width // _NOISE_BLOCK
+        means = np.bincount(blocks, variances) / np.maximum(np.bincount(blocks), 1)
+        return np.asarray(np.sqrt(means)[blocks], np.float32)
+
+
+@kernel
+def _estimate_variances(task: Task, job: Job, pixels: Array[Int32], variances: Array[Single]) -> None:
+    """Of each pixel's mean, over the square of its brightness."""
+    start, end = share(task, len(pixels))
+    for i in range(start, end):
+        means = after(job.means, pixels[i] * job.layers)
+        lit, unlit, missed = means[LIT], means[UNLIT], means[MISSED]
+        shown = lit.xyz * job.exposure + unlit.xyz
+        square = min(dot(shown, shown) * (1 / 3), MOST_SQUARE)
+        variance = max(lit.w - square, 0.0) / max(square, _DARK * _DARK)
+        # Edges count too: a sample shows one kind of thing or another.
+        variance += _of_share(missed.w) + _of_share(unlit.w)
+        if job.layers > GROUND:
+            whole = means[GROUND].x + means[GROUND].y + means[GROUND].z
+            if whole > 0:
+                variance += _of_share((missed.x + missed.y + missed.z) / whole)
+        variances[i] = variance / max(job.counts[pixels[i]] - 1, 1)
+
+
+@inlined
+def _of_share(chance: float) -> float:
+    """The variance of a sample that is 1 with this chance, and otherwise 0."""
+    return max(chance * (1 - chance), 0.0)
 
 
 def _in_tiles(width: int, height: int) -> NDArray[np.int32]:

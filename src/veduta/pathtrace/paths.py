@@ -18,23 +18,27 @@ from veduta.simd import (
     Uniform4,
     Vec3,
     compress,
+    dot,
+    extend,
     inlined,
     load,
     load_vec3,
+    minimum,
+    splat,
     store,
     store_vec3,
 )
 from veduta.spatial.rays import Lens
 from veduta.transport.direct import Receiver
 from veduta.transport.streams import ROOM, Stream, push
-from veduta.transport.workshop import Setting, Workshop
+from veduta.transport.workshop import Setting, Workshop, deposit
 
 #: A task has at most so many samples, in at most so many pixels.
 TASK_SAMPLES, TASK_PIXELS = 8192, 1024
 
 #: What is summed for each pixel, as four numbers. The first three are always there.
 (
-    LIT,  # radiance, and the square of its exposed grey
+    LIT,  # radiance, and the mean square over the channels of what is shown: it, exposed, or the unlit
     UNLIT,  # radiance that skips exposure and tone mapping, and its share of the samples
     MISSED,  # the light that reaches the ground, and the share of the samples that show the background
     GROUND,  # the light that would without shadows, and the share that meet it
@@ -42,6 +46,8 @@ TASK_SAMPLES, TASK_PIXELS = 8192, 1024
     NORMAL,
 ) = range(6)
 LAYERS = 6
+#: Squares are held to this, so that their sums fit a float32.
+MOST_SQUARE = 1e30
 
 # `Path.history` holds the count of bounces, three flags, and the count of surfaces met.
 BOUNCES = 0xFFF
@@ -139,6 +145,18 @@ class Bench(Struct):
 def target_in(job: Job, layer: int, slot: Ints) -> Ints:
     """The sum of a layer other than LIT."""
     return TASK_SAMPLES + (slot >> job.doublings) * job.layers + layer
+
+
+@inlined
+def show_unlit(bench: Bench, job: Job, slot: Ints, color: Vec3, wanted: Mask) -> None:
+    """End samples with a colour that skips exposure and tone mapping."""
+    deposit(bench.sums, target_in(job, UNLIT, slot), extend(color, 1.0), wanted)
+    deposit(
+        bench.sums,
+        slot,
+        extend(splat(Vec3(0, 0, 0)), minimum(dot(color, color) * (1 / 3), MOST_SQUARE)),
+        wanted,
+    )
 
 
 @inlined

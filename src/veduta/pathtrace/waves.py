@@ -4,7 +4,7 @@ A wave goes through each step as a whole. Paths that end leave it, and new ones 
 lanes stay full.
 """
 
-from veduta.pathtrace.paths import LIT, STOP, TASK_PIXELS, TASK_SAMPLES, TASKS_DONE, Bench, Job
+from veduta.pathtrace.paths import LIT, MOST_SQUARE, STOP, TASK_PIXELS, TASK_SAMPLES, TASKS_DONE, Bench, Job
 from veduta.simd import (
     INFINITY,
     Array,
@@ -14,6 +14,7 @@ from veduta.simd import (
     after,
     atomic_add,
     call_kernel,
+    dot,
     extend,
     inlined,
     kernel,
@@ -61,11 +62,11 @@ def _record(bench: Bench, job: Job, pixel: int) -> None:
     samples, nothing = 1 << job.doublings, Exact4(0, 0, 0, 0)
     own, lit = after(bench.sums, pixel * samples), nothing
     for sample in range(samples):
-        radiance, own[sample] = own[sample].xyz, nothing
+        radiance, unlit_square, own[sample] = own[sample].xyz, own[sample].w, nothing
         if not radiance.x + radiance.y + radiance.z < job.brightest:
             radiance = _held(radiance, job.brightest)
-        grey = (radiance.x + radiance.y + radiance.z) * (job.exposure / 3)
-        lit += extend(radiance, min(grey * grey, 1e30))
+        exposed = radiance * job.exposure
+        lit += extend(radiance, min(dot(exposed, exposed) * (1 / 3), MOST_SQUARE) + unlit_square)
     sums, number = after(bench.sums, TASK_SAMPLES + pixel * job.layers), bench.pixels[pixel]
     sums[LIT], count = lit, job.counts[number] + samples
     means, job.counts[number] = after(job.means, number * job.layers), count
