@@ -14,6 +14,7 @@ from PIL import Image
 import veduta as vd
 from shapes import CAMERA_A, CUBE, WHITE, draw, icosphere, wall
 from traced import GREY, SMALL, floor, from_above, stage, trace
+from veduta.render.shadows.ground import resting_height
 
 EDGE = stage((wall(-2, x=(-10, 0)), WHITE))
 
@@ -74,6 +75,32 @@ def test_the_ground_leaves_the_object_as_it_is_and_does_not_show_from_below():
     assert_allclose(grounded.radiance, bare.radiance, atol=1e-6)
     assert grounded.color[bare.color[..., 3] == 0, 3].max() > 40
     assert_array_equal(trace(scene, below, ground=True).color, trace(scene, below).color)
+
+
+@pytest.mark.parametrize("copies", [1, 9])
+@pytest.mark.parametrize("ambient", [None, 1e-4])
+def test_emitters_cast_no_shadow_on_the_ground_in_their_own_light(copies, ambient):
+    lamps = [
+        (CUBE.transformed(vd.translation((0, 3 + 3 * i, 0))), vd.Material.emitter(1, 50))
+        for i in range(copies)
+    ]
+    scene, camera = stage(*lamps, ambient=ambient), from_above(0.1, 12, 12)
+    assert trace(scene, camera, 64, ground=0.0).color[..., 3].max() <= 1
+    scene.add(floor(0.2, 1.5), material=GREY)
+    alpha = trace(scene, camera, 64, ground=0.0).color[..., 3]
+    assert alpha[5:7, 5:7].min() > 250
+    assert alpha[0].max() <= 1
+
+
+@pytest.mark.parametrize("scale", [1, 3])
+def test_the_ground_and_a_fitted_camera_leave_room_for_spheres(scale):
+    cloud = vd.PointCloud([(0, 0, 0), (1, 0.5, 0)], size=[1, 4], units="world")
+    scene = stage((cloud, GREY, np.diag([scale, 1, 1, 1])), ambient=1)
+    assert_allclose(resting_height(scene), 0.5 - 2 * scale, atol=0.01)
+    assert_allclose(scene.bounds, [(0, 0, 0), (scale, 0.5, 0)])
+    rows, columns = trace(scene, vd.Camera.fit(scene, (60, 60))).color[..., 3].nonzero()
+    assert 0 < min(rows.min(), columns.min()) <= 4
+    assert 55 <= max(rows.max(), columns.max()) < 59
 
 
 def test_the_ground_follows_the_scenes_up():

@@ -110,10 +110,16 @@ def transform_points(matrix: ArrayLike, points: ArrayLike) -> NDArray[np.float64
 
 def normal_transform(linear: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
     """For a 3×3 matrix: −1 if it mirrors and otherwise 1, and the matrix that turns normals."""
+    handedness, turns = normal_transforms(linear[None])
+    return float(handedness[0]), turns[0]
+
+
+def normal_transforms(linears: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """`normal_transform` for each of (N, 3, 3) matrices."""
     # The cofactor matrix is the inverse transpose times the determinant, but always exists.
-    cofactors = np.cross(linear[[1, 2, 0]], linear[[2, 0, 1]])
-    handedness = -1.0 if cofactors[0] @ linear[0] < 0 else 1.0
-    return handedness, handedness * cofactors
+    cofactors = np.cross(linears[:, [1, 2, 0]], linears[:, [2, 0, 1]])
+    handedness = np.where((cofactors[:, 0] * linears[:, 0]).sum(axis=1) < 0, -1.0, 1.0)
+    return handedness, handedness[:, None, None] * cofactors
 
 
 def unit_vectors(vectors: NDArray[Any]) -> NDArray[np.float32]:

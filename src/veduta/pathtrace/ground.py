@@ -1,9 +1,14 @@
 """A plane that only the camera meets, and that measures how much of its light the scene hides."""
 
+from typing import cast
+
+import numpy as np
+
 from veduta.checks import Vector
 from veduta.pathtrace.escaping import Sightings
 from veduta.pathtrace.paths import GROUND, MISSED, UNBENT, Bench, Job, load_path, sample_index, target_in
 from veduta.scene.marks import no_triangles
+from veduta.scene.snapshot import Snapshot
 from veduta.shading.scattering.matt import matt_scattering
 from veduta.shading.scattering.stages import Scattering
 from veduta.shading.sequences import stratified_pair, subkey
@@ -11,6 +16,7 @@ from veduta.shading.surface import PlacedMesh
 from veduta.simd import (
     INFINITY,
     WIDTH,
+    Array,
     Floats,
     Ints,
     Mask,
@@ -36,10 +42,13 @@ from veduta.simd import (
     where,
 )
 from veduta.transport.direct import gather_light
-from veduta.transport.shadows import make_room, queue_shadow
+from veduta.transport.lights.stages import Source
+from veduta.transport.scenery import glowing_scenery_of
+from veduta.transport.setting import set_up
+from veduta.transport.shadows import make_room, queue_shadow, settle_shadows
 from veduta.transport.spots import ROUNDING, start_of
 from veduta.transport.streams import NO_PART, ROOM
-from veduta.transport.workshop import deposit
+from veduta.transport.workshop import Setting, deposit
 
 
 class _Ground(Struct):
@@ -47,11 +56,22 @@ class _Ground(Struct):
     height: Single  # in the scenery's space
     placed: Reference[PlacedMesh]
     matt: Scattering
+    # What would reach it without shadows. A lamp's near side hides its far side even then.
+    unhindered: Reference[Setting]
+    among_lamps: Array[Setting]  # one, if parts glow: their light, with only themselves in its way
 
 
-def ground_stage(up: Vector, height: float) -> Stage:
-    placed = PlacedMesh(mesh=no_triangles())
-    return Stage(_shade, _Ground(up=up, height=height, placed=placed, matt=matt_scattering()))
+def ground_stage(up: Vector, height: float, snapshot: Snapshot, setting: Setting) -> Stage:
+    placed, lights = PlacedMesh(mesh=no_triangles()), setting.lights
+    ground = _Ground(up=up, height=height, placed=placed, matt=matt_scattering(), unhindered=setting)
+    if np.asarray(lights.glow_densities).any():
+        # Each source keeps its place in the list, and with it its random numbers.
+        glow, *others = cast(list[Source], lights.sources)
+        ground.update(
+            unhindered=setting.replace(lights=lights.replace(sources=[Source(), *others])),
+            among_lamps=[set_up(snapshot.derived(glowing_scenery_of), lights.replace(sources=[glow]), 0)],
+        )
+    return Stage(_shade, ground)
 
 
 @kernel
@@ -65,11 +85,23 @@ def _shade(bench: Bench, job: Job, start: int, groups: int, ground: _Ground) -> 
         return
     call_kernel(ground.matt.sample, batch, shop.desk.matter, bench.bounces)
     for layer in range(MISSED, GROUND + 1):
-        gather_light(shop, job.setting, ground.matt, bench.receivers, layer == MISSED)
+        if layer == MISSED:
+            gather_light(shop, job.setting, ground.matt, bench.receivers, True)
+        else:
+            _gather_without_shadows(bench, job, ground)
         make_room(shop, job.setting)
         for group in range(groups):
             _look_around(bench, job, group, Floats(INFINITY if layer == MISSED else -1))
             bench.receivers[group].target += GROUND - MISSED
+
+
+@inlined
+def _gather_without_shadows(bench: Bench, job: Job, ground: _Ground) -> None:
+    gather_light(bench.shop, ground.unhindered, ground.matt, bench.receivers, False)
+    if len(ground.among_lamps):
+        settle_shadows(bench.shop, job.setting)  # the queue holds the rays of one scenery at a time
+        gather_light(bench.shop, ground.among_lamps[0], ground.matt, bench.receivers, True)
+        settle_shadows(bench.shop, ground.among_lamps[0])
 
 
 @inlined

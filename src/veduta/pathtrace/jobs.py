@@ -55,5 +55,5 @@ def job_for(
     if ground is not None:
         from veduta.pathtrace.ground import ground_stage
 
-        job.ground = ground_stage(scene.up, ground - float(eye @ np.array(scene.up)))
+        job.ground = ground_stage(scene.up, ground - float(eye @ np.array(scene.up)), snapshot, job.setting)
     return job

@@ -76,6 +76,8 @@ def connect(
     desk, batch, asking = shop.desk, shop.desk.batch, local(_Asking)
     for number in range(len(setting.lights.sources)):
         source = setting.lights.sources[number]
+        if not source.stage.entry:
+            continue
         for group in range(batch.groups):
             offer, receiver = asking.offers[group], receivers[group]
             offer.random = stratified_pair(receiver.index, subkey(receiver.key, FIRST_LIGHT_KEY + number))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
 from veduta.geometry.normals import corner_normals
-from veduta.geometry.transforms import IDENTITY, normal_transform, unit_vectors
+from veduta.geometry.transforms import IDENTITY, normal_transforms, unit_vectors
 from veduta.images import linear
 from veduta.scene import Material, Phong
 from veduta.scene.materials import BaseMaterial
@@ -51,7 +51,7 @@ def merged(surfaces: Snapshot) -> Merged:
         if isinstance(material, Material) and material.thickness is None and mesh.derived(_is_open):
             material = sheets.setdefault(material, material.replace(thickness=0))
         # Lamps are sampled from merged triangles. Colour maps look values up by the mesh's own numbering.
-        if _glows(material) or (room >= 0 and isinstance(material, Material | Phong | ShaderMaterial | None)):
+        if glows(material) or (room >= 0 and isinstance(material, Material | Phong | ShaderMaterial | None)):
             corners = _placed_corners(mesh, matrices[rows], bool(material and material.decal))
             pieces[material, *corners].append(corners)
         else:
@@ -76,7 +76,7 @@ def _is_open(mesh: Mesh) -> bool:
     return bool(np.linalg.norm(np.cross(b - a, c - a).sum(axis=0)) / 2 > _MOST_OPEN * mesh.area)
 
 
-def _glows(material: BaseMaterial | None) -> bool:
+def glows(material: BaseMaterial | None) -> bool:
     return isinstance(material, Material) and any(material.emissive) and not material.unlit
 
 
@@ -94,7 +94,7 @@ def _heart_of(surfaces: Snapshot) -> NDArray[np.float64]:
 def _placed_corners(mesh: Mesh, matrices: NDArray[np.float64], is_decal: bool) -> Corners:
     """A copy of the mesh under each matrix. A mirrored copy is rewound, so that its front stays its front."""
     linear_parts = matrices[:, :3, :3].transpose(0, 2, 1)
-    handedness, turns = map(np.array, zip(*map(normal_transform, matrices[:, :3, :3]), strict=True))
+    handedness, turns = normal_transforms(matrices[:, :3, :3])
     with np.errstate(over="ignore"):  # a vertex that no face uses may lie anywhere
         vertices = (mesh.vertices @ linear_parts + matrices[:, None, :3, 3]).astype(np.float32)
     normals = unit_vectors(corner_normals(mesh).reshape(-1, 3) @ turns.transpose(0, 2, 1))

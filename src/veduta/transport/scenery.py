@@ -20,7 +20,7 @@ from veduta.shading.surface import PlacedMesh
 from veduta.simd import Stage
 from veduta.transport.forest import cluster_order, forest_stage
 from veduta.transport.handful import MAX_HANDFUL, handful_stage
-from veduta.transport.merging import merged
+from veduta.transport.merging import glows, merged
 from veduta.transport.parts import Part, Scenery
 
 _DEFAULT = Material()
@@ -51,6 +51,14 @@ def scenery_of(snapshot: Snapshot) -> Scenery:
     )
     vars(scenery)["contents"] = contents
     return scenery
+
+
+def glowing_scenery_of(snapshot: Snapshot) -> Scenery:
+    """For shadow rays alone: only the parts that glow are in their way."""
+    whole = snapshot.derived(scenery_of)
+    contents = [each for each in whole.contents[: whole.merged_parts] if glows(each[1])]
+    part_of_face = np.zeros(sum(len(mesh.faces) for mesh, _, _ in contents), np.int32)
+    return whole.replace(trace=_trace_stage(contents, len(contents), part_of_face), has_see_through=False)
 
 
 def scattering_for(material: BaseMaterial, packed: PackedMaterial) -> Scattering:

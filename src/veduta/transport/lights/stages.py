@@ -20,7 +20,7 @@ class Offer(Struct):
 class Source(Struct):
     """One or more lights, which together get one shadow ray from each point."""
 
-    stage: Stage  # (batch, offers, data) reads each surface's `position` and `normal`
+    stage: Stage  # (batch, offers, data) reads each surface's `position` and `normal`; none is dark
     is_punctual: bool
 
 
@@ -36,7 +36,7 @@ class Sighting(Struct):
 
 
 class Lights(Struct):
-    sources: Array[Source]
+    sources: Array[Source]  # the glowing parts come first, if there is any of `glow_densities`
     sky: Stage  # (sightings, groups, data) for rays that leave the scene; none if it is black
     panels: Stage  # likewise for any ray: the area lights that it passes through; none if there are none
     glow_densities: Array[Single]  # for each part, that of offers for each unit of its area, or 0
