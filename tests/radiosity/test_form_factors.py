@@ -105,3 +105,23 @@ def test_bad_arguments():
     ]:
         with pytest.raises(ValueError, match=message):
             vd.form_factors(scene, **arguments)
+
+
+def test_a_large_source_finds_a_small_target():
+    factors = vd.form_factors(scene_of(disc(1e-3, 0, True), disc(1, 1, False)))
+    assert factors.matrix[1, 0] == pytest.approx(1e-6 / 2, rel=0.004)
+
+
+@pytest.mark.parametrize("clutter", [0, 3])
+@pytest.mark.parametrize("order", [1, -1])
+def test_each_side_of_a_baffle_receives(order, clutter):
+    """Its two faces lie back to back, and their diagonals cross."""
+    top = FLOOR.transformed(vd.translation((0, 0, 1)))
+    top = vd.Mesh(top.vertices, [(1, 2, 3), (1, 3, 0)])
+    roof, far = (vd.translation((0, 0, z)) for z in (1, -9))
+    sides = [CEILING, top][::order]
+    meshes = FLOOR, *sides, CEILING.transformed(roof), icosphere(clutter).transformed(far)
+    factors = vd.form_factors(scene_of(*meshes, transform=vd.rotation((1, 2, 3), 1)), rays=2**16)
+    under, over = (1, 2)[::order]
+    assert factors.matrix[[0, 3], [under, over]] == pytest.approx(PARALLEL, rel=0.01)
+    assert factors.matrix[0, [over, 3]].tolist() == [0, 0]

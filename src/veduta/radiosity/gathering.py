@@ -50,11 +50,13 @@ from veduta.simd import (
     store,
     where,
 )
+from veduta.transport.spots import ROUNDING
 from veduta.transport.streams import NO_PART, ROOM, WAVE, find_hits, push
 from veduta.transport.workshop import deposit
 
 NOWHERE = -1
 _MOST_LAYERS = 256  # of see-through surfaces, that a ray may pass
+_MOST_GRAZING = 1e-3  # a cosine
 _BUNDLE_BITS = BUNDLE.bit_length() - 1
 
 
@@ -64,6 +66,7 @@ class Targets(Struct):
     column: Array[Int32]  # for each corner, or NOWHERE
     emission: Array[Uniform3]  # for each patch
     opacity: Array[Single]
+    prefers_fronts: bool  # where one-sided faces lie back to back. It is for opaque scenes only.
 
 
 class Gathered(NamedTuple):
@@ -77,9 +80,10 @@ def gather(
     column: NDArray[np.int32],
     emission: NDArray[np.float32] | None = None,
     opacity: NDArray[np.float32] | None = None,
+    prefers_fronts: bool = False,
 ) -> Gathered:
     """See `Targets` for the arguments."""
-    targets = Targets(column=column)
+    targets = Targets(column=column, prefers_fronts=prefers_fronts)
     if emission is not None and emission.any():
         targets.update(emission=padded(emission))
     if opacity is not None and opacity.min() < 1:
@@ -113,10 +117,11 @@ def _cast(
     stream.count = 0
     for i in range(0, end - first, WIDTH):
         _launch(bakery, bench, flight, sampling, i)
-    for _ in range(_MOST_LAYERS):
+    for layer in range(_MOST_LAYERS):
         if stream.count == 0:
             break
-        find_hits(bench.shop.tracer, bakery.setting.scenery, stream, stream.count)
+        blind_to_backs_from = 0 if targets.prefers_fronts and layer > 0 else stream.count
+        find_hits(bench.shop.tracer, bakery.setting.scenery, stream, blind_to_backs_from)
         # Rays that pass through are pushed again, behind those that are still to be read.
         count, stream.count = stream.count, 0
         for i in range(0, count, WIDTH):
@@ -174,6 +179,13 @@ def _land(bakery: Bakery, bench: Bench, flight: _Flight, targets: Targets, i: in
             bench.owners, push(stream, origin, direction, Floats(INFINITY), passes), compress(owner, passes)
         )
         flight.travelled[owner] = travelled
+    elif targets.prefers_fronts and bits(is_hit & (slant > 0)):
+        # Rounding chose which of two such faces was met, so look again around that point.
+        on_back, margin = is_hit & (slant > 0), place_on(table, side, weights).margin
+        doubt = (margin + ROUNDING * sighting.distance) / maximum(slant, _MOST_GRAZING)
+        start = maximum(sighting.distance - doubt, 0.0)
+        origin, length = sighting.origin + direction * start, sighting.distance + doubt - start
+        store(bench.owners, push(stream, origin, direction, length, on_back), compress(owner, on_back))
     flight.column[where(stops, owner, WAVE)] = targets.column[corner]
     if len(targets.emission):
         (emission,) = gather_rows(targets.emission, patch, 1)

@@ -13,7 +13,7 @@ from veduta.scene import Material
 from veduta.scene.snapshot import Snapshot
 from veduta.transport.lights.stages import Lights
 
-_OPAQUE = Material.matt()
+_OPAQUE = Material.matt(double_sided=False)
 
 
 def factors_between(
@@ -34,10 +34,27 @@ def factors_between(
     plan = Plan(sites, np.where(sites.areas > 0, rays, 0).astype(np.int32), WHOLE_PATCH, seed)
     column = np.full((len(labels), 2, 3), NOWHERE, np.int32)
     column[:, 0] = labels[:, None]
-    tallies = gather(bakery_for(patches, Lights()), plan, column.ravel()).tallies
-
-    sources = used.astype(np.int64).repeat(np.diff(tallies.starts))
-    pairs, entry = np.unique(sources * groups + tallies.columns, return_inverse=True)
+    tallies = gather(bakery_for(patches, Lights()), plan, column.ravel(), prefers_fronts=True).tallies
     areas[used] = sites.areas
+    sources = used.astype(np.int64).repeat(np.diff(tallies.starts))
+    return _reciprocal(areas, sources, tallies.columns.astype(np.int64), tallies.hits / rays)
+
+
+def _reciprocal(
+    areas: NDArray[np.float64],
+    sources: NDArray[np.int64],
+    targets: NDArray[np.int64],
+    shares: NDArray[np.float64],
+) -> FormFactors:
+    """Count every ray in both directions, since Aᵢ Fᵢⱼ = Aⱼ Fⱼᵢ.
+
+    A large group's rays seldom find a small one, so the two estimates are weighted by their rays per unit of
+    area. Each row is then scaled so that, with what it loses, it sums to one.
+    """
+    groups = len(areas)
+    lost = np.maximum(1 - np.bincount(sources, shares, groups), 0)
+    keys = np.concatenate([sources * groups + targets, targets * groups + sources])
+    pairs, entry = np.unique(keys, return_inverse=True)
     source, target = (each.astype(np.int32) for each in np.divmod(pairs, groups))
-    return FormFactors(areas, source, target, np.bincount(entry, tallies.hits) / rays)
+    values = np.bincount(entry, np.tile(shares, 2)) * areas[target] / (areas[source] + areas[target])
+    return FormFactors(areas, source, target, values / (np.bincount(source, values, groups) + lost)[source])
