@@ -176,6 +176,28 @@ def test_patches_are_finest_along_a_shadow():
     assert np.median(np.abs(floor.vertices[:, 0])) < 0.3
 
 
+WIDE = level(0, (-3850, 5000), (-5000, 4500))
+
+
+@pytest.mark.parametrize("height", [1, 30])
+def test_a_small_shadow_is_found_on_wide_ground(height):
+    scene = scene_of(WIDE, level(height, (-height - 0.5, -height + 0.5), (-0.5, 0.5)), material=GREY)
+    scene.add(vd.DirectionalLight((1, -1, 0), np.pi))
+    picture = radiance(bake(scene, 5000, bounces=1), from_above(0.5, 4))
+    assert picture[26:38, 26:38].max() == 0
+    picture[22:42, 22:42] = 0.3536
+    np.testing.assert_allclose(picture, 0.3536, rtol=0.02)
+
+
+def test_a_narrow_spot_is_found_on_wide_ground():
+    scene = scene_of(WIDE, material=GREY)
+    spot = vd.SpotLight((0, 1, 0), (0, -1, 0), 100 * np.pi, inner_angle=0.045, outer_angle=0.05)
+    scene.add(spot, transform=vd.translation((0, 9, 0)))
+    picture = radiance(bake(scene, 5000), from_above(0.5, 4))
+    np.testing.assert_allclose(picture[28:36, 28:36], 0.5, rtol=0.02)
+    assert not picture[:20].any()
+
+
 def test_textures_stay_sharp_and_colour_the_bounced_light():
     stripes = vd.Texture(
         np.tile(np.uint8([[255, 0, 0], [0, 0, 0]]), (1, 32, 1)), filter="nearest", mipmaps=False

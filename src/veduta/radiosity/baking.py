@@ -23,6 +23,6 @@ def bake(scene: Scene, lighting: str, camera: Camera, effort: Effort) -> Scene:
     patches = Patches(faces)
     effort = effort._replace(patches=max(effort.patches, patches.table.shown_count // _DENSE))
     bakery = bakery_for(patches, lights_of(faces.scenery, lights))
-    refine(patches, bakery, effort)
+    refine(patches, bakery, lights, effort)
     survey = Survey(patches, bakery, effort)
     return baked_scene(scene, patches, survey.sharp_light() + survey.solve().gathered, exposure)

@@ -13,6 +13,7 @@ from veduta.radiosity.patches import Patches
 from veduta.radiosity.sites import BUNDLE, NEAR_CORNER, Plan, Sites
 
 _EVEN_CONTRAST = 0.001  # what even light counts as, so that it is not left in huge patches
+_EVEN_RANGE = 100  # times the finest patches. Even light that is wider than this is no more urgent.
 _DARK = 0.02  # of the usual light. Contrast fades below this.
 _LEAST_STEP = 0.25  # of contrast between two patches, that is taken for the edge of a shadow
 _FLAT = 0.9  # the cosine between two faces, above which such a step is not just a crease
@@ -57,7 +58,10 @@ class Judge:
         # The power leaves gentle slopes a share beside the edges of shadows, which never get any gentler.
         # A bright patch counts for more, because it lights the others.
         urgency, brightness = np.zeros(len(patches)), self._light[candidates].mean(axis=1)
-        urgency[candidates] = (self._contrast[candidates] ** 0.8 + _EVEN_CONTRAST) * np.sqrt(1 + brightness)
+        sizes = patches.sizes()[candidates]
+        finest = np.quantile(sizes, 0.01) if len(sizes) else 0
+        even = _EVEN_CONTRAST * np.minimum(_EVEN_RANGE * finest / sizes, 1)
+        urgency[candidates] = (self._contrast[candidates] ** 0.8 + even) * np.sqrt(1 + brightness)
         return urgency
 
     def _direct_light(self, chosen: NDArray[np.intp]) -> NDArray[np.float64]:

@@ -1,4 +1,4 @@
-"""Choosing which patches to split: first evenly, then where the light changes fast."""
+"""Choosing which patches to split: evenly, then around small things, then where the light changes fast."""
 
 import math
 
@@ -7,27 +7,31 @@ from numpy.typing import NDArray
 
 from veduta.radiosity.benches import Bakery
 from veduta.radiosity.contacts import Cutter
+from veduta.radiosity.feelers import feelers_for
 from veduta.radiosity.illumination import Effort
 from veduta.radiosity.judging import Judge
 from veduta.radiosity.patches import Patches
 from veduta.radiosity.sites import BUNDLE
 from veduta.radiosity.splitting import bisect
+from veduta.shading.lights import Lighting
 
 _EVEN_SHARE = 1 / 6  # of the new patches, which are made before anything is known of the light
 _LEAST_NEW = 3 / 4  # of the number asked for: however many triangles there are, large ones must be split
 _LEAST_ADAPTIVE = 2 / 3  # of the new patches
+_MOST_HALVINGS = 48  # around small things: float32 can tell no finer patch from its neighbour
 _SPARE_CUTS = 40_000
 # The share of the adaptive patches that are made by each of 20 rounds. Each round adds about a tenth.
 _PROGRESS = (np.geomspace(_EVEN_SHARE, 1, 21) - _EVEN_SHARE) / (1 - _EVEN_SHARE)
 _CUT_EVERY = 5  # rounds. Smaller patches have more outline with which to find small things.
 
 
-def refine(patches: Patches, bakery: Bakery, effort: Effort) -> None:
+def refine(patches: Patches, bakery: Bakery, lighting: Lighting, effort: Effort) -> None:
     table = patches.table
     budget = max(effort.patches - table.shown_count, int(_LEAST_NEW * effort.patches))
     goal = table.shown_count + budget
     cutter = Cutter(patches, bakery, budget + len(patches) // 8 + _SPARE_CUTS)
     _split_evenly(patches, table.shown_count + int(_EVEN_SHARE * budget))
+    _split_near_details(patches, bakery, lighting, effort.seed, table.shown_count + int(_EVEN_SHARE * budget))
     cutter.cut()
     # Cuts are not optional, so they may overrun the budget.
     left = max(goal - table.shown_count, int(_LEAST_ADAPTIVE * budget))
@@ -51,6 +55,17 @@ def _split_evenly(patches: Patches, goal: int) -> None:
     while (missing := goal - patches.table.shown_count) > 0:
         sizes, before = patches.sizes(), len(patches)
         bisect(patches, _greatest(sizes * (sizes > 0.75 * sizes.max()), missing), goal)
+        if len(patches) == before:
+            return
+
+
+def _split_near_details(patches: Patches, bakery: Bakery, lighting: Lighting, seed: int, limit: int) -> None:
+    if (feelers := feelers_for(patches, lighting, seed)) is None:
+        return
+    for _ in range(_MOST_HALVINGS):
+        excess, before = feelers.excess(patches, bakery), len(patches)
+        # The worst go first, in case the limit is reached.
+        bisect(patches, _greatest(excess * (excess > excess.max() / 8), before), limit)
         if len(patches) == before:
             return
 
