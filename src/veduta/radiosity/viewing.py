@@ -13,6 +13,8 @@ from veduta.scene import Material
 from veduta.scene.snapshot import Snapshot
 from veduta.transport.lights.stages import Lights
 
+# A pair of groups takes 44 bits, and an entry of `Tallies` counts no more than one job's rays.
+_HIT_BITS = 19
 _OPAQUE = Material.matt(double_sided=False)
 
 
@@ -36,25 +38,28 @@ def factors_between(
     column[:, 0] = labels[:, None]
     tallies = gather(bakery_for(patches, Lights()), plan, column.ravel(), prefers_fronts=True).tallies
     areas[used] = sites.areas
-    sources = used.astype(np.int64).repeat(np.diff(tallies.starts))
-    return _reciprocal(areas, sources, tallies.columns.astype(np.int64), tallies.hits / rays)
+    sources = used.repeat(np.diff(tallies.starts))
+    lost = 1 - np.bincount(sources, tallies.hits, groups) / rays
+    # Aᵢ Fᵢⱼ = Aⱼ Fⱼᵢ, so every ray counts in both directions. A large group's rays seldom find a small one,
+    # so the two estimates are weighted by their rays per unit of area.
+    source, target, hits = _both_ways(sources, tallies.columns, tallies.hits, groups)
+    values = hits / rays * areas[target] / (areas[source] + areas[target])
+    values /= (np.bincount(source, values, groups) + lost)[source]
+    return FormFactors(areas, source, target, values)
 
 
-def _reciprocal(
-    areas: NDArray[np.float64],
-    sources: NDArray[np.int64],
-    targets: NDArray[np.int64],
-    shares: NDArray[np.float64],
-) -> FormFactors:
-    """Count every ray in both directions, since Aᵢ Fᵢⱼ = Aⱼ Fⱼᵢ.
-
-    A large group's rays seldom find a small one, so the two estimates are weighted by their rays per unit of
-    area. Each row is then scaled so that, with what it loses, it sums to one.
-    """
-    groups = len(areas)
-    lost = np.maximum(1 - np.bincount(sources, shares, groups), 0)
-    keys = np.concatenate([sources * groups + targets, targets * groups + sources])
-    pairs, entry = np.unique(keys, return_inverse=True)
-    source, target = (each.astype(np.int32) for each in np.divmod(pairs, groups))
-    values = np.bincount(entry, np.tile(shares, 2)) * areas[target] / (areas[source] + areas[target])
-    return FormFactors(areas, source, target, values / (np.bincount(source, values, groups) + lost)[source])
+def _both_ways(
+    sources: NDArray[np.int32], targets: NDArray[np.int32], hits: NDArray[np.int32], groups: int
+) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64]]:
+    """The sum of a sparse matrix and its transpose, sorted. Packed entries sort in place, and fast."""
+    entries = np.concatenate([sources, targets], dtype=np.int64)
+    entries *= groups
+    entries += np.concatenate([targets, sources])
+    entries <<= _HIT_BITS
+    entries += np.tile(hits, 2)
+    entries.sort()
+    firsts = np.flatnonzero(np.diff(entries >> _HIT_BITS, prepend=-1))
+    pairs = entries[firsts] >> _HIT_BITS
+    entries &= (1 << _HIT_BITS) - 1
+    source, target = (pairs // groups).astype(np.int32), (pairs % groups).astype(np.int32)
+    return source, target, np.add.reduceat(entries, firsts)
