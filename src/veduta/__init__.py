@@ -21,7 +21,17 @@ from veduta.images import Image, linear, write_image
 from veduta.images.video import write_video
 from veduta.io import load, save
 from veduta.radiosity import FormFactors, bake_radiosity, form_factors
-from veduta.render import Frame, PathTracer, Raster, ShadowMap, Stats, refine, render, shadow_maps, shadow_volume
+from veduta.render import (
+    Frame,
+    PathTracer,
+    Raster,
+    ShadowMap,
+    Stats,
+    refine,
+    render,
+    shadow_maps,
+    shadow_volume,
+)
 from veduta.render.sheets import render_sheet
 from veduta.render.wireframes import Wireframe
 from veduta.scene import (

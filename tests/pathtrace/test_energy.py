@@ -209,3 +209,15 @@ def test_glass_is_solid_by_default_only_where_its_mesh_encloses_something():
     # From the middle of a solid ball, the sky is brighter by the square of the index.
     within = trace(stage((icosphere(3), glass), ambient=0.5), samples=16, size=(8, 6))
     assert within.radiance.mean() == pytest.approx(0.5 * 1.5**2, rel=0.01)
+
+
+@pytest.mark.parametrize("room", [CUBE, icosphere(2, smooth=False)], ids=["handful", "tree"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_one_sided_faces_back_to_back_a_ray_meets_the_one_that_faces_it(room, order):
+    inside = vd.Mesh(room.vertices, room.faces[:, ::-1], smooth=False)
+    sides = [
+        (inside, vd.Material.matt(0.5, emissive=0.5, double_sided=False)),
+        (room, vd.Material.matt(0, double_sided=False)),
+    ]
+    frame = trace(stage(*sides[::order]), samples=128, size=(16, 12))
+    assert frame.radiance.mean() == pytest.approx(1, rel=0.01)

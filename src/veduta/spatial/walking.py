@@ -90,6 +90,7 @@ class Cast(Struct):
     count: int
     columns: int  # if the rays are rows of a picture, its width; otherwise 0
     mode: int
+    prefers_fronts: bool  # see `behind_fronts`
 
     results: Results
     occluded: Array[Byte]
@@ -222,15 +223,21 @@ def is_front(crossing: Crossing, signed_scale: Floats | float) -> Mask:
 
 
 @inlined
+def behind_fronts(distance: Floats, is_back: Mask) -> Floats:
+    """Where one-sided faces lie back to back, the one that faces the ray wins, in spite of rounding."""
+    return where(is_back, distance * (1 + 2.0**-17), distance)
+
+
+@inlined
 def visit_leaf(cast: Cast, flight: Flight, walker: Walker, leaf: Leaf) -> None:
     """Record the ray's hits in a leaf, and lower its limit. Of equally near hits, the lowest number wins."""
     a, b, c = _sheared(walker, leaf)
     crossing, found, faces = cross_triangles(a, b, c), flight.found, load(leaf.faces, 0)
     distance, is_hit = distance_to(crossing, walker.inverse.w, walker.entry.w)
-    if cast.source.has_camera:
-        is_hit &= (faces >= cast.world.placed[walker.instance].one_sided_faces) | is_front(
-            crossing, walker.entry.w
-        )
+    if cast.source.has_camera or cast.prefers_fronts:
+        one_sided = cast.world.placed[walker.instance].one_sided_faces
+        is_back = (faces < one_sided) & ~is_front(crossing, walker.entry.w)
+        is_hit, distance = is_hit & ~(is_back & cast.source.has_camera), behind_fronts(distance, is_back)
     is_hit &= distance <= found.distance
     if not bits(is_hit):
         return

@@ -79,6 +79,7 @@ def _in_cluster_order(mesh: Mesh) -> Mesh:
 def _trace(tracer: Tracer, stream: Stream, camera_from: int, mode: int, forest: _Forest) -> None:
     cast, bench, results = tracer.cast, tracer.bench, tracer.cast.results
     cast.world, cast.mode, cast.occluded = forest.world, mode, stream.blocked
+    cast.prefers_fronts = mode == FIRST_HIT
     results.distance, results.node_id, results.face_id = stream.distances, stream.parts, stream.faces
     results.weights = stream.weights, after(stream.weights, ROOM)
     for is_camera in range(2):

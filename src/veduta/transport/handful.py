@@ -34,7 +34,7 @@ from veduta.simd import (
 )
 from veduta.spatial.rays import turned
 from veduta.spatial.triangles import Crossing, crossing_from, may_hit, shear, sides
-from veduta.spatial.walking import ANY_HIT, is_front
+from veduta.spatial.walking import ANY_HIT, behind_fronts, is_front
 from veduta.transport.streams import NO_PART, ROOM, Stream, Tracer
 
 MAX_HANDFUL = 8 * WIDTH
@@ -82,9 +82,11 @@ def _trace(tracer: Tracer, stream: Stream, camera_from: int, mode: int, handful:
         for i in range(len(handful.parts)):
             crossing = _cross(handful, sheared, i)
             distance = crossing.along * scale
-            is_hit = crossing.is_hit & (distance >= 0) & (distance < end)
+            is_hit = crossing.is_hit & (distance >= 0)
             if i < handful.one_sided_faces:
-                is_hit &= ~is_camera | is_front(crossing, scale)
+                is_back = ~is_front(crossing, scale)
+                is_hit, distance = is_hit & ~(is_back & is_camera), behind_fronts(distance, is_back)
+            is_hit &= distance < end
             end, face = where(is_hit, distance, end), where(is_hit, i, face)
             weights = where(is_hit, crossing.weights, weights)
         store(stream.distances, first, where(face >= 0, end, INFINITY))
