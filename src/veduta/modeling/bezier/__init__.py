@@ -1,0 +1,3 @@
+"""Bézier curves and patches."""
+
+__all__: list[str] = []

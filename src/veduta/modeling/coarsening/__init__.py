@@ -1,0 +1,3 @@
+"""Simplification."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Implicit surfaces."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Repairing meshes."""
+
+__all__: list[str] = []

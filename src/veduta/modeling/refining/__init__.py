@@ -1,0 +1,3 @@
+"""Subdivision, smoothing and deformers."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Between surfaces and point clouds."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Primitives and sweeps."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Booleans, hulls and cuts."""
+
+__all__: list[str] = []

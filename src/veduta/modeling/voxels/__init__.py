@@ -1,0 +1,3 @@
+"""Voxelizing, and slices and blocks of volumes."""
+
+__all__: list[str] = []
