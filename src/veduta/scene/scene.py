@@ -270,8 +270,10 @@ def as_scene(scene: Scene | Geometry | Foreign) -> Scene:
     return _scene_of(parts)
 
 
-def as_mesh(name: str, mesh: Mesh | Foreign) -> Mesh:
-    """A mesh as it is, or the triangles of another package's object."""
+def as_mesh(name: str, mesh: Mesh | Scene | Foreign) -> Mesh:
+    """A mesh as it is, or the triangles of a scene or of another package's object."""
+    if isinstance(mesh, Scene):
+        return mesh.to_mesh()
     if isinstance(mesh, Mesh) or (parts := parts_of(mesh)) is None:
         return checks.instance(name, mesh, Mesh)
     return _scene_of(parts).to_mesh()
