@@ -1,3 +1,7 @@
 """Bézier curves and patches."""
 
-__all__: list[str] = []
+from veduta.modeling.bezier.curves import BezierCurve
+from veduta.modeling.bezier.patches import BezierPatch
+from veduta.modeling.bezier.tessellation import tessellate
+
+__all__ = ["BezierCurve", "BezierPatch", "tessellate"]

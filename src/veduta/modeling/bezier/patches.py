@@ -1,0 +1,60 @@
+"""`BezierPatch`: a tensor-product surface."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from veduta import checks
+from veduta.geometry.immutable import Immutable
+from veduta.modeling.bezier.bernstein import (
+    NUDGE,
+    Values,
+    basis,
+    checked_parameters,
+    derivative,
+    longest,
+    unit,
+)
+
+# A normal shorter than this share of the longest possible is taken for rounding.
+_VANISHED = 1e-13
+
+
+class BezierPatch(Immutable):
+    """A patch of any two degrees. Its front is the side that ∂/∂u × ∂/∂v points to.
+
+    Attributes:
+        control: (M, N, 3) points; u runs along the first axis, and v along the second.
+    """
+
+    control: Values
+
+    def __init__(self, control: ArrayLike) -> None:
+        points = checks.floats("control", control, ("M", "N", 3))
+        if min(points.shape[:2]) < 2:
+            raise ValueError(f"control must have at least 2 × 2 points, got shape {points.shape}")
+        vars(self)["control"] = points
+
+    def points(self, u: ArrayLike, v: ArrayLike) -> Values:
+        """The points at parameters from 0 to 1, which broadcast."""
+        return _evaluate(self.control, checked_parameters("u", u), checked_parameters("v", v))
+
+    def normals(self, u: ArrayLike, v: ArrayLike) -> Values:
+        """Exact unit normals. At a pole, where an edge has shrunk to a point, they are the limit from inside."""
+        u, v = checked_parameters("u", u), checked_parameters("v", v)
+        along = [derivative(self.control, axis) for axis in range(2)]
+        along_u, along_v = (each / (longest(each) or 1) for each in along)
+        normals = np.cross(_evaluate(along_u, u, v), _evaluate(along_v, u, v))
+        if (is_pole := np.abs(normals).max(axis=-1) < _VANISHED).any():
+            u, v = (np.broadcast_to(each, is_pole.shape)[is_pole] for each in (u, v))
+            u, v = u + NUDGE * (0.5 - u), v + NUDGE * (0.5 - v)
+            normals[is_pole] = np.cross(_evaluate(along_u, u, v), _evaluate(along_v, u, v))
+        return unit(normals)
+
+    def __repr__(self) -> str:
+        return f"<BezierPatch: degrees {self.control.shape[0] - 1} and {self.control.shape[1] - 1}>"
+
+
+def _evaluate(control: Values, u: Values, v: Values) -> Values:
+    """On a grid, given as a column and a row, each row's curve is worked out only once."""
+    curves = np.tensordot(basis(control.shape[0] - 1, u), control, 1)
+    return np.asarray((basis(control.shape[1] - 1, v)[..., None, :] @ curves)[..., 0, :])
