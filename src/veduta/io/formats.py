@@ -30,6 +30,7 @@ FORMATS = {
     "dae": Format("collada"),
     "fbx": Format("fbx"),
     "xyz": Format("xyz"),
+    "bpt": Format("bpt"),
 }
 WRITTEN = [name for name, format in FORMATS.items() if format.is_written]
 
