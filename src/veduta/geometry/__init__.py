@@ -15,6 +15,7 @@ from veduta.geometry.transforms import (
     transform_points,
     translation,
 )
+from veduta.geometry.volume import Volume
 
 __all__ = [
     "Lines",
@@ -23,6 +24,7 @@ __all__ = [
     "PerFace",
     "PointCloud",
     "Polygons",
+    "Volume",
     "change_of_frame",
     "look_at",
     "orthographic",
