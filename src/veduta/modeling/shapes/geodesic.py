@@ -1,0 +1,55 @@
+"""The icosphere."""
+
+import math
+
+import numpy as np
+
+from veduta import checks
+from veduta.geometry import Mesh
+from veduta.modeling.shapes.faces import Indices, Values, check_quads, unit
+from veduta.modeling.shapes.lathe import swung
+
+
+def icosphere(radius: float = 1.0, *, levels: int = 3) -> Mesh:
+    """A closed, outward sphere of 20 × 4^levels nearly equal triangles, with its vertices at `radius`.
+
+    UVs are longitude and latitude, as on `sphere`. Triangles across the seam reach a little past u = 1.
+    """
+    radius, levels = checks.number("radius", radius, positive=True), checks.integer("levels", levels, 0)
+    check_quads("an icosphere", 10 * 4 ** min(levels, 200))
+    points, faces = _icosahedron()
+    for _ in range(levels):
+        points, faces = _quartered(points, faces)
+    return Mesh(radius * points, faces, normals=points, uv=_longitude_latitude(points, faces))
+
+
+def _icosahedron() -> tuple[Values, Indices]:
+    """The poles, and then a belt of ten vertices that zigzags about the equator."""
+    steps = np.arange(10)
+    belt = np.stack([np.full(10, 2), (-1) ** steps], axis=1) / math.sqrt(5)
+    points = np.concatenate([[(0, 1, 0), (0, -1, 0)], swung(belt, steps * math.tau / 10)])
+    first, second, third = (2 + (steps + ahead) % 10 for ahead in range(3))
+    faces = np.stack([(first, second, third), (first, third, steps % 2)]).transpose(2, 0, 1)
+    faces[1::2] = faces[1::2, :, ::-1]
+    return points, faces.reshape(-1, 3)
+
+
+def _quartered(points: Values, faces: Indices) -> tuple[Values, Indices]:
+    following = np.roll(faces, -1, axis=1)
+    keys = np.minimum(faces, following) * len(points) + np.maximum(faces, following)
+    edges, numbers = np.unique(keys.ravel(), return_inverse=True)
+    middles = unit(points[edges // len(points)] + points[edges % len(points)])
+    six = np.concatenate([faces, len(points) + numbers.reshape(-1, 3)], axis=1)
+    return np.concatenate([points, middles]), six[:, [0, 3, 5, 1, 4, 3, 2, 5, 4, 3, 4, 5]].reshape(-1, 3)
+
+
+def _longitude_latitude(points: Values, faces: Indices) -> Values:
+    x, y, z = points.T
+    u, v = (np.arctan2(-z, x) / math.tau % 1)[faces], (np.arccos(y.clip(-1, 1)) / math.pi)[faces]
+    is_pole = faces < 2
+    u[is_pole] = np.roll(u, 1, axis=1)[is_pole]
+    u += u < u.max(axis=1, keepdims=True) - 0.5
+    # A pole has every longitude, so each triangle takes the one between its other corners.
+    u[is_pole] = (np.roll(u, 1, axis=1)[is_pole] + np.roll(u, -1, axis=1)[is_pole]) / 2
+    u -= u.min(axis=1, keepdims=True) >= 1 - np.finfo(np.float32).eps
+    return np.stack([u, v], axis=-1)

@@ -1,0 +1,167 @@
+"""Ready-made meshes. Each is centred on the origin, with Y up, and has normals and UVs."""
+
+import itertools
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from veduta import checks
+from veduta.geometry import Mesh
+from veduta.modeling.shapes.faces import (
+    Faces,
+    Values,
+    assemble,
+    check_quads,
+    lattice_uv,
+    progress,
+    quads,
+    unit,
+)
+from veduta.modeling.shapes.lathe import turn
+
+_BOX_CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
+# Facing +X, −X, +Y, −Y, +Z and −Z; each from the bottom left of its picture.
+_BOX_SIDES = np.array([(5, 4, 6, 7), (0, 1, 3, 2), (3, 7, 6, 2), (0, 4, 5, 1), (1, 5, 7, 3), (4, 0, 2, 6)])
+
+
+def box(size: ArrayLike = 1.0) -> Mesh:
+    """A closed box of six outward quads, each showing the whole texture. `size`: one length, or (x, y, z)."""
+    normals = 2 * _BOX_CORNERS[_BOX_SIDES].mean(axis=1, keepdims=True)
+    uv = np.array([(0.0, 1), (1, 1), (1, 0), (0, 0)])
+    return assemble(_BOX_CORNERS * checked_sides(size, 3), Faces(_BOX_SIDES, normals, uv))
+
+
+def plane(size: ArrayLike = 1.0, *, cells: ArrayLike = 1) -> Mesh:
+    """An open sheet of quads at y = 0 that faces +Y. `size` and `cells` are one number, or (x, z)."""
+    (width, depth), (columns, rows) = checked_sides(size, 2), checked_cells(cells)
+    check_quads("a plane", columns * rows)
+    u, v = np.linspace(0, 1, columns + 1), np.linspace(1, 0, rows + 1)
+    x, z = np.meshgrid((u - 0.5) * width, (v - 0.5) * depth)
+    points = np.stack([x, np.zeros_like(x), z], axis=-1).reshape(-1, 3)
+    lattice = np.arange(x.size).reshape(x.shape)
+    return assemble(points, Faces(quads(lattice), np.array([0.0, 1, 0]), lattice_uv(u, v)))
+
+
+def sphere(radius: float = 1.0, *, segments: int = 64, rings: int | None = None) -> Mesh:
+    """A closed, outward sphere with its vertices at `radius`, and longitude and latitude as UVs.
+
+    It has `segments` faces round the equator, and `rings` from pole to pole: by default half as many.
+    """
+    radius, segments = _length("radius", radius), _segments("segments", segments)
+    rings = max(segments // 2, 2) if rings is None else checks.integer("rings", rings, 2)
+    check_quads("a sphere", segments * rings)
+    normals = _arc(-math.pi / 2, math.pi / 2, rings)
+    return _smooth_solid(radius * normals, normals, segments)
+
+
+def capsule(radius: float = 0.5, height: float = 1.0, *, segments: int = 64) -> Mesh:
+    """A closed, outward cylinder of `height`, with a hemisphere added to either end."""
+    radius, segments = _length("radius", radius), _segments("segments", segments)
+    if (height := checks.number("height", height, 0)) == 0:
+        return sphere(radius, segments=segments)
+    check_quads("a capsule", segments * segments // 2)
+    dome = _arc(0, math.pi / 2, max(segments // 4, 1))
+    top = radius * dome + (0, height / 2)
+    profile, normals = (np.concatenate([half[::-1] * (1, -1), half]) for half in (top, dome))
+    return _smooth_solid(profile, normals, segments)
+
+
+def torus(radius: float = 1.0, tube_radius: float = 0.25, *, segments: int = 64, sides: int = 32) -> Mesh:
+    """A closed, outward ring about Y. `radius` reaches the middle of the tube, which has `sides` faces."""
+    radius, tube_radius = _length("radius", radius), _length("tube_radius", tube_radius)
+    if tube_radius >= radius:
+        raise ValueError(f"tube_radius must be less than radius, {radius:g}, got {tube_radius:g}")
+    segments, sides = _segments("segments", segments), _segments("sides", sides)
+    check_quads("a torus", segments * sides)
+    normals = _arc(-math.pi, math.pi, sides)
+    return _smooth_solid(tube_radius * normals + (radius, 0), normals, segments)
+
+
+def cylinder(radius: float = 1.0, height: float = 2.0, *, segments: int = 64) -> Mesh:
+    """A closed, outward cylinder along Y. Its side and each of its caps show the whole texture."""
+    radius, top = _length("radius", radius), _length("height", height) / 2
+    return _edged_solid([(0, -top), (radius, -top), (radius, top), (0, top)], segments)
+
+
+def cone(radius: float = 1.0, height: float = 2.0, *, top_radius: float = 0.0, segments: int = 64) -> Mesh:
+    """A closed, outward cone with its tip at y = height / 2; cut short, if it has a `top_radius`."""
+    radius, top = _length("radius", radius), _length("height", height) / 2
+    rim = [(top_radius, top)] if (top_radius := checks.number("top_radius", top_radius, 0)) else []
+    return _edged_solid([(0, -top), (radius, -top), *rim, (0, top)], segments)
+
+
+def arrow(
+    length: float = 1.0,
+    radius: float | None = None,
+    *,
+    head_radius: float | None = None,
+    head_length: float | None = None,
+    segments: int = 32,
+) -> Mesh:
+    """A closed, outward arrow with its tip at y = length / 2.
+
+    By default the shaft's radius is 3% of the length; the head is 2.5 times as wide, and a quarter as long.
+    """
+    length = _length("length", length)
+    radius = 0.03 * length if radius is None else _length("radius", radius)
+    head_radius = 2.5 * radius if head_radius is None else _length("head_radius", head_radius)
+    head_length = length / 4 if head_length is None else _length("head_length", head_length)
+    if head_radius <= radius:
+        raise ValueError(f"head_radius must be greater than radius, {radius:g}, got {head_radius:g}")
+    if head_length >= length:
+        raise ValueError(f"head_length must be less than length, {length:g}, got {head_length:g}")
+    tip, neck = length / 2, length / 2 - head_length
+    return _edged_solid([(0, -tip), (radius, -tip), (radius, neck), (head_radius, neck), (0, tip)], segments)
+
+
+def checked_sides(size: ArrayLike, count: int) -> Values:
+    """`count` positive lengths, from as many or from one."""
+    sides = checks.floats("size", size)
+    if sides.shape not in ((), (count,)) or sides.min() <= 0:
+        raise ValueError(f"size must be one length or {count}, greater than 0, got {checks.describe(size)}")
+    return np.broadcast_to(sides, count)
+
+
+def checked_cells(cells: ArrayLike) -> tuple[int, int]:
+    """Two counts, from two or from one."""
+    counts = checks.integers("cells", cells)
+    if counts.shape not in ((), (2,)) or counts.min() < 1:
+        raise ValueError(f"cells must be one count or 2, at least 1, got {checks.describe(cells)}")
+    columns, rows = np.broadcast_to(counts, 2).tolist()
+    return columns, rows
+
+
+def _length(name: str, value: float) -> float:
+    return checks.number(name, value, positive=True)
+
+
+def _segments(name: str, value: int) -> int:
+    return checks.integer(name, value, 3)
+
+
+def _arc(start: float, stop: float, steps: int) -> Values:
+    """Points on the unit circle. Those on its axes lie exactly there, so that poles and seams close."""
+    angles = np.linspace(start, stop, steps + 1)
+    points = np.stack([np.cos(angles), np.sin(angles)], axis=1)
+    return np.where(abs(points) < 4 * np.finfo(float).eps, 0.0, points)
+
+
+def _smooth_solid(profile: Values, normals: Values, segments: int) -> Mesh:
+    ends = np.stack([normals[:-1], normals[1:]], axis=1)
+    points, _, faces = turn(profile, ends, 1 - progress(profile), segments)
+    return assemble(points, faces)
+
+
+def _edged_solid(corners: list[tuple[float, float]], segments: int) -> Mesh:
+    """A solid whose profile is sharp throughout, and starts with a flat base on the axis."""
+    profile = np.array(corners)
+    normals = unit(np.diff(profile, axis=0))[:, None, ::-1].repeat(2, axis=1) * (1, -1)
+    has_lid = profile[-1, 1] == profile[-2, 1]
+    side = 1 - progress(profile[1:-1] if has_lid else profile[1:])
+    points, _, faces = turn(
+        profile, normals, np.pad(side, (1, int(has_lid))), _segments("segments", segments)
+    )
+    for edge, rim, facing in [(0, 1, -1), (-1, -2, 1)][: 1 + has_lid]:
+        faces.uv[edge] = 0.5 + points[faces.vertices[edge]][..., ::2] * (1, facing) / (2 * profile[rim, 0])
+    return assemble(points, faces)
