@@ -1,3 +1,5 @@
 """Implicit surfaces."""
 
-__all__: list[str] = []
+from veduta.modeling.implicit.surfaces import isosurface
+
+__all__ = ["isosurface"]

@@ -1,0 +1,104 @@
+"""Isosurfaces are closed, manifold and outward, and have the volumes that formulas give."""
+
+import numpy as np
+import pytest
+
+import veduta as vd
+from veduta import modeling
+
+
+def ball(points):
+    return np.linalg.norm(points - (0.3, 0, 0), axis=-1) - 1
+
+
+def assert_sound(mesh):
+    """Each edge is run once each way, no two vertices coincide, and every face has area."""
+    edges = np.stack([mesh.faces, np.roll(mesh.faces, -1, axis=1)], axis=-1).reshape(-1, 2).astype(np.int64)
+    forward, backward = np.sort(edges @ (1 << 32, 1)), np.sort(edges @ (1, 1 << 32))
+    assert np.array_equal(forward, backward) and np.diff(forward).all()
+    assert len(np.unique(mesh.vertices, axis=0)) == len(mesh.vertices)
+    a, b, c = mesh.vertices[mesh.faces.T]
+    assert np.cross(b - a, c - a).any(axis=1).all()
+    assert mesh.volume > 0
+
+
+def euler(mesh):
+    return len(mesh.vertices) - len(mesh.faces) // 2
+
+
+def sampled_ball(lowest_z):
+    axis = np.linspace(-1.5, 1.5, 31)
+    points = np.stack(np.meshgrid(axis, axis, np.arange(lowest_z, 1.51, 0.05), indexing="ij"), axis=-1)
+    return vd.Volume(ball(points), spacing=(0.1, 0.1, 0.05), origin=(-1.5, -1.5, lowest_z))
+
+
+def test_c36_unequal_spacing():
+    mesh = modeling.isosurface(sampled_ball(-1.5))
+    assert_sound(mesh)
+    assert euler(mesh) == 2
+    assert mesh.volume == pytest.approx(4.189, rel=0.02)
+    corners = mesh.vertices[mesh.faces]
+    centroid = np.average(corners.sum(axis=1) / 4, axis=0, weights=np.linalg.det(corners))
+    assert centroid == pytest.approx((0.3, 0, 0), abs=0.005)
+
+
+def test_c36_capped_at_the_boundary():
+    for mesh in (
+        modeling.isosurface(sampled_ball(0)),
+        modeling.isosurface(sampled_ball(-1.5), bounds=((-9, -9, 0), (9, 9, 9))),
+        modeling.isosurface(ball, bounds=((-1.5, -1.5, 0), (1.5, 1.5, 1.5)), resolution=30),
+    ):
+        assert_sound(mesh)
+        assert mesh.volume == pytest.approx(2.094, rel=0.02)
+        assert mesh.bounds[0, 2] == pytest.approx(0, abs=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_noise_with_samples_on_the_level_is_sound(seed):
+    rng = np.random.default_rng(seed)
+    values = rng.integers(0, 4, rng.integers(2, 24, 3))
+    for inside in ("above", "below"):
+        assert_sound(modeling.isosurface(vd.Volume(values), level=1 + seed % 2, inside=inside))
+
+
+def test_densities_and_distances_both_face_outward():
+    distances = sampled_ball(-1.5)
+    densities = vd.Volume(-1000 * distances.values + 300, spacing=distances.spacing)
+    assert modeling.isosurface(densities, level=300).volume == pytest.approx(4.189, rel=0.02)
+    around = modeling.isosurface(distances, inside="above")
+    assert around.volume == pytest.approx(27 - 4.189, rel=0.01)
+    mask = vd.Volume(distances.values < 0, spacing=distances.spacing)
+    assert modeling.isosurface(mask).volume == pytest.approx(4.189, rel=0.02)
+
+
+@pytest.mark.parametrize("scale", [0.01, 1, 70])
+def test_bounds_are_found(scale):
+    mesh = modeling.isosurface(lambda points: ball(points / scale), resolution=40)
+    assert mesh.volume == pytest.approx(4.189 * scale**3, rel=0.01)
+
+
+def test_far_away_and_with_tiny_values():
+    mesh = modeling.isosurface(lambda p: 1e-60 * ball(p - 1e8), bounds=(1e8 - 2, 1e8 + 2), resolution=50)
+    assert_sound(mesh)
+    assert np.abs(ball(mesh.vertices - 1e8)).max() < 2e-3
+
+
+def test_no_crossing_is_empty():
+    assert modeling.isosurface(ball, bounds=(5, 6), resolution=4).is_empty
+    assert modeling.isosurface(sampled_ball(0), level=99).is_empty
+
+
+@pytest.mark.parametrize(
+    ("function", "options", "message"),
+    [
+        (ball, {"bounds": (-2, 2), "resolution": 100_000}, "GB"),
+        (ball, {"bounds": (2, -2)}, "bounds"),
+        (lambda p: p, {"bounds": (-2, 2)}, "a number for each"),
+        (lambda p: np.where(p[:, 0] > 1, np.nan, 1), {"bounds": (-2, 2), "resolution": 4}, r"NaN at \(2,"),
+        (lambda p: p[:, 1], {}, "no end"),
+        (lambda p: ball(p) + 5, {}, "no point inside"),
+    ],
+)
+def test_bad_requests_are_named(function, options, message):
+    with pytest.raises(ValueError, match=message):
+        modeling.isosurface(function, **options)
