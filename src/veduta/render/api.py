@@ -11,6 +11,7 @@ from veduta import checks
 from veduta.geometry.base import Geometry
 from veduta.raster.pipeline import Report
 from veduta.render.backgrounds import development_for
+from veduta.render.detail import as_seen
 from veduta.render.frame import Frame
 from veduta.render.refraction import with_refraction
 from veduta.render.request import Request, checked_request
@@ -124,7 +125,8 @@ def refine(
 
 def rasterize(request: Request, camera: Camera, method: Raster, pictures: Pictures) -> Report:
     scene, look = with_ground(request.scene, request.ground), None
-    snapshot = scene.snapshot()
+    # Face ids name the faces of the full mesh, so they leave no choice of level.
+    snapshot = scene.snapshot() if "face_id" in pictures else as_seen(scene.snapshot(), camera)
     if "color" in pictures or "radiance" in pictures:
         lights, suited = choose_lighting(scene, snapshot, request.lighting, camera.pose)
         exposure = suited if request.exposure is None else request.exposure

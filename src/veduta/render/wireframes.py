@@ -1,8 +1,7 @@
 """Wireframes: each mesh is drawn a second time, as lines that keep its node's id."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +9,8 @@ from numpy.typing import NDArray
 from veduta import checks
 from veduta.geometry import Mesh
 from veduta.geometry.edges import Edges
-from veduta.geometry.immutable import Derivable
 from veduta.geometry.points import MAX_PIXELS
+from veduta.render.remembering import remembered
 from veduta.scene import Material, Scene
 from veduta.scene.colors import Color, parse_color
 from veduta.scene.packing import UNSEEN
@@ -43,8 +42,6 @@ class Wireframe:
 _OVER, _ALONE = Wireframe(), Wireframe(only=True)
 
 _Style = tuple[Wireframe, int]  # and the greatest node id that gets wires
-_Source = TypeVar("_Source", bound=Derivable)
-_Made = TypeVar("_Made")
 
 
 class _WiredScene(Scene):
@@ -54,7 +51,7 @@ class _WiredScene(Scene):
     _style: _Style
 
     def snapshot(self) -> Snapshot:
-        return _remembered(super().snapshot(), _wired_snapshot, self._style)
+        return remembered(super().snapshot(), _wired_snapshot, self._style)
 
     def copy(self) -> Scene:
         return _wired(super().copy(), self._style)
@@ -92,8 +89,10 @@ def _wired(scene: Scene, style: _Style) -> Scene:
 
 
 def _wired_snapshot(plain: Snapshot, style: _Style) -> Snapshot:
-    layout, rows = _remembered(plain.layout, _wired_layout, style)
-    return Snapshot(layout, checks.read_only(plain.world_from_object.take(rows, axis=0)), plain.lights)
+    layout, rows = remembered(plain.layout, _wired_layout, style)
+    return Snapshot(
+        layout, checks.read_only(plain.world_from_object.take(rows, axis=0)), plain.lights, plain.volumes
+    )
 
 
 def _wired_layout(plain: Layout, style: _Style) -> tuple[Layout, NDArray[np.intp]]:
@@ -103,20 +102,7 @@ def _wired_layout(plain: Layout, style: _Style) -> tuple[Layout, NDArray[np.intp
     for index, (node, geometry, _) in enumerate(rows):
         if isinstance(geometry, Mesh) and node <= last_id:
             sources.append(index)
-            wires.append((node, _remembered(geometry, Edges, settings.width), ink))
+            wires.append((node, remembered(geometry, Edges, settings.width), ink))
             if settings.only:
                 rows[index] = node, geometry, UNSEEN
     return Layout.of_rows([*rows, *wires]), np.array(sources, np.intp)
-
-
-def _remembered(source: _Source, make: Callable[[_Source, Any], _Made], setting: object) -> _Made:
-    """`make(source, setting)`, kept on the source until it is asked for with another setting."""
-    slot = source.derived(_empty_slot)
-    kept: tuple[object, _Made] | None = slot[0]
-    if kept is None or kept[0] != setting:
-        kept = slot[0] = setting, make(source, setting)
-    return kept[1]
-
-
-def _empty_slot(source: object) -> list[Any]:
-    return [None]

@@ -1,3 +1,5 @@
-"""Simplification."""
+"""Simplification and levels of detail."""
 
-__all__: list[str] = []
+from veduta.modeling.coarsening.simplification import levels_of_detail, simplify
+
+__all__ = ["levels_of_detail", "simplify"]
