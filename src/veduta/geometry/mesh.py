@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,6 +18,9 @@ from veduta.geometry.spheres import Sphere, sphere_around
 from veduta.geometry.transforms import normal_transform, unit_vectors
 from veduta.geometry.triangulation import triangulate
 from veduta.images import Linear
+
+if TYPE_CHECKING:
+    from veduta.geometry.validity import Validity
 
 T = TypeVar("T")
 
@@ -134,6 +137,12 @@ class Mesh(Geometry):
     def volume(self) -> float:
         """The volume that a closed mesh encloses; negative if it is inside out."""
         return self.derived(_volume)
+
+    def check(self) -> "Validity":
+        """Whether the mesh is closed, manifold and oriented, and where it is not. Print it for a summary."""
+        from veduta.geometry.validity import examine
+
+        return self.derived(examine)
 
     def with_vertices(self, vertices: ArrayLike) -> "Mesh":
         """The same mesh with its vertices elsewhere, for the price of copying them.

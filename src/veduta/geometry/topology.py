@@ -68,6 +68,19 @@ def find_patches(
     return Patches(of_face, is_reversed.view(bool), total)
 
 
+def find_components(rings: NDArray[np.int32]) -> tuple[NDArray[np.int32], int]:
+    """(F,) labels that join faces across edges of any kind, NONE for faces left out; and their number."""
+    labels = np.arange(len(rings) // 3, dtype=np.int32)
+    return labels, _label_components(rings, labels)
+
+
+def find_fans(faces: NDArray[np.int32], rings: NDArray[np.int32]) -> NDArray[np.int32]:
+    """(3F,) for each corner, the first that it can reach by crossing edges that meet at its vertex."""
+    fans = np.arange(faces.size, dtype=np.int32)
+    _join_fans(faces, rings, fans)
+    return fans
+
+
 @inlined
 def following(half_edge: int) -> int:
     """The next half-edge of the same face, which starts where this one ends."""
@@ -141,3 +154,46 @@ def _flood(
                     size += 1
         total += 1
     return total
+
+
+@inlined
+def _root(parents: Array[Int32], item: int) -> int:
+    while parents[item] != item:
+        parents[item] = parents[parents[item]]
+        item = parents[item]
+    return item
+
+
+@inlined
+def _unite(parents: Array[Int32], one: int, other: int) -> None:
+    """A parent always comes before its child, so that one pass in order can flatten the trees."""
+    a, b = _root(parents, one), _root(parents, other)
+    parents[max(a, b)] = min(a, b)
+
+
+@kernel
+def _label_components(rings: Array[Int32], labels: Array[Int32]) -> int:
+    for edge in range(len(rings)):
+        if rings[edge] > edge or (rings[edge] != NONE and rings[rings[edge]] != edge):
+            _unite(labels, edge // 3, rings[edge] // 3)
+    total = 0
+    for face in range(len(labels)):
+        if rings[3 * face] == NONE:
+            labels[face] = NONE
+        elif labels[face] == face:
+            labels[face], total = total, total + 1
+        else:
+            labels[face] = labels[labels[face]]
+    return total
+
+
+@kernel
+def _join_fans(faces: Array[Int32], rings: Array[Int32], fans: Array[Int32]) -> None:
+    for edge in range(len(rings)):
+        other = rings[edge]
+        if other > edge or (other != NONE and rings[other] != edge):
+            is_parallel = faces[other] == faces[edge]
+            _unite(fans, edge, other if is_parallel else following(other))
+            _unite(fans, following(edge), following(other) if is_parallel else other)
+    for corner in range(len(fans)):
+        fans[corner] = fans[fans[corner]]
