@@ -54,6 +54,7 @@ from veduta.scene import (
 )
 from veduta.scene.colormaps import ColorMapped
 from veduta.scene.shots import Shot, Shots, shots
+from veduta.scene.volumes import VolumeMaterial
 from veduta.shading.shaders import Shader, ShaderError, ShaderMaterial, shader
 from veduta.simd import get_threads, set_threads
 from veduta.spatial import (
@@ -108,6 +109,7 @@ __all__ = [
     "Texture",
     "Track",
     "Volume",
+    "VolumeMaterial",
     "Wireframe",
     "bake_radiosity",
     "change_of_frame",

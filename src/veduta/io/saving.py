@@ -11,6 +11,7 @@ from veduta import checks
 from veduta.errors import FileError
 from veduta.files import FilePath, as_file_error, atomic_write, extension, name_of
 from veduta.geometry.base import Geometry
+from veduta.geometry.volume import Volume
 from veduta.io import formats
 from veduta.io.conversion import converted
 from veduta.io.formats import FORMATS, WRITTEN
@@ -47,10 +48,21 @@ def save(
             target = Target(name, path, None)
         try:
             # A writer raises ValueError for a scene of which its format could hold nothing, or not all.
-            writer.write(scene, target)
+            writer.write(_without_volumes(scene, target), target)
         except ValueError as error:
             raise FileError(name, str(error)) from error
     target.tell()
+
+
+def _without_volumes(scene: Scene, target: Target) -> Scene:
+    """No format of models holds them. Their nodes stay, for the sake of what hangs below."""
+    ids = [node.id for node in scene.nodes if isinstance(node.base_geometry, Volume)]
+    if ids:
+        target.leave_out("volumes")
+        scene = scene.copy()
+    for node in map(scene.node, ids):
+        node.geometry = node.material = None
+    return scene
 
 
 def written_format(path: FilePath, format: str | None = None) -> str:

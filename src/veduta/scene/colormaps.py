@@ -81,7 +81,7 @@ class ColorMapped(BaseMaterial):
             values=numbers,
             vmin=low,
             vmax=high,
-            table=_checked_table(colormap),
+            table=checked_table(colormap),
             levels=checks.read_only(np.clip(levels, -_FARTHEST, _FARTHEST).astype(np.float32)),
             corners=None,
             has_base_color=True,
@@ -141,7 +141,7 @@ def _range(values: NDArray[np.float64], vmin: float | None, vmax: float | None) 
     return min(low, high) if vmin is None else low, max(low, high) if vmax is None else high
 
 
-def _checked_table(colormap: Any) -> NDArray[np.float32]:
+def checked_table(colormap: Any) -> NDArray[np.float32]:
     if isinstance(colormap, str):
         name = checks.choice("colormap", colormap.removesuffix("_r"), colormaps.NAMES)
         return np.ascontiguousarray(colormaps.named_table(name)[:: 1 if name == colormap else -1])

@@ -43,6 +43,7 @@ def reach(snapshot: Snapshot, directions: NDArray[np.float64], *, radii: bool = 
 
     With `radii`, points that are sized in the world count as spheres.
     """
+    snapshot = snapshot.boxed
     layout, directions = snapshot.layout, np.ascontiguousarray(directions, np.float64)
     lengths = np.linalg.norm(directions, axis=1) * radii
     tasks = tasks_for(len(layout.mesh_index), 64)

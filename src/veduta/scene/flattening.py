@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from veduta import checks
 from veduta.geometry.transforms import IDENTITY
+from veduta.geometry.volume import Volume
 from veduta.scene.animation.posing import RiggedNode, Shape
 from veduta.scene.record import Record
 from veduta.scene.snapshot import Layout, Snapshot
+from veduta.scene.volumes import PlacedVolume, volume_material
 
 
 class Flattened:
@@ -23,6 +25,13 @@ class Flattened:
         self.parent_from_node = np.array([record.transform for record in records]).reshape(-1, 4, 4)
         self.lights = [(record.light, rows[record.id]) for record in visible if record.light]
         drawn = [record for record in visible if record.geometry and not record.geometry.is_empty]
+        self.volumes = [
+            (record.id, record.geometry, volume_material(record.material))
+            for record in drawn
+            if isinstance(record.geometry, Volume)
+        ]
+        if self.volumes:
+            drawn = [record for record in drawn if not isinstance(record.geometry, Volume)]
         self.drawn_rows = np.array([rows[record.id] for record in drawn], np.intp)
         self.columns = (
             [record.id for record in drawn],
@@ -70,6 +79,10 @@ class Flattened:
             self.layout,
             checks.read_only(world_from_object),
             [(light, checks.read_only(world[row].copy())) for light, row in self.lights],
+            [
+                PlacedVolume(*each, checks.read_only(world[self.rows[each[0]]].copy()))
+                for each in self.volumes
+            ],
         )
 
     def _world(self) -> NDArray[np.float64]:

@@ -23,7 +23,7 @@ _CENTRING_ROUNDS = 2
 
 def world_bounds(snapshot: Snapshot) -> NDArray[np.float64]:
     """(2, 3) tight bounds of everything drawn; zeros if that is nothing."""
-    if not snapshot.layout.geometries:
+    if not snapshot.boxed.layout.geometries:
         return checks.read_only(np.zeros((2, 3)))
     least, greatest = _reach(snapshot, np.concatenate([-np.eye(3), np.eye(3)]), radii=False).reshape(2, 3)
     return checks.read_only(np.array([0 - least, greatest]))
@@ -35,7 +35,7 @@ def fitted_pose(
     """The pose from which a perspective camera frames everything drawn, centred and with a margin."""
     axes = _view_axes(up, azimuth, elevation)
     slopes = FILL * math.tan(yfov / 2) * np.array([aspect, 1])
-    eye = _fitted_eye(snapshot, axes, slopes) if snapshot.layout.geometries else np.array([0, 0, 1])
+    eye = _fitted_eye(snapshot, axes, slopes) if snapshot.boxed.layout.geometries else np.array([0, 0, 1])
     pose = np.eye(4)
     pose[:3, :3] = axes.T
     pose[:3, 3] = eye @ axes

@@ -1,5 +1,6 @@
 """A scene at one moment, flattened into arrays. This is all that renderers and queries see of it."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from veduta.geometry.transforms import Matrix
 from veduta.scene.colormaps import ColorMapped
 from veduta.scene.lights import Light
 from veduta.scene.materials import BaseMaterial, Material, Phong
+from veduta.scene.volumes import PlacedVolume, VolumeMaterial
 
 #: A node's id, geometry and material.
 Row = tuple[int, Geometry, BaseMaterial | None]
@@ -29,7 +31,7 @@ INK, OWN_COLORS = Material(0.15, unlit=True), Material(unlit=True)
 class Layout(Derivable):
     """What is drawn, apart from where: it stays the same object while only transforms change.
 
-    There is one row for each visible node whose geometry is not empty, depth first.
+    There is one row for each visible node whose geometry is neither empty nor a volume, depth first.
 
     Attributes:
         geometries, materials: each distinct object once, in order of first use. None is the default material.
@@ -56,7 +58,9 @@ class Layout(Derivable):
         material_numbers: dict[BaseMaterial | None, int] = {}
         mesh_index = [numbers.setdefault(geometry, len(numbers)) for geometry in geometries]
         meshes = [geometry for geometry in numbers if isinstance(geometry, Mesh)]
-        if len(meshes) < len(numbers) or any(isinstance(each, ColorMapped) for each in set(materials)):
+        if len(meshes) < len(numbers) or any(
+            isinstance(each, ColorMapped | VolumeMaterial) for each in set(materials)
+        ):
             pairs = list(zip(geometries, materials, strict=True))
             drawn_with = {pair: _drawn_with(*pair) for pair in set(pairs)}
             materials = [drawn_with[pair] for pair in pairs]
@@ -101,24 +105,40 @@ class Snapshot(Derivable):
     Attributes:
         world_from_object: (N, 4, 4) float64, C-contiguous and finite, for the layout's rows.
         lights: (light, world_from_light) for each visible light, depth first.
+        volumes: the visible ones, depth first. They are no part of the layout, nor of any subset.
     """
 
     layout: Layout
     world_from_object: NDArray[np.float64]
     lights: list[tuple[Light, Matrix]]
+    volumes: Sequence[PlacedVolume]
     _subsets: "dict[RowTest, Snapshot]"
 
     def __init__(
-        self, layout: Layout, world_from_object: NDArray[np.float64], lights: list[tuple[Light, Matrix]]
+        self,
+        layout: Layout,
+        world_from_object: NDArray[np.float64],
+        lights: list[tuple[Light, Matrix]],
+        volumes: Sequence[PlacedVolume] = (),
     ) -> None:
         vars(self).update(
-            layout=layout, world_from_object=world_from_object, lights=lights, _subsets={}, _derived={}
+            layout=layout,
+            world_from_object=world_from_object,
+            lights=lights,
+            volumes=volumes,
+            _subsets={},
+            _derived={},
         )
 
     @property
     def surfaces(self) -> "Snapshot":
         """Without points and lines."""
         return self.subset(_is_mesh) if self.layout.has_marks else self
+
+    @property
+    def boxed(self) -> "Snapshot":
+        """With the corners of each volume as a row of points: for measuring, not for drawing."""
+        return self.derived(_boxed) if self.volumes else self
 
     def subset(self, keeps: RowTest) -> "Snapshot":
         """The rows for which `keeps(geometry, material)` holds, and all the lights; itself if that is all.
@@ -144,8 +164,22 @@ def drawn_points(geometry: Geometry) -> NDArray[Any]:
     return checks.instance("geometry", geometry, PointCloud).points
 
 
+def _boxed(snapshot: Snapshot) -> Snapshot:
+    rows = [(each.node_id, each.volume.derived(_corners), None) for each in snapshot.volumes]
+    matrices = np.concatenate(
+        [snapshot.world_from_object, [each.world_from_object for each in snapshot.volumes]]
+    )
+    return Snapshot(Layout.of_rows([*snapshot.layout.rows(), *rows]), matrices, snapshot.lights)
+
+
+def _corners(geometry: Geometry) -> PointCloud:
+    return PointCloud(np.array(list(itertools.product(*geometry.bounds.T))))
+
+
 def _drawn_with(geometry: Geometry, material: BaseMaterial | None) -> BaseMaterial | None:
     """The material that a node's own stands for."""
+    if isinstance(material, VolumeMaterial):
+        raise ValueError(f"a VolumeMaterial is for volumes, but its node's geometry is {geometry!r}")
     if isinstance(material, ColorMapped):
         return material.bound_to(geometry)
     if isinstance(geometry, Mesh):

@@ -12,6 +12,7 @@ from veduta.scene.snapshot import Snapshot, drawn_points
 
 def world_sphere(snapshot: Snapshot, node_ids: list[int] | None = None) -> Sphere:
     """Around the visible geometry of these nodes, or of all."""
+    snapshot = snapshot.boxed
     layout = snapshot.layout
     rows = slice(None) if node_ids is None else np.isin(layout.node_id, node_ids)
     used, mesh_index = np.unique(layout.mesh_index[rows], return_inverse=True)
