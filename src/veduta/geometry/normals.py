@@ -31,6 +31,7 @@ from veduta.simd import (
     greatest,
     inlined,
     kernel,
+    lane_index,
     minimum,
     normalize,
     padded,
@@ -75,6 +76,17 @@ def corner_normals(mesh: Mesh) -> NDArray[np.float32]:
     if count:
         geometry = mesh.derived(local_points).points, mesh.shared(padded_faces)
         run_tasks(_corner_normals, tasks_for(count, 2048), *geometry, *indexed_normals(mesh), result)
+    return result[:count]
+
+
+def vertex_normals(mesh: Mesh) -> NDArray[np.float32]:
+    """(V, 3): each vertex's unit normal with no edge kept sharp; zero where there is none to be had."""
+    count = len(mesh.vertices)
+    result = empty((groups_of(count) * WIDTH + 1, 3), np.float32)
+    result.fill(0)
+    if not mesh.is_empty:
+        scratch = empty((4 * WIDTH, 3), np.float32)
+        _sum_at_vertices(mesh.derived(local_points).points, mesh.shared(padded_faces), scratch, result)
     return result[:count]
 
 
@@ -257,7 +269,31 @@ def _weighted_normal(points: Array[Uniform3], faces: Array[Int32], corner: Ints)
     is_a, is_b = (corner & 3) == 0, (corner & 3) == 1
     leaving = normalize(where(is_a, b - a, where(is_b, c - b, a - c)))
     arriving = normalize(where(is_a, c - a, where(is_b, a - b, b - c)))
+    return _by_angle(leaving, arriving)
+
+
+@inlined
+def _by_angle(leaving: Vec3, arriving: Vec3) -> Vec3:
+    """The unit normal of a corner with these unit edges, times its angle."""
     normal = cross(leaving, arriving)
     angle = arccos(dot(leaving, arriving))
     # Below this sine, the direction of the cross product is only rounding.
     return where(dot(normal, normal) > 1e-12, normalize(normal) * angle, 0.0)
+
+
+@kernel
+def _sum_at_vertices(
+    points: Array[Uniform3], faces: Array[Int32], terms: Array[Uniform3], result: Array[Uniform3]
+) -> None:
+    """Face by face: for one use, that is quicker than sorting the corners into fans, even on one thread."""
+    count = len(faces) // 3 - 1
+    for first in range(0, count, WIDTH):
+        a, b, c = corners_of(points, faces, lanes_from(first // WIDTH, count))
+        ab, bc, ca = normalize(b - a), normalize(c - b), normalize(a - c)
+        store_rows(terms, 0, (_by_angle(ab, -ca), _by_angle(bc, -ab), _by_angle(ca, -bc)))
+        for i in range(3 * min(WIDTH, count - first)):
+            result[faces[3 * first + i]] += terms[i]
+    for group in range(len(result) // WIDTH):
+        store_rows(
+            result, group * WIDTH, (_unit_or(result[group * WIDTH + lane_index()], splat(Vec3(0, 0, 0))),)
+        )
