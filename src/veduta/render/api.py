@@ -133,4 +133,8 @@ def rasterize(request: Request, camera: Camera, method: Raster, pictures: Pictur
         development = development_for(request.background, camera, request.tonemap, exposure)
         surroundings = surroundings_for(scene, snapshot, lights, camera, method)
         look = with_refraction(snapshot, camera, Look(lights, surroundings, development, method.samples))
+    if snapshot.volumes:
+        from veduta.render.volumes import draw_with_volumes  # only scenes that have them load it
+
+        return draw_with_volumes(snapshot, camera, pictures, look, request.background)
     return draw_view(snapshot, camera, pictures, look)

@@ -41,7 +41,7 @@ from veduta.simd import (
 )
 
 _MOST_TAPS = 4  # along each side of a pixel
-_LINEAR_OF_BYTE = srgb_to_linear(np.arange(256) / 255).astype(np.float32)
+LINEAR_OF_BYTE = srgb_to_linear(np.arange(256) / 255).astype(np.float32)
 
 
 class Surround(NamedTuple):
@@ -122,7 +122,7 @@ def _picture(image: Image, size: tuple[int, int]) -> _Picture:
     if picture is None or (picture.width, picture.height) != size:
         picture = _Picture(width=size[0], height=size[1], channels=image.pixels.shape[2])
         if image.size == size and image.pixels.dtype == np.uint8 and not image.is_linear:
-            picture.update(codes=image.pixels, linear_of_code=_LINEAR_OF_BYTE)
+            picture.update(codes=image.pixels, linear_of_code=LINEAR_OF_BYTE)
         else:
             picture.update(values=_stretched(linear_pixels(image), size))
         _latest_pictures[image] = picture

@@ -20,8 +20,10 @@ from veduta.render.frame import Frame
 from veduta.render.request import Request
 from veduta.render.settings import PathTracer
 from veduta.render.stats import Trace
-from veduta.render.views import allocate, draw_view
+from veduta.render.views import Look, allocate, draw_view
 from veduta.scene import Camera
+from veduta.shading.lights import choose_lighting
+from veduta.shading.surface import Surroundings
 from veduta.simd import get_threads
 from veduta.transport.lights.choosing import choose_traced_lighting
 
@@ -47,6 +49,8 @@ class Refinement:
         self._labels = allocate(labels, camera.size)
         self._trace = Trace(started, draw_view(scene.snapshot(), camera, self._labels))
         self._film: Film | None = None
+        self._snapshot, self._background = scene.snapshot(), request.background
+        self._veil_look: Look | None = None
         self._is_finished, self._bar = False, _Bar(method.progress)
         if any(name in request.outputs for name in _SHADED):
             started = perf_counter()
@@ -84,6 +88,16 @@ class Refinement:
 
     def write(self, pictures: dict[str, NDArray[Any]], may_denoise: bool = True) -> Trace:
         """`frame`, into arrays by their outputs' names."""
+        if not self._snapshot.volumes:
+            return self._write_surfaces(pictures, may_denoise)
+        from veduta.render.volumes import VolumePass  # only scenes that have them load it
+
+        volumes = VolumePass(self._snapshot, self._camera, tuple(pictures), self._background)
+        trace = self._write_surfaces(volumes.surfaces, may_denoise)
+        volumes.finish(pictures, self._veil_look)
+        return trace
+
+    def _write_surfaces(self, pictures: dict[str, NDArray[Any]], may_denoise: bool) -> Trace:
         for name in pictures.keys() & self._labels.keys():
             pictures[name][...] = self._labels[name]
         if not self._film:
@@ -123,6 +137,10 @@ class Refinement:
         elif self._backdrop[:, 3].any():
             # Backgrounds skip exposure, but what is seen through glass does not.
             job.update(backdrop=self._backdrop * np.array([white, white, white, 1], np.float32))
+        if self._snapshot.volumes:  # The background is laid in with them, since it lies behind them.
+            self._backdrop = backdrop_of((0, 0, 0, 0), camera)
+            lights, _ = choose_lighting(scene, self._snapshot, request.lighting, camera.pose)
+            self._veil_look = Look(lights, Surroundings(), self._development, 4)
         return Film(job, camera.size, workers)
 
     def _work(self, is_enough: Callable[[], bool]) -> None:
