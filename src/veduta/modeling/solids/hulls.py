@@ -1,0 +1,51 @@
+"""Convex hulls."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from veduta.geometry.lines import Lines
+from veduta.geometry.mesh import Mesh, checked_points, used_vertices
+from veduta.geometry.points import PointCloud
+from veduta.geometry.transforms import transform_points
+from veduta.modeling.solids.booleans import Solid
+from veduta.modeling.solids.frames import Frame
+from veduta.scene.foreign import parts_of
+from veduta.scene.foreign.part import Part
+from veduta.scene.scene import Scene, as_mesh
+
+
+def convex_hull(geometry: Solid | PointCloud | Lines | ArrayLike) -> Mesh:
+    """The smallest convex solid that holds a mesh, open or not; a cloud; lines; or (N, 3) points.
+
+    It is closed, faces outward, and its vertices are some of those given. No points give an empty mesh;
+    points in one plane raise `ValueError`.
+    """
+    from manifold3d import Manifold
+
+    points = _points_of(geometry)
+    if not len(points):
+        return Mesh([], [])
+    frame = Frame.around(points)
+    hull = Manifold.hull_points(frame.to_local(points))
+    if hull.is_empty():
+        raise ValueError(f"the {len(points):,} points lie in one plane, so their hull has no inside")
+    vertices, faces, _ = frame.read(hull)
+    return Mesh(vertices, faces)
+
+
+def _points_of(geometry: Any) -> NDArray[Any]:
+    if isinstance(geometry, PointCloud | Lines):
+        return geometry.points
+    if isinstance(geometry, Mesh | Scene):
+        return used_vertices(as_mesh("geometry", geometry))
+    if (parts := parts_of(geometry)) is None:
+        return checked_points("geometry", geometry, "N")
+    placed = [_placed(part) for part in parts]
+    return np.concatenate([np.empty((0, 3)), *placed])
+
+
+def _placed(part: Part) -> NDArray[Any]:
+    points = _points_of(part.geometry)
+    return points if part.transform is None else transform_points(part.transform, points)

@@ -1,0 +1,107 @@
+"""From a mesh to the solid that it bounds, or to an error that says why it bounds none."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from veduta.geometry import measures, topology
+from veduta.geometry.mesh import Mesh
+from veduta.modeling.solids.frames import Frame
+from veduta.modeling.solids.shells import Surface, solid_of
+
+_MOST_PLACES = 3
+# A surface is tried just outside so many of its faces. A scan may have a few slivers that cross, which
+# spoil nothing but themselves; one with more than a hundredth of its area buried has no clear inside.
+_PROBES, _MOST_BURIED, _PROBE_HEIGHT = 512, 0.01, 1e-9
+
+
+def is_closed(mesh: Mesh) -> bool:
+    """Whether every edge has a second face."""
+    return not len(_border(_rings(_welded_faces(mesh))))
+
+
+def as_solid(name: str, mesh: Mesh, frame: Frame, first_face: int) -> Any:
+    """The mesh as a Manifold in `frame`, whose faces are numbered from `first_face`."""
+    from manifold3d import Manifold, ManifoldError
+
+    if mesh.is_empty:
+        return Manifold()
+    faces = _welded_faces(mesh)
+    rings = _rings(faces)
+    if len(border := _border(rings)):
+        raise ValueError(
+            f"{name} is open, so it has no inside: {len(border):,} edges have only one face, "
+            f"{_places(mesh, border)}. Close it with modeling.fill_holes, or wrap it with modeling.watertight"
+        )
+    surface = Surface(frame.to_local(mesh.vertices), faces, np.arange(len(faces)) + first_face)
+    partners = topology.manifold_partners(rings)
+    crowded = np.flatnonzero((partners == topology.NONE) & (rings != topology.NONE))
+    try:
+        if len(crowded):
+            surface = _unpinched(surface, mesh.faces)
+            partners = topology.manifold_partners(_rings(surface.faces))
+        return solid_of(surface, partners, lambda shell, solid: _refuse_overlap(name, frame, shell, solid))
+    except ManifoldError:
+        fault = (
+            f"more than two faces share an edge {_places(mesh, crowded)}"
+            if len(crowded)
+            else "it is one-sided"
+        )
+        raise ValueError(
+            f"{name} is not the surface of a solid: {fault}. "
+            "Mend it with modeling.repair, or wrap it with modeling.watertight"
+        ) from None
+
+
+def _welded_faces(mesh: Mesh) -> NDArray[np.int32]:
+    return topology.first_coincident(mesh.vertices).take(mesh.faces)
+
+
+def _rings(faces: NDArray[np.int32]) -> NDArray[np.int32]:
+    return topology.edge_rings(faces, topology.has_three_vertices(faces))
+
+
+def _border(rings: NDArray[np.int32]) -> NDArray[np.intp]:
+    return np.flatnonzero(rings == np.arange(len(rings), dtype=np.int32))
+
+
+def _unpinched(surface: Surface, given: NDArray[np.int32]) -> Surface:
+    """Solids that touch along edges, parted: as their own indices have it, or else as manifold3d finds."""
+    rings = _rings(given)
+    if np.array_equal(topology.manifold_partners(rings), rings):
+        return surface._replace(faces=given)
+    mesh = surface.to_manifold().to_mesh64()
+    faces = np.asarray(mesh.tri_verts, np.int32).reshape(-1, 3)
+    return Surface(np.array(mesh.vert_properties), faces, np.array(mesh.face_id))
+
+
+def _refuse_overlap(name: str, frame: Frame, shell: Surface, solid: Any) -> None:
+    """Refuse a connected surface that passes through itself."""
+    # Faces are picked evenly and then weighed by area, which spares measuring them all.
+    picked = np.linspace(0, len(shell.faces) - 1, min(len(shell.faces), _PROBES)).astype(np.intp)
+    a, b, c = shell.points[shell.faces[picked].T]
+    normals = np.cross(b - a, c - a)
+    areas = np.linalg.norm(normals, axis=1)
+    probes = (a + b + c) / 3 + normals * (_PROBE_HEIGHT / np.where(areas > 0, areas, 1))[:, None]
+    is_buried = np.array(solid.winding_number(probes)) != 0
+    if areas[is_buried].sum() > _MOST_BURIED * areas.sum():
+        low, high = measures.bounds(frame.to_world(probes[is_buried]))
+        raise ValueError(
+            f"{name} passes through itself, between {_point(low)} and {_point(high)}, so its inside is "
+            "unclear. Wrap it with modeling.watertight"
+        )
+
+
+def _places(mesh: Mesh, half_edges: NDArray[np.intp]) -> str:
+    """A few of the places where the edges start, each as far as can be from those before."""
+    starts = mesh.vertices[mesh.faces.ravel()[half_edges]].astype(np.float64)
+    chosen, distances = [], np.full(len(starts), np.inf)
+    while len(chosen) < _MOST_PLACES and distances.max() > 0:
+        chosen.append(starts[distances.argmax()])
+        distances = np.minimum(distances, np.linalg.norm(starts - chosen[-1], axis=1))
+    return "as at " + ", ".join(map(_point, chosen))
+
+
+def _point(point: NDArray[np.float64]) -> str:
+    return "({:.7g}, {:.7g}, {:.7g})".format(*point + 0.0)
