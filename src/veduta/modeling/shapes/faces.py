@@ -67,7 +67,7 @@ def lengths(vectors: Values) -> Values:
 
 
 def unit(vectors: Values) -> Values:
-    """Vectors of length 1, in float64; zero ones stay zero."""
+    """Vectors of length 1, as precise as those given; zero ones stay zero."""
     sizes = lengths(vectors)[..., None]
     return vectors / np.where(sizes > 0, sizes, 1)
 

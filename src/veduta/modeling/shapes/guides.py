@@ -28,12 +28,12 @@ def grid(size: ArrayLike = 1.0, *, cells: ArrayLike = 10) -> Lines:
 def axes(length: float = 1.0) -> Mesh:
     """Three closed arrows from the origin: red along +X, green along +Y and blue along +Z."""
     length = checks.number("length", length, positive=True)
-    upright = arrow(length, 0.02 * length, head_length=0.2 * length)
+    radius = 0.02 * length
+    upright = arrow(length, radius, head_length=0.2 * length)
     assert upright.normals is not None
-    points, colors = (
-        upright.vertices + (0, length / 2, 0),
-        _AXIS_COLORS[:, None].repeat(len(upright.vertices), 1),
-    )
+    points = np.add(upright.vertices, (0, length / 2, 0))
+    # Arrows that shared points at the origin would count as joined there, so each starts just clear of it.
+    points[:, 1] = np.maximum(points[:, 1], radius * 1.01)
     return merge(
         [
             Mesh(
@@ -41,7 +41,7 @@ def axes(length: float = 1.0) -> Mesh:
                 upright.faces,
                 normals=np.roll(upright.normals, axis - 1, axis=-1),
                 uv=upright.uv,
-                colors=colors[axis],
+                colors=np.tile(_AXIS_COLORS[axis], (len(points), 1)),
             )
             for axis in range(3)
         ]

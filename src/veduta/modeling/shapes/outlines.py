@@ -1,0 +1,123 @@
+"""Closed outlines: checking them, filling them, and pairing the points of one with another's."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from veduta import checks
+from veduta.modeling.bezier import BezierCurve
+from veduta.modeling.shapes.faces import Indices, Values, check_quads, lengths, progress
+
+Curve = ArrayLike | BezierCurve
+
+# Points nearer than this share of their curve's size are one, as sin(2π) and 0 are meant to be.
+SAME = 1e-12
+# The same for a curve's two ends, which may have been computed in float32.
+NEARLY = 1e-6
+_SAMPLES = 720  # round an outline, to find how it is turned
+
+
+def checked_curve(name: str, curve: Curve, widths: tuple[int, ...] = (2,), *, closed: bool = True) -> Values:
+    """The points of a curve, without repeats; nor a last that repeats the first, if it is `closed`."""
+    given = curve.tessellated() if isinstance(curve, BezierCurve) else curve
+    points = checks.floats(name, given, ("N", widths[0] if len(widths) == 1 else "2 or 3"))
+    if not len(points) or points.shape[1] not in widths:
+        coordinates = " or ".join(map(str, widths))
+        raise ValueError(f"{name} must be points of {coordinates} coordinates, got shape {points.shape}")
+    points = points[np.append(True, lengths(np.diff(points, axis=0)) > SAME * extent(points))]
+    return points[:-1] if closed and len(points) > 1 and ends_meet(points) else points
+
+
+def extent(points: Values) -> float:
+    return float(np.ptp(np.ascontiguousarray(points.T), axis=1).max())
+
+
+def ends_meet(points: Values) -> bool:
+    return math.dist(points[0], points[-1]) <= NEARLY * extent(points)
+
+
+def looped(outline: Values) -> Values:
+    return np.concatenate([outline, outline[:1]])
+
+
+def backwards(outline: Values) -> Values:
+    """The outline wound the other way, from the same first point."""
+    return np.roll(outline[::-1], 1, axis=0)
+
+
+def signed_area(outline: Values) -> float:
+    """Positive if a flat outline is counter-clockwise."""
+    offsets = outline - outline[0]
+    return float(_cross(offsets[:-1], offsets[1:]).sum() / 2)
+
+
+def counter_clockwise(name: str, outline: Values) -> Values:
+    area = signed_area(outline)
+    if abs(area) <= SAME * extent(outline) ** 2:
+        raise ValueError(f"{name} must enclose an area, but its points lie in a line or it crosses itself")
+    return outline if area > 0 else backwards(outline)
+
+
+def fill(name: str, outlines: list[Values]) -> Indices:
+    """Triangles between a counter-clockwise outline and its clockwise holes, indexing all their points."""
+    # Unlike earcut, this keeps points that lie in line with their neighbours, so caps meet their walls.
+    import manifold3d
+
+    outlines = [(each - outlines[0][0]) / extent(outlines[0]) for each in outlines]
+    if all(abs(_turns(each)) == 1 for each in outlines):
+        triangles = np.asarray(manifold3d.triangulate(outlines), np.intp).reshape(-1, 3)
+        a, b, c = np.concatenate(outlines)[triangles.T]
+        # Where outlines cross, or a hole lies outside, triangles fold over or are missing.
+        is_complete = len(triangles) == sum(map(len, outlines)) + 2 * len(outlines) - 4
+        if is_complete and _cross(b - a, c - a).min() >= -1000 * SAME:
+            return triangles
+    holes = ", and its holes must lie inside it, apart from each other" if len(outlines) > 1 else ""
+    raise ValueError(f"{name} must not cross itself{holes}")
+
+
+def best_start(reference: Values, outline: Values) -> int:
+    """The point of `outline` to pair with the first of as many in `reference`, for the least twist."""
+    first, second = (np.fft.rfft(each - each.mean(axis=0), axis=0) for each in (reference, outline))
+    agreement = np.fft.irfft((first.conj() * second).sum(axis=1), len(outline))
+    return int(np.argmax(agreement >= agreement.max() - NEARLY * np.ptp(agreement)))  # the first of equals
+
+
+def best_offset(reference: Values, outline: Values) -> float:
+    """Like `best_start` for any numbers of points: a share of the way round `outline`."""
+    even = np.arange(_SAMPLES) / _SAMPLES
+    return best_start(_sampled(reference, even), _sampled(outline, even)) / _SAMPLES
+
+
+def matched(outlines: list[Values]) -> Values:
+    """(K, N, 2): the same shapes with equally many points, paired without twist. No corner is lost."""
+    result = outlines[:1]
+    if len(set(map(len, outlines))) == 1:
+        for outline in outlines[1:]:
+            result.append(np.roll(outline, -best_start(result[-1], outline), axis=0))
+        return np.array(result)
+    check_quads("a sweep", len(outlines) * sum(map(len, outlines)))
+    offsets = np.cumsum([0, *map(best_offset, outlines, outlines[1:])])
+    pairs = list(zip(outlines, offsets, strict=True))
+    corners = np.sort(np.concatenate([(progress(looped(each))[:-1] - offset) % 1 for each, offset in pairs]))
+    corners = corners[np.diff(corners, append=corners[0] + 1) > 1000 * SAME]
+    return np.array([_sampled(each, (corners + offset) % 1) for each, offset in pairs])
+
+
+def _sampled(outline: Values, shares: Values) -> Values:
+    loop = looped(outline)
+    known = progress(loop)
+    return np.stack([np.interp(shares, known, column) for column in loop.T], axis=1)
+
+
+def _turns(outline: Values) -> int:
+    """How often an outline's direction goes round: once, unless it crosses itself."""
+    steps = np.diff(looped(outline), axis=0)
+    following = np.roll(steps, -1, axis=0)
+    return round(
+        np.arctan2(_cross(steps, following), np.einsum("ij,ij->i", steps, following)).sum() / math.tau
+    )
+
+
+def _cross(a: Values, b: Values) -> Values:
+    return a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0]

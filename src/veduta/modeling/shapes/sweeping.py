@@ -1,0 +1,151 @@
+"""Moving a section along a path: `sweep`, and `extrude` for a straight one."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from veduta import checks
+from veduta.geometry import Mesh
+from veduta.modeling.shapes.faces import Indices, Values, assemble, check_quads
+from veduta.modeling.shapes.outlines import (
+    NEARLY,
+    Curve,
+    backwards,
+    checked_curve,
+    counter_clockwise,
+    extent,
+    fill,
+)
+from veduta.modeling.shapes.paths import Path, turns
+from veduta.modeling.shapes.sections import (
+    Section,
+    Track,
+    Varying,
+    checked_scales,
+    scale_track,
+    shape_track,
+    twist_track,
+)
+from veduta.modeling.shapes.skin import cap, wall
+
+_CURVED_STEPS = 64  # for a change whose course is not a straight line
+_TWIST_PER_STEP = math.radians(3)
+
+
+def extrude(
+    outline: Section,
+    height: float = 1.0,
+    *,
+    holes: Sequence[Curve] = (),
+    scale: Varying = 1.0,
+    twist: Varying = 0.0,
+    caps: bool = True,
+    steps: int | None = None,
+) -> Mesh:
+    """The closed, outward solid that an (x, y) outline, less its `holes`, fills from z = 0 to `height`.
+
+    Its volume is the area times the height, and each hole adds one to its genus. The options are `sweep`'s.
+    """
+    if (height := checks.number("height", height)) == 0:
+        raise ValueError("height must not be 0")
+    path = [(0, 0, 0), (0, 0, abs(height))]
+    solid = sweep(outline, path, holes=holes, scale=scale, twist=twist, caps=caps, steps=steps)
+    if height > 0:
+        return solid
+    mirrored = solid.transformed(np.diag([1, 1, -1, 1]))
+    assert mirrored.uv is not None
+    return mirrored.relative(uv=checks.floats("uv", mirrored.uv * (-1, 1) + (1, 0), dtype=np.float32))
+
+
+def sweep(
+    section: Section,
+    path: Curve,
+    *,
+    closed: bool = False,
+    holes: Sequence[Curve] = (),
+    scale: Varying = 1.0,
+    twist: Varying = 0.0,
+    up: ArrayLike | None = None,
+    caps: bool = True,
+    steps: int | None = None,
+) -> Mesh:
+    """The closed, outward solid that an (N, 2) section, in either winding, fills along a path.
+
+    The section rolls no more than the path makes it, and corners are mitred, so a constant section
+    centred on the path gives its area times the path's length. A closed path joins up, with the roll
+    that this needs spread evenly. A bend that is tighter than the section makes the solid overlap itself.
+
+    `section`, `scale` and `twist` may each be a list spread evenly along the path, or a function of the
+    share of its length, from 0 to 1.
+
+    Args:
+        section: an outline: points, or a `BezierCurve`.
+        path: points of 2 or 3 coordinates, or a `BezierCurve`.
+        closed: whether the path returns to its start.
+        holes: outlines within the section, which scale and turn with it.
+        scale: factors, or (x, y) pairs of them. An end at 0 is a point.
+        twist: radians, counter-clockwise about the path. One number is the whole turn.
+        up: where the section's y points at the start: +Y by default, or +Z on a path of 2 coordinates.
+        caps: whether to close the ends.
+        steps: the least number of steps along the path; by default enough for what changes.
+    """
+    closed, caps = checks.flag("closed", closed), checks.flag("caps", caps)
+    route = Path(path, closed, up)
+    shapes, scales, twists = shape_track("section", section), scale_track(scale), twist_track(twist)
+    inner = [backwards(counter_clockwise("each hole", checked_curve("each hole", hole))) for hole in holes]
+    for outline in shapes.keys:
+        fill("section", [outline, *inner])
+    sizes = [shapes.keys.shape[1], *map(len, inner)]
+    places = _places(route, shapes, scales, twists, steps, sum(sizes))
+
+    factors = checked_scales(scales.at(places), places, allows_tips=not (closed or inner))
+    flat = np.concatenate([shapes.at(places), *(Track(hole[None]).at(places) for hole in inner)], axis=1)
+    flat = flat @ (factors[..., None] * turns(twists.at(places)))
+    columns = np.split(np.arange(sum(sizes)), np.cumsum(sizes[:-1], dtype=np.intp))
+    counts = np.where(factors.any(axis=1), sum(sizes), 1)
+    rings = (np.cumsum(counts) - counts)[:, None] + np.arange(sum(sizes)) % counts[:, None]
+    points = np.empty((counts.sum(), 3))
+    points[rings] = route.carry(flat @ turns(route.closing_roll * places) if closed else flat, places)
+    if closed:
+        points = points[: -counts[-1]]
+        rings[-1] = np.concatenate([_rejoined(flat[0], flat[-1, each], columns) for each in columns])
+
+    groups = [wall(points, rings[:, each], 1 - places) for each in columns]
+    for end in (0, -1):
+        if caps and not closed and counts[end] > 1:
+            groups.append(cap("section", points, [rings[end, each] for each in columns], is_start=end == 0))
+    return assemble(points, *groups)
+
+
+def _places(route: Path, shapes: Track, scales: Track, twists: Track, steps: int | None, size: int) -> Values:
+    """Where along the path to put sections of `size` points: at its corners, at keys, and enough between."""
+    tracks = shapes, scales, twists
+    if steps is None:
+        is_curved = len(shapes.keys) > 1 or any(track.function for track in tracks)
+        angles = twists.at(np.linspace(0, 1, _CURVED_STEPS + 1)) if twists.function else twists.keys
+        rate = abs(np.diff(angles)).max(initial=0) * (len(angles) - 1) + abs(route.closing_roll)
+        steps = max(math.ceil(rate / _TWIST_PER_STEP), _CURVED_STEPS if is_curved else 1)
+        if steps > 1:  # Steps cut their quads alternately, and so come best in pairs.
+            steps += steps % 2
+    steps = checks.integer("steps", steps, 1)
+    check_quads("a sweep", (steps + len(route.tangents) + sum(len(track.keys) for track in tracks)) * size)
+    places = route.divided(steps)
+    for keys in (track.places for track in tracks):
+        nearest = places[np.rint(np.interp(keys, places, np.arange(len(places)))).astype(np.intp)]
+        places = np.union1d(places, keys[abs(keys - nearest) > NEARLY])
+    return places
+
+
+def _rejoined(start: Values, outline: Values, columns: list[Indices]) -> Indices:
+    """The points of the first section on which an outline of the last one lands."""
+    tolerance = NEARLY * extent(start)
+    for candidate in (each for each in columns if len(each) == len(outline)):
+        first = np.argmin(abs(start[candidate] - outline[0]).max(axis=1))
+        if abs(start[order := np.roll(candidate, -first)] - outline).max() <= tolerance:
+            return order
+    raise ValueError(
+        "on a closed path the section must end as it starts: with the same shape and scale, "
+        "and a twist that turns it onto itself"
+    )
