@@ -27,8 +27,8 @@ def merge(meshes: Sequence[Mesh]) -> Mesh:
         np.concatenate([mesh.vertices for mesh in meshes]),
         np.concatenate([mesh.faces + offset for mesh, offset in zip(meshes, offsets, strict=True)]),
         smooth=meshes[0].smooth if len({mesh.crease_angle for mesh in meshes}) == 1 else None,
-        vertex_data=_join_named([mesh.vertex_data for mesh in meshes]),
-        face_data=_join_named([mesh.face_data for mesh in meshes]),
+        vertex_data=join_named([mesh.vertex_data for mesh in meshes]),
+        face_data=join_named([mesh.face_data for mesh in meshes]),
         **attributes,
     )
 
@@ -47,7 +47,7 @@ def _join(meshes: Sequence[Mesh], name: str) -> NDArray[Any] | None:
     return np.concatenate(parts)
 
 
-def _join_named(tables: list[Any]) -> dict[str, NDArray[Any]]:
+def join_named(tables: list[Any]) -> dict[str, NDArray[Any]]:
     """The named arrays that are in every table, with rows of one shape and kind."""
     return {
         key: np.concatenate([table[key] for table in tables])

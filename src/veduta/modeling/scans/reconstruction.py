@@ -1,0 +1,134 @@
+"""`reconstruct`: from points to the surface that they lie on."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from veduta import checks
+from veduta.geometry import Mesh, PointCloud
+from veduta.geometry.transforms import unit_vectors
+from veduta.geometry.volume import Volume
+from veduta.memory import check_room
+from veduta.modeling.implicit import isosurface
+from veduta.modeling.scans.clouds import CloudLike, as_cloud, colors_at, subset, with_normals
+from veduta.modeling.scans.neighbourhoods import DEFAULT_NEIGHBORS, neighbourhoods
+from veduta.modeling.scans.normals import orient_normals
+from veduta.modeling.scans.outliers import find_strays
+from veduta.modeling.scans.poisson import implicit_field
+from veduta.modeling.scans.thinning import thin
+from veduta.modeling.scans.tree import point_tree
+from veduta.modeling.scans.trimming import vouched_faces
+from veduta.simd import get_threads
+
+_MARGIN = 8  # cells between the points and the grid's sides
+_DEFAULT_CELLS = 1 << 24  # the most that a grid has unless more are asked for
+_BYTES_PER_CELL = 24
+# In radii of a point's neighbourhood, which is a little over twice the distance between points:
+_CELL = 0.4
+_DISC = 0.7
+_REACH = 0.6
+
+
+def reconstruct(
+    point_cloud: CloudLike, *, resolution: int | None = None, viewpoint: ArrayLike | None = None
+) -> Mesh:
+    """A smooth, manifold surface through the points, with the colours and named data of the nearest.
+
+    It is closed where the points cover a closed object, with small gaps bridged. It ends where an open scan
+    ends. Stray points are left out. It faces the way that the normals do, which must agree with each other;
+    if there are none, they come from `orient_normals`.
+
+    Args:
+        resolution: cells along the longest side. By default a cell is about as wide as the points are
+            apart, or wider if that would take over 16 million cells. Fewer smooth more noise away.
+        viewpoint: where the scanner stood, which the surface then faces.
+    """
+    from scipy.fft import next_fast_len
+
+    cloud = as_cloud(point_cloud)
+    resolution = None if resolution is None else checks.integer("resolution", resolution, 4, 1 << 40)
+    if cloud.is_empty:
+        return Mesh([], [])
+    cloud, usual_radius = _without_strays(cloud)
+    low, high = cloud.bounds
+    cell = (high - low).max() / resolution if resolution else _default_cell(high - low, usual_radius)
+    sizes = [math.ceil(size) + 2 * _MARGIN + 1 for size in (high - low) / cell]
+    check_room("a grid of {:,} × {:,} × {:,} cells".format(*sizes), _BYTES_PER_CELL * math.prod(sizes))
+    shape, origin = tuple(next_fast_len(size, real=True) for size in sizes), low - _MARGIN * cell
+
+    # Points much closer than a cell add nothing, and their noise would tilt the fitted planes.
+    cloud = thin(cloud, spacing=cell / 2)
+    points = (cloud.points - origin) / cell
+    radii = _radii(points)
+    normals = _oriented_normals(cloud, viewpoint)
+    field = implicit_field(points, normals, _DISC * radii, shape)
+    closed = isosurface(Volume(field), inside="below")
+    vertices, faces, nearest = _trimmed(closed, shape, points, np.maximum(_REACH * radii, 1.5))
+    return Mesh(
+        origin + cell * vertices,
+        faces,
+        colors=colors_at(cloud, nearest),
+        smooth=True,
+        vertex_data={name: values[nearest] for name, values in cloud.vertex_data.items()},
+    )
+
+
+def _without_strays(cloud: PointCloud) -> tuple[PointCloud, float]:
+    """The distinct points that lie on a surface, and the usual radius of their neighbourhoods."""
+    tree = point_tree(cloud.points)
+    if len(tree.points) < DEFAULT_NEIGHBORS:
+        raise ValueError(
+            f"a surface needs at least {DEFAULT_NEIGHBORS} distinct points, but there are {len(tree.points)}"
+        )
+    spread = np.linalg.svd(tree.points - tree.points.mean(axis=0), compute_uv=False)
+    around = neighbourhoods(tree)
+    is_kept = ~find_strays(tree.points, around)
+    if is_kept.sum() < DEFAULT_NEIGHBORS or spread[1] <= np.finfo(float).eps * 16 * spread[0]:
+        raise ValueError("the points do not lie on a surface")
+    return subset(cloud, tree.firsts()[is_kept]), float(np.median(around.radii[is_kept])) * tree.unit
+
+
+def _default_cell(extent: NDArray[np.float64], usual_radius: float) -> float:
+    cell = max(min(_CELL * usual_radius, extent.max() / 32), extent.max() / _DEFAULT_CELLS)
+    while np.prod(extent / cell + 2 * _MARGIN) > _DEFAULT_CELLS:
+        cell *= 1.02
+    return float(cell)
+
+
+def _radii(points: NDArray[Any]) -> NDArray[Any]:
+    """How far each point's neighbourhood reaches. One at a border or alone takes after its neighbours."""
+    tree = point_tree(points)
+    around = neighbourhoods(tree)
+    return np.median(around.radii[around.members], axis=0)[tree.rows] * tree.unit
+
+
+def _oriented_normals(cloud: PointCloud, viewpoint: ArrayLike | None) -> NDArray[np.float32]:
+    """Unit normals: the cloud's own, and estimates where it has none, or zeros."""
+    given = np.zeros(cloud.points.shape) if cloud.normals is None else cloud.normals.astype(np.float64)
+    normals, is_missing = unit_vectors(given), ~given.any(axis=1)
+    if is_missing.any():
+        found: Any = orient_normals(cloud.points, viewpoint=viewpoint).normals
+        normals[is_missing] = found[is_missing] * (-1 if np.vdot(found, normals) < 0 else 1)
+    if viewpoint is not None:
+        return orient_normals(with_normals(cloud, normals), viewpoint=viewpoint).normals  # type: ignore[return-value]
+    return normals
+
+
+def _trimmed(
+    closed: Mesh, shape: tuple[int, ...], points: NDArray[Any], reaches: NDArray[Any]
+) -> tuple[NDArray[Any], ...]:
+    """The vertices and faces that the points vouch for, and the point nearest to each vertex."""
+    from scipy.spatial import KDTree
+
+    if closed.is_empty:
+        return closed.vertices, closed.faces, np.arange(0)
+    vertices = closed.vertices
+    is_on_wall = ((vertices <= 0) | (vertices >= np.array(shape) - 1)).any(axis=1)
+    distances, nearest = np.zeros(len(vertices)), np.zeros(len(vertices), np.intp)
+    tree = KDTree(points, balanced_tree=False, compact_nodes=False)
+    distances[~is_on_wall], nearest[~is_on_wall] = tree.query(vertices[~is_on_wall], workers=get_threads())
+    faces = vouched_faces(vertices, closed.faces, distances - reaches[nearest], nearest, is_on_wall)
+    is_used = np.bincount(faces.ravel(), minlength=len(vertices)) > 0
+    return vertices[is_used], (np.cumsum(is_used) - 1)[faces], nearest[is_used]
