@@ -5,6 +5,8 @@ import pytest
 
 import veduta as vd
 from veduta import modeling
+from veduta.geometry.transforms import scaling, translation
+from veduta.spatial import signed_distance
 
 
 def ball(points):
@@ -102,3 +104,54 @@ def test_no_crossing_is_empty():
 def test_bad_requests_are_named(function, options, message):
     with pytest.raises(ValueError, match=message):
         modeling.isosurface(function, **options)
+
+
+@pytest.mark.parametrize("name", ["sphere", "box", "cylinder", "capsule", "torus"])
+def test_shapes_are_the_distances_to_their_meshes(name):
+    field, mesh = getattr(modeling, f"{name}_field")(), getattr(modeling, name)()
+    surface = modeling.isosurface(field, resolution=64)
+    assert_sound(surface)
+    assert surface.volume == pytest.approx(mesh.volume, rel=0.015)
+    points = np.random.default_rng(0).uniform(-1.5, 1.5, (200, 3))
+    assert field(points) == pytest.approx(signed_distance(mesh, points), abs=0.005)
+
+
+def test_a_moved_field_and_its_offset():
+    field = modeling.sphere_field().transformed(translation((1e6, 0, 0)) @ scaling(2))
+    assert field((1e6, 5, 0)) == pytest.approx(3)
+    assert modeling.isosurface(field, level=1, resolution=64).volume == pytest.approx(4.189 * 27, rel=0.01)
+
+
+def test_blends():
+    a = modeling.sphere_field()
+    b = a.transformed(translation((1, 0, 0)))
+    lens = 5 * np.pi / 12
+    for name, exact, growth in [
+        ("union", 8.378 - lens, 1),
+        ("difference", 4.189 - lens, -1),
+        ("intersection", lens, -1),
+    ]:
+        sharp, smooth = (modeling.isosurface(getattr(a, name)(b, blend=k), resolution=48) for k in (0, 0.4))
+        assert_sound(smooth)
+        assert sharp.volume == pytest.approx(exact, rel=0.01)
+        assert growth * (smooth.volume - sharp.volume) > 0.05
+    assert modeling.isosurface(a.intersection(a.transformed(translation((9, 0, 0))))).is_empty
+
+
+def test_blobs_are_spheres_that_merge():
+    apart = modeling.isosurface(modeling.blobs([(0, 0, 0), (4, 0, 0)], [1, 0.5]), resolution=96)
+    assert euler(apart) == 4 and apart.volume == pytest.approx(4.189 * 1.125, rel=0.01)
+    assert euler(modeling.isosurface(modeling.blobs([(0, 0, 0), (2.2, 0, 0)], 1), resolution=48)) == 2
+    assert modeling.isosurface(modeling.blobs(np.empty((0, 3)), 1)).is_empty
+
+
+def test_blobs_miss_no_particle():
+    rng = np.random.default_rng(0)
+    centres, radii, points = (
+        rng.random((300, 3)),
+        rng.uniform(0.02, 0.08, 300),
+        rng.uniform(-0.3, 1.3, (2000, 3)),
+    )
+    distances = np.linalg.norm(points[:, None] - centres, axis=2)
+    totals = (np.maximum(1 - (distances / (2 * radii)) ** 2, 0) ** 3).sum(axis=1)
+    assert np.array_equal(modeling.blobs(centres, radii)(points) < 0, totals > 0.75**3)

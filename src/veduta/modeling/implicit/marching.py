@@ -40,7 +40,7 @@ def march(
 
 def _occupied(is_inside: NDArray[np.bool_]) -> tuple[slice, ...]:
     """The smallest box that holds the inside samples."""
-    shadow = is_inside.any(axis=0)
+    shadow = np.asarray(is_inside.any(axis=0))
     spans = map(np.flatnonzero, (is_inside.any(axis=(1, 2)), shadow.any(axis=1), shadow.any(axis=0)))
     return tuple(slice(span[0], span[-1] + 1) for span in spans)
 

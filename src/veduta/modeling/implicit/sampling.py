@@ -17,6 +17,8 @@ _BATCH = 1 << 15  # points in a call: enough to hide the call, and few enough to
 _BYTES_PER_SAMPLE = 16
 _SEARCH_SIZES = 2.0 ** np.arange(-10, 11)
 _SEARCH_CELLS = 24
+_MOST_GROWTHS = 24
+_ENDLESS = "the inside of the surface seems to have no end: give bounds=(low, high)"
 
 
 def evaluate(function: Function, points: NDArray[np.float64]) -> NDArray[Any]:
@@ -63,18 +65,18 @@ def find_bounds(function: Function, level: float) -> NDArray[np.float64]:
         raise ValueError("found no point inside the surface near the origin: give bounds=(low, high)")
     found = measures.bounds(np.concatenate([box for box, _ in corners]))
     if np.abs(found).max() == _SEARCH_SIZES[-1]:
-        raise ValueError("the inside of the surface seems to have no end: give bounds=(low, high)")
+        raise ValueError(_ENDLESS)
     # The finest grid that holds all that was found says how much may lie between samples.
     step = min(step for _, step in corners if step * _SEARCH_CELLS / 2 >= np.abs(found).max())
-    return _grown_to_hold(function, level, found + np.array([[-step], [step]]))
+    return grown_to_hold(function, level, found + np.array([[-step], [step]]))
 
 
-def _grown_to_hold(function: Function, level: float, bounds: NDArray[np.float64]) -> NDArray[np.float64]:
+def grown_to_hold(function: Function, level: float, bounds: NDArray[np.float64]) -> NDArray[np.float64]:
     """Push out each side of a box that the inside reaches, as thin parts do that a coarse grid missed."""
-    while np.abs(bounds).max() < 4 * _SEARCH_SIZES[-1]:
+    for _ in range(_MOST_GROWTHS):
         is_inside = sample(function, grid_over(bounds, 2 * _SEARCH_CELLS)) < level
         reached = np.array([[is_inside.take(end, axis).any() for axis in range(3)] for end in (0, -1)])
         if not reached.any():
             return bounds
         bounds = bounds + reached * np.outer([-0.25, 0.25], bounds[1] - bounds[0])
-    raise ValueError("the inside of the surface seems to have no end: give bounds=(low, high)")
+    raise ValueError(_ENDLESS)

@@ -8,8 +8,16 @@ from numpy.typing import ArrayLike, NDArray
 from veduta import checks
 from veduta.geometry.mesh import Mesh
 from veduta.geometry.volume import Volume
+from veduta.modeling.implicit.fields import Field
 from veduta.modeling.implicit.marching import march
-from veduta.modeling.implicit.sampling import Function, evaluate, find_bounds, grid_over, sample
+from veduta.modeling.implicit.sampling import (
+    Function,
+    evaluate,
+    find_bounds,
+    grid_over,
+    grown_to_hold,
+    sample,
+)
 
 Side = Literal["below", "above"]
 
@@ -29,7 +37,7 @@ def isosurface(
 
     Args:
         function_or_volume: a function from (N, 3) points to (N,) values, or a `Volume`.
-        bounds: (low, high) corners of the box to look in. By default all of a volume, or a shape's own
+        bounds: (low, high) corners of the box to look in. By default all of a volume, or a `Field`'s own
             bounds; those of any other function are searched for, around the origin.
         resolution: cells along the longest side, for a function. A volume is taken voxel by voxel.
         inside: whether the solid is where values are "below" the level or "above" it. By default below
@@ -75,7 +83,13 @@ def _samples_within(
     function: Function, box: NDArray[np.float64] | None, resolution: int, level: float, inside: Side | None
 ) -> tuple[NDArray[Any], ...]:
     """Values, the place of the first, and their spacing."""
-    if box is None and inside == "above":
+    if box is None and isinstance(function, Field):
+        low, high = function.bounds
+        margin = (high - low).max() / resolution
+        if not margin:
+            return np.zeros((0, 0, 0)), low, high
+        box = grown_to_hold(function, level, np.array([low - margin, high + margin]))
+    elif box is None and inside == "above":
         box = find_bounds(lambda points: -evaluate(function, points), -level)
     elif box is None:
         box = find_bounds(function, level)
