@@ -4,7 +4,7 @@ There is no heap. A sweep takes all that are cheap enough, in the order in which
 """
 
 from veduta.geometry.topology import NONE
-from veduta.modeling.coarsening.legality import keeps_sides, keeps_topology, plan_wedges
+from veduta.modeling.coarsening.legality import keeps_sides, keeps_topology, plan_wedges, strain
 from veduta.modeling.coarsening.quadrics import cheapest, list_targets, merge_quadrics
 from veduta.modeling.coarsening.riders import line_drift, measure, move_riders
 from veduta.modeling.coarsening.surface import FIXED, NEVER, ON_LINE, Fan, Surface, gather_fan, other_corners
@@ -54,6 +54,10 @@ def _try_to_remove(
             and keeps_sides(surface, vertex, target, fan, least_facing)
             and keeps_topology(surface, vertex, target, fan)
         ):
+            cost = strain(surface, target, fan)
+            if cost > min(budget, _PEAK * limit):
+                retry = min(retry, cost if cost <= _PEAK * limit else NEVER)
+                continue
             allowed = min(limit, _PEAK * budget)
             error = measure(surface, vertex, target, fan, min(limit, 2 * allowed))
             if error <= allowed:

@@ -2,12 +2,14 @@
 
 from veduta.geometry.topology import NONE
 from veduta.modeling.coarsening.surface import ON_LINE, Fan, Surface, other_corners, others
-from veduta.simd import Exact3, cross, dot, inlined
+from veduta.simd import Exact3, cross, dot, inlined, sqrt
 
 # The cosine of the most that one collapse may turn a face.
 _LEAST_COSINE = 0.25
 # Height over length. The side that a thinner face shows may be a matter of rounding.
 _SLIVER = 1e-3
+# A face that turns further than this cosine costs this share of its length for each unit beyond.
+_EASY_COSINE, _STRAIN = 0.8, 0.15
 
 
 @inlined
@@ -34,7 +36,7 @@ def plan_wedges(surface: Surface, target: int, fan: Fan) -> bool:
 
 @inlined
 def keeps_topology(surface: Surface, vertex: int, target: int, fan: Fan) -> bool:
-    """The link condition (Dey et al. 1999): the two share no neighbours but the tips of their edge's faces."""
+    """The link condition (Dey et al. 1999): no common neighbours but the tips of the faces that go."""
     surface.mark += 1
     tip, other_tip = NONE, NONE
     for i in range(fan.size):
@@ -49,7 +51,7 @@ def keeps_topology(surface: Surface, vertex: int, target: int, fan: Fan) -> bool
     while corner != NONE:
         if surface.corners[corner] != NONE:
             a, b = others(surface, corner)
-            a_is_tip, b_is_tip = a == tip or a == other_tip, b == tip or b == other_tip  # noqa: PLR1714, SIM109
+            a_is_tip, b_is_tip = a == tip or a == other_tip, b == tip or b == other_tip  # noqa: SIM109
             if a_is_tip and b_is_tip:  # a tetrahedron
                 return False
             if surface.marks[a] == surface.mark and not a_is_tip:
@@ -92,6 +94,21 @@ def keeps_sides(surface: Surface, vertex: int, target: int, fan: Fan, least_faci
 
 
 @inlined
+def strain(surface: Surface, target: int, fan: Fan) -> float:
+    """The cost of faces that stand up from the surface. A thin fin is near it, but is shaded all wrong."""
+    worst, apex = 0.0, surface.points[target]
+    for i in range(fan.size):
+        if fan.wedges[i] != NONE:
+            facing, normal = surface.facing[fan.corners[i] // 3], fan.normals[i]
+            along, size = dot(facing, normal), dot(normal, normal) * dot(facing, facing)
+            if _signed_square(along) < _EASY_COSINE * _EASY_COSINE * size:
+                a, b = others(surface, fan.corners[i])
+                length = sqrt(_longest(apex, surface.points[a], surface.points[b]))
+                worst = max(worst, _STRAIN * length * (_EASY_COSINE - along / sqrt(size)))
+    return worst
+
+
+@inlined
 def _is_between(surface: Surface, tip: int, vertex: int, target: int) -> bool:
     """Whether a line runs from the vertex through `tip` to the target, and so would fold onto itself."""
     if tip == NONE or surface.kinds[tip] != ON_LINE:
@@ -108,8 +125,13 @@ def _signed_square(x: float) -> float:
 @inlined
 def _shape(normal_squared: float, a: Exact3, b: Exact3, c: Exact3) -> float:
     """The square of a triangle's height over its longest side."""
-    longest = max(dot(a - b, a - b), dot(b - c, b - c), dot(c - a, c - a))
+    longest = _longest(a, b, c)
     return normal_squared / (longest * longest) if normal_squared > 0 else 0.0
+
+
+@inlined
+def _longest(a: Exact3, b: Exact3, c: Exact3) -> float:
+    return max(dot(a - b, a - b), dot(b - c, b - c), dot(c - a, c - a))
 
 
 @inlined

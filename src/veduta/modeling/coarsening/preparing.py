@@ -10,23 +10,30 @@ from veduta.modeling.coarsening.surface import FIXED, FREE, ON_LINE, Surface, ot
 from veduta.modeling.coarsening.wedges import Wedges
 from veduta.simd import Array, Exact3, Int32, cross, dot, inlined, kernel, sqrt
 
+#: Where, besides its corners, a face can be measured: its middle, and the middles of its edges.
+PROBES = np.array([[2, 2, 2], [3, 3, 0], [0, 3, 3], [3, 0, 3]]) / 6
 
-def prepare(mesh: Mesh, corners: NDArray[np.int32], wedges: Wedges, unit: float) -> Surface:
+
+def prepare(mesh: Mesh, corners: NDArray[np.int32], wedges: Wedges, unit: float, is_probed: bool) -> Surface:
     """`corners` are the mesh's welded faces, which the surface takes over. Its lengths are in `unit`s."""
     vertices, is_kept = len(mesh.vertices), has_three_vertices(corners)
     rings = edge_rings(corners, is_kept)
     corners[~is_kept] = NONE
+    points, seats = (mesh.vertices - mesh.bounds.mean(axis=0)) / unit, np.empty(0, np.intp)
+    if is_probed:
+        probes, seats = _probes(points, corners)
+        points = np.concatenate([points, probes])
     surface = Surface(
-        points=(mesh.vertices - mesh.bounds.mean(axis=0)) / unit,
+        points=points,
         kinds=np.full(vertices, FREE, np.uint8),
         along=np.full(2 * vertices, NONE, np.int32),
         drift=np.zeros(vertices),
         quadrics=np.zeros(QUADRIC_SIZE * vertices),
         first_corner=np.full(vertices, NONE, np.int32),
         marks=np.zeros(vertices, np.int64),
-        next_rider=np.empty(vertices, np.int32),
-        rider_wedges=np.full(vertices, NONE, np.int32),
-        landings=np.empty(vertices, np.int32),
+        next_rider=np.empty(len(points), np.int32),
+        rider_wedges=np.full(len(points), NONE, np.int32),
+        landings=np.empty(len(points), np.int32),
         corners=corners,
         wedges=wedges.of_corner,
         next_corner=np.empty(corners.size, np.int32),
@@ -38,7 +45,25 @@ def prepare(mesh: Mesh, corners: NDArray[np.int32], wedges: Wedges, unit: float)
         face_count=int(is_kept.sum()),
     )
     _survey(surface, rings, np.zeros(vertices, np.int32))
+    _seat_probes(surface, seats.astype(np.int32))
     return surface
+
+
+def _probes(
+    points: NDArray[np.float64], corners: NDArray[np.int32]
+) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """The middles of the faces and edges, and the faces that they lie on."""
+    is_wanted = np.ones((len(corners), len(PROBES)), bool)
+    is_wanted[:, 1:] = corners < np.roll(corners, -1, axis=1)  # of two faces, one takes their edge
+    is_wanted[corners[:, 0] == NONE] = False
+    return (PROBES @ points[corners])[is_wanted], np.nonzero(is_wanted)[0]
+
+
+@kernel
+def _seat_probes(surface: Surface, faces: Array[Int32]) -> None:
+    for i in range(len(faces)):
+        rider, face = len(surface.kinds) + i, faces[i]
+        surface.next_rider[rider], surface.first_rider[face] = surface.first_rider[face], rider
 
 
 @kernel

@@ -22,11 +22,12 @@ _LEAST_FACING = (0.2, -0.5)
 class Reduction:
     """It can be taken further again and again, and always measures against the original."""
 
-    def __init__(self, mesh: Mesh) -> None:
+    def __init__(self, mesh: Mesh, *, is_probed: bool = False) -> None:
+        """If `is_probed`, it measures the middles of edges and faces too, which takes a few times as long."""
         places = first_coincident(mesh.vertices)
         self._mesh, self._unit = mesh, math.dist(*mesh.bounds) or 1.0
         self._wedges, self._corners = find_wedges(mesh, places), places[mesh.faces]
-        self._surface = prepare(mesh, self._corners, self._wedges, self._unit)
+        self._surface = prepare(mesh, self._corners, self._wedges, self._unit, is_probed)
         self._costs, self._is_stale = np.empty(len(places)), np.ones(len(places), np.uint8)
         self._surface.update(costs=self._costs, is_stale=self._is_stale)
         self._budget = 0.0

@@ -3,19 +3,17 @@
 import math
 import warnings
 
-import numpy as np
-
 from veduta import checks
 from veduta.geometry import Mesh
+from veduta.modeling.coarsening.preparing import PROBES
 from veduta.modeling.coarsening.reduction import Reduction
 from veduta.scene.detail import Level, LevelsOfDetail
 from veduta.scene.foreign import Foreign
 from veduta.scene.scene import Scene, as_mesh
 from veduta.spatial.queries import closest_point
 
-# Where, besides its corners, a face is measured: its middle, and the middles of its edges.
-_PROBES = np.array([[2, 2, 2], [3, 3, 0], [0, 3, 3], [3, 0, 3]]) / 6
-# Shares of `error` to hold the vertices to, in turn, until the faces between them keep within it too.
+# Collapses measure from the original to the result. They are held to these shares of `error` in turn,
+# until it holds the other way too.
 _MARGINS = (0.85, 0.7, 0.5, 0.25, 0.1, 0.0)
 # Of the diagonal: what collapses and distance queries can tell from no error.
 _DOUBLE_ROUNDING, _SINGLE_ROUNDING = 2.0**-46, 2.0**-21
@@ -78,7 +76,7 @@ def levels_of_detail(
 def _within(mesh: Mesh, faces: int, error: float) -> Mesh:
     diagonal = math.dist(*mesh.bounds)
     for margin in _MARGINS:
-        reduction = Reduction(mesh)
+        reduction = Reduction(mesh, is_probed=True)
         reduction.reduce(faces, margin * error + _DOUBLE_ROUNDING * diagonal)
         coarse = reduction.result()
         if coarse.is_empty or _distance(mesh, coarse) <= max(error, _SINGLE_ROUNDING * diagonal):
@@ -89,6 +87,5 @@ def _within(mesh: Mesh, faces: int, error: float) -> Mesh:
 def _distance(a: Mesh, b: Mesh) -> float:
     """The farthest that a probe on either mesh lies from the other."""
     return max(
-        float(closest_point(to, _PROBES @ of.vertices[of.faces]).distance.max())
-        for of, to in ((a, b), (b, a))
+        float(closest_point(to, PROBES @ of.vertices[of.faces]).distance.max()) for of, to in ((a, b), (b, a))
     )

@@ -15,7 +15,7 @@ NEVER = float("inf")
 class Surface(Struct):
     """Corner 3f + k is corner k of face f. A wedge is a vertex with its values on one side of its seams."""
 
-    # By vertex
+    # By vertex. `points` and the riders' arrays go on with any probes, which ride from the start.
     points: Array[Exact3]
     kinds: Array[Byte]
     along: Array[Int32]  # two each: the neighbours of one that is ON_LINE

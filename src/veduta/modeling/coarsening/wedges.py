@@ -18,7 +18,7 @@ class Wedges(NamedTuple):
     """The corners of one vertex that agree in all their values share a wedge."""
 
     of_corner: NDArray[np.int32]  # (F, 3)
-    sources: NDArray[np.intp] | None  # a corner of each wedge; None if wedges are named by their vertices
+    sources: NDArray[np.int32] | None  # a corner of each wedge; None if wedges are named by their vertices
     values: NDArray[np.float64]  # (wedges, n) UVs and colours, scaled to count as lengths
     of_faces: frozenset[str]  # the attributes that go with faces instead
 
@@ -90,7 +90,7 @@ def _of_corners(mesh: Mesh, values: NDArray[Any]) -> NDArray[Any]:
     return values if values.ndim == 3 else values[mesh.faces]
 
 
-def _of_wedges(mesh: Mesh, values: NDArray[Any], sources: NDArray[np.intp] | None) -> NDArray[Any]:
+def _of_wedges(mesh: Mesh, values: NDArray[Any], sources: NDArray[np.int32] | None) -> NDArray[Any]:
     if sources is None:
         return values
     return (
