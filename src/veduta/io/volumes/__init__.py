@@ -1,0 +1,1 @@
+"""Readers of voxel grids: NPY, MetaImage and NIfTI."""
