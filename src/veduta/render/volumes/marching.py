@@ -210,9 +210,7 @@ def _skip_empty_bricks(passage: Passage, field: Field, moving: Mask) -> None:
             where(stride.z > 0, within.z, 1 - within.z),
         )
         room = smallest((clearance - behind) * BRICK / maximum(abs(stride), 1e-20))
-        # The last step is short, so its middle comes sooner: it is never skipped from afar.
-        target = minimum(passage.taken + floor(room), floor(passage.steps))
-        passage.taken = where(moving, maximum(target, passage.taken + 1), passage.taken)
+        passage.taken += where(moving, maximum(floor(room), 1.0), 0.0)
 
 
 @inlined
