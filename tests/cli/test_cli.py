@@ -88,6 +88,15 @@ def test_info_as_json():
     assert summary["bounds"] == [[-1, -1, -1], [1, 1, 1]]
 
 
+def test_info_shows_validity(tmp_path):
+    assert "validity   closed, manifold, oriented, 1 component, genus 0\n" in run("info cube.stl").stdout
+    write(tmp_path / "a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
+    assert "  3 border edges: 0-1, 1-2, 2-0\n" in run("info a.obj").stdout
+    validity = json.loads(run("info a.obj --json").stdout)["validity"]
+    assert (validity["closed"], validity["holes"], validity["genus"]) == (False, 1, 0)
+    assert validity["border_edges"] == {"count": 3, "first": [[0, 1], [1, 2], [2, 0]]}
+
+
 def test_info_shows_the_tree_and_keeps_names_inert():
     text, as_json = run("info room.glb").stdout, run("info room.glb --json").stdout
     assert "  2 top\n    3 \\x1b[2J\\x9b\\nwall: 1 triangles, material 0\n" in text

@@ -13,10 +13,12 @@ import veduta as vd
 from veduta.cli import options
 from veduta.cli.reporting import reporting
 from veduta.errors import printable
+from veduta.geometry.validity import FAULTS, Validity
 from veduta.scene.materials import BaseMaterial
 from veduta.scene.scene import UNITS
 
 _LISTED = 50  # clips, materials or nodes; --json has them all
+_MOST_CHECKED = 10_000_000  # triangles; a small file can place one mesh many times
 _PRIMITIVES = ("triangles", "segments", "points")
 
 
@@ -26,14 +28,18 @@ _PRIMITIVES = ("triangles", "segments", "points")
 @options.root_option
 @reporting()
 def info(file: str, as_json: bool, root: str | None) -> None:
-    """Describe the model in FILE: counts, bounds, clips, materials, nodes, and what is missing."""
+    """Describe the model in FILE: counts, bounds, validity, clips, materials, nodes, and what is missing."""
     with warnings.catch_warnings(record=True, action="always", category=vd.FileWarning) as caught:
-        summary = _summary(vd.load(file, root=root))
+        scene = vd.load(file, root=root)
+        summary = _summary(scene)
+    # Checked as a whole, since files often cut one surface into a mesh for each material.
+    validity = scene.to_mesh().check() if 0 < summary["triangles"] <= _MOST_CHECKED else None
+    summary["validity"] = validity and _validity_summary(validity)
     for each in caught:
         warnings.warn(each.message, stacklevel=1)
     problems = (str(each.message) for each in caught if each.category is vd.FileWarning)
     summary["missing"] = [problem.removeprefix(printable(f"{Path(file)}: ")) for problem in problems]
-    text = json.dumps(summary, indent=2) if as_json else "\n".join(map(printable, _lines(summary)))
+    text = json.dumps(summary, indent=2) if as_json else "\n".join(map(printable, _lines(summary, validity)))
     encoding = sys.stdout.encoding  # which may not cover the names
     click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
 
@@ -76,6 +82,15 @@ def _summary(scene: vd.Scene) -> dict[str, Any]:
     }
 
 
+def _validity_summary(validity: Validity) -> dict[str, Any]:
+    facts = ("closed", "manifold", "oriented", "inward", "holes", "components", "genus", "euler_number")
+    places = {name: getattr(validity, name) for name in FAULTS}
+    return {
+        **{name: getattr(validity, name) for name in facts},
+        **{name: {"count": len(each), "first": each[:_LISTED].tolist()} for name, each in places.items()},
+    }
+
+
 def _counts(geometry: object) -> dict[str, int]:
     return {
         "triangles": len(geometry.faces) if isinstance(geometry, vd.Mesh) else 0,
@@ -99,13 +114,17 @@ def _material_summary(material: BaseMaterial) -> dict[str, Any]:
     }
 
 
-def _lines(summary: dict[str, Any]) -> Iterator[str]:
+def _lines(summary: dict[str, Any], validity: Validity | None) -> Iterator[str]:
     for name in ("triangles", "vertices", "segments", "points", "meshes", "cameras", "lights"):
         if summary[name] or name not in ("segments", "points"):
             yield f"{name:<10} {summary[name]:,}"
     yield f"{'bounds':<10} {' to '.join(_numbers(corner, 7) for corner in summary['bounds'])}"
     yield f"{'up':<10} {_numbers(summary['up'])}"
     yield f"{'units':<10} {_unit_name(summary['units'])}"
+    if summary["triangles"]:
+        headline, *faults = str(validity or f"not checked: over {_MOST_CHECKED:,} triangles").splitlines()
+        yield f"{'validity':<10} {headline}"
+        yield from (f"  {fault}" for fault in faults)
     for name, lines in (("clips", _clip_lines), ("materials", _material_lines), ("nodes", _tree_lines)):
         items = summary[name]
         yield f"{name:<10} {len(items):,}"

@@ -37,7 +37,7 @@ def sort_edges(faces: NDArray[np.int32], rings: NDArray[np.int32]) -> Edges:
 
 def find_duplicates(faces: NDArray[np.int32], suspects: NDArray[np.int32]) -> NDArray[np.int32]:
     """The suspects that have the same vertices as an earlier one."""
-    return suspects[first_equal(np.sort(faces[suspects], axis=1)) != np.arange(len(suspects))]
+    return suspects.compress(first_equal(np.sort(faces[suspects], axis=1)) != np.arange(len(suspects)))
 
 
 def measure_faces(
