@@ -20,5 +20,5 @@ faceted = vd.Mesh(coarse.vertices, coarse.faces, smooth=False)
 width = full.bounds[1, 0] - full.bounds[0, 0]
 scene.add(full, material=clay)
 scene.add(faceted, material=clay, transform=vd.translation((1.05 * width, 0, 0)))
-camera = vd.Camera.fit(scene, (640, 380), azimuth=0, elevation=0.1)
+camera = vd.Camera.fit(scene, (620, 350), azimuth=0, elevation=0.1)
 vd.render(scene, camera, background="#ffffff").save(picture)

@@ -91,3 +91,11 @@ def test_it_is_the_full_mesh_to_everything_else(ball, tmp_path):
     assert len(vd.load(tmp_path / "ball.glb").to_mesh().faces) == 5120
     assert drawn(pickle.loads(pickle.dumps(ball)), looking_from(500)) == 80
     assert drawn(ball.transformed(vd.scaling(-2)), looking_from(500)) == 5120
+
+
+def test_volumes_are_drawn_beside_a_coarser_level(ball):
+    scene = vd.Scene()
+    scene.add(ball, transform=vd.translation((0, 0, -500)))
+    scene.add(vd.Volume(np.random.default_rng(0).random((8, 8, 8))))
+    frame = vd.render(scene, looking_from(30))
+    assert frame.stats.triangles == 80 and (frame.color[..., 3] > 0).sum() > 500

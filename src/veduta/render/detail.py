@@ -85,7 +85,8 @@ def _greatest_stretch(matrices: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _coarser_snapshot(full: Snapshot, levels: tuple[int, ...]) -> Snapshot:
-    return Snapshot(remembered(full.layout, _coarser_layout, levels), full.world_from_object, full.lights)
+    layout = remembered(full.layout, _coarser_layout, levels)
+    return Snapshot(layout, full.world_from_object, full.lights, full.volumes)
 
 
 def _coarser_layout(full: Layout, levels: tuple[int, ...]) -> Layout:
