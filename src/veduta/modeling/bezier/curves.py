@@ -22,7 +22,7 @@ class BezierCurve(Immutable):
 
     Attributes:
         control: (N, 2) or (N, 3) points.
-        degree: of each span, by default N − 1. Spans share their end points, so N is a multiple of it, plus 1.
+        degree: of each span, by default N − 1. Spans share their end points, so it divides N − 1.
     """
 
     control: Values
@@ -37,7 +37,8 @@ class BezierCurve(Immutable):
         degree = len(points) - 1 if degree is None else checks.integer("degree", degree, 1)
         if (len(points) - 1) % degree:
             raise ValueError(
-                f"spans of degree {degree} need {degree + 1}, {2 * degree + 1}, ... control points, got {len(points)}"
+                f"spans of degree {degree} need {degree + 1}, {2 * degree + 1}, ... control points, "
+                f"got {len(points)}"
             )
         vars(self).update(control=points, degree=degree)
 
@@ -68,7 +69,7 @@ class BezierCurve(Immutable):
     @property
     def _spans(self) -> Values:
         starts = np.arange(0, len(self.control) - 1, self.degree)
-        return self.control[starts[:, None] + np.arange(self.degree + 1)]
+        return self.control.take(starts[:, None] + np.arange(self.degree + 1), axis=0)
 
     def __repr__(self) -> str:
         return f"<BezierCurve: {len(self.control)} control points, degree {self.degree}>"

@@ -39,7 +39,7 @@ class BezierPatch(Immutable):
         return _evaluate(self.control, checked_parameters("u", u), checked_parameters("v", v))
 
     def normals(self, u: ArrayLike, v: ArrayLike) -> Values:
-        """Exact unit normals. At a pole, where an edge has shrunk to a point, they are the limit from inside."""
+        """Exact unit normals. At a pole, where an edge is a point, they are the limit from inside."""
         u, v = checked_parameters("u", u), checked_parameters("v", v)
         along = [derivative(self.control, axis) for axis in range(2)]
         along_u, along_v = (each / (longest(each) or 1) for each in along)

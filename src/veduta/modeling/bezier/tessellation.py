@@ -91,7 +91,7 @@ def _edges(controls: list[Values]) -> Iterator[_Edge]:
 
 
 def _seams(controls: list[Values]) -> Iterator[tuple[_Edge, _Edge, int]]:
-    """Pairs of edges that are one curve, even of different degrees; with -1 if they run against each other."""
+    """Pairs of edges that are one curve, of any degrees; with -1 if they run against each other."""
     seen: dict[frozenset[tuple[float, ...]], list[tuple[_Edge, Values]]] = defaultdict(list)
     for edge in _edges(controls):
         curve = edge.of(controls[edge.patch])
