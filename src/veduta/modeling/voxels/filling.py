@@ -1,8 +1,11 @@
 """The cells inside a closed surface: where the crossings along their column do not cancel."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
+from veduta.memory import check_room
 from veduta.modeling.voxels.lattice import Lattice
 from veduta.simd import Array, Byte, Int32, Single, Task, get_threads, inlined, kernel, run_tasks, share
 
@@ -14,9 +17,11 @@ _MOST_WORKERS = 8
 def filled_cells(lattice: Lattice, weights: NDArray[np.float32]) -> NDArray[np.bool_]:
     """`weights` are those of an `Orientation`. A centre on the surface is nudged towards +x, +y, +z."""
     cells = np.zeros((lattice.nx, lattice.ny, lattice.nz), np.uint8)
-    workers = min(get_threads(), _MOST_WORKERS)
+    workers = min(get_threads(), _MOST_WORKERS, lattice.nx)
     slabs = min(max(cells.size // _SLAB_CELLS, workers), lattice.nx)
-    steps = np.zeros((workers, -(-lattice.nx // slabs), lattice.ny, lattice.nz), np.int32)
+    shape = workers, -(-lattice.nx // slabs), lattice.ny, lattice.nz
+    check_room(f"filling {cells.size:,} voxels", cells.size + 4 * math.prod(shape))
+    steps = np.zeros(shape, np.int32)
     run_tasks(_fill_slab, slabs, lattice, weights, steps, steps[0].size, cells, workers=workers)
     return cells.view(bool)
 

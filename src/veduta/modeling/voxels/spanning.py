@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
+from veduta.memory import check_room
 from veduta.modeling.voxels.lattice import Grid
 from veduta.spatial import contains
 from veduta.spatial.inputs import chunks
@@ -18,10 +19,13 @@ _OCTANTS = np.array(list(itertools.product((0, 1), repeat=3)), np.int32)
 # The first cubes are at most 2 to this power cells wide, so that little can hide between their corners.
 _LEVELS = 4
 _CUBES_AT_ONCE = 1 << 15
+_BYTES_PER_CUBE = 40  # at the peak, while a level's list is made
 
 
 def spanned_cells(mesh: Mesh, grid: Grid, crossed: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """`crossed` marks the cells that the surface passes through. It is overwritten with the result."""
+    near = 2 * int(np.count_nonzero(crossed))  # the last level's cubes, if the surface is smooth
+    check_room(f"filling {crossed.size:,} voxels", crossed.size + _BYTES_PER_CUBE * near)
     pyramid = [crossed]
     for _ in range(_LEVELS):
         pyramid.append(_halved(pyramid[-1]))
