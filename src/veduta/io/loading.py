@@ -22,6 +22,8 @@ def load(
 ) -> Scene:
     """Read a glTF, GLB, OBJ, PLY, STL, 3MF, OFF, COLLADA, FBX or XYZ model: a path, bytes or a file object.
 
+    NPY, MetaImage and NIfTI files give a scene with one `Volume`.
+
     `format` is an extension, such as "obj". By default it is the name's own, or else is recognised.
 
     The model may pull in files under its own folder, and images in a `textures` folder beside that one;
