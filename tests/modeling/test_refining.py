@@ -7,6 +7,7 @@ import pytest
 
 import veduta as vd
 from veduta import modeling
+from veduta.simd import get_threads
 
 SCHEMES = ["midpoint", "loop", "catmull-clark"]
 FAR = np.array([5e6, -3e6, 1e6])
@@ -233,3 +234,29 @@ def test_vertex_normals_do_not_depend_on_the_triangles():
     assert np.allclose(modeling.vertex_normals(mesh), unit(mesh.vertices), atol=1e-4)
     spare = vd.Mesh([*(mesh.vertices + FAR), (0, 0, 0)], [*mesh.faces.tolist(), (0, 0, 1)])
     assert np.allclose(modeling.vertex_normals(spare), [*unit(mesh.vertices), (0, 0, 0)], atol=1e-4)
+
+
+def test_vertex_normals_do_not_depend_on_the_threads(request):
+    mesh, threads = ball(7), get_threads()
+    request.addfinalizer(lambda: vd.set_threads(threads))
+    results = []
+    for count in (1, 3):
+        vd.set_threads(count)
+        results.append(modeling.vertex_normals(mesh))
+    assert np.array_equal(*results) and np.allclose(results[0], mesh.vertices, atol=0.01)
+
+
+@pytest.mark.parametrize("name", ["box", "sphere", "cylinder", "cone", "torus"])
+def test_primitives_stay_closed_with_their_genus(name):
+    mesh = getattr(modeling, name)()
+    results = [
+        modeling.subdivide(mesh, 1, scheme, creases=angle) for scheme in SCHEMES for angle in (None, 1)
+    ]
+    for result in (*results, modeling.smooth(mesh), modeling.bend(mesh, 0.5, (1, 2, 3))):
+        report = result.check()
+        assert report.closed and report.manifold and report.oriented and report.genus == mesh.check().genus
+        assert result.volume > 0 and result.uv is not None
+
+
+def test_a_bend_about_a_distant_axis_leaves_faces_outward():
+    assert modeling.bend(ball(), 1, through=(-10, 0, 0)).volume > 0

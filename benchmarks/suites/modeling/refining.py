@@ -12,48 +12,52 @@ def run(options):
 
     from veduta import modeling
 
-    vertices, faces = torus()
-    vertices, faces = np.array(vertices, np.float64), np.array(faces, np.int32)  # what Open3D takes fastest
+    def race(subject, triangles, ours, by_open3d, by_trimesh, is_valid):
+        vertices, faces = torus(triangles)
+        vertices, faces = np.array(vertices, np.float64), np.array(faces, np.int32)  # fastest for Open3D
 
-    def ours():
-        return vd.Mesh(vertices, faces)
+        def in_open3d():
+            vectors = open3d.utility.Vector3dVector(vertices), open3d.utility.Vector3iVector(faces)
+            return open3d.geometry.TriangleMesh(*vectors)
 
-    def in_open3d():
-        vectors = open3d.utility.Vector3dVector(vertices), open3d.utility.Vector3iVector(faces)
-        return open3d.geometry.TriangleMesh(*vectors)
+        peers = {
+            "Open3D": lambda: by_open3d(in_open3d()),
+            "trimesh": lambda: by_trimesh(trimesh.Trimesh(vertices, faces, process=False)),
+        }
+        mesh = vd.Mesh(vertices, faces)
+        valid = is_valid(ours(mesh), mesh, peers["Open3D"])
+        return against_peers(subject, lambda: ours(vd.Mesh(vertices, faces)), peers, options, valid=valid)
 
-    def in_trimesh():
-        return trimesh.Trimesh(vertices, faces, process=False)
-
-    def peers(by_open3d, by_trimesh):
-        return {"Open3D": by_open3d} if options.quick else {"Open3D": by_open3d, "trimesh": by_trimesh}
-
+    for_loop = 50_000 if options.quick else 1_000_000
     if options.quick:
-        print("trimesh, the slower peer at each of these, is left out of a quick run.")
-    theirs = np.asarray(in_open3d().compute_vertex_normals().vertex_normals)
-    agreement = (modeling.vertex_normals(ours()) * theirs).sum(axis=1).min()
-    rounded = modeling.subdivide(ours())
+        print(f"Both peers are slow at Loop subdivision, so a quick run times it on {for_loop:,} triangles.")
     return [
-        against_peers(
+        race(
             "vertex normals",
-            lambda: modeling.vertex_normals(ours()),
-            peers(lambda: in_open3d().compute_vertex_normals(), lambda: in_trimesh().vertex_normals),
-            options,
-            valid=agreement > 0.99,
+            1_000_000,
+            modeling.vertex_normals,
+            lambda mesh: mesh.compute_vertex_normals(),
+            lambda mesh: mesh.vertex_normals,
+            lambda normals, _, peer: (normals * np.asarray(peer().vertex_normals)).sum(axis=1).min() > 0.99,
         ),
-        against_peers(
+        race(
             "midpoint subdivision",
-            lambda: modeling.subdivide(ours(), scheme="midpoint"),
-            peers(lambda: in_open3d().subdivide_midpoint(), lambda: in_trimesh().subdivide()),
-            options,
-            valid=np.isclose(modeling.subdivide(ours(), scheme="midpoint").area, ours().area),
+            1_000_000,
+            lambda mesh: modeling.subdivide(mesh, scheme="midpoint"),
+            lambda mesh: mesh.subdivide_midpoint(),
+            lambda mesh: mesh.subdivide(),
+            _is_finer,
         ),
-        against_peers(
+        race(
             "Loop subdivision",
-            lambda: modeling.subdivide(ours()),
-            peers(lambda: in_open3d().subdivide_loop(), lambda: in_trimesh().subdivide_loop(1)),
-            options,
-            valid=len(rounded.faces) == 4 * len(faces)
-            and np.isclose(rounded.volume, ours().volume, rtol=0.01),
+            for_loop,
+            modeling.subdivide,
+            lambda mesh: mesh.subdivide_loop(),
+            lambda mesh: mesh.subdivide_loop(1),
+            _is_finer,
         ),
     ]
+
+
+def _is_finer(result, mesh, _):
+    return len(result.faces) == 4 * len(mesh.faces) and np.isclose(result.volume, mesh.volume, rtol=0.01)

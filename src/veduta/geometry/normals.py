@@ -11,11 +11,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta.geometry.local import corners_of, groups_of, lanes_from, local_points, padded_faces
+from veduta.geometry import measures
+from veduta.geometry.local import (
+    corners_of,
+    groups_of,
+    in_local_space,
+    lanes_from,
+    local_points,
+    padded_faces,
+)
 from veduta.geometry.mesh import Mesh
 from veduta.simd import (
     WIDTH,
     Array,
+    Byte,
     Exact3,
     Int32,
     Ints,
@@ -23,15 +32,19 @@ from veduta.simd import (
     Task,
     Uniform3,
     Vec3,
+    after,
     arccos,
+    bits,
     cross,
     dot,
     empty,
     gather_rows,
+    get_threads,
     greatest,
     inlined,
     kernel,
     lane_index,
+    maximum,
     minimum,
     normalize,
     padded,
@@ -82,11 +95,15 @@ def corner_normals(mesh: Mesh) -> NDArray[np.float32]:
 def vertex_normals(mesh: Mesh) -> NDArray[np.float32]:
     """(V, 3): each vertex's unit normal with no edge kept sharp; zero where there is none to be had."""
     count = len(mesh.vertices)
+    if mesh.is_empty:
+        return np.zeros((count, 3), np.float32)
+    is_used = np.zeros(count, np.uint8)
+    _mark_used(mesh.faces, is_used)  # NumPy takes as long over this, in `bounds`, as the normals do
+    bounds = measures.bounds(mesh.vertices) if is_used.all() else mesh.bounds
+    geometry = in_local_space(mesh.vertices, bounds).points, mesh.shared(padded_faces)
     result = empty((groups_of(count) * WIDTH + 1, 3), np.float32)
-    result.fill(0)
-    if not mesh.is_empty:
-        scratch = empty((4 * WIDTH, 3), np.float32)
-        _sum_at_vertices(mesh.derived(local_points).points, mesh.shared(padded_faces), scratch, result)
+    tasks = min(tasks_for(count, 8192), get_threads())
+    run_tasks(_vertex_normals, tasks, *geometry, empty((tasks * 3 * WIDTH, 3), np.float32), result)
     return result[:count]
 
 
@@ -282,18 +299,37 @@ def _by_angle(leaving: Vec3, arriving: Vec3) -> Vec3:
 
 
 @kernel
-def _sum_at_vertices(
-    points: Array[Uniform3], faces: Array[Int32], terms: Array[Uniform3], result: Array[Uniform3]
+def _mark_used(faces: Array[Int32], is_used: Array[Byte]) -> None:
+    for corner in range(len(faces)):
+        is_used[faces[corner]] = 1
+
+
+@kernel
+def _vertex_normals(
+    task: Task,
+    points: Array[Uniform3],
+    faces: Array[Int32],
+    scratch: Array[Uniform3],
+    result: Array[Uniform3],
 ) -> None:
-    """Face by face: for one use, that is quicker than sorting the corners into fans, even on one thread."""
-    count = len(faces) // 3 - 1
-    for first in range(0, count, WIDTH):
-        a, b, c = corners_of(points, faces, lanes_from(first // WIDTH, count))
-        ab, bc, ca = normalize(b - a), normalize(c - b), normalize(a - c)
-        store_rows(terms, 0, (_by_angle(ab, -ca), _by_angle(bc, -ab), _by_angle(ca, -bc)))
-        for i in range(3 * min(WIDTH, count - first)):
-            result[faces[3 * first + i]] += terms[i]
-    for group in range(len(result) // WIDTH):
-        store_rows(
-            result, group * WIDTH, (_unit_or(result[group * WIDTH + lane_index()], splat(Vec3(0, 0, 0))),)
-        )
+    """Face by face, which for one use is quicker than sorting the corners into fans.
+
+    A task owns a range of vertices and looks at every face, so the sums do not depend on the threads.
+    """
+    first, end = share(task, len(result) // WIDTH)
+    low, high, count = first * WIDTH, end * WIDTH, len(faces) // 3 - 1
+    terms, zero = after(scratch, task.number * 3 * WIDTH), splat(Vec3(0, 0, 0))
+    for vertex in range(low, high, WIDTH):
+        store_rows(result, vertex, (zero,))
+    for face in range(0, count, WIDTH):
+        i, j, k = gather_rows(faces, 3 * lanes_from(face // WIDTH, count), 3)
+        if bits((maximum(i, maximum(j, k)) >= low) & (minimum(i, minimum(j, k)) < high)):
+            a, b, c = points[i], points[j], points[k]
+            ab, bc, ca = normalize(b - a), normalize(c - b), normalize(a - c)
+            store_rows(terms, 0, (_by_angle(ab, -ca), _by_angle(bc, -ab), _by_angle(ca, -bc)))
+            for corner in range(3 * min(WIDTH, count - face)):
+                vertex = faces[3 * face + corner]
+                if low <= vertex < high:
+                    result[vertex] += terms[corner]
+    for vertex in range(low, high, WIDTH):
+        store_rows(result, vertex, (_unit_or(result[vertex + lane_index()], zero),))

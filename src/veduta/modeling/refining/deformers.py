@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from veduta import checks
 from veduta.geometry.transforms import perpendicular
-from veduta.modeling.refining.mapping import Deformable, Shape, as_shape, deform, visible_points
+from veduta.modeling.refining.mapping import Deformable, Shape, as_shape, mapped, visible_points
 from veduta.modeling.refining.stencils import Points
 
 _UP = (0.0, 1.0, 0.0)
@@ -141,7 +141,8 @@ def _along_axis(
         moved = rule(x, y, height, share if span is None else share.clip(0, 1), end - start)
         return np.asarray(points + (np.array(moved) - local).T @ frame)
 
-    return deform(shape, function)
+    # Only a bend mirrors, and only what lies beyond the centre of its arc: far to one side of the axis.
+    return mapped(shape, function, may_mirror=through is not None)
 
 
 def _frame(axis: ArrayLike, toward: ArrayLike | None) -> Points:

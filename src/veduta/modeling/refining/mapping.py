@@ -1,6 +1,7 @@
 """`deform`: geometry under any function of position, with its normals turned by the function's derivative."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, overload
 
 import numpy as np
@@ -46,20 +47,26 @@ def deform(geometry: Deformable, function: Map) -> Shape:
     shape = as_shape(geometry)
     if not callable(function):
         raise TypeError(f"function must be a function of (N, 3) positions, got {checks.describe(function)}")
+    return mapped(shape, function, may_mirror=True)
+
+
+def mapped(shape: Shape, function: Map, *, may_mirror: bool) -> Shape:
+    """`deform`. A function that cannot mirror needs no derivative, unless there are normals to turn."""
     points = (shape.vertices if isinstance(shape, Mesh) else shape.points).astype(np.float64)
     if not len(points):
         return shape
     answer = _call(function, points.copy())
     moved = checks.floats("the function's result", answer)
+    derivative = cache(lambda: _Derivative(function, points, answer, shape.bounds))
     if isinstance(shape, Mesh):
-        return _deformed_mesh(shape, moved, _Derivative(function, points, answer, shape.bounds))
+        return _deformed_mesh(shape, moved, derivative, may_mirror)
     kept: dict[str, Any] = {"colors": shape.colors, "vertex_data": shape.vertex_data}
     if isinstance(shape, Lines):
         return Lines(moved, shape.segments, width=shape.width, **kept)
     normals = shape.normals
     if normals is not None:
-        derivative = _Derivative(function, points, answer, shape.bounds)
-        turned = derivative.normals(normals, slice(None)) * (-1 if derivative.mirrors() else 1)
+        sign = -1 if may_mirror and derivative().mirrors() else 1
+        turned = sign * derivative().normals(normals, slice(None))
         normals = np.where(turned.any(axis=1, keepdims=True), turned, unit_vectors(normals))
     return PointCloud(moved, normals=normals, size=shape.size, units=shape.units, **kept)
 
@@ -147,21 +154,23 @@ def _combined(columns: list[Points], weights: NDArray[Any], at: Any) -> Points:
     return np.asarray(sum(column[at] * weights[..., k, None] for k, column in enumerate(columns)))
 
 
-def _deformed_mesh(mesh: Mesh, moved: Points, derivative: _Derivative) -> Mesh:
+def _deformed_mesh(
+    mesh: Mesh, moved: Points, derivative: Callable[[], _Derivative], may_mirror: bool
+) -> Mesh:
     if (places := places_of(mesh.vertices)) is not None:
         moved = moved.take(places, 0)
     sign = 1
-    if _is_turned_inside_out(mesh, mesh.with_vertices(moved), derivative):
+    if may_mirror and _is_turned_inside_out(mesh, mesh.with_vertices(moved), derivative()):
         mesh, sign = mesh._rewound(), -1
     result, changes = mesh.with_vertices(moved), {}
     if mesh.normals is not None:
         is_per_corner = mesh.normals.ndim == 3
-        normals = sign * derivative.normals(mesh.normals, mesh.faces if is_per_corner else slice(None))
+        normals = sign * derivative().normals(mesh.normals, mesh.faces if is_per_corner else slice(None))
         if (is_lost := ~normals.any(axis=-1)).any():
             normals[is_lost] = (corner_normals(result) if is_per_corner else vertex_normals(result))[is_lost]
         changes["normals"] = checks.read_only(normals)
     if mesh.tangents is not None:
-        directions = derivative.tangents(
+        directions = derivative().tangents(
             mesh.tangents, mesh.faces if mesh.tangents.ndim == 3 else slice(None)
         )
         changes["tangents"] = checks.read_only(

@@ -30,7 +30,7 @@ class Split:
 
     def vertex_values(self, values: NDArray[Any]) -> NDArray[Any]:
         """Values on the new vertices. Floats are interpolated; others, such as labels, are copied."""
-        return self._extended(values, *self.edges.ends.T, self.cage.corners)
+        return self._extended(values, self.edges.ends[:, 0], self.edges.ends[:, 1], self.cage.corners)
 
     def corner_values(self, values: NDArray[Any]) -> NDArray[Any]:
         """Values on the new corners, interpolated within each face, so that seams stay seams."""
