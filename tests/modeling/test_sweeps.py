@@ -78,6 +78,15 @@ def test_repeated_points_and_points_in_line_leave_no_empty_faces():
     assert modeling.extrude(outline, 1, caps=False).area == pytest.approx(16)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_points_in_line_but_for_rounding_leave_no_empty_faces(seed):
+    rng = np.random.default_rng(seed)
+    corners = SQUARE if seed % 2 else star(rng)
+    outline = np.linspace(corners, np.roll(corners, -1, axis=0), 3, endpoint=False, axis=1).reshape(-1, 2)
+    pose = vd.rotation(rng.normal(size=3), 1)[:3, :3]
+    assert_solid(modeling.loft([np.insert(outline, 2, z, axis=1) @ pose + 5e6 for z in (0, 1)]))
+
+
 def test_a_helix_does_not_roll():  # C39
     s = np.linspace(0, 4 * math.pi, 201)
     mesh = modeling.sweep(SQUARE * (0.2, 0.1), np.stack([np.cos(s), np.sin(s), 0.5 * s], axis=1))
@@ -120,6 +129,13 @@ def test_closed_paths_join_up():
     assert_solid(modeling.sweep(SQUARE, circle(64, 3), closed=True, twist=math.pi, holes=holes), 0)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_closed_path_joins_up_after_changing_shape(seed):
+    rng = np.random.default_rng(seed)
+    sections = [SQUARE, star(rng, 7), circle(9, 0.5), SQUARE]
+    assert_solid(modeling.sweep(sections, circle(40, 6), closed=True), 0)
+
+
 def test_sections_scale_turn_and_change_shape():
     for options, volume in [
         ({"scale": 2}, 4),
@@ -132,15 +148,23 @@ def test_sections_scale_turn_and_change_shape():
         ({"twist": lambda t: t * t}, 1),
     ]:
         mesh = modeling.sweep(SQUARE, LINE, **options)
-        assert_solid(mesh, agreement=-1 if "twist" in options else 0.9)
+        assert_solid(mesh, agreement=0.9)
         assert mesh.volume == pytest.approx(volume, rel=0.003)
-    np.testing.assert_allclose(modeling.extrude(SQUARE, twist=math.pi / 2).vertices[-4], (0.5, -0.5, 1))
+    np.testing.assert_allclose(
+        modeling.extrude(SQUARE, twist=math.pi / 2, steps=8).vertices[-4], (0.5, -0.5, 1)
+    )
     assert modeling.extrude(lambda t: SQUARE * (1 + t)).volume == pytest.approx(7 / 3)
     assert modeling.extrude([SQUARE, np.roll(SQUARE, 2, axis=0)[::-1]]).volume == pytest.approx(1)
     duct = modeling.extrude([SQUARE, circle(30, 0.5)])
     assert_solid(duct)
     ends = [duct.vertices[duct.vertices[:, 2] == z, :2] for z in (0, 1)]
     assert list(map(area, ends)) == pytest.approx([1, area(circle(30, 0.5))])
+
+
+def test_twisted_walls_have_the_area_of_a_helicoid():
+    rate = math.pi
+    wall = math.hypot(1, rate / 2) / 2 + math.asinh(rate / 2) / rate
+    assert modeling.extrude(SQUARE, twist=rate, caps=False).area == pytest.approx(4 * wall, rel=0.005)
 
 
 def test_a_bezier_path_ends_square_to_its_tangents():

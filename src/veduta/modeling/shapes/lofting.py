@@ -27,9 +27,10 @@ from veduta.modeling.shapes.outlines import (
     best_start,
     checked_curve,
     extent,
+    fill,
     looped,
 )
-from veduta.modeling.shapes.skin import area_vector, cap, wall
+from veduta.modeling.shapes.skin import area_vector, cap, flattened, wall
 
 
 def loft(
@@ -52,8 +53,7 @@ def loft(
     check_quads("a loft", sum(sizes))
     points = np.concatenate(outlines)
     rings = np.split(np.arange(len(points)), np.cumsum(sizes[:-1]))
-    ends = [(rings[end], end == 0) for end in (0, -1) if caps and not closed and sizes[end] > 1]
-    lids = [cap("an end of a loft", points, [ring], is_start=is_start) for ring, is_start in ends]
+    lids = [_lid(points, rings[end], end == 0) for end in (0, -1) if caps and not closed and sizes[end] > 1]
     rings += rings[:closed]
     v = 1 - progress(np.array([points[ring].mean(axis=0) for ring in rings]))
     if len(set(sizes) - {1}) == 1:
@@ -112,6 +112,12 @@ def _wound_forwards(outlines: list[Values], closed: bool) -> list[Values]:
     ]
 
 
+def _lid(points: Values, ring: Indices, is_start: bool) -> Faces:
+    outline = points[ring]
+    triangles = fill("an end of a loft", [flattened(outline)[1]], abs(outline).max())
+    return cap(points, ring, ring[triangles], is_start=is_start)
+
+
 def _aligned(points: Values, rings: list[Indices]) -> Indices:
     """Rings of one size, or tips, as rows that each start opposite the start of the one before."""
     size = max(map(len, rings))
@@ -134,7 +140,8 @@ def _stitched(points: Values, low: Indices, high: Indices, v: Values) -> tuple[F
     # Each edge makes a triangle with the point opposite, in the order of the edges' middles.
     middles = np.concatenate([below[:-1] + below[1:], above[:-1] + above[1:] + 2 * lag])
     is_high = np.argsort(middles, kind="stable") >= len(low)
-    lower, upper = np.cumsum(~is_high) - ~is_high, np.cumsum(is_high) - is_high + len(below)
+    lower: Indices = np.cumsum(~is_high) - ~is_high
+    upper = np.cumsum(is_high) - is_high + len(below)
     corners = np.stack([lower, np.where(is_high, upper, lower) + 1, upper], axis=1)
     uv = np.stack([np.concatenate([below, above]), np.repeat(v, [len(below), len(above)])], axis=1)
     return Faces(np.concatenate(loops)[corners], np.zeros(3), uv[corners]), high

@@ -25,8 +25,10 @@ def checked_curve(name: str, curve: Curve, widths: tuple[int, ...] = (2,), *, cl
     if not len(points) or points.shape[1] not in widths:
         coordinates = " or ".join(map(str, widths))
         raise ValueError(f"{name} must be points of {coordinates} coordinates, got shape {points.shape}")
-    points = points[np.append(True, lengths(np.diff(points, axis=0)) > SAME * extent(points))]
-    return points[:-1] if closed and len(points) > 1 and ends_meet(points) else points
+    kept: Values = points.compress(
+        np.append(True, lengths(np.diff(points, axis=0)) > SAME * extent(points)), 0
+    )
+    return kept[:-1] if closed and len(kept) > 1 and ends_meet(kept) else kept
 
 
 def extent(points: Values) -> float:
@@ -59,18 +61,27 @@ def counter_clockwise(name: str, outline: Values) -> Values:
     return outline if area > 0 else backwards(outline)
 
 
-def fill(name: str, outlines: list[Values]) -> Indices:
-    """Triangles between a counter-clockwise outline and its clockwise holes, indexing all their points."""
+def fill(name: str, outlines: list[Values], magnitude: float = 0.0) -> Indices:
+    """Triangles between a counter-clockwise outline and its clockwise holes, indexing all their points.
+
+    `magnitude` is that of the coordinates which the outlines were worked out from, and so of their rounding.
+    """
     # Unlike earcut, this keeps points that lie in line with their neighbours, so caps meet their walls.
     import manifold3d
 
-    outlines = [(each - outlines[0][0]) / extent(outlines[0]) for each in outlines]
-    if all(abs(_turns(each)) == 1 for each in outlines):
-        triangles = np.asarray(manifold3d.triangulate(outlines), np.intp).reshape(-1, 3)
+    size = extent(outlines[0])
+    noise = max(SAME, 8 * float(np.spacing(max(magnitude, abs(outlines[0]).max()))) / size)
+    outlines = [(each - outlines[0][0]) / size for each in outlines]
+    bends = [_bends(each) for each in outlines]
+    # An outline's direction goes round once, unless it crosses itself.
+    if all(abs(round(each.sum() / math.tau)) == 1 for each in bends):
+        # The short cut for convex outlines would make empty triangles of points in line.
+        is_convex = bool(bends[0].min() > max(NEARLY, 1000 * noise))
+        triangles = np.asarray(manifold3d.triangulate(outlines, noise, is_convex), np.intp).reshape(-1, 3)
         a, b, c = np.concatenate(outlines)[triangles.T]
         # Where outlines cross, or a hole lies outside, triangles fold over or are missing.
         is_complete = len(triangles) == sum(map(len, outlines)) + 2 * len(outlines) - 4
-        if is_complete and _cross(b - a, c - a).min() >= -1000 * SAME:
+        if is_complete and _cross(b - a, c - a).min() >= -1000 * noise:
             return triangles
     holes = ", and its holes must lie inside it, apart from each other" if len(outlines) > 1 else ""
     raise ValueError(f"{name} must not cross itself{holes}")
@@ -98,10 +109,20 @@ def matched(outlines: list[Values]) -> Values:
         return np.array(result)
     check_quads("a sweep", len(outlines) * sum(map(len, outlines)))
     offsets = np.cumsum([0, *map(best_offset, outlines, outlines[1:])])
+    if np.array_equal(outlines[0], outlines[-1]):
+        # A closed path needs the same points again, so the drift is shared out among the steps.
+        offsets -= np.linspace(0, math.remainder(offsets[-1], 1), len(offsets))
     pairs = list(zip(outlines, offsets, strict=True))
     corners = np.sort(np.concatenate([(progress(looped(each))[:-1] - offset) % 1 for each, offset in pairs]))
     corners = corners[np.diff(corners, append=corners[0] + 1) > 1000 * SAME]
     return np.array([_sampled(each, (corners + offset) % 1) for each, offset in pairs])
+
+
+def divided(outlines: Values, counts: Indices) -> Values:
+    """(K, N, 2) outlines with each of their N edges cut into a count of equal parts."""
+    edges = np.repeat(np.arange(len(counts)), counts)
+    shares = (np.arange(len(edges)) - (np.cumsum(counts) - counts)[edges]) / counts[edges]
+    return outlines[:, edges] + shares[:, None] * (np.roll(outlines, -1, axis=1) - outlines)[:, edges]
 
 
 def _sampled(outline: Values, shares: Values) -> Values:
@@ -110,13 +131,11 @@ def _sampled(outline: Values, shares: Values) -> Values:
     return np.stack([np.interp(shares, known, column) for column in loop.T], axis=1)
 
 
-def _turns(outline: Values) -> int:
-    """How often an outline's direction goes round: once, unless it crosses itself."""
+def _bends(outline: Values) -> Values:
+    """The angle by which an outline turns left at each corner."""
     steps = np.diff(looped(outline), axis=0)
     following = np.roll(steps, -1, axis=0)
-    return round(
-        np.arctan2(_cross(steps, following), np.einsum("ij,ij->i", steps, following)).sum() / math.tau
-    )
+    return np.asarray(np.arctan2(_cross(steps, following), np.einsum("ij,ij->i", steps, following)))
 
 
 def _cross(a: Values, b: Values) -> Values:

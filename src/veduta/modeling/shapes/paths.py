@@ -20,6 +20,7 @@ class Path:
 
     Attributes:
         points, corners: (S + 1, 3) positions, and their places. A closed path ends with its first.
+        length: of all the segments.
         tangents: (S, 3) unit directions.
         mitres: (S + 1, 3) unit normals of the planes in which segments end.
         axes: (S, 2, 3) a section's x and y on each segment.
@@ -34,6 +35,7 @@ class Path:
             points, up = _spatial(points), (0, 0, 1) if up is None else up
         self.points = looped(points) if closed else points
         self.corners = progress(self.points)
+        self.length = float(lengths(np.diff(self.points, axis=0)).sum())
         self.tangents = unit(np.diff(self.points, axis=0))
         self.mitres = self._mitres(closed)
         if isinstance(path, BezierCurve) and not closed:

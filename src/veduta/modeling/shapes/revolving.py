@@ -39,17 +39,24 @@ def revolve(
     closed, caps = checks.flag("closed", closed), checks.flag("caps", caps)
     line = _checked_profile(profile)
     if len(line) > 2 and (closed or ends_meet(line)):
-        line = _outline(line)
+        outline = _outline(line)
+        line, triangles = (
+            looped(outline),
+            fill("a closed profile, whose last point joins its first,", [outline]),
+        )
     else:
-        line, caps = _facing_out(line), False
+        line, triangles = _facing_out(line), None
     # Edges along the axis make no surface, and so take up none of the texture.
     distances = np.append(0, np.cumsum(lengths(np.diff(line, axis=0)) * (line[:-1, 0] + line[1:, 0] > 0)))
     points, lattice, faces = turn(line, profile_normals(line), 1 - distances / distances[-1], segments, angle)
-    if angle == math.tau or not caps:
+    if angle == math.tau or not caps or triangles is None:
         return assemble(points, faces)
     # The profile runs clockwise about the way it moves.
-    start, end = (cap("profile", points, [lattice[:0:-1, side]], is_start=side == 0) for side in (0, -1))
-    return assemble(points, faces, start, end)
+    lids = [
+        cap(points, lattice[:0:-1, end], lattice[triangles[:, ::-1], end], is_start=end == 0)
+        for end in (0, -1)
+    ]
+    return assemble(points, faces, *lids)
 
 
 def _checked_profile(profile: Curve) -> Values:
@@ -64,12 +71,10 @@ def _checked_profile(profile: Curve) -> Values:
 
 
 def _outline(line: Values) -> Values:
-    """A counter-clockwise loop, without points that lie between others on the axis."""
+    """A counter-clockwise outline, without points that lie between others on the axis."""
     outline = counter_clockwise("a closed profile", checked_curve("profile", line))
     radii = outline[:, 0]
-    outline = outline[np.roll(radii, 1) + radii + np.roll(radii, -1) > 0]
-    fill("a closed profile, whose last point joins its first,", [outline])
-    return looped(outline)
+    return outline[np.roll(radii, 1) + radii + np.roll(radii, -1) > 0]
 
 
 def _facing_out(line: Values) -> Values:

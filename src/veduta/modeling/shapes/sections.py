@@ -22,6 +22,10 @@ class Track(NamedTuple):
     function: Callable[[float], Values] | None = None
 
     @property
+    def varies(self) -> bool:
+        return self.function is not None or len(self.keys) > 1
+
+    @property
     def places(self) -> Values:
         return np.linspace(0, 1, len(self.keys))
 
@@ -87,7 +91,7 @@ def twist_track(twist: Varying) -> Track:
 def checked_scales(scales: Values, places: Values, *, allows_tips: bool) -> Values:
     """Scales that are positive, but for exact zeros at an end that comes to a point."""
     scales = np.where(abs(scales) <= SAME * scales.max(), 0, scales)
-    is_wrong = (scales <= 0).any(axis=1)
+    is_wrong = scales.min(axis=1) <= 0
     if allows_tips and scales.any():
         is_wrong[[0, -1]] &= scales[[0, -1]].any(axis=1)
     if is_wrong.any():

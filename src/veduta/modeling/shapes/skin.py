@@ -4,7 +4,7 @@ import numpy as np
 
 from veduta.modeling.shapes.faces import Faces, Indices, Values, lattice_uv, progress, quads, unit
 from veduta.modeling.shapes.lathe import blended
-from veduta.modeling.shapes.outlines import fill, signed_area
+from veduta.modeling.shapes.outlines import signed_area
 
 
 def wall(points: Values, rings: Indices, v: Values) -> Faces:
@@ -23,17 +23,21 @@ def wall(points: Values, rings: Indices, v: Values) -> Faces:
     return Faces(vertices, normals, uv)
 
 
-def cap(name: str, points: Values, outlines: list[Indices], *, is_start: bool) -> Faces:
-    """The lid on a ring and its holes. It shows the whole texture, unmirrored from outside."""
-    vertices = np.concatenate(outlines)
-    offsets = points[vertices] - points[vertices[0]]
-    normal = unit(area_vector(points[outlines[0]]))
-    flat = offsets @ plane_axes(normal).T
-    triangles = fill(name, np.split(flat, np.cumsum([len(each) for each in outlines[:-1]], dtype=np.intp)))
-    uv = (flat - flat.min(axis=0)) / np.ptp(flat, axis=0)
+def cap(points: Values, ring: Indices, triangles: Indices, *, is_start: bool) -> Faces:
+    """A lid of triangles that run as `ring` does. It shows the whole texture, unmirrored from outside."""
+    normal, flat = flattened(points[ring])
+    uv = ((points[triangles] - points[ring[0]]) @ plane_axes(normal).T - flat.min(axis=0)) / np.ptp(
+        flat, axis=0
+    )
     if is_start:
-        return Faces(vertices[triangles[:, ::-1]], -normal, 1 - uv[triangles[:, ::-1]])
-    return Faces(vertices[triangles], normal, (uv * (1, -1) + (0, 1))[triangles])
+        return Faces(triangles[:, ::-1], -normal, 1 - uv[:, ::-1])
+    return Faces(triangles, normal, uv * (1, -1) + (0, 1))
+
+
+def flattened(outline: Values) -> tuple[Values, Values]:
+    """The unit normal of an (N, 3) outline, and the counter-clockwise (N, 2) outline seen from there."""
+    normal = unit(area_vector(outline))
+    return normal, (outline - outline[0]) @ plane_axes(normal).T
 
 
 def area_vector(outline: Values) -> Values:
@@ -51,13 +55,13 @@ def plane_axes(normals: Values) -> Values:
 
 def _normals(positions: Values, lattice: Indices, count: int) -> Values:
     """Normals from the surface's two directions. A twisted quad's own triangles are a poor guide to them."""
-    around = unit(np.diff(positions, axis=1)).astype(np.float32)
+    around = unit(np.diff(positions, axis=1))
     for end, inner in ((0, 1), (-1, -2)):
         if lattice[end, 0] == lattice[end, 1]:
             around[end] = around[inner]
     left, right = (blended(around, np.roll(around, shift, axis=1)) for shift in (1, -1))
-    along = unit(np.diff(positions, axis=0)).astype(np.float32)
-    arriving, leaving = np.zeros((2, count, 3), np.float32)
+    along = unit(np.diff(positions, axis=0))
+    arriving, leaving = np.zeros((2, count, 3))
     arriving[lattice[1:]], leaving[lattice[:-1]] = along, along
     low, high = blended(along, arriving.take(lattice[:-1], 0)), blended(along, leaving.take(lattice[1:], 0))
     corners = (

@@ -8,13 +8,14 @@ from numpy.typing import ArrayLike
 
 from veduta import checks
 from veduta.geometry import Mesh
-from veduta.modeling.shapes.faces import Indices, Values, assemble, check_quads
+from veduta.modeling.shapes.faces import Indices, Values, assemble, check_quads, lengths
 from veduta.modeling.shapes.outlines import (
     NEARLY,
     Curve,
     backwards,
     checked_curve,
     counter_clockwise,
+    divided,
     extent,
     fill,
 )
@@ -32,6 +33,7 @@ from veduta.modeling.shapes.skin import cap, wall
 
 _CURVED_STEPS = 64  # for a change whose course is not a straight line
 _TWIST_PER_STEP = math.radians(3)
+_TWIST_PER_WIDTH = math.radians(10)  # over a stretch of path as long as a quad is wide
 
 
 def extrude(
@@ -95,14 +97,21 @@ def sweep(
     route = Path(path, closed, up)
     shapes, scales, twists = shape_track("section", section), scale_track(scale), twist_track(twist)
     inner = [backwards(counter_clockwise("each hole", checked_curve("each hole", hole))) for hole in holes]
-    for outline in shapes.keys:
-        fill("section", [outline, *inner])
-    sizes = [shapes.keys.shape[1], *map(len, inner)]
-    places = _places(route, shapes, scales, twists, steps, sum(sizes))
-
+    size = shapes.keys.shape[1] + sum(map(len, inner))
+    twist_rate = _fastest(twists)
+    places = _places(route, shapes, scales, twists, twist_rate, steps, size)
     factors = checked_scales(scales.at(places), places, allows_tips=not (closed or inner))
-    flat = np.concatenate([shapes.at(places), *(Track(hole[None]).at(places) for hole in inner)], axis=1)
-    flat = flat @ (factors[..., None] * turns(twists.at(places)))
+    outlines = [shapes.at(places), *(Track(hole[None]).at(places) for hole in inner)]
+    if steps is None and twist_rate:
+        outlines = [_narrowed(each, twist_rate * factors.max() / route.length) for each in outlines]
+    # Filling checks the outlines too, so it is done even where there is no cap.
+    first = fill("section", [each[0] for each in outlines])
+    last = fill("section", [each[-1] for each in outlines]) if shapes.varies else first
+    for outline in shapes.keys[1:-1]:
+        fill("section", [outline, *inner])
+
+    sizes = [each.shape[1] for each in outlines]
+    flat = np.concatenate(outlines, axis=1) @ (factors[..., None] * turns(twists.at(places)))
     columns = np.split(np.arange(sum(sizes)), np.cumsum(sizes[:-1], dtype=np.intp))
     counts = np.where(factors.any(axis=1), sum(sizes), 1)
     rings = (np.cumsum(counts) - counts)[:, None] + np.arange(sum(sizes)) % counts[:, None]
@@ -113,19 +122,34 @@ def sweep(
         rings[-1] = np.concatenate([_rejoined(flat[0], flat[-1, each], columns) for each in columns])
 
     groups = [wall(points, rings[:, each], 1 - places) for each in columns]
-    for end in (0, -1):
+    for end, triangles in ((0, first), (-1, last)):
         if caps and not closed and counts[end] > 1:
-            groups.append(cap("section", points, [rings[end, each] for each in columns], is_start=end == 0))
+            groups.append(cap(points, rings[end, columns[0]], rings[end, triangles], is_start=end == 0))
     return assemble(points, *groups)
 
 
-def _places(route: Path, shapes: Track, scales: Track, twists: Track, steps: int | None, size: int) -> Values:
+def _fastest(twists: Track) -> float:
+    """The greatest rate of twist, in radians for the whole path."""
+    angles = twists.at(np.linspace(0, 1, _CURVED_STEPS + 1)) if twists.function else twists.keys
+    return float(abs(np.diff(angles)).max(initial=0)) * (len(angles) - 1)
+
+
+def _narrowed(outlines: Values, twist_per_length: float) -> Values:
+    """Outlines with their long edges divided, since a wide twisted wall would be pleated like a fan."""
+    widths = lengths(np.roll(outlines, -1, axis=1) - outlines).max(axis=0)
+    counts = np.ceil(widths * twist_per_length / _TWIST_PER_WIDTH - NEARLY).clip(1, _CURVED_STEPS)
+    check_quads("a sweep", len(outlines) * counts.sum())
+    return divided(outlines, counts.astype(np.intp))
+
+
+def _places(
+    route: Path, shapes: Track, scales: Track, twists: Track, twist_rate: float, steps: int | None, size: int
+) -> Values:
     """Where along the path to put sections of `size` points: at its corners, at keys, and enough between."""
     tracks = shapes, scales, twists
     if steps is None:
         is_curved = len(shapes.keys) > 1 or any(track.function for track in tracks)
-        angles = twists.at(np.linspace(0, 1, _CURVED_STEPS + 1)) if twists.function else twists.keys
-        rate = abs(np.diff(angles)).max(initial=0) * (len(angles) - 1) + abs(route.closing_roll)
+        rate = twist_rate + abs(route.closing_roll)
         steps = max(math.ceil(rate / _TWIST_PER_STEP), _CURVED_STEPS if is_curved else 1)
         if steps > 1:  # Steps cut their quads alternately, and so come best in pairs.
             steps += steps % 2
