@@ -178,6 +178,16 @@ def test_a_scan_shows_its_bone(corpus):
     )
 
 
+def test_padding_around_a_scan_is_not_taken_for_its_air(corpus):
+    hounsfield = np.load(corpus / "volume" / "head_ct.npy").T - 1024
+    widths = (20, 20), (20, 20), (0, 0)
+    plain, padded = (
+        vd.render(vd.Volume(np.pad(hounsfield, widths, constant_values=value)), size=(80, 60)).color[..., 3]
+        for value in (-1024, -3024)
+    )
+    assert plain.any() and np.abs(plain.astype(int) - padded).mean() < 2
+
+
 def test_scenes_measure_and_keep_volumes_but_queries_ignore_them():
     scene = foggy()
     scene.nodes[0].transform = vd.translation((0, 0, 1))

@@ -15,6 +15,7 @@ _SOFT, _DENSE = (0.75, 0.33, 0.2), (0.93, 0.88, 0.76)  # linear: skin and bone
 _SOFT_OPACITY, _DENSE_OPACITY = 0.05, 0.9
 # An opacity of 1 stops a ray at its first sample, whatever the step and the thickness.
 _OPAQUE = 1e20
+_PADDING_GAP = 0.1  # of the range of values
 _MOST_SAMPLES, _BINS = 1 << 18, 256
 
 
@@ -87,6 +88,9 @@ def _thresholds(volume: Volume) -> tuple[float, float] | None:
     sample = voxels[np.isfinite(voxels)].astype(np.float64)
     if not ((sample > low) & (sample < high)).any():
         return None
+    # Scanners pad the corners with a negative value far below air's, which must not count as a class.
+    if low < 0 and (rest := sample[sample > low]).min() - low > _PADDING_GAP * (high - low):
+        sample, low = rest, float(rest.min())
     counts = np.histogram((sample - low) / (high - low), _BINS, (0, 1))[0]
     weights, moments = (np.append(0, each.cumsum()) for each in (counts, counts * (np.arange(_BINS) + 0.5)))
     # What the class of bins i to j adds to the variance between classes, but for a constant.
