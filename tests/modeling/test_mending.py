@@ -101,7 +101,7 @@ def test_random_triangles_are_counted_rightly_and_can_be_mended(seed):
     assert len(modeling.fill_holes(mesh).check().border_edges) <= len(report.border_edges)
     wrap = modeling.watertight(mesh, 12)
     assert is_solid(wrap) and wrap.check().components == 1
-    assert spatial.contains(wrap, mesh.vertices[mesh.faces].mean(axis=1)).all()
+    assert spatial.signed_distance(wrap, mesh.vertices[mesh.faces]).max() < 2 / 12
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -123,6 +123,11 @@ def test_repair_removes_a_sliver_without_opening_the_surface():
     mended = modeling.repair(vd.Mesh(points, faces, uv=points[:, :2]))
     assert is_solid(mended) and mended.volume == pytest.approx(1 / 6)
     np.testing.assert_allclose(mended.uv, points[:, :2])
+
+
+def test_repair_removes_slivers_that_lie_back_to_back():
+    mended = modeling.repair(vd.Mesh([*CORNERS, (0, 0, 0.5)], [*QUADS, (0, 8, 1), (1, 8, 0)]))
+    assert is_solid(mended) and mended.volume == pytest.approx(1)
 
 
 def test_repair_removes_walls_but_not_sheets():
@@ -176,7 +181,7 @@ def test_a_long_curved_border_is_closed():
 def test_watertight_joins_parts_and_fills_what_is_hidden():
     wrap = modeling.watertight(merge([cube(4, 1e9), cube(2, 1e9 + 1, True), cube(1, 1e9 + 5)]), 48)
     assert is_solid(wrap) and (wrap.check().components, wrap.check().genus) == (1, 0)
-    assert 65 < wrap.volume < 4.25**3 + 1.25**3
+    assert wrap.volume == pytest.approx(65, rel=0.02)
     with pytest.raises(ValueError, match="GB"):
         modeling.watertight(cube(), 10_000)
 

@@ -24,7 +24,7 @@ def inside_out(
     if not (volumes < 0).any() or np.count_nonzero(volumes) == 1:
         return volumes < 0
     around = winding_around(vertices, faces, labels, np.where(volumes != 0, 1, 0))
-    return np.where(volumes < 0, around.min(axis=1) <= 0, (volumes > 0) & (around.max(axis=1) < 0))
+    return np.where(volumes < 0, around.min(axis=1) <= 0, (volumes > 0) & (around.max(axis=1) < 0))  # type: ignore[no-any-return]
 
 
 def winding_around(

@@ -130,7 +130,7 @@ def _spans(
     holes: list[_Hole], faces: NDArray[np.int32], neighbours: dict[int, set[int]]
 ) -> Iterator[tuple[NDArray[np.int32], Triangles]]:
     """Rims, and triangles that index them. One past a rim's end means a new vertex in its middle."""
-    done = set()
+    done: set[int] = set()
     for outer, inner in _islands(holes).items():
         group = [holes[i] for i in (outer, *inner)]
         if (triangles := span_flat([hole.points for hole in group])) is not None:

@@ -23,8 +23,9 @@ def repair(mesh: Mesh | Scene, *, tolerance: float = 0.0) -> Mesh:
     """The mesh welded, cleaned and facing outward. Holes are left for `fill_holes`.
 
     No two vertices of the result are within `tolerance`, none has moved further, and none is unused.
-    Duplicate faces go, and so do faces with no area and walls between solids that touch. Neighbours agree,
-    unless the surface is one-sided; solids face outward, and cavities stay cavities. UV seams are kept.
+    Duplicate faces go, and so do walls between solids that touch, and faces with no area unless they close
+    a non-manifold edge. Neighbours agree, unless the surface is one-sided; solids face outward, and
+    cavities stay cavities. UV seams are kept.
     """
     mesh, tolerance = as_mesh("mesh", mesh), checks.number("tolerance", tolerance, 0)
     draft = Draft.of(mesh)
@@ -39,6 +40,7 @@ def repair(mesh: Mesh | Scene, *, tolerance: float = 0.0) -> Mesh:
         is_kept = ~inner_walls(draft.faces, weights[is_first] == 0)
         draft.keep(is_kept)
         draft.turn(wrong_way(draft, weights[is_first][is_kept]))
+        remove_slivers(draft)  # those that copies had pinned
     used = np.flatnonzero(np.bincount(draft.faces.ravel()))
     if len(used) == len(mesh.vertices) and np.array_equal(draft.faces, mesh.faces):
         return mesh  # with its polygons

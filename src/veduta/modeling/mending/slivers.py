@@ -32,7 +32,10 @@ def remove_slivers(draft: Draft) -> None:
         _flip(draft, edges[ready], beyond[ready])
 
         is_kept = np.ones(count, bool)
-        is_kept[slivers[rings[edges] == edges]] = False  # on a border, it joins nothing
+        sides = 3 * slivers[:, None] + np.arange(3)
+        joins_nothing = (rings[edges] == edges) | ((rings[sides] == sides).sum(axis=1) == 2)
+        joins_nothing[ready] = False
+        is_kept[slivers[joins_nothing]] = False
         is_kept &= (draft.faces != np.roll(draft.faces, 1, axis=1)).all(axis=1)
         if is_kept.all() and not len(ready):
             return

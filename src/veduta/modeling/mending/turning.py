@@ -31,7 +31,7 @@ def inner_walls(faces: NDArray[np.int32], is_unused: NDArray[np.bool_]) -> NDArr
     is_attached, has_border = np.zeros((2, total + 1), bool)
     is_attached[labels[np.flatnonzero(~is_unused[rings // 3]) // 3]] = True
     has_border[labels[sort_edges(faces, rings).open // 3]] = True
-    return is_unused & (is_attached & ~has_border)[labels]  # type: ignore[no-any-return]
+    return is_unused & (is_attached & ~has_border)[labels]
 
 
 def wrong_way(draft: Draft, weights: NDArray[np.float32]) -> NDArray[np.bool_]:
@@ -59,4 +59,4 @@ def wrong_way(draft: Draft, weights: NDArray[np.float32]) -> NDArray[np.bool_]:
         is_wrong = is_scrambled & ((depths % 2 == 1) != (volumes < 0))
         faces = np.where(is_wrong[labels, None], faces[:, (0, 2, 1)], faces)
     is_wrong ^= inside_out(vertices, faces, labels, np.where(is_wrong, -volumes, volumes))
-    return is_turned ^ is_wrong[labels]  # type: ignore[no-any-return]
+    return is_turned ^ is_wrong[labels]

@@ -19,11 +19,11 @@ _BYTES_PER_SAMPLE = 48
 
 
 def watertight(mesh: Mesh | Scene, resolution: int = 128) -> Mesh:
-    """One closed, manifold, outward surface round any triangles, about a cell outside them.
+    """One closed, manifold, outward surface round any triangles. None is left two cells outside it.
 
-    `resolution` is the number of cells along the longest side. Holes are spanned, sheets thickened, and
-    whatever cannot be reached from outside is filled. Parts that lie apart are joined by the shortest
-    struts, a cell thick. The surface is new, and has no attributes.
+    `resolution` is the number of cells along the longest side. Solid parts keep their size, holes are
+    spanned, sheets thickened, and whatever cannot be reached from outside is filled. Parts that lie apart
+    are joined by the shortest struts, a cell thick. The surface is new, and has no attributes.
     """
     mesh, resolution = as_mesh("mesh", mesh), checks.integer("resolution", resolution, 2, 1 << 30)
     if mesh.is_empty:
@@ -34,27 +34,36 @@ def watertight(mesh: Mesh | Scene, resolution: int = 128) -> Mesh:
     blocks = np.ceil(((high - low) / cell + 2 * _MARGIN + 1) / _BLOCK)
     samples = float(blocks.prod()) * _BLOCK**3
     check_room(f"a grid of {samples:,.0f} samples", samples * _BYTES_PER_SAMPLE)
-    values = _offset_distances(Mesh((mesh.vertices - low) / cell + _MARGIN, mesh.faces), blocks.astype(int))
+    values = _distances(Mesh((mesh.vertices - low) / cell + _MARGIN, mesh.faces), blocks.astype(int))
+    _thicken_sheets(values)
     _join_parts(values)
     _fill_voids(values)
     skin = isosurface(Volume(values), inside="below")
     return Mesh((skin.vertices.astype(np.float64) - _MARGIN) * cell + low, skin.faces)
 
 
-def _offset_distances(mesh: Mesh, blocks: NDArray[np.intp]) -> NDArray[np.float32]:
-    """At whole coordinates: negative inside the skin, and exact near it."""
+def _distances(mesh: Mesh, blocks: NDArray[np.intp]) -> NDArray[np.float32]:
+    """At whole coordinates: negative inside, and exact near the faces."""
     from scipy import ndimage
 
     middles = np.moveaxis(np.indices(tuple(blocks)), 0, -1) * _BLOCK + _BLOCK // 2
-    coarse = signed_distance(mesh, middles) - np.float32(_OFFSET)
+    coarse = signed_distance(mesh, middles)
     # Across a hole the sign changes with no face near.
     is_mixed = ndimage.maximum_filter(coarse < 0, 3) != ndimage.minimum_filter(coarse < 0, 3)
-    near = np.argwhere(is_mixed | (np.abs(coarse) < 3**0.5 * (_BLOCK // 2) + 1))
+    near = np.argwhere(is_mixed | (np.abs(coarse) < 3**0.5 * (_BLOCK // 2) + 1 + _OFFSET))
     values = coarse.repeat(_BLOCK, 0).repeat(_BLOCK, 1).repeat(_BLOCK, 2)
     for step in np.ndindex(_BLOCK, _BLOCK, _BLOCK):
         points = near * _BLOCK + step
-        values[tuple(points.T)] = signed_distance(mesh, points) - np.float32(_OFFSET)
-    return values.clip(-1, 1)
+        values[tuple(points.T)] = signed_distance(mesh, points)
+    return values.clip(-1, 1 + _OFFSET)
+
+
+def _thicken_sheets(values: NDArray[np.float32]) -> None:
+    """Move the skin outward round faces that have no solid behind them, far enough to reach what has."""
+    from scipy import ndimage
+
+    is_thin = (values < _OFFSET) & ~ndimage.maximum_filter(values < 0, 3)
+    values[ndimage.maximum_filter(is_thin, 5)] -= _OFFSET
 
 
 def _fill_voids(values: NDArray[np.float32]) -> None:
