@@ -155,3 +155,11 @@ def test_blobs_miss_no_particle():
     distances = np.linalg.norm(points[:, None] - centres, axis=2)
     totals = (np.maximum(1 - (distances / (2 * radii)) ** 2, 0) ** 3).sum(axis=1)
     assert np.array_equal(modeling.blobs(centres, radii)(points) < 0, totals > 0.75**3)
+
+
+def test_voxels_without_a_value_are_outside():
+    values = np.ones((5, 5, 5), np.float16)
+    values[2, 2, 2], values[0, 0, 0] = np.nan, np.inf
+    mesh = modeling.isosurface(vd.Volume(values), inside="above")
+    assert_sound(mesh)
+    assert mesh.volume == pytest.approx(64 - 1 / 6)

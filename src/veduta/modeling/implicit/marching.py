@@ -9,33 +9,40 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta.geometry.topology import first_coincident, has_three_vertices
+from veduta.geometry.immutable import Unshared
+from veduta.geometry.mesh import Mesh
+from veduta.geometry.topology import first_equal
+from veduta.memory import check_room
+from veduta.simd import Array, Int32, Single, kernel
 
 # The share of its edge that a vertex keeps from either sample, so that no two vertices meet.
 _CLEARANCE = 1e-3
+_BYTES_PER_SAMPLE, _BYTES_PER_CROSSED_CELL = 8, 200
 
 
 def march(
-    values: NDArray[Any], is_inside: NDArray[np.bool_], level: float
-) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
-    """Vertices, counted in samples, and outward faces. At least one sample must be inside."""
-    from skimage.measure import marching_cubes
-
-    # A rim of outside samples closes the surface. Beyond that rim there is nothing to find.
+    values: NDArray[Any],
+    is_inside: NDArray[np.bool_],
+    level: float,
+    origin: NDArray[np.float64],
+    spacing: NDArray[np.float64],
+) -> Mesh:
+    """The surface around the samples that are inside, of which there must be at least one."""
     box = _occupied(is_inside)
-    part = is_inside[box]
-    signs = np.zeros([size + 2 for size in part.shape], np.float32)
-    signs[1:-1, 1:-1, 1:-1] = part
-    # Lewiner's tables lay triangles in the walls between cells, where four can then share an edge.
-    midpoints, faces, _, _ = marching_cubes(signs, 0.5, gradient_direction="ascent", method="lorensen")
-    doubled = np.rint(2 * midpoints.T, order="C").astype(np.intp)
-    doubled += [[2 * (span.start - 1)] for span in box]
+    midpoints, faces = _triangles(is_inside[box])
+    corner, shape = np.array([[span.start for span in box], values.shape], np.int32)
+    cells, axes = np.empty((len(midpoints), 3), np.int32), np.empty(len(midpoints), np.int32)
+    ends = np.empty((len(midpoints), 2), np.int64)
+    _find_edges(midpoints, corner, shape, cells, axes, ends)
+    vertices = np.empty((len(midpoints), 3))
+    met = values.take(ends).astype(np.float64, copy=False)
 
-    last = np.array(values.shape)[:, None] - 1
-    low, high = np.maximum(doubled >> 1, 0), np.minimum((doubled + 1) >> 1, last)
-    steps = high - low  # none on a cap, whose vertices are the outermost samples themselves
-    vertices = (low + steps * _crossings(values[tuple(low)], values[tuple(high)], level)).T
-    return _joined_at_box_edges(vertices, faces, np.flatnonzero(~steps.any(axis=0)))
+    # Where two caps meet, each has a vertex on the same sample. Keep one, and drop the faces between.
+    numbers, on_caps = np.arange(len(vertices), dtype=np.int32), np.flatnonzero(axes < 0)
+    numbers[on_caps] = on_caps[first_equal(cells[on_caps])]
+    vertex_count = _place(cells, axes, met, level, origin, spacing, numbers, vertices)
+    face_count = _renumber(faces, numbers)
+    return Mesh(vertices[:vertex_count].view(Unshared), faces[:face_count].view(Unshared))
 
 
 def _occupied(is_inside: NDArray[np.bool_]) -> tuple[slice, ...]:
@@ -45,25 +52,89 @@ def _occupied(is_inside: NDArray[np.bool_]) -> tuple[slice, ...]:
     return tuple(slice(span[0], span[-1] + 1) for span in spans)
 
 
-def _crossings(start: NDArray[Any], end: NDArray[Any], level: float) -> NDArray[np.float64]:
-    """How far along each edge the level is met; halfway if an end is not finite."""
-    start, end = start.astype(np.float64), end.astype(np.float64)
-    with np.errstate(all="ignore"):
-        rise = end - start
-        shares = np.where(np.isfinite(rise) & (rise != 0), (level - start) / rise, 0.5)
-    return shares.clip(_CLEARANCE, 1 - _CLEARANCE)
+def _triangles(is_inside: NDArray[np.bool_]) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
+    """The midpoints of the crossed edges, in a grid with a rim of outside samples, and outward faces."""
+    from skimage.measure import marching_cubes
+
+    padded = np.pad(is_inside.view(np.uint8), 1)
+    counts = padded[1:] + padded[:-1]
+    counts = counts[:, 1:] + counts[:, :-1]
+    counts = counts[:, :, 1:] + counts[:, :, :-1]
+    # Naming the crossed cells, each by its last corner, spares the library most of its time.
+    is_crossed = np.zeros(padded.shape, bool)
+    np.not_equal(counts & 7, 0, out=is_crossed[1:, 1:, 1:])
+    crossed = np.count_nonzero(is_crossed)
+    check_room(
+        f"a surface through {crossed:,} cells",
+        _BYTES_PER_SAMPLE * padded.size + _BYTES_PER_CROSSED_CELL * crossed,
+    )
+    # Lewiner's tables would need the true values, and settle some cells with a vertex on no edge.
+    midpoints, faces, _, _ = marching_cubes(
+        padded, 0.5, gradient_direction="ascent", method="lorensen", mask=is_crossed
+    )
+    return np.ascontiguousarray(midpoints), np.require(faces, np.int32, "CW")
 
 
-def _joined_at_box_edges(
-    vertices: NDArray[np.float64], faces: NDArray[np.int32], on_caps: NDArray[np.intp]
-) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
-    """Where two caps meet, each has a vertex on the same sample. Keep one, and drop the faces between."""
-    twins = on_caps[first_coincident(np.ascontiguousarray(vertices[on_caps]))]
-    if np.array_equal(twins, on_caps):
-        return vertices, faces
-    is_kept = np.ones(len(vertices), bool)
-    is_kept[on_caps] = twins == on_caps
-    renumbered = np.cumsum(is_kept, dtype=np.int32) - 1
-    renumbered[on_caps] = renumbered[twins]
-    faces = renumbered[faces]
-    return vertices[is_kept], faces[has_three_vertices(faces)]
+@kernel
+def _find_edges(
+    midpoints: Array[Single],
+    corner: Array[Int32],
+    shape: Array[Int32],
+    cells: Array[Int32],
+    axes: Array[Int32],
+    ends: Array[int],
+) -> None:
+    """Each vertex's edge: its first sample, its axis, and both ends as flat indices.
+
+    An edge that leaves the grid shrinks to its one true sample, and has the axis −1.
+    """
+    for vertex in range(len(axes)):
+        first, second, axes[vertex] = 0, 0, -1
+        for axis in range(3):
+            doubled = int(2 * midpoints[3 * vertex + axis] + 0.5) + 2 * (corner[axis] - 1)
+            low, high = max(doubled >> 1, 0), min((doubled + 1) >> 1, shape[axis] - 1)
+            cells[3 * vertex + axis] = low
+            first, second = first * shape[axis] + low, second * shape[axis] + high
+            if high > low:
+                axes[vertex] = axis
+        ends[2 * vertex], ends[2 * vertex + 1] = first, second
+
+
+@kernel
+def _place(
+    cells: Array[Int32],
+    axes: Array[Int32],
+    met: Array[float],
+    level: float,
+    origin: Array[float],
+    spacing: Array[float],
+    numbers: Array[Int32],
+    vertices: Array[float],
+) -> int:
+    """Place and count the vertices that `numbers` does not send to an earlier one, and update it to suit."""
+    count = 0
+    for vertex in range(len(axes)):
+        if numbers[vertex] < vertex:
+            numbers[vertex] = numbers[numbers[vertex]]
+            continue
+        start, rise, along = met[2 * vertex], met[2 * vertex + 1] - met[2 * vertex], 0.5
+        if 0 < abs(rise) < 1e308:  # halfway, if an end is not finite
+            along = min(max((level - start) / rise, _CLEARANCE), 1 - _CLEARANCE)
+        for axis in range(3):
+            steps = cells[3 * vertex + axis] + (along if axis == axes[vertex] else 0.0)
+            vertices[3 * count + axis] = origin[axis] + spacing[axis] * steps
+        numbers[vertex] = count
+        count += 1
+    return count
+
+
+@kernel
+def _renumber(faces: Array[Int32], numbers: Array[Int32]) -> int:
+    """Move the faces that still have three vertices to the front, and count them."""
+    count = 0
+    for i in range(0, len(faces), 3):
+        a, b, c = numbers[faces[i]], numbers[faces[i + 1]], numbers[faces[i + 2]]
+        if a != b and b != c and c != a:
+            faces[3 * count], faces[3 * count + 1], faces[3 * count + 2] = a, b, c
+            count += 1
+    return count

@@ -59,12 +59,10 @@ def isosurface(
             "function_or_volume must be a function of (N, 3) points or a Volume, such as vd.Volume(array), "
             f"got {checks.describe(function_or_volume)}"
         )
-    exact = np.float64(level)  # a Python float would be rounded to the values' type
-    is_inside = values > exact if inside == "above" else values < exact
+    is_inside = values > level if inside == "above" else values < level
     if not is_inside.any() or is_inside.all():
         return Mesh([], [])
-    vertices, faces = march(values, is_inside, level)
-    return Mesh(vertices * spacing + origin, faces)
+    return march(values, is_inside, level, origin, spacing)
 
 
 def _checked_bounds(bounds: ArrayLike) -> NDArray[np.float64]:

@@ -11,9 +11,10 @@ from veduta.modeling.solids.frames import Frame
 from veduta.modeling.solids.shells import Surface, solid_of
 
 _MOST_PLACES = 3
-# A surface is tried just outside so many of its faces. A scan may have a few slivers that cross, which
+# A surface is tried just outside so many spots, spread by area. A scan may have slivers that cross, which
 # spoil nothing but themselves; one with more than a hundredth of its area buried has no clear inside.
-_PROBES, _MOST_BURIED, _PROBE_HEIGHT = 512, 0.01, 1e-9
+_PROBES, _PROBES_PER_FACE, _MOST_BURIED = 1024, 8, 0.01
+_PROBE_HEIGHT = 1e-11  # in the frame's units
 
 
 def is_closed(mesh: Mesh) -> bool:
@@ -78,14 +79,17 @@ def _unpinched(surface: Surface, given: NDArray[np.int32]) -> Surface:
 
 def _refuse_overlap(name: str, frame: Frame, shell: Surface, solid: Any) -> None:
     """Refuse a connected surface that passes through itself."""
-    # Faces are picked evenly and then weighed by area, which spares measuring them all.
-    picked = np.linspace(0, len(shell.faces) - 1, min(len(shell.faces), _PROBES)).astype(np.intp)
-    a, b, c = shell.points[shell.faces[picked].T]
+    a, b, c = shell.points.take(shell.faces.T, axis=0)
     normals = np.cross(b - a, c - a)
-    areas = np.linalg.norm(normals, axis=1)
-    probes = (a + b + c) / 3 + normals * (_PROBE_HEIGHT / np.where(areas > 0, areas, 1))[:, None]
+    areas = np.sqrt(np.einsum("ij,ij->i", normals, normals))
+    if not areas.any():
+        return
+    count, totals = min(_PROBES_PER_FACE * len(areas), _PROBES), np.cumsum(areas)
+    rows = np.searchsorted(totals, (np.arange(count) + 0.5) / count * totals[-1])
+    u, v, w = np.random.default_rng(0).dirichlet((1, 1, 1), count).T[..., None]
+    probes = u * a[rows] + v * b[rows] + w * c[rows] + normals[rows] * (_PROBE_HEIGHT / areas[rows, None])
     is_buried = np.array(solid.winding_number(probes)) != 0
-    if areas[is_buried].sum() > _MOST_BURIED * areas.sum():
+    if is_buried.mean() > _MOST_BURIED:
         low, high = measures.bounds(frame.to_world(probes[is_buried]))
         raise ValueError(
             f"{name} passes through itself, between {_point(low)} and {_point(high)}, so its inside is "
@@ -96,7 +100,8 @@ def _refuse_overlap(name: str, frame: Frame, shell: Surface, solid: Any) -> None
 def _places(mesh: Mesh, half_edges: NDArray[np.intp]) -> str:
     """A few of the places where the edges start, each as far as can be from those before."""
     starts = mesh.vertices[mesh.faces.ravel()[half_edges]].astype(np.float64)
-    chosen, distances = [], np.full(len(starts), np.inf)
+    chosen: list[NDArray[np.float64]] = []
+    distances = np.full(len(starts), np.inf)
     while len(chosen) < _MOST_PLACES and distances.max() > 0:
         chosen.append(starts[distances.argmax()])
         distances = np.minimum(distances, np.linalg.norm(starts - chosen[-1], axis=1))

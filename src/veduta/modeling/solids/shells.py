@@ -41,9 +41,10 @@ def solid_of(surface: Surface, partners: NDArray[np.int32], inspect: Callable[[S
     """
     from manifold3d import Manifold, OpType
 
-    shells = [shell for shell in map(_facing_outward, _connected(surface, partners)) if shell.volume]
+    shells = [_facing_outward(part) for part in _connected(surface, partners)]
     for shell in shells:
         inspect(shell.surface, shell.solid)
+    shells = [shell for shell in shells if shell.volume]
     solids = [Manifold.batch_boolean(group, OpType.Subtract) for group in _with_cavities(shells)]
     return Manifold.batch_boolean(solids, OpType.Add)
 
