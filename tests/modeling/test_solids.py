@@ -192,3 +192,8 @@ def test_an_open_mesh_is_cut_without_a_cap():
     assert (face_normals(part) @ face_normals(sheet)[0] > 0).all()
     with pytest.raises(ValueError, match="mesh is open"):
         cut(sheet, (0, 0, 0), (1, 0, 0), cap=True)
+
+
+def test_a_double_sided_sheet_adds_nothing():
+    sheet = modeling.plane(5, cells=2)
+    assert union(merge([sheet, inverted(sheet)]), block((0, 0, 0))).volume == pytest.approx(8)

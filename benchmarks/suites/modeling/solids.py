@@ -16,9 +16,13 @@ def _isosurface(options):
 
     x, y, z = np.meshgrid(*[np.linspace(0, 12, 192, dtype=np.float32)] * 3, indexing="ij", sparse=True)
     gyroid = np.sin(x) * np.cos(y) + np.sin(y) * np.cos(z) + np.sin(z) * np.cos(x)
-    volume = vd.Volume(gyroid)
+    # The library is given a rim of outside values, so that it too makes a closed surface.
+    volume, rimmed = vd.Volume(gyroid), np.pad(gyroid, 1, constant_values=1)
     return around_library(
-        "isosurface, 192³", lambda: modeling.isosurface(volume), lambda: marching_cubes(gyroid, 0), options
+        "isosurface, 192³",
+        lambda: modeling.isosurface(volume, inside="below"),
+        lambda: marching_cubes(rimmed, 0),
+        options,
     )
 
 

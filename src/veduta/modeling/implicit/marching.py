@@ -63,7 +63,7 @@ def _triangles(is_inside: NDArray[np.bool_]) -> tuple[NDArray[np.float32], NDArr
     # Naming the crossed cells, each by its last corner, spares the library most of its time.
     is_crossed = np.zeros(padded.shape, bool)
     np.not_equal(counts & 7, 0, out=is_crossed[1:, 1:, 1:])
-    crossed = np.count_nonzero(is_crossed)
+    crossed = int(np.count_nonzero(is_crossed))
     check_room(
         f"a surface through {crossed:,} cells",
         _BYTES_PER_SAMPLE * padded.size + _BYTES_PER_CROSSED_CELL * crossed,
@@ -72,7 +72,7 @@ def _triangles(is_inside: NDArray[np.bool_]) -> tuple[NDArray[np.float32], NDArr
     midpoints, faces, _, _ = marching_cubes(
         padded, 0.5, gradient_direction="ascent", method="lorensen", mask=is_crossed
     )
-    return np.ascontiguousarray(midpoints), np.require(faces, np.int32, "CW")
+    return np.ascontiguousarray(midpoints), np.require(faces, np.int32, ["C", "W"])
 
 
 @kernel

@@ -47,7 +47,7 @@ def as_solid(name: str, mesh: Mesh, frame: Frame, first_face: int) -> Any:
         fault = (
             f"more than two faces share an edge {_places(mesh, crowded)}"
             if len(crowded)
-            else "it is one-sided"
+            else "it is flat or one-sided"
         )
         raise ValueError(
             f"{name} is not the surface of a solid: {fault}. "
