@@ -12,5 +12,7 @@ print(room)
 # The surface faces the scanner, so one-sided faces let us see in through the ceiling and the near walls.
 scene = vd.Scene()
 scene.add(room, material=vd.Material("#d9c9a8", double_sided=False))
-camera = vd.Camera.perspective(vd.look_at((-4, -7, 7), (0.3, 0.3, -0.8), up=(0, 0, 1)), yfov=0.65, size=(640, 400))
+camera = vd.Camera.perspective(
+    vd.look_at((3.2, -7, 5.5), (0.1, 0.2, -0.4), up=(0, 0, 1)), yfov=0.65, size=(640, 400)
+)
 vd.render(scene, camera=camera, background="#ffffff").save(picture)

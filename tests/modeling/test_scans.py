@@ -191,6 +191,16 @@ def test_colours_data_and_given_normals_are_kept():
     assert reconstruct(scene, viewpoint=(0, 0, 0), resolution=16).volume < 0
 
 
+def test_normals_that_disagree_or_are_missing_are_mended():
+    points = even_sphere(3000)
+    for normals in (
+        estimate_normals(points).normals,
+        points * np.sign(points[:, 2:]),
+        points * (points[:, 2:] > 0),
+    ):
+        assert_solid(reconstruct(vd.PointCloud(points, normals=normals)), 4.189)
+
+
 def test_empty_and_impossible_requests():
     nothing = np.empty((0, 3))
     assert estimate_normals(nothing).is_empty and orient_normals(nothing).is_empty

@@ -1,5 +1,6 @@
 """Making normals agree, by passing a sign along the safest tree of neighbours (Hoppe et al. 1992)."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,17 @@ def outward_signs(points: NDArray[np.float64], around: Neighbourhoods) -> NDArra
     pieces = np.unique(np.minimum(front, back), return_inverse=True)[1]
     flux = _flux(points, normals * signs[:, None], around, pieces)
     return np.where(flux[pieces] < 0, -signs, signs).astype(np.float32)
+
+
+def has_seams(points: NDArray[np.float64], around: Neighbourhoods) -> bool:
+    """Whether neighbours in one plane point to opposite sides more often than stray errors would explain."""
+    rows = np.arange(len(points))
+    seams = 0
+    for others in around.members[1:]:
+        agreement, risk = _compare(points, around.normals, rows, others)
+        seams += int(np.count_nonzero((agreement < 0) & (risk < 0.3)))
+    # A seam across the whole surface parts several times as many pairs as the root of the number of points.
+    return seams > 3 * math.sqrt(len(points))
 
 
 def _compare(

@@ -11,7 +11,7 @@ _FURTHEST_FROM_NEIGHBOURS = 4.0
 _FURTHEST_FROM_PLANES = 0.5
 # A neighbourhood this many times wider than is usual must be flat to count as a surface.
 _SPARSE = 3.0
-_THICKEST_IF_SPARSE = 0.15
+_THICKEST_IF_SPARSE = 0.25
 
 
 def find_strays(points: NDArray[np.float64], around: Neighbourhoods) -> NDArray[np.bool_]:

@@ -13,14 +13,14 @@ from veduta.geometry.volume import Volume
 from veduta.memory import check_room
 from veduta.modeling.implicit import isosurface
 from veduta.modeling.scans.clouds import CloudLike, as_cloud, colors_at, subset, with_normals
-from veduta.modeling.scans.neighbourhoods import DEFAULT_NEIGHBORS, neighbourhoods
+from veduta.modeling.scans.neighbourhoods import DEFAULT_NEIGHBORS, Neighbourhoods, neighbourhoods
 from veduta.modeling.scans.normals import orient_normals
+from veduta.modeling.scans.orientation import has_seams
 from veduta.modeling.scans.outliers import find_strays
 from veduta.modeling.scans.poisson import implicit_field
 from veduta.modeling.scans.thinning import thin
-from veduta.modeling.scans.tree import point_tree
-from veduta.modeling.scans.trimming import vouched_faces
-from veduta.simd import get_threads
+from veduta.modeling.scans.tree import PointTree, point_tree
+from veduta.modeling.scans.trimming import trim
 
 _MARGIN = 8  # cells between the points and the grid's sides
 _DEFAULT_CELLS = 1 << 24  # the most that a grid has unless more are asked for
@@ -37,8 +37,8 @@ def reconstruct(
     """A smooth, manifold surface through the points, with the colours and named data of the nearest.
 
     It is closed where the points cover a closed object, with small gaps bridged. It ends where an open scan
-    ends. Stray points are left out. It faces the way that the normals do, which must agree with each other;
-    if there are none, they come from `orient_normals`.
+    ends. Stray points are left out. It faces the way that the normals do. If there are none, or they
+    contradict each other, they go through `orient_normals` first.
 
     Args:
         resolution: cells along the longest side. By default a cell is about as wide as the points are
@@ -61,11 +61,12 @@ def reconstruct(
     # Points much closer than a cell add nothing, and their noise would tilt the fitted planes.
     cloud = thin(cloud, spacing=cell / 2)
     points = (cloud.points - origin) / cell
-    radii = _radii(points)
-    normals = _oriented_normals(cloud, viewpoint)
+    tree = point_tree(points)
+    around = neighbourhoods(tree)
+    radii, normals = _radii(tree, around), _oriented_normals(cloud, tree, around, viewpoint)
     field = implicit_field(points, normals, _DISC * radii, shape)
     closed = isosurface(Volume(field), inside="below")
-    vertices, faces, nearest = _trimmed(closed, shape, points, np.maximum(_REACH * radii, 1.5))
+    vertices, faces, nearest = trim(closed, shape, points, _REACH * radii)
     return Mesh(
         origin + cell * vertices,
         faces,
@@ -97,38 +98,28 @@ def _default_cell(extent: NDArray[np.float64], usual_radius: float) -> float:
     return float(cell)
 
 
-def _radii(points: NDArray[Any]) -> NDArray[Any]:
+def _radii(tree: PointTree, around: Neighbourhoods) -> NDArray[Any]:
     """How far each point's neighbourhood reaches. One at a border or alone takes after its neighbours."""
-    tree = point_tree(points)
-    around = neighbourhoods(tree)
-    return np.median(around.radii[around.members], axis=0)[tree.rows] * tree.unit
+    # The neighbourhoods of a small clump stretch to the next one, so judge by the inner quarter too.
+    inner = np.linalg.norm(tree.points[around.members[len(around.members) // 4]] - tree.points, axis=1)
+    radii = np.minimum(around.radii, 3 * inner)
+    usual: NDArray[Any] = np.median(radii[around.members], axis=0)
+    return usual[tree.rows] * tree.unit
 
 
-def _oriented_normals(cloud: PointCloud, viewpoint: ArrayLike | None) -> NDArray[np.float32]:
-    """Unit normals: the cloud's own, and estimates where it has none, or zeros."""
-    given = np.zeros(cloud.points.shape) if cloud.normals is None else cloud.normals.astype(np.float64)
-    normals, is_missing = unit_vectors(given), ~given.any(axis=1)
-    if is_missing.any():
-        found: Any = orient_normals(cloud.points, viewpoint=viewpoint).normals
-        normals[is_missing] = found[is_missing] * (-1 if np.vdot(found, normals) < 0 else 1)
+def _oriented_normals(
+    cloud: PointCloud, tree: PointTree, around: Neighbourhoods, viewpoint: ArrayLike | None
+) -> Any:
+    """Unit normals that agree: the cloud's own, and estimates where it has none, or zeros."""
+    given = unit_vectors(
+        np.zeros(cloud.points.shape) if cloud.normals is None else cloud.normals.astype(float)
+    )
+    is_given = given.any(axis=1, keepdims=True)
+    cloud = with_normals(cloud, np.where(is_given, given, around.normals[tree.rows]))
     if viewpoint is not None:
-        return orient_normals(with_normals(cloud, normals), viewpoint=viewpoint).normals  # type: ignore[return-value]
-    return normals
-
-
-def _trimmed(
-    closed: Mesh, shape: tuple[int, ...], points: NDArray[Any], reaches: NDArray[Any]
-) -> tuple[NDArray[Any], ...]:
-    """The vertices and faces that the points vouch for, and the point nearest to each vertex."""
-    from scipy.spatial import KDTree
-
-    if closed.is_empty:
-        return closed.vertices, closed.faces, np.arange(0)
-    vertices = closed.vertices
-    is_on_wall = ((vertices <= 0) | (vertices >= np.array(shape) - 1)).any(axis=1)
-    distances, nearest = np.zeros(len(vertices)), np.zeros(len(vertices), np.intp)
-    tree = KDTree(points, balanced_tree=False, compact_nodes=False)
-    distances[~is_on_wall], nearest[~is_on_wall] = tree.query(vertices[~is_on_wall], workers=get_threads())
-    faces = vouched_faces(vertices, closed.faces, distances - reaches[nearest], nearest, is_on_wall)
-    is_used = np.bincount(faces.ravel(), minlength=len(vertices)) > 0
-    return vertices[is_used], (np.cumsum(is_used) - 1)[faces], nearest[is_used]
+        return orient_normals(cloud, viewpoint=viewpoint).normals
+    is_oriented = not has_seams(tree.points, around._replace(normals=given[tree.firsts()]))
+    if is_oriented and is_given.all():
+        return given
+    found: Any = orient_normals(cloud).normals
+    return -found if is_oriented and np.vdot(found, given) < 0 else found

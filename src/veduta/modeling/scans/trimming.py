@@ -1,4 +1,4 @@
-"""Cutting away the parts of a surface that no points vouch for."""
+"""Cutting away the parts of a surface that no points vouch for. Lengths are in cells of its grid."""
 
 import math
 from typing import Any
@@ -6,42 +6,80 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from veduta.geometry import Mesh
 from veduta.geometry.topology import NONE, edge_rings, find_patches, manifold_partners
+from veduta.geometry.transforms import unit_vectors
+from veduta.simd import get_threads
 
 # A gap stays bridged if it is nowhere further from the points than this, times the root of the seen area,
 _WIDEST_GAP = 0.06
 _LARGEST_GAP = 0.05  # and is no more than this share of that area.
 _FEWEST_POINTS = 10  # that a piece must be nearest to
+_LEAST_REACH = 1.5
+# A vertex is past the points' edge if the mean direction to those nearest to it is longer than this.
+_ONE_SIDED = 0.7
 
 
-def vouched_faces(
-    vertices: NDArray[Any],
-    faces: NDArray[np.int32],
-    excess: NDArray[Any],
-    nearest: NDArray[Any],
-    is_on_wall: NDArray[np.bool_],
-) -> NDArray[np.int32]:
-    """The faces of a closed surface that lie near points, or bridge a small gap between them.
-
-    For each vertex, `nearest` is a point, `excess` how far it lies beyond that point's reach, and
-    `is_on_wall` whether it only caps the surface at the grid's side.
-    """
-    a, b, c = vertices[faces.T]
-    areas = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
-    beyond = np.where(is_on_wall, np.inf, excess)[faces.T].max(axis=0)
+def trim(
+    closed: Mesh, shape: tuple[int, ...], points: NDArray[Any], reaches: NDArray[Any]
+) -> tuple[NDArray[Any], ...]:
+    """The vertices and faces near points or across small gaps, and the point nearest to each vertex."""
+    vertices, faces, reaches = closed.vertices, closed.faces, np.maximum(reaches, _LEAST_REACH)
+    if closed.is_empty:
+        return vertices, faces, np.arange(0)
+    tree = _tree(points)
+    furthest = reaches.max() + _WIDEST_GAP * math.sqrt(closed.area)
+    distances, nearest = tree.query(vertices, distance_upper_bound=furthest, workers=get_threads())
+    nearest[np.isinf(distances)] = 0
+    distances[((vertices <= 0) | (vertices >= np.array(shape) - 1)).any(axis=1)] = np.inf  # caps on the grid
     partners = manifold_partners(edge_rings(faces, np.ones(len(faces), bool)))
+
+    is_kept = _seen_or_bridged(closed, (distances - reaches[nearest])[faces.T].max(axis=0), partners)
+    if not is_kept.all():
+        is_kept &= ~_overhanging(closed, is_kept, tree, distances, reaches[nearest])[faces.T].any(axis=0)
+    pieces = _pieces(faces, is_kept, partners)
+    witnesses = np.bincount(np.unique(pieces * len(points) + nearest[faces[is_kept, 0]]) // len(points))
+    is_kept[is_kept] = witnesses[pieces] >= _FEWEST_POINTS
+
+    faces = _without_pinches(faces, is_kept, partners)
+    is_used = _is_used(faces, len(vertices))
+    return vertices[is_used], (np.cumsum(is_used) - 1)[faces], nearest[is_used]
+
+
+def _seen_or_bridged(closed: Mesh, beyond: NDArray[Any], partners: NDArray[np.int32]) -> NDArray[np.bool_]:
+    """(F,) which faces to keep, given how far each goes beyond the points' reach."""
+    a, b, c = closed.vertices[closed.faces.T]
+    areas = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
     is_kept = beyond <= 0
     seen = areas[is_kept].sum()
-
-    gaps = _pieces(faces, ~is_kept, partners)
+    gaps = _pieces(closed.faces, ~is_kept, partners)
     is_wide = np.bincount(gaps, beyond[~is_kept] > _WIDEST_GAP * math.sqrt(seen)) > 0
     is_large = np.bincount(gaps, areas[~is_kept]) > _LARGEST_GAP * seen
     is_kept[~is_kept] = ~(is_wide | is_large)[gaps]
+    return is_kept
 
-    pieces, stride = _pieces(faces, is_kept, partners), int(nearest.max()) + 1
-    witnesses = np.bincount(np.unique(pieces * stride + nearest[faces[is_kept, 0]]) // stride)
-    is_kept[is_kept] = witnesses[pieces] >= _FEWEST_POINTS
-    return _without_pinches(faces, is_kept, partners)
+
+def _overhanging(
+    closed: Mesh, is_kept: NDArray[np.bool_], tree: Any, distances: NDArray[Any], reaches: NDArray[Any]
+) -> NDArray[np.bool_]:
+    """(V,) the vertices near a border that have points to one side only. Sparse points reach far past it."""
+    vertices = closed.vertices
+    stays, goes = (_is_used(closed.faces[which], len(vertices)) for which in (is_kept, ~is_kept))
+    rows = np.flatnonzero(stays & (distances > _LEAST_REACH))
+    rows = rows[_tree(vertices[stays & goes]).query(vertices[rows])[0] < reaches[rows]]
+    near = tree.data[tree.query(vertices[rows], min(8, tree.n))[1]]
+    lean = np.linalg.norm(unit_vectors(near - vertices[rows, None]).mean(axis=1), axis=1)
+    return _is_used(rows[lean > _ONE_SIDED], len(vertices))
+
+
+def _tree(points: NDArray[Any]) -> Any:
+    from scipy.spatial import KDTree
+
+    return KDTree(points, balanced_tree=False, compact_nodes=False)  # the faster for queries far from points
+
+
+def _is_used(indices: NDArray[Any], count: int) -> NDArray[np.bool_]:
+    return np.bincount(indices.ravel(), minlength=count) > 0
 
 
 def _pieces(faces: NDArray[np.int32], is_in: NDArray[np.bool_], partners: NDArray[np.int32]) -> NDArray[Any]:
