@@ -103,8 +103,8 @@ def _radii(tree: PointTree, around: Neighbourhoods) -> NDArray[Any]:
     # The neighbourhoods of a small clump stretch to the next one, so judge by the inner quarter too.
     inner = np.linalg.norm(tree.points[around.members[len(around.members) // 4]] - tree.points, axis=1)
     radii = np.minimum(around.radii, 3 * inner)
-    usual: NDArray[Any] = np.median(radii[around.members], axis=0)
-    return usual[tree.rows] * tree.unit
+    usual: NDArray[Any] = np.median(radii[around.members], axis=0) * tree.unit
+    return usual[tree.rows]
 
 
 def _oriented_normals(
