@@ -81,6 +81,16 @@ def test_a_blended_pane_has_fog_on_both_sides(has_wall):
     assert_shows(vd.render(scene, FRONT, outputs=ALL), expected, 1 if has_wall else 0.85)
 
 
+@pytest.mark.parametrize("depths", [(2, -2), (0.5, -0.5), (3, 0.7, 0.1, -0.2, -0.9, -4)])
+def test_each_of_several_panes_lies_at_its_own_depth(depths):
+    scene = foggy()
+    for z in depths:
+        add_wall(scene, z, (0, 0, 1, 0.2))
+    blue = sum(0.2 * 0.8**i * 0.5 ** np.clip(1 - z, 0, 2) for i, z in enumerate(depths))
+    alpha = 1 - 0.25 * 0.8 ** len(depths)
+    assert_shows(vd.render(scene, FRONT, outputs=ALL), (alpha - blue, 0, blue), alpha)
+
+
 @pytest.mark.parametrize("right", [-0.03, 0.03])
 def test_a_smoothed_edge_lets_the_volume_through_and_not_the_background(right):
     scene = foggy(opacity=1)

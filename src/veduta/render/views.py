@@ -61,14 +61,27 @@ def allocate(
     return {name: empty(shape + OUTPUTS[name][0], OUTPUTS[name][1]) for name in names}
 
 
+def as_words(pictures: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    """As kernels take them: the four bytes of a colour are one number."""
+    return {**pictures, "color": pictures["color"].view(np.int32)} if "color" in pictures else pictures
+
+
 def draw_view(
-    snapshot: Snapshot, camera: Camera, pictures: dict[str, NDArray[Any]], look: Look | None = None
+    snapshot: Snapshot,
+    camera: Camera,
+    pictures: dict[str, NDArray[Any]],
+    look: Look | None = None,
+    shading: Shading | None = None,
+    layer_stage: Kernel = shade_layer,
 ) -> Report:
-    """Fill `pictures`, by their names. Colour and radiance need a `look`."""
+    """Fill `pictures`, by their names. Colour and radiance need a `look`.
+
+    Another `layer_stage` can watch the see-through layers, and keep its data in a subclass of `Shading`.
+    """
     is_layered, workers = snapshot.layout.derived(pack_instances).has_see_through, get_threads()
     stages, needs_centres = _plan(tuple(pictures), is_layered)
-    targets = {**pictures, "color": pictures["color"].view(np.int32)} if "color" in pictures else pictures
-    shading, layering = Shading(outputs=Outputs(**targets), is_shaded=look is not None), None
+    shading, layering = shading or Shading(), None
+    shading.update(outputs=Outputs(**as_words(pictures)), is_shaded=look is not None)
     if look or is_layered:
         lighting, surroundings, development, _ = look or _UNSHADED
         lights, benches = len(lighting.lights), _memory.benches
@@ -90,7 +103,7 @@ def draw_view(
 
             shading.describe_marks = describe_marks.address
     if is_layered:
-        shading.weigh, _memory.layering.stage = weigh.address, shade_layer.address
+        shading.weigh, _memory.layering.stage = weigh.address, layer_stage.address
         _memory.layering.reserve(layers=workers)
         layering = Stage(draw_layers, _memory.layering)
     lens = make_lens(

@@ -1,10 +1,10 @@
 """Laying volumes before, between and behind the surfaces of a picture, and all that over the background.
 
-Along a pixel's ray come: volumes, the veil of see-through surfaces, volumes, opaque surfaces, and volumes
-again, which show where the surfaces cover only part of the pixel.
+Along a pixel's ray, stretches of volume alternate with veils of see-through surfaces. Then come the opaque
+surfaces, and a last stretch, which shows where they cover only part of the pixel.
 """
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +14,10 @@ from veduta.raster.pipeline import Report
 from veduta.render.backgrounds import LINEAR_OF_BYTE, Background, development_for
 from veduta.render.developing import backdrop_of
 from veduta.render.film import Development, to_pixel
-from veduta.render.views import Look, allocate, draw_view
+from veduta.render.views import Look, allocate, as_words, draw_view
 from veduta.render.volumes.fields import field_of
 from veduta.render.volumes.marching import Packet, Passage, Placed, Span, cut, march
+from veduta.render.volumes.veils import draw_veils
 from veduta.scene import Camera
 from veduta.scene.materials import BaseMaterial
 from veduta.scene.packing import pack_instances
@@ -82,7 +83,7 @@ class _View(Scratch):
     clip_planes: Annotated[Array[Exact4], 2]
     volumes: Array[Placed]
     passages: Array[Passage]  # [worker][volume]
-    opaque_depth: Array[Single]
+    layers: Array[_Pictures]  # the veils, then the opaque surfaces; each colour includes those before
     backdrop: Array[Uniform4]
     linear_of_byte: Array[Single]
 
@@ -100,13 +101,16 @@ class VolumePass:
         self.surfaces = allocate(tuple(dict.fromkeys((*self._shaded, "depth", *names))), camera.size)
 
     def finish(self, pictures: Pictures, look: Look | None) -> None:
-        """Fill `pictures`. See-through surfaces are drawn once more by themselves, with `look`."""
+        """Fill `pictures`. See-through surfaces are drawn once more, layer by layer, with `look`."""
         snapshot, camera, workers = self._snapshot, self._camera, get_threads()
-        opaque, veil = self.surfaces, {}
+        opaque, veils = self.surfaces, []
         if snapshot.layout.derived(pack_instances).has_see_through:
-            opaque, veil = allocate(("depth",), camera.size), allocate((*self._shaded, "depth"), camera.size)
+            opaque = allocate(("depth",), camera.size)
             draw_view(snapshot.subset(_is_opaque), camera, opaque)
-            draw_view(snapshot.subset(_is_see_through), camera, veil, look and _without_background(look))
+            veils = draw_veils(snapshot, camera, (*self._shaded, "depth"), look and _without_background(look))
+        layers = [
+            _Pictures(**as_words(each)) for each in (*veils, self.surfaces | {"depth": opaque["depth"]})
+        ]
         volumes = [placed for each in snapshot.volumes if (placed := _place(each, camera))]
         view = _View(
             width=camera.size[0],
@@ -114,14 +118,16 @@ class VolumePass:
             pixel_from_view=np.reshape(camera.pixel_from_view, (3, 4)).tolist(),
             clip_planes=two_planes(camera.clip_planes),
             volumes=volumes,
-            opaque_depth=opaque["depth"],
+            layers=layers,
             backdrop=backdrop_of(self._background, camera),
             linear_of_byte=LINEAR_OF_BYTE,
         )
         view.reserve(passages=workers * len(volumes))
         development = development_for(self._background, camera, None, 1.0)
-        layers = _packed(self.surfaces), _packed(veil), _packed(pictures)
-        run_tasks(_draw_rows, -(-camera.size[1] // _ROWS), view, *layers, development, workers=workers)
+        surfaces, outputs = _Pictures(**as_words(self.surfaces)), _Pictures(**as_words(pictures))
+        run_tasks(
+            _draw_rows, -(-camera.size[1] // _ROWS), view, surfaces, outputs, development, workers=workers
+        )
 
 
 def draw_with_volumes(
@@ -139,18 +145,8 @@ def _without_background(look: Look) -> Look:
     return look._replace(development=Development(exposure=exposure, tone_map=tone_map))
 
 
-def _is_see_through(geometry: Geometry, material: BaseMaterial | None) -> bool:
-    return material is not None and material.alpha_mode != "opaque"
-
-
 def _is_opaque(geometry: Geometry, material: BaseMaterial | None) -> bool:
-    return not _is_see_through(geometry, material)
-
-
-def _packed(pictures: Pictures) -> _Pictures:
-    return _Pictures(
-        **{name: each.view(np.int32) if name == "color" else each for name, each in pictures.items()}
-    )
+    return material is None or material.alpha_mode == "opaque"
 
 
 def _place(placed: PlacedVolume, camera: Camera) -> Placed | None:
@@ -173,59 +169,55 @@ def _place(placed: PlacedVolume, camera: Camera) -> Placed | None:
     )
 
 
-class _Gathered(NamedTuple):
-    """What a ray has met of the volumes: up to the veil, up to the opaque surfaces, and in all."""
-
-    to_veil: Vec4  # premultiplied colour, and the share of light that gets through
-    to_opaque: Vec4
-    to_end: Vec4
-
-
 @kernel
 def _draw_rows(
-    task: Task,
-    view: _View,
-    surfaces: _Pictures,
-    veil: _Pictures,
-    outputs: _Pictures,
-    development: Development,
+    task: Task, view: _View, surfaces: _Pictures, outputs: _Pictures, development: Development
 ) -> None:
     packet, passages = local(Packet), after(view.passages, task.worker * len(view.volumes))
     y = minimum(task.number * _ROWS + (lane_index() & (_ROWS - 1)), view.height - 1)
     for left in range(0, view.width, WIDTH // _ROWS):
         x = minimum(left + Ints(Floats(lane_index()) * (1 / _ROWS)), view.width - 1)
-        pixel, span = y * view.width + x, _aim(packet, view, x, y)
-        opaque_depth = veil_depth = _depth_around(view.opaque_depth, view, x, y)
-        all_colors, veil_color = _color(surfaces, view, pixel), _color(veil, view, pixel)
-        has_veil = opaque_depth < -INFINITY
-        if len(veil.depth):
-            own = _depth_around(veil.depth, view, x, y)
-            has_veil, veil_depth = (own <= opaque_depth) & (own < INFINITY), minimum(own, opaque_depth)
-        veil_color = where(has_veil, minimum(veil_color, all_colors), 0.0)
-        depth = surfaces.depth[pixel]
-        is_hidden = (depth != 0) & ((all_colors.w >= 1) | (all_colors.w <= 0))
-
-        first = minimum(maximum(Doubles(veil_depth), span.near), span.far)
-        second = minimum(maximum(Doubles(opaque_depth), span.near), span.far)
-        gathered = _Gathered(
-            _gather(packet, Span(span.near, first), view, passages),
-            _gather(packet, Span(first, second), view, passages),
-            _gather(packet, Span(second, where(is_hidden, second, span.far)), view, passages),
-        )
-
+        pixel = y * view.width + x
+        color, radiance, showing = _blend(packet, passages, view, surfaces, x, y)
         _write_labels(outputs, surfaces, packet, pixel)
         behind = view.backdrop[minimum(pixel, len(view.backdrop) - 2)]
-        showing = gathered.to_end.w * (1 - all_colors.w)
         if len(outputs.color):
-            color = _combine(gathered, veil_color, all_colors) + minimum(behind.xyz, behind.w) * showing
+            color += minimum(behind.xyz, behind.w) * showing
             alpha = saturate(1 - showing * (1 - behind.w))
             outputs.color[pixel] = to_pixel(extend(clamp(color, 0.0, alpha), alpha), development)
         if len(outputs.radiance):
-            whole = _radiance(surfaces, pixel)
-            veiling = where(has_veil, minimum(_radiance(veil, pixel), whole), 0.0)
-            radiance = _combine(gathered, extend(veiling, veil_color.w), extend(whole, all_colors.w))
             for channel in range(3):
                 outputs.radiance[3 * pixel + channel] = (radiance + behind.xyz * showing)[channel]
+
+
+@inlined
+def _blend(
+    packet: Packet, passages: Array[Passage], view: _View, surfaces: _Pictures, x: Ints, y: Ints
+) -> tuple[Vec3, Vec3, Floats]:
+    """Premultiplied colour and radiance, and the share of the background that shows.
+
+    Each stretch of volume is dimmed by the surfaces before it, and each surface by the volumes before it.
+    """
+    pixel, (near, far) = y * view.width + x, _aim(packet, view, x, y)
+    opaque_depth = _depth_around(view.layers[len(view.layers) - 1].depth, view, x, y)
+    all_color, all_radiance = _color(surfaces, view, pixel), _radiance(surfaces, pixel)
+    color = radiance = passed_radiance = splat(Vec3(0, 0, 0))
+    passed_color = splat(Vec4(0, 0, 0, 0))
+    for index in range(len(view.layers)):
+        layer, depth = view.layers[index], opaque_depth
+        if index + 1 < len(view.layers):
+            depth = minimum(_depth_around(layer.depth, view, x, y), depth)
+        end = minimum(maximum(Doubles(depth), near), far)
+        stretch = _gather(packet, Span(near, end), view, passages) * (1 - passed_color.w)
+        next_color = clamp(_color(layer, view, pixel), passed_color, all_color)
+        next_radiance = clamp(_radiance(layer, pixel), passed_radiance, all_radiance)
+        color += stretch + (next_color.xyz - passed_color.xyz) * packet.clarity
+        radiance += stretch + (next_radiance - passed_radiance) * packet.clarity
+        near, passed_color, passed_radiance = end, next_color, next_radiance
+    # Where only depth and ids are wanted, a surface has no alpha.
+    is_hidden = (surfaces.depth[pixel] != 0) & ((all_color.w >= 1) | (all_color.w <= 0))
+    stretch = _gather(packet, Span(near, where(is_hidden, near, far)), view, passages) * (1 - all_color.w)
+    return color + stretch, radiance + stretch, packet.clarity * (1 - all_color.w)
 
 
 @inlined
@@ -243,8 +235,7 @@ def _aim(packet: Packet, view: _View, x: Ints, y: Ints) -> Span:
     scale = 1 / (a * f - b * e)
     packet.start = Vector3((b * h - d * f) * scale, (d * e - a * h) * scale, Doubles(0))
     packet.direction = Vector3((c * f - b * g) * scale, (a * g - c * e) * scale, Doubles(-1))
-    packet.color, packet.clarity = splat(Vec3(0, 0, 0)), Floats(1)
-    packet.depth, packet.node_id = Floats(INFINITY), Ints(-1)
+    packet.clarity, packet.depth, packet.node_id = Floats(1), Floats(INFINITY), Ints(-1)
     span = _before(Span(Doubles(-INFINITY), Doubles(INFINITY)), packet, w)
     return _before(_before(span, packet, view.clip_planes[0]), packet, view.clip_planes[1])
 
@@ -271,9 +262,10 @@ def _depth_around(depths: Array[Single], view: _View, x: Ints, y: Ints) -> Float
 
 
 @inlined
-def _gather(packet: Packet, span: Span, view: _View, passages: Array[Passage]) -> Vec4:
+def _gather(packet: Packet, span: Span, view: _View, passages: Array[Passage]) -> Vec3:
+    packet.color = splat(Vec3(0, 0, 0))
     march(packet, span, view.volumes, passages)
-    return extend(packet.color, packet.clarity)
+    return packet.color
 
 
 @inlined
@@ -292,19 +284,6 @@ def _radiance(pictures: _Pictures, pixel: Ints) -> Vec3:
         return splat(Vec3(0, 0, 0))
     return Vec3(
         pictures.radiance[3 * pixel], pictures.radiance[3 * pixel + 1], pictures.radiance[3 * pixel + 2]
-    )
-
-
-@inlined
-def _combine(gathered: _Gathered, veil: Vec4, surfaces: Vec4) -> Vec3:
-    """Each layer, dimmed by all that lies before it. `surfaces` includes the veil."""
-    to_veil, to_opaque, to_end = gathered
-    return (
-        to_veil.xyz
-        + veil.xyz * to_veil.w
-        + (to_opaque.xyz - to_veil.xyz) * (1 - veil.w)
-        + (surfaces.xyz - veil.xyz) * to_opaque.w
-        + (to_end.xyz - to_opaque.xyz) * (1 - surfaces.w)
     )
 
 
