@@ -260,3 +260,12 @@ def test_primitives_stay_closed_with_their_genus(name):
 
 def test_a_bend_about_a_distant_axis_leaves_faces_outward():
     assert modeling.bend(ball(), 1, through=(-10, 0, 0)).volume > 0
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("scale", [1e-25, 1, 1e25])
+def test_vertex_normals_are_those_that_a_smooth_mesh_is_drawn_with(dtype, scale):
+    mesh = ball(2)
+    points = mesh.vertices + np.random.default_rng(7).normal(0, 0.1, mesh.vertices.shape)
+    mesh = vd.Mesh((points * scale).astype(dtype), mesh.faces, smooth=True)
+    assert np.allclose(modeling.vertex_normals(mesh)[mesh.faces], modeling.corner_normals(mesh), atol=1e-4)

@@ -20,14 +20,14 @@ def run(options):
             vectors = open3d.utility.Vector3dVector(vertices), open3d.utility.Vector3iVector(faces)
             return open3d.geometry.TriangleMesh(*vectors)
 
-        peers = {
-            "Open3D": lambda: by_open3d(in_open3d()),
-            "trimesh": lambda: by_trimesh(trimesh.Trimesh(vertices, faces, process=False)),
-        }
+        peers = {"Open3D": lambda: by_open3d(in_open3d())}
+        if by_trimesh:
+            peers["trimesh"] = lambda: by_trimesh(trimesh.Trimesh(vertices, faces, process=False))
         mesh = vd.Mesh(vertices, faces)
         valid = is_valid(ours(mesh), mesh, peers["Open3D"])
         return against_peers(subject, lambda: ours(vd.Mesh(vertices, faces)), peers, options, valid=valid)
 
+    print("trimesh is left out of vertex normals: it is far the slower peer, and would leave few turns.")
     for_loop = 50_000 if options.quick else 1_000_000
     if options.quick:
         print(f"Both peers are slow at Loop subdivision, so a quick run times it on {for_loop:,} triangles.")
@@ -37,7 +37,7 @@ def run(options):
             1_000_000,
             modeling.vertex_normals,
             lambda mesh: mesh.compute_vertex_normals(),
-            lambda mesh: mesh.vertex_normals,
+            None,
             lambda normals, _, peer: (normals * np.asarray(peer().vertex_normals)).sum(axis=1).min() > 0.99,
         ),
         race(

@@ -6,16 +6,15 @@ surface was cut into triangles (Thürmer & Wüthrich 1998). Fans are found once 
 """
 
 import math
+from math import pi
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta.geometry import measures
 from veduta.geometry.local import (
     corners_of,
     groups_of,
-    in_local_space,
     lanes_from,
     local_points,
     padded_faces,
@@ -24,10 +23,10 @@ from veduta.geometry.mesh import Mesh
 from veduta.simd import (
     WIDTH,
     Array,
-    Byte,
     Exact3,
     Int32,
     Ints,
+    Single,
     Struct,
     Task,
     Uniform3,
@@ -44,6 +43,7 @@ from veduta.simd import (
     inlined,
     kernel,
     lane_index,
+    largest,
     maximum,
     minimum,
     normalize,
@@ -97,13 +97,14 @@ def vertex_normals(mesh: Mesh) -> NDArray[np.float32]:
     count = len(mesh.vertices)
     if mesh.is_empty:
         return np.zeros((count, 3), np.float32)
-    is_used = np.zeros(count, np.uint8)
-    _mark_used(mesh.faces, is_used)  # NumPy takes as long over this, in `bounds`, as the normals do
-    bounds = measures.bounds(mesh.vertices) if is_used.all() else mesh.bounds
-    geometry = in_local_space(mesh.vertices, bounds).points, mesh.shared(padded_faces)
+    if mesh.vertices.dtype == np.float32:
+        points = padded(mesh.vertices)
+    else:  # The mesh's local space would need its bounds, which take as long to find as the normals.
+        points = empty((count + 1, 3), np.float32)
+        run_tasks(_offsets_from, tasks_for(count, 8192), int(mesh.faces[0, 0]), mesh.vertices, points)
     result = empty((groups_of(count) * WIDTH + 1, 3), np.float32)
     tasks = min(tasks_for(count, 8192), get_threads())
-    run_tasks(_vertex_normals, tasks, *geometry, empty((tasks * 3 * WIDTH, 3), np.float32), result)
+    run_tasks(_vertex_normals, tasks, points, mesh.faces, empty((tasks * 3 * WIDTH, 3), np.float32), result)
     return result[:count]
 
 
@@ -155,7 +156,7 @@ def _find_fans(mesh: Mesh) -> _Fans:
     faces, count, vertices = mesh.shared(padded_faces), len(mesh.faces), len(mesh.vertices)
     fans = _Fans(of_corner=faces, starts=np.zeros(vertices + 1, np.int32), corners=empty(3 * count, np.int32))
     _sort_corners(fans)
-    if mesh.crease_angle < math.pi:
+    if mesh.crease_angle < pi:
         normals = empty((groups_of(count) * WIDTH, 3), np.float32)
         run_tasks(_face_normals, tasks_for(count, 2048), mesh.derived(local_points).points, faces, normals)
         leader, earlier = np.empty((2, 3 * count), np.int32)
@@ -286,12 +287,6 @@ def _weighted_normal(points: Array[Uniform3], faces: Array[Int32], corner: Ints)
     is_a, is_b = (corner & 3) == 0, (corner & 3) == 1
     leaving = normalize(where(is_a, b - a, where(is_b, c - b, a - c)))
     arriving = normalize(where(is_a, c - a, where(is_b, a - b, b - c)))
-    return _by_angle(leaving, arriving)
-
-
-@inlined
-def _by_angle(leaving: Vec3, arriving: Vec3) -> Vec3:
-    """The unit normal of a corner with these unit edges, times its angle."""
     normal = cross(leaving, arriving)
     angle = arccos(dot(leaving, arriving))
     # Below this sine, the direction of the cross product is only rounding.
@@ -299,9 +294,11 @@ def _by_angle(leaving: Vec3, arriving: Vec3) -> Vec3:
 
 
 @kernel
-def _mark_used(faces: Array[Int32], is_used: Array[Byte]) -> None:
-    for corner in range(len(faces)):
-        is_used[faces[corner]] = 1
+def _offsets_from(task: Task, origin: int, vertices: Array[float], result: Array[Single]) -> None:
+    x, y, z = vertices[3 * origin], vertices[3 * origin + 1], vertices[3 * origin + 2]
+    first, end = share(task, len(vertices) // 3)
+    for i in range(3 * first, 3 * end, 3):
+        result[i], result[i + 1], result[i + 2] = vertices[i] - x, vertices[i + 1] - y, vertices[i + 2] - z
 
 
 @kernel
@@ -317,19 +314,32 @@ def _vertex_normals(
     A task owns a range of vertices and looks at every face, so the sums do not depend on the threads.
     """
     first, end = share(task, len(result) // WIDTH)
-    low, high, count = first * WIDTH, end * WIDTH, len(faces) // 3 - 1
+    low, high, count = first * WIDTH, end * WIDTH, len(faces) // 3
     terms, zero = after(scratch, task.number * 3 * WIDTH), splat(Vec3(0, 0, 0))
     for vertex in range(low, high, WIDTH):
         store_rows(result, vertex, (zero,))
     for face in range(0, count, WIDTH):
-        i, j, k = gather_rows(faces, 3 * lanes_from(face // WIDTH, count), 3)
+        row = 3 * lanes_from(face // WIDTH, count)
+        if face + WIDTH < count:
+            i, j, k = gather_rows(faces, row, 3)
+        else:  # the faces are not padded
+            i, j, k = faces[row], faces[row + 1], faces[row + 2]
         if bits((maximum(i, maximum(j, k)) >= low) & (minimum(i, minimum(j, k)) < high)):
-            a, b, c = points[i], points[j], points[k]
-            ab, bc, ca = normalize(b - a), normalize(c - b), normalize(a - c)
-            store_rows(terms, 0, (_by_angle(ab, -ca), _by_angle(bc, -ab), _by_angle(ca, -bc)))
+            store_rows(terms, 0, _weighted_normals(points[i], points[j], points[k]))
             for corner in range(3 * min(WIDTH, count - face)):
                 vertex = faces[3 * face + corner]
                 if low <= vertex < high:
                     result[vertex] += terms[corner]
     for vertex in range(low, high, WIDTH):
         store_rows(result, vertex, (_unit_or(result[vertex + lane_index()], zero),))
+
+
+@inlined
+def _weighted_normals(a: Vec3, b: Vec3, c: Vec3) -> tuple[Vec3, Vec3, Vec3]:
+    """`_weighted_normal` for all three corners at once, of a face of any size."""
+    scale = 1 / (maximum(largest(abs(b - a)), largest(abs(c - a))) + 1e-37)
+    ab, bc, ca = normalize((b - a) * scale), normalize((c - b) * scale), normalize((a - c) * scale)
+    normal = cross(bc - ab, ca - ab)  # as long as the sum of the three sines, so a needle has one too
+    normal = where(dot(normal, normal) > 1e-12, normalize(normal), 0.0)
+    at_a, at_b = arccos(-dot(ab, ca)), arccos(-dot(bc, ab))
+    return normal * at_a, normal * at_b, normal * (pi - at_a - at_b)

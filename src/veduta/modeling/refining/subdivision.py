@@ -32,7 +32,7 @@ Scheme = Literal["midpoint", "loop", "catmull-clark"]
 _SCHEMES: tuple[Scheme, ...] = ("midpoint", "loop", "catmull-clark")
 
 # At the peak of the last step, for each triangle of the result; and more for shading seams or creases.
-_BYTES, _SEAM_BYTES, _CREASE_BYTES = 80, 70, 300
+_BYTES, _SEAM_BYTES, _CREASE_BYTES = 80, 70, 550
 
 
 class _Level(NamedTuple):
