@@ -7,8 +7,10 @@ from numpy.typing import NDArray
 
 from veduta.geometry import measures, topology
 from veduta.geometry.mesh import Mesh
+from veduta.geometry.transforms import unit_vectors
 from veduta.modeling.solids.frames import Frame
 from veduta.modeling.solids.shells import Surface, solid_of
+from veduta.simd import Array, Exact3, Int32, cross, dot, kernel, sqrt
 
 _MOST_PLACES = 3
 # A surface is tried just outside so many spots, spread by area. A scan may have slivers that cross, which
@@ -79,15 +81,15 @@ def _unpinched(surface: Surface, given: NDArray[np.int32]) -> Surface:
 
 def _refuse_overlap(name: str, frame: Frame, shell: Surface, solid: Any) -> None:
     """Refuse a connected surface that passes through itself."""
-    a, b, c = shell.points.take(shell.faces.T, axis=0)
-    normals = np.cross(b - a, c - a)
-    areas = np.sqrt(np.einsum("ij,ij->i", normals, normals))
-    if not areas.any():
+    totals = np.empty(len(shell.faces))
+    _add_up_areas(shell.points, shell.faces, totals)
+    if not totals[-1]:
         return
-    count, totals = min(_PROBES_PER_FACE * len(areas), _PROBES), np.cumsum(areas)
+    count = min(_PROBES_PER_FACE * len(totals), _PROBES)
     rows = np.searchsorted(totals, (np.arange(count) + 0.5) / count * totals[-1])
+    a, b, c = shell.points[shell.faces[rows].T]
     u, v, w = np.random.default_rng(0).dirichlet((1, 1, 1), count).T[..., None]
-    probes = u * a[rows] + v * b[rows] + w * c[rows] + normals[rows] * (_PROBE_HEIGHT / areas[rows, None])
+    probes = u * a + v * b + w * c + _PROBE_HEIGHT * unit_vectors(np.cross(b - a, c - a))
     is_buried = np.array(solid.winding_number(probes)) != 0
     if is_buried.mean() > _MOST_BURIED:
         low, high = measures.bounds(frame.to_world(probes[is_buried]))
@@ -95,6 +97,16 @@ def _refuse_overlap(name: str, frame: Frame, shell: Surface, solid: Any) -> None
             f"{name} passes through itself, between {_point(low)} and {_point(high)}, so its inside is "
             "unclear. Wrap it with modeling.watertight"
         )
+
+
+@kernel
+def _add_up_areas(points: Array[Exact3], faces: Array[Int32], totals: Array[float]) -> None:
+    total = 0.0
+    for face in range(len(totals)):
+        a = points[faces[3 * face]]
+        normal = cross(points[faces[3 * face + 1]] - a, points[faces[3 * face + 2]] - a)
+        total += sqrt(dot(normal, normal))
+        totals[face] = total
 
 
 def _places(mesh: Mesh, half_edges: NDArray[np.intp]) -> str:
