@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.ndimage import maximum_filter, minimum_filter
 
 import veduta as vd
 from benchmarks import mesa
@@ -13,7 +14,7 @@ from benchmarks.timing import take_turns
 
 SIDE, SIZE, STEP, GREY = 512, (640, 480), 0.5, 0.8
 # Of the pixels that either side covers.
-MOST_DIFFERING = 0.01
+MOST_DIFFERING = 0.001
 
 
 def run(options):
@@ -69,6 +70,7 @@ def _race(volume, vtk, shading, options):
     own, other = (picture[..., 0].astype(int) for picture in pictures)
     # VTK shades each voxel and blends those, which makes a mask darker, so then only outlines are compared.
     differs = (own > 0) != (other > 0) if shading else np.abs(own - other) > 2
+    differs &= maximum_filter(own > 0, 3) == minimum_filter(own > 0, 3)  # VTK's outline is soft
     times = take_turns([ours, theirs], options.seconds, max(options.least_turns, 3), turn=1)
     return f"drawing 512³ voxels, {name}", *times, differs.sum() / (own + other > 0).sum()
 
