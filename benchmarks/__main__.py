@@ -29,9 +29,27 @@ from benchmarks.suites import (
     startup,
     threads,
 )
+from benchmarks.suites.modeling import (
+    refining,
+    scans,
+    simplification,
+    solids,
+    validity,
+    volume_drawing,
+    voxels,
+)
 from benchmarks.transport import scenes as lit_scenes
 from benchmarks.transport import tuning
 
+MODELING_SUITES = {
+    "check": validity.run,
+    "subdivide": refining.run,
+    "simplify": simplification.run,
+    "solids": solids.run,
+    "voxelize": voxels.run,
+    "volumes": volume_drawing.run,
+    "scans": scans.run,
+}
 # A suite's docstring is its title.
 SUITES = {
     "phong": phong.native,
@@ -62,6 +80,7 @@ SUITES = {
     "path": path.run,
     "radiosity": radiosity.run,
     "samples": memory.over_samples,
+    **MODELING_SUITES,
     "tune-mitsuba": tuning.run,
 }
 DEFAULT_SUITES = [name for name in SUITES if name != "tune-mitsuba"]
@@ -82,6 +101,8 @@ LIT_SCENE_SETS = {
 def suite_names(text):
     if text == "queries":
         return QUERY_SUITES
+    if text == "modeling":
+        return list(MODELING_SUITES)
     if text not in SUITES:
         raise argparse.ArgumentTypeError(f"no suite {text!r}; choose from {', '.join(SUITES)}")
     return [text]
@@ -113,6 +134,7 @@ def folder(text):
 def parse():
     listing = ["suites:", *(f"  {name:<14}{suite.__doc__}" for name, suite in SUITES.items())]
     listing += [f"  {'queries':<14}{', '.join(QUERY_SUITES)}"]
+    listing += [f"  {'modeling':<14}{', '.join(MODELING_SUITES)}"]
     for title, sets in {"scenes:": SCENE_SETS, "scenes for path:": LIT_SCENE_SETS}.items():
         listing += ["", title, *(f"  {name:<14}{', '.join(names)}" for name, names in sets.items())]
     parser = argparse.ArgumentParser(

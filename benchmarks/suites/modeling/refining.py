@@ -7,6 +7,7 @@ from benchmarks.suites.modeling.racing import against_peers, torus
 
 
 def run(options):
+    """Subdivision and vertex normals, against trimesh and Open3D"""
     import open3d
     import trimesh
 

@@ -4,6 +4,7 @@ from benchmarks.suites.modeling.racing import against_peers, torus
 
 
 def run(options):
+    """Sampling surfaces and estimating normals, against trimesh and Open3D"""
     import numpy as np
     import open3d as o3d
     import trimesh

@@ -6,6 +6,7 @@ from veduta import modeling
 
 
 def run(options):
+    """Simplification, against Open3D"""
     import open3d
 
     # Open3D takes many seconds for a million. trimesh has no simplifier of its own.

@@ -8,6 +8,7 @@ from veduta import modeling
 
 
 def run(options):
+    """Isosurfaces, booleans and hulls, beside the libraries that they call"""
     return [_isosurface(options), *_differences(options), _hull(options)]
 
 

@@ -5,7 +5,8 @@ from benchmarks.suites.modeling.racing import against_peers, torus
 
 
 def run(options):
-    """The peers are asked for less than `check` reports. `--quick` takes a quarter of the triangles."""
+    """Checking a mesh, against trimesh and Open3D"""
+    # The peers are asked for less than `check` reports. `--quick` takes a quarter of the triangles.
     import open3d
     import trimesh
 

@@ -18,6 +18,7 @@ MOST_DIFFERING = 0.001
 
 
 def run(options):
+    """Drawing a solid 512³ voxelization, against VTK's CPU ray caster"""
     verdicts = []
     for subject, seconds, peer, differing in isolated(
         _races, options, environment=mesa.environment(options.mesa)

@@ -11,6 +11,7 @@ from veduta import modeling
 
 
 def run(options):
+    """Voxelizing a million triangles, against Open3D"""
     import open3d
 
     vertices, faces = torus()
