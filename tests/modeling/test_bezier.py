@@ -148,3 +148,19 @@ def test_the_teapot(corpus, tmp_path, monkeypatch):
     runpy.run_path(root / "examples" / "teapot.py")
     made, shown = (np.asarray(Image.open(p), int) for p in (sys.argv[2], root / "docs/images/teapot.png"))
     assert np.abs(made - shown).mean() < 1
+
+
+@pytest.mark.parametrize("degree", [32, 33, 2000])
+def test_curves_of_high_degree_match_a_closed_form(degree):
+    # These are the coefficients of (t, t²).
+    index = np.arange(degree + 1)
+    curve = modeling.BezierCurve(np.column_stack([index, index * (index - 1) / (degree - 1)]) / degree)
+    assert_allclose(curve.points(T), np.column_stack([T, T**2]), atol=1e-12)
+    assert_array_equal(curve.points([0, 1]), [(0, 0), (1, 1)])
+    x, y = curve.tessellated(1e-5).T
+    assert_allclose(y, x**2, atol=1e-12)
+    assert_allclose(np.diff(x), 1 / (len(x) - 1))
+
+
+def test_tangents_have_unit_length_at_any_scale():
+    assert_allclose(modeling.BezierCurve([(0, 0), (3e-200, 4e-200)]).tangents(0.5), (0.6, 0.8))

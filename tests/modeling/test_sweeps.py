@@ -279,3 +279,57 @@ def test_lofts_come_to_points_and_close_on_themselves():
 def test_bad_arguments_are_refused(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+@pytest.mark.parametrize("closed", [False, True])
+@pytest.mark.parametrize("offset", [-5, 5])
+def test_a_section_on_either_side_of_a_bends_centre_faces_outward(offset, closed):
+    aside = np.array([offset, 0])
+    path = circle(200, 3)[: 200 if closed else 101]
+    solid = modeling.sweep(SQUARE + aside, path, closed=closed, holes=[SQUARE / 2 + aside])
+    assert solid.check().closed
+    assert solid.check().oriented
+    turn = math.tau if closed else math.pi
+    assert solid.volume == pytest.approx(0.75 * turn * abs(3 - offset), rel=0.03)
+    assert np.einsum("fcj,fj->fc", solid.normals, face_normals(solid)).min() > 0
+
+
+def test_few_steps_do_not_twist_walls_through_each_other():
+    solid = modeling.extrude(SQUARE, 5, twist=math.pi, steps=1)
+    assert np.einsum("fcj,fj->fc", solid.normals, face_normals(solid)).min() > 0
+
+
+def test_a_section_from_a_function_must_hold_its_holes_all_the_way():
+    with pytest.raises(ValueError, match="holes must lie inside"):
+        modeling.sweep(lambda t: SQUARE * (1 - 0.9 * math.sin(math.pi * t)), LINE, holes=[SQUARE / 2])
+
+
+def test_a_hole_must_leave_something():
+    with pytest.raises(ValueError, match="holes must lie inside"):
+        modeling.extrude(SQUARE, holes=[SQUARE])
+
+
+def test_a_straight_profile_is_told_how_to_make_a_sheet():
+    with pytest.raises(ValueError, match="closed=False"):
+        modeling.revolve([(1, 0), (1, 1), (1, 2)])
+
+
+@pytest.mark.parametrize("height", [1, -1])
+def test_caps_show_their_texture_unmirrored(height):
+    solid = modeling.extrude(SQUARE, height)
+    for side in (1, -1):
+        is_cap = face_normals(solid)[:, 2] * side > 0.5
+        corners = solid.vertices[solid.faces[is_cap]]
+        np.testing.assert_allclose(solid.uv[is_cap], 0.5 + corners[..., :2] * (side, -1))
+
+
+def test_a_downward_extrusion_is_drawn_with_its_own_uvs():
+    solid = modeling.extrude(SQUARE, -1)
+    rebuilt = vd.Mesh(solid.vertices, solid.faces, normals=solid.normals, uv=solid.uv)
+    ramp = np.arange(192, dtype=np.uint8).reshape(8, 8, 3)
+    pictures = []
+    for mesh in (solid, rebuilt):
+        scene = vd.Scene()
+        scene.add(mesh, material=vd.Material(base_color_texture=vd.Texture(ramp), unlit=True))
+        pictures.append(vd.render(scene, size=(32, 32)).color)
+    np.testing.assert_allclose(*pictures, atol=1)

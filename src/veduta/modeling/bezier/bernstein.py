@@ -11,10 +11,27 @@ Values = NDArray[np.float64]
 USUAL_TOLERANCE = 1e-3
 #: Where a derivative vanishes, its direction is that of the limit, taken this far inside.
 NUDGE = 1e-9
+# The recurrence rounds least, but its work grows with the square of the degree.
+_MAX_RECURRENCE = 32
 
 
 def basis(degree: int, t: Values) -> Values:
-    """(..., degree + 1) weights. De Casteljau's recurrence is stable at any degree, and exact at 0 and 1."""
+    """(..., degree + 1) weights, stable at any degree, and exact at 0 and 1."""
+    return _by_recurrence(degree, t) if degree <= _MAX_RECURRENCE else _by_logarithms(degree, t)
+
+
+def _by_logarithms(degree: int, t: Values) -> Values:
+    orders = np.arange(1, degree + 1)
+    binomials = np.append(0, np.cumsum(np.log(orders[::-1] / orders)))
+    logarithms = np.tile(binomials, (*t.shape, 1))
+    with np.errstate(divide="ignore"):
+        logarithms[..., 1:] += np.log(t)[..., None] * orders
+        logarithms[..., :-1] += np.log1p(-t)[..., None] * orders[::-1]
+    weights = np.exp(logarithms, out=logarithms)
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+
+
+def _by_recurrence(degree: int, t: Values) -> Values:
     weights, t = np.zeros((*t.shape, degree + 1)), t[..., None]
     weights[..., 0] = 1
     for order in range(1, degree + 1):
@@ -32,12 +49,6 @@ def derivative(control: Values, axis: int) -> Values:
 def longest(vectors: Values) -> float:
     """A bound on the length of whatever has these control points."""
     return float(np.linalg.norm(vectors, axis=-1).max())
-
-
-def unit(vectors: Values) -> Values:
-    """Zero vectors stay zero."""
-    vectors = vectors / np.maximum(np.abs(vectors).max(axis=-1, keepdims=True), np.finfo(float).tiny)
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1))
 
 
 def checked_parameters(name: str, value: ArrayLike) -> Values:

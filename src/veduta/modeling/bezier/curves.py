@@ -13,8 +13,11 @@ from veduta.modeling.bezier.bernstein import (
     checked_parameters,
     checked_tolerance,
     derivative,
-    unit,
 )
+from veduta.modeling.vectors import unit
+
+_BYTES_PER_POINT = 48
+_WEIGHTS_AT_ONCE = 1 << 16
 
 
 class BezierCurve(Immutable):
@@ -59,10 +62,13 @@ class BezierCurve(Immutable):
         # A chord over a step h strays by at most h² / 8 of the second derivative.
         bends = np.linalg.norm(derivative(derivative(spans, 1), 1), axis=2).max(axis=1)
         counts = np.maximum(np.ceil(np.sqrt(bends / (8 * tolerance))), 1)
-        check_room(f"a curve of {counts.sum():,.0f} segments", counts.sum() * 48 * (self.degree + 1))
-        steps = [np.arange(count) / count for count in counts]
+        check_room(f"a curve of {counts.sum():,.0f} segments", counts.sum() * _BYTES_PER_POINT)
+        batch = max(_WEIGHTS_AT_ONCE // (self.degree + 1), 1)
         pieces = [
-            basis(self.degree, t) @ (span - span[0]) + span[0] for span, t in zip(spans, steps, strict=True)
+            basis(self.degree, np.arange(first, min(first + batch, count)) / count) @ (span - span[0])
+            + span[0]
+            for span, count in zip(spans, counts, strict=True)
+            for first in range(0, int(count), batch)
         ]
         return np.concatenate([*pieces, self.control[-1:]])
 

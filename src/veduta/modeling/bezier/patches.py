@@ -5,15 +5,8 @@ from numpy.typing import ArrayLike
 
 from veduta import checks
 from veduta.geometry.immutable import Immutable
-from veduta.modeling.bezier.bernstein import (
-    NUDGE,
-    Values,
-    basis,
-    checked_parameters,
-    derivative,
-    longest,
-    unit,
-)
+from veduta.modeling.bezier.bernstein import NUDGE, Values, basis, checked_parameters, derivative, longest
+from veduta.modeling.vectors import unit
 
 # A normal shorter than this share of the longest possible is taken for rounding.
 _VANISHED = 1e-13

@@ -9,6 +9,7 @@ from veduta.geometry import Mesh
 from veduta.geometry.attributes import PerCorner
 from veduta.geometry.polygons import Polygons
 from veduta.memory import check_room
+from veduta.modeling.vectors import lengths
 
 Values = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -60,16 +61,6 @@ def quads(lattice: NDArray[Any]) -> NDArray[Any]:
 def lattice_uv(u: Values, v: Values) -> Values:
     """UVs at the corners of `quads`, from a `u` for each column and a `v` for each row."""
     return quads(np.stack(np.meshgrid(u, v), axis=-1))
-
-
-def lengths(vectors: Values) -> Values:
-    return np.asarray(np.sqrt(np.einsum("...i,...i", vectors, vectors)))
-
-
-def unit(vectors: Values) -> Values:
-    """Vectors of length 1, as precise as those given; zero ones stay zero."""
-    sizes = lengths(vectors)[..., None]
-    return vectors / np.where(sizes > 0, sizes, 1)
 
 
 def progress(points: Values) -> Values:

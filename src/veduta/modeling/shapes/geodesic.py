@@ -6,8 +6,9 @@ import numpy as np
 
 from veduta import checks
 from veduta.geometry import Mesh
-from veduta.modeling.shapes.faces import Indices, Values, check_quads, unit
+from veduta.modeling.shapes.faces import Indices, Values, check_quads
 from veduta.modeling.shapes.lathe import swung
+from veduta.modeling.vectors import unit
 
 
 def icosphere(radius: float = 1.0, *, levels: int = 3) -> Mesh:

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from veduta.geometry.mesh import DEFAULT_CREASE_ANGLE
-from veduta.modeling.shapes.faces import Faces, Indices, Values, check_quads, lattice_uv, quads, unit
+from veduta.modeling.shapes.faces import Faces, Indices, Values, check_quads, lattice_uv, quads
+from veduta.modeling.vectors import unit
 
 
 def turn(

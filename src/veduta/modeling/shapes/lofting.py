@@ -9,16 +9,7 @@ from numpy.typing import ArrayLike
 from veduta import checks
 from veduta.geometry import Mesh
 from veduta.geometry.normals import corner_normals
-from veduta.modeling.shapes.faces import (
-    Faces,
-    Indices,
-    Values,
-    assemble,
-    check_quads,
-    lengths,
-    progress,
-    unit,
-)
+from veduta.modeling.shapes.faces import Faces, Indices, Values, assemble, check_quads, progress
 from veduta.modeling.shapes.outlines import (
     SAME,
     Curve,
@@ -31,6 +22,7 @@ from veduta.modeling.shapes.outlines import (
     looped,
 )
 from veduta.modeling.shapes.skin import area_vector, cap, flattened, wall
+from veduta.modeling.vectors import lengths, unit
 
 
 def loft(

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from veduta import checks
 from veduta.modeling.bezier import BezierCurve
-from veduta.modeling.shapes.faces import Indices, Values, check_quads, lengths, progress
+from veduta.modeling.shapes.faces import Indices, Values, check_quads, progress
+from veduta.modeling.vectors import lengths
 
 Curve = ArrayLike | BezierCurve
 
@@ -81,7 +82,8 @@ def fill(name: str, outlines: list[Values], magnitude: float = 0.0) -> Indices:
         a, b, c = np.concatenate(outlines)[triangles.T]
         # Where outlines cross, or a hole lies outside, triangles fold over or are missing.
         is_complete = len(triangles) == sum(map(len, outlines)) + 2 * len(outlines) - 4
-        if is_complete and _cross(b - a, c - a).min() >= -1000 * noise:
+        areas = _cross(b - a, c - a)
+        if is_complete and areas.min() >= -1000 * noise and areas.sum() > SAME:
             return triangles
     holes = ", and its holes must lie inside it, apart from each other" if len(outlines) > 1 else ""
     raise ValueError(f"{name} must not cross itself{holes}")

@@ -7,9 +7,10 @@ from numpy.typing import ArrayLike
 
 from veduta import checks
 from veduta.modeling.bezier import BezierCurve
-from veduta.modeling.shapes.faces import Values, lengths, progress, unit
+from veduta.modeling.shapes.faces import Values, progress
 from veduta.modeling.shapes.outlines import NEARLY, Curve, checked_curve, looped
 from veduta.modeling.shapes.skin import plane_axes
+from veduta.modeling.vectors import lengths, unit
 
 _SHARPEST_TURN = math.radians(179)  # whose mitre is 115 sections long
 _MITRE_FADE = 3  # in lengths of the mitre; above 2, sections between two corners cannot overtake each other

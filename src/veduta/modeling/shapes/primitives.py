@@ -8,17 +8,9 @@ from numpy.typing import ArrayLike
 
 from veduta import checks
 from veduta.geometry import Mesh
-from veduta.modeling.shapes.faces import (
-    Faces,
-    Values,
-    assemble,
-    check_quads,
-    lattice_uv,
-    progress,
-    quads,
-    unit,
-)
+from veduta.modeling.shapes.faces import Faces, Values, assemble, check_quads, lattice_uv, progress, quads
 from veduta.modeling.shapes.lathe import turn
+from veduta.modeling.vectors import unit
 
 _BOX_CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 # Facing +X, −X, +Y, −Y, +Z and −Z; each from the bottom left of its picture.

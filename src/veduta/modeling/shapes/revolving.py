@@ -6,7 +6,7 @@ import numpy as np
 
 from veduta import checks
 from veduta.geometry import Mesh
-from veduta.modeling.shapes.faces import Values, assemble, lengths
+from veduta.modeling.shapes.faces import Values, assemble
 from veduta.modeling.shapes.lathe import profile_normals, turn
 from veduta.modeling.shapes.outlines import (
     NEARLY,
@@ -18,6 +18,9 @@ from veduta.modeling.shapes.outlines import (
     looped,
 )
 from veduta.modeling.shapes.skin import cap
+from veduta.modeling.vectors import lengths
+
+_CLOSED_PROFILE = "a closed profile, whose last point joins its first unless closed=False,"
 
 
 def revolve(
@@ -40,10 +43,7 @@ def revolve(
     line = _checked_profile(profile)
     if len(line) > 2 and (closed or ends_meet(line)):
         outline = _outline(line)
-        line, triangles = (
-            looped(outline),
-            fill("a closed profile, whose last point joins its first,", [outline]),
-        )
+        line, triangles = (looped(outline), fill(_CLOSED_PROFILE, [outline]))
     else:
         line, triangles = _facing_out(line), None
     # Edges along the axis make no surface, and so take up none of the texture.
@@ -72,7 +72,7 @@ def _checked_profile(profile: Curve) -> Values:
 
 def _outline(line: Values) -> Values:
     """A counter-clockwise outline, without points that lie between others on the axis."""
-    outline = counter_clockwise("a closed profile", checked_curve("profile", line))
+    outline = counter_clockwise(_CLOSED_PROFILE, checked_curve("profile", line))
     radii = outline[:, 0]
     return outline[np.roll(radii, 1) + radii + np.roll(radii, -1) > 0]
 

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from veduta.modeling.shapes.faces import Faces, Indices, Values, lattice_uv, progress, quads, unit
+from veduta.modeling.shapes.faces import Faces, Indices, Values, lattice_uv, progress, quads
 from veduta.modeling.shapes.lathe import blended
 from veduta.modeling.shapes.outlines import signed_area
+from veduta.modeling.vectors import unit
 
 
 def wall(points: Values, rings: Indices, v: Values) -> Faces:

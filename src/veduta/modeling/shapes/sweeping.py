@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from veduta import checks
 from veduta.geometry import Mesh
-from veduta.modeling.shapes.faces import Indices, Values, assemble, check_quads, lengths
+from veduta.modeling.shapes.faces import Indices, Values, assemble, check_quads
 from veduta.modeling.shapes.outlines import (
     NEARLY,
     Curve,
@@ -30,9 +30,11 @@ from veduta.modeling.shapes.sections import (
     twist_track,
 )
 from veduta.modeling.shapes.skin import cap, wall
+from veduta.modeling.vectors import lengths, unit
 
 _CURVED_STEPS = 64  # for a change whose course is not a straight line
 _TWIST_PER_STEP = math.radians(3)
+_MOST_TWIST_PER_STEP = math.pi / 4  # whatever `steps` is; towards a half turn, walls cut through each other
 _TWIST_PER_WIDTH = math.radians(10)  # over a stretch of path as long as a quad is wide
 
 
@@ -58,7 +60,9 @@ def extrude(
         return solid
     mirrored = solid.transformed(np.diag([1, 1, -1, 1]))
     assert mirrored.uv is not None
-    return mirrored.relative(uv=checks.floats("uv", mirrored.uv * (-1, 1) + (1, 0), dtype=np.float32))
+    uv = checks.floats("uv", mirrored.uv * (-1, 1) + (1, 0), dtype=np.float32)
+    # A family shares what is derived from its first mesh's UVs, so new ones found another.
+    return mirrored.relative(uv=uv, _original=None)
 
 
 def sweep(
@@ -107,7 +111,7 @@ def sweep(
     # Filling checks the outlines too, so it is done even where there is no cap.
     first = fill("section", [each[0] for each in outlines])
     last = fill("section", [each[-1] for each in outlines]) if shapes.varies else first
-    for outline in shapes.keys[1:-1]:
+    for outline in (shapes.keys if shapes.function is None else shapes.at(places))[1:-1]:
         fill("section", [outline, *inner])
 
     sizes = [each.shape[1] for each in outlines]
@@ -121,11 +125,26 @@ def sweep(
         points = points[: -counts[-1]]
         rings[-1] = np.concatenate([_rejoined(flat[0], flat[-1, each], columns) for each in columns])
 
-    groups = [wall(points, rings[:, each], 1 - places) for each in columns]
+    # A section beyond the centre of a bend travels backwards, so it must be wound the other way.
+    way = -1 if _advance(points, rings[:, columns[0]]) < 0 else 1
+    groups = [wall(points, rings[:, each[::way]], 1 - places) for each in columns]
     for end, triangles in ((0, first), (-1, last)):
         if caps and not closed and counts[end] > 1:
-            groups.append(cap(points, rings[end, columns[0]], rings[end, triangles], is_start=end == 0))
+            rim = rings[end, columns[0][::way]]
+            groups.append(cap(points, rim, rings[end, triangles[:, ::way]], is_start=end == 0))
     return assemble(points, *groups)
+
+
+def _advance(points: Values, rings: Indices) -> float:
+    """Positive if (R, N) rings mostly move the way that they run counter-clockwise about."""
+    positions = points.take(rings, axis=0)
+    offsets = positions - positions[:, :1]
+    fans = np.cross(offsets[:, :-1], offsets[:, 1:])
+    areas = np.einsum("rni->ri", fans)
+    # By Pappus, the volume goes with the travel of the centroid.
+    shares = fans @ unit(areas)[..., None] / np.maximum(lengths(areas), np.finfo(float).tiny)[:, None, None]
+    centres = positions[:, 0] + (shares.swapaxes(1, 2) @ (offsets[:, :-1] + offsets[:, 1:]))[:, 0] / 3
+    return float(np.einsum("ri,ri", areas[:-1] + areas[1:], np.diff(centres, axis=0)))
 
 
 def _fastest(twists: Track) -> float:
@@ -153,7 +172,7 @@ def _places(
         steps = max(math.ceil(rate / _TWIST_PER_STEP), _CURVED_STEPS if is_curved else 1)
         if steps > 1:  # Steps cut their quads alternately, and so come best in pairs.
             steps += steps % 2
-    steps = checks.integer("steps", steps, 1)
+    steps = max(checks.integer("steps", steps, 1), math.ceil(twist_rate / _MOST_TWIST_PER_STEP - NEARLY))
     check_quads("a sweep", (steps + len(route.tangents) + sum(len(track.keys) for track in tracks)) * size)
     places = route.divided(steps)
     for keys in (track.places for track in tracks):
