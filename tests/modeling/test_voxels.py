@@ -194,3 +194,44 @@ def test_the_example_shows_the_head(corpus, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["", str(corpus / "volume/head_ct.npy"), str(tmp_path / "head.png")])
     runpy.run_path(str(Path(__file__).parents[2] / "examples/head_ct.py"))
     assert 0.15 < (read_image(tmp_path / "head.png").pixels[..., :3] < 250).any(axis=2).mean() < 0.8
+
+
+def test_a_sections_pixels_ignore_the_spacing_across_it():
+    volume = vd.Volume(np.ones((4, 4, 4)), spacing=(1, 1, 0.01))
+    assert modeling.slice_values(volume).shape == (4, 4)
+    assert modeling.slice_values(volume, (1, 0, 0)).shape == (400, 4)
+
+
+def test_infinite_values_stay_infinite_in_a_section():
+    values = np.array([[[np.inf, np.inf], [-np.inf, 1]], [[1, np.inf], [np.inf, -np.inf]]])
+    np.testing.assert_array_equal(
+        modeling.slice_values(vd.Volume(values)), [(-np.inf, np.nan), (np.inf, np.inf)]
+    )
+
+
+@pytest.mark.parametrize("is_full", [False, True])
+def test_a_full_section_is_white_and_an_empty_one_black(is_full):
+    picture = modeling.slice_image(vd.Volume(np.full((2, 2, 2), is_full)))
+    assert (picture[..., :3] == 255 * is_full).all()
+
+
+def test_missing_colours_are_transparent_in_a_section():
+    colors = np.ones((2, 1, 1, 3))
+    colors[0] = np.nan
+    volume = vd.Volume(np.ones((2, 1, 1)), voxel_data={"paint": colors})
+    assert modeling.slice_image(volume, attribute="paint").tolist() == [[[0] * 4, [255] * 4]]
+
+
+def test_an_attribute_may_have_one_channel():
+    values = np.arange(8).reshape(2, 2, 2)
+    volume = vd.Volume(values, voxel_data={"same": values[..., None]})
+    np.testing.assert_array_equal(
+        modeling.slice_image(volume, attribute="same"), modeling.slice_image(volume)
+    )
+
+
+def test_a_flattened_volume_has_no_section():
+    scene = vd.Scene()
+    scene.add(vd.Volume(np.ones((2, 2, 2))), transform=np.diag([0, 1, 1, 1]))
+    with pytest.raises(ValueError, match="flattens"):
+        modeling.slice_values(scene)

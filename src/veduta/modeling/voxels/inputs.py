@@ -32,7 +32,8 @@ def field_of(volume: Volume, attribute: str | None) -> NDArray[Any]:
         return volume.values
     if checks.label("attribute", attribute) not in volume.voxel_data:
         raise ValueError(f"the volume has no attribute {attribute!r}; it has {list(volume.voxel_data)}")
-    return checks.array(f"voxel_data[{attribute!r}]", volume.voxel_data[attribute])
+    field = checks.array(f"voxel_data[{attribute!r}]", volume.voxel_data[attribute])
+    return field[..., 0] if field.shape[3:] == (1,) else field
 
 
 def holds_colors(field: NDArray[Any]) -> bool:
@@ -48,7 +49,10 @@ def mapped_colors(
     samples: NDArray[Any], field: NDArray[Any], colormap: Colormap, vmin: float | None, vmax: float | None
 ) -> NDArray[np.uint8]:
     """(..., 4) sRGB, transparent for NaN. The map spans the whole field, so that all its parts match."""
-    extremes = finite_range(field) if vmin is None or vmax is None else (vmin, vmax)
+    if vmin is not None and vmax is not None:
+        extremes = vmin, vmax
+    else:  # Booleans span both values even if they hold one, or full would look the same as empty.
+        extremes = (0, 1) if field.dtype == bool else finite_range(field)
     scale = ColorMapped(extremes, colormap, vmin=vmin, vmax=vmax)
     mapped = ColorMapped(samples.ravel(), colormap, vmin=scale.vmin, vmax=scale.vmax)
     steps = np.rint(np.nan_to_num(mapped.levels).clip(0, 1) * colormaps.STEPS).astype(np.intp)

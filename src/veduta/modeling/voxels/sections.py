@@ -45,8 +45,9 @@ def slice_values(
     """(H, W) values on the plane `through` a point, by default the middle; NaN beyond the volume.
 
     The picture is seen from the side that `normal` points to, with `up` on top, and just holds the cut.
-    Its pixels are about `pixel` wide, by default the finest spacing. Values are trilinear, and so exact
-    for a linear field; with `interpolate=False`, the default for booleans, they are the nearest voxel's.
+    Its pixels are about `pixel` wide, by default the finest spacing along the plane. Values are trilinear,
+    and so exact for a linear field; with `interpolate=False`, the default for booleans, they are the
+    nearest voxel's.
     """
     section = _cut(volume, normal, through, up, pixel, attribute, interpolate)
     section.samples[~section.is_within] = np.nan
@@ -114,6 +115,8 @@ def _cut(
     volume, matrix = placed_volume(source)
     if volume.is_empty:
         raise ValueError("an empty volume has no cross-section")
+    if not np.linalg.slogdet(matrix[:3, :3])[0]:
+        raise ValueError("a volume that its transform flattens has no cross-section")
     field = field_of(volume, attribute)
     is_smooth = field.dtype != bool if interpolate is None else checks.flag("interpolate", interpolate)
     axes = _axes(normal, up, source.up if isinstance(source, Scene) else (0, 1, 0))
@@ -123,7 +126,7 @@ def _cut(
     outline = _outline(((_CORNERS - 0.5) * volume.shape) @ steps.T @ axes.T, height)
 
     low, size = outline.min(axis=0), np.ptp(outline, axis=0)
-    finest = max(float(np.linalg.norm(steps, axis=0).min()), size.max() / checks.MAX_SIDE)
+    finest = max(_finest_spacing(steps, axes), size.max() / checks.MAX_SIDE)
     wanted = finest if pixel is None else checks.number("pixel", pixel, 1 / checks.MAX_MAGNITUDE)
     columns, rows = (max(round(float(side) / wanted), 1) for side in size)
     channels = math.prod(field.shape[3:])
@@ -142,6 +145,13 @@ def _cut(
         middle + outline @ axes[:2] + height * axes[2],
         (outline - low) / size * (1, -1) + (0, 1),
     )
+
+
+def _finest_spacing(steps: Matrix, axes: Matrix) -> float:
+    """Of the voxels' sides that run along the plane. One that is nearly square to it shows little detail."""
+    crossings = np.linalg.solve(steps, axes.T)  # voxels for each unit of the picture's right, up and normal
+    slants = np.linalg.norm(crossings[:, :2], axis=1) / np.linalg.norm(crossings, axis=1)
+    return float(1 / (np.minimum(math.sqrt(2) * slants, 1) / np.linalg.norm(steps, axis=0)).max())
 
 
 def _axes(normal: ArrayLike, up: ArrayLike | None, usual_up: ArrayLike) -> Matrix:
@@ -190,7 +200,8 @@ def _sampled(field: NDArray[Any], at: NDArray[np.float64], is_smooth: bool) -> N
         first = blended(*chosen, low[axis])
         if not shares[axis].any():
             return first
-        return np.asarray(first + (blended(*chosen, high[axis]) - first) * shares[axis])
+        second = blended(*chosen, high[axis])
+        return np.where(np.isinf(first), first + second, first + (second - first) * shares[axis])
 
     with np.errstate(invalid="ignore"):  # infinite values
         return blended()
@@ -203,10 +214,12 @@ def _picture(
     if not holds_colors(field):
         return mapped_colors(samples, field, colormap, vmin, vmax)
     rows = samples.reshape(-1, field.shape[3])
+    is_missing = np.asarray(np.isnan(rows).any(axis=1))
+    rows = np.where(is_missing[:, None], 0, rows)
     colors = checked_colors(
         (rows if field.dtype.kind == "f" else np.rint(rows)).astype(field.dtype), len(rows)
     )
     assert colors is not None
     rgba = linear_rgba(colors)
-    alpha = np.rint(rgba[:, 3] * 255).astype(np.uint8)
+    alpha = np.where(is_missing, 0, np.rint(rgba[:, 3] * 255)).astype(np.uint8)
     return np.column_stack([colormaps.encoded(rgba[:, :3]), alpha]).reshape(*samples.shape[:2], 4)
