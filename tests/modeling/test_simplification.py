@@ -159,3 +159,7 @@ def test_the_armadillo(corpus, tmp_path, monkeypatch, capsys):
     coarse = runpy.run_path(Path(__file__).parents[2] / "examples/armadillo.py")["coarse"]
     there, back = map(float, re.findall(r"([\d.]+)%", capsys.readouterr().out))
     assert max(there, back) < 0.5 and len(coarse.faces) == 4324 and topology(coarse) == (2, False, 0)
+
+
+def test_the_rounding_of_uvs_does_not_keep_a_flat_sheet_from_thinning():
+    assert len(modeling.simplify(modeling.plane(cells=30), error=0).faces) == 2

@@ -75,11 +75,13 @@ def levels_of_detail(
 
 def _within(mesh: Mesh, faces: int, error: float) -> Mesh:
     diagonal = math.dist(*mesh.bounds)
+    # UVs and colours are single precision, so even a flat, even pattern has that much error.
+    error = max(error, _SINGLE_ROUNDING * diagonal)
     for margin in _MARGINS:
         reduction = Reduction(mesh, is_probed=True)
         reduction.reduce(faces, margin * error + _DOUBLE_ROUNDING * diagonal)
         coarse = reduction.result()
-        if coarse.is_empty or _distance(mesh, coarse) <= max(error, _SINGLE_ROUNDING * diagonal):
+        if coarse.is_empty or _distance(mesh, coarse) <= error:
             return coarse
     return mesh
 
