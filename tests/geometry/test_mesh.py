@@ -228,3 +228,9 @@ def test_flattening_leaves_finite_normals():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_relative_with_other_colours_does_not_share_the_old_ones():
+    red = vd.Mesh(np.eye(3), [(0, 1, 2)], colors=[(255, 0, 0)] * 3)
+    assert red.linear_colors is red.with_vertices(np.eye(3) * 2).linear_colors
+    assert red.relative(colors=None).linear_colors is None

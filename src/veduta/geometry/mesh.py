@@ -169,9 +169,14 @@ class Mesh(Geometry):
         return mesh if handedness > 0 else mesh._rewound()
 
     def relative(self, **changes: object) -> "Mesh":
-        """Another member of this mesh's family. For veduta itself: nothing is checked or copied."""
-        mesh = object.__new__(Mesh)
-        vars(mesh).update(vars(self), _original=self._original or self, _derived={})
+        """A changed copy, of the same family if only what moves with vertices changes.
+
+        For veduta itself: nothing is checked or copied.
+        """
+        mesh, has_only_moved = object.__new__(Mesh), changes.keys() <= {"vertices", "normals", "tangents"}
+        vars(mesh).update(
+            vars(self), _original=(self._original or self) if has_only_moved else None, _derived={}
+        )
         vars(mesh).update(changes)
         return mesh
 
@@ -188,7 +193,6 @@ class Mesh(Geometry):
             **{name: _rewind(getattr(self, name)) for name in ("normals", "uv", "uv1", "colors", "tangents")},
             faces=_swap_corners(self.faces),
             _polygons=None if self._polygons is None else self._polygons.reversed(),
-            _original=None,
         )
 
 

@@ -62,7 +62,7 @@ def extrude(
     assert mirrored.uv is not None
     uv = checks.floats("uv", mirrored.uv * (-1, 1) + (1, 0), dtype=np.float32)
     # A family shares what is derived from its first mesh's UVs, so new ones found another.
-    return mirrored.relative(uv=uv, _original=None)
+    return mirrored.relative(uv=uv)
 
 
 def sweep(
