@@ -163,3 +163,50 @@ def test_voxels_without_a_value_are_outside():
     mesh = modeling.isosurface(vd.Volume(values), inside="above")
     assert_sound(mesh)
     assert mesh.volume == pytest.approx(64 - 1 / 6)
+
+
+def test_a_scene_gives_its_volume_in_world_space():
+    scene = vd.Scene()
+    scene.add(sampled_ball(-1.5), transform=translation((10, 0, 0)) @ scaling((-2, 1, 1)))
+    mesh = modeling.isosurface(scene)
+    assert_sound(mesh)
+    assert mesh.bounds[:, 0] == pytest.approx((7.4, 11.4), abs=0.02)
+    half = modeling.isosurface(scene, bounds=((9.4, -9, -9), (20, 9, 9)))
+    assert half.volume == pytest.approx(4.189, rel=0.02)
+
+
+@pytest.mark.parametrize("mark", [np.uint8(1), np.uint8(255), np.int16(1), np.float32(0.1)])
+def test_a_mask_has_one_surface_however_it_is_stored(mark):
+    mask = sampled_ball(-1.5).values < 0
+    stored, plain = (modeling.isosurface(vd.Volume(each)) for each in (mask * mark, mask))
+    assert np.allclose(stored.vertices, plain.vertices)
+
+
+def test_a_full_mask_is_a_box():
+    mesh = modeling.isosurface(vd.Volume(np.ones((3, 4, 5), bool)))
+    assert_sound(mesh)
+    assert mesh.volume == pytest.approx(2 * 3 * 4)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_inside_is_found_past_a_border_that_says_nothing(sign):
+    whole = sampled_ball(-1.5)
+    for values, tolerance in (
+        (np.where(whole.values > 0.3, np.nan, whole.values), 0.02),
+        (whole.values.clip(max=0), 0.15),
+    ):
+        mesh = modeling.isosurface(vd.Volume(sign * values, spacing=whole.spacing))
+        assert mesh.volume == pytest.approx(4.189, rel=tolerance)
+
+
+def test_fields_may_be_combined_in_a_long_loop():
+    field, hole = modeling.sphere_field(), modeling.sphere_field(0.5)
+    for _ in range(600):
+        field = field.union(hole).difference(hole)
+    assert field([(0, 0, 0), (0.75, 0, 0), (2, 0, 0)]) == pytest.approx((0.5, -0.25, 1))
+
+
+def test_an_empty_field_adds_nothing_to_a_union():
+    far = modeling.sphere_field().transformed(translation((1e4, 0, 0)))
+    mesh = modeling.isosurface(modeling.blobs([], 1).union(far), resolution=32)
+    assert mesh.volume == pytest.approx(4.189, rel=0.02)

@@ -197,3 +197,25 @@ def test_an_open_mesh_is_cut_without_a_cap():
 def test_a_double_sided_sheet_adds_nothing():
     sheet = modeling.plane(5, cells=2)
     assert union(merge([sheet, inverted(sheet)]), block((0, 0, 0))).volume == pytest.approx(8)
+
+
+def test_the_hull_of_a_scene_holds_its_points_and_lines():
+    scene = vd.Scene()
+    scene.add(vd.PointCloud(block(0).vertices))
+    assert convex_hull(scene).volume == pytest.approx(8)
+    scene.add(block(0), transform=translation((2, 0, 0)))
+    scene.add(vd.Lines([(0, 1, 1), (3, 1, 1)], [(0, 1)]), transform=translation((4, 0, 0)))
+    assert convex_hull(scene).volume == pytest.approx(16 + 4)
+
+
+def test_a_scene_without_triangles_is_not_taken_for_an_empty_solid():
+    for geometry in (vd.PointCloud([(0, 0, 0)]), vd.Volume(np.ones((2, 2, 2)))):
+        scene = vd.Scene()
+        scene.add(geometry)
+        with pytest.raises(ValueError, match=r"operand 2 .* has no triangles"):
+            difference(block(0), scene)
+        with pytest.raises(ValueError, match="has no triangles"):
+            cut(scene, (0, 0, 0), (0, 0, 1))
+    with pytest.raises(ValueError, match="isosurface"):
+        convex_hull(scene)
+    assert union(block(0), vd.Scene()).volume == pytest.approx(8)

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -56,7 +57,9 @@ class Field(Immutable):
     def union(self, *others: "Field", blend: float = 0.0) -> "Field":
         """All that is in any of the solids, with a fillet where they come within `blend` of each other."""
         function = _least([self, *others], 1, 1, blend)
-        low, high = measures.bounds(np.concatenate([field.bounds for field in (self, *others)]))
+        # An empty field's bounds are a point, which may be far from the others.
+        boxes = [field.bounds for field in (self, *others) if np.ptp(field.bounds, axis=0).any()]
+        low, high = measures.bounds(np.concatenate(boxes or [self.bounds]))
         return Field(function, [low - blend / 4, high + blend / 4])
 
     def difference(self, *others: "Field", blend: float = 0.0) -> "Field":
@@ -71,17 +74,27 @@ class Field(Immutable):
         return Field(function, [low, high if (low < high).all() else low])
 
 
+@dataclass(frozen=True, eq=False)
+class _Combination:
+    """Functions blended in one after another. It is flat, so that a loop may add any number of them."""
+
+    first: Function
+    steps: tuple[tuple[Function, int, int, float], ...]  # (other, sign so far, sign of the other, blend)
+
+    def __call__(self, points: Values) -> Values:
+        result = evaluate(self.first, points).astype(np.float64, copy=False)
+        for other, sign, other_sign, width in self.steps:
+            a, b = sign * result, other_sign * evaluate(other, points).astype(np.float64, copy=False)
+            dip = np.maximum(width - np.abs(a - b), 0) ** 2 / (4 * width) if width else 0
+            result = sign * (np.minimum(a, b) - dip)
+        return result
+
+
 def _least(fields: Sequence[Field], first_sign: int, other_sign: int, blend: float) -> Function:
     """The smooth minimum of the fields, each turned inside out if its sign is −1, and signed as the first."""
     first, *others = (checks.instance("each of others", field, Field).function for field in fields)
     width = checks.number("blend", blend, 0)
-
-    def function(points: Values) -> Values:
-        least = first_sign * evaluate(first, points)
-        for other in others:
-            values = other_sign * evaluate(other, points)
-            dip = np.maximum(width - np.abs(least - values), 0) ** 2 / (4 * width) if width else 0
-            least = np.minimum(least, values) - dip
-        return np.asarray(first_sign * least)
-
-    return function
+    steps = tuple((other, first_sign, other_sign, width) for other in others)
+    if isinstance(first, _Combination):
+        return _Combination(first.first, first.steps + steps)
+    return _Combination(first, steps)

@@ -1,12 +1,15 @@
 """`isosurface`: the closed surface on which a function or a volume has a given value."""
 
+import itertools
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from veduta import checks
+from veduta.geometry import measures
 from veduta.geometry.mesh import Mesh
+from veduta.geometry.transforms import IDENTITY, transform_points
 from veduta.geometry.volume import Volume
 from veduta.modeling.implicit.fields import Field
 from veduta.modeling.implicit.marching import march
@@ -18,12 +21,14 @@ from veduta.modeling.implicit.sampling import (
     grown_to_hold,
     sample,
 )
+from veduta.modeling.voxels.inputs import placed_volume
+from veduta.scene import Scene
 
 Side = Literal["below", "above"]
 
 
 def isosurface(
-    function_or_volume: Function | Volume,
+    function_or_volume: Function | Volume | Scene,
     *,
     level: float = 0.0,
     bounds: ArrayLike | None = None,
@@ -33,10 +38,13 @@ def isosurface(
     """The surface on which a function, or a volume's values, equal `level`.
 
     It is closed, manifold, faces outward and has no triangle without area. Where the inside reaches the
-    outermost samples it is capped, flat. If the values never cross the level, the mesh is empty.
+    outermost samples it is capped, flat. If the values never cross the level, the mesh is empty; but
+    a mask that is set everywhere is a box.
 
     Args:
-        function_or_volume: a function from (N, 3) points to (N,) values, or a `Volume`.
+        function_or_volume: a function from (N, 3) points to (N,) values, a `Volume`, or a scene
+            with one, whose surface is then in world space.
+        level: for a mask (booleans, or zero and one greater value), 0 stands for halfway.
         bounds: (low, high) corners of the box to look in. By default all of a volume, or a `Field`'s own
             bounds; those of any other function are searched for, around the origin.
         resolution: cells along the longest side, for a function. A volume is taken voxel by voxel.
@@ -48,21 +56,50 @@ def isosurface(
     resolution = checks.integer("resolution", resolution, 2)
     checks.choice("inside", inside, (None, "below", "above"))
     box = None if bounds is None else _checked_bounds(bounds)
+    if isinstance(function_or_volume, Scene):
+        return _of_scene(function_or_volume, level, box, inside)
     if isinstance(function_or_volume, Volume):
-        values, origin, spacing = _voxels_within(function_or_volume, box)
-        level = 0.5 if values.dtype == bool and level == 0 else level
-        inside = inside or _enclosed_side(function_or_volume.values, level)
-    elif callable(function_or_volume):
-        values, origin, spacing = _samples_within(function_or_volume, box, resolution, level, inside)
-    else:
+        return _of_volume(function_or_volume, level, box, inside)
+    if not callable(function_or_volume):
         raise TypeError(
             "function_or_volume must be a function of (N, 3) points or a Volume, such as vd.Volume(array), "
             f"got {checks.describe(function_or_volume)}"
         )
+    values, origin, spacing = _samples_within(function_or_volume, box, resolution, level, inside)
     is_inside = values > level if inside == "above" else values < level
     if not is_inside.any() or is_inside.all():
         return Mesh([], [])
     return march(values, is_inside, level, origin, spacing)
+
+
+def _of_scene(scene: Scene, level: float, box: NDArray[np.float64] | None, inside: Side | None) -> Mesh:
+    volume, matrix = placed_volume(scene)
+    if np.array_equal(matrix, IDENTITY):
+        return _of_volume(volume, level, box, inside)
+    if not np.linalg.slogdet(matrix).sign:
+        raise ValueError("the volume's transform flattens it, so it has no inside")
+    if box is not None:
+        box = measures.bounds(transform_points(np.linalg.inv(matrix), list(itertools.product(*box.T))))
+    return _of_volume(volume, level, box, inside).transformed(matrix)
+
+
+def _of_volume(volume: Volume, level: float, box: NDArray[np.float64] | None, inside: Side | None) -> Mesh:
+    values, origin, spacing = _voxels_within(volume, box)
+    is_mask = volume.values.dtype == bool
+    if level == 0 and (is_mask or _is_two_valued(volume)):
+        level, inside = (0.5 if is_mask else volume.value_range[1] / 2), inside or "above"
+    inside = inside or _enclosed_side(volume.values, level)
+    is_inside = values > level if inside == "above" else values < level
+    # A voxelized box fills its grid, and its surface is all cap.
+    if not is_inside.any() or (is_inside.all() and not is_mask):
+        return Mesh([], [])
+    return march(values, is_inside, level, origin, spacing)
+
+
+def _is_two_valued(volume: Volume) -> bool:
+    """Whether it holds only zero and one greater value, as a mask that is stored as numbers does."""
+    low, high = volume.value_range
+    return low == 0 < high and all(((plane == 0) | (plane == high)).all() for plane in volume.values)
 
 
 def _checked_bounds(bounds: ArrayLike) -> NDArray[np.float64]:
@@ -115,5 +152,21 @@ def _voxels_within(volume: Volume, box: NDArray[np.float64] | None) -> tuple[NDA
 def _enclosed_side(values: NDArray[Any], level: float) -> Side:
     if values.dtype.kind in "bu" or not values.size:
         return "above"
-    sides = [np.moveaxis(values, axis, 0)[end].ravel() for axis in range(3) for end in (0, -1)]
-    return "below" if (np.concatenate(sides) > level).mean() > 0.5 else "above"
+    border = _outermost(values)
+    above, below = np.count_nonzero(border > level), np.count_nonzero(border < level)
+    if above or below:
+        return "below" if above > below else "above"
+    # The border is at the level, so the solid is whatever is not.
+    return "below" if np.count_nonzero(values < level) > np.count_nonzero(values > level) else "above"
+
+
+def _outermost(values: NDArray[Any]) -> NDArray[Any]:
+    """The first and last value of every row of voxels, along each axis, looking past any NaN."""
+    ends = []
+    for axis, direction in itertools.product(range(3), (1, -1)):
+        rows = np.moveaxis(values, axis, -1)[..., ::direction]
+        first = rows[..., 0]
+        if np.isnan(first).any():
+            first = np.take_along_axis(rows, np.isnan(rows).argmin(axis=-1, keepdims=True), axis=-1)
+        ends.append(first.ravel())
+    return np.concatenate(ends)

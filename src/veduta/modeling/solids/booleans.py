@@ -7,9 +7,9 @@ import numpy as np
 from veduta.geometry.mesh import Mesh
 from veduta.modeling.solids.carrying import carry
 from veduta.modeling.solids.frames import Frame
-from veduta.modeling.solids.operands import as_solid
+from veduta.modeling.solids.operands import as_operand, as_solid
 from veduta.scene.foreign import Foreign
-from veduta.scene.scene import Scene, as_mesh
+from veduta.scene.scene import Scene
 
 Solid = Mesh | Scene | Foreign
 
@@ -36,7 +36,7 @@ def intersection(a: Solid, *others: Solid) -> Mesh:
 
 def _combine_operands(operation: str, *operands: Solid) -> Mesh:
     names = ["operand 1 (a)", *(f"operand {i + 2} (others[{i}])" for i in range(len(operands) - 1))]
-    return combine(operation, names, [as_mesh(*pair) for pair in zip(names, operands, strict=True)])
+    return combine(operation, names, [as_operand(*pair) for pair in zip(names, operands, strict=True)])
 
 
 def combine(operation: str, names: Sequence[str], meshes: Sequence[Mesh]) -> Mesh:

@@ -9,15 +9,16 @@ from veduta.geometry.lines import Lines
 from veduta.geometry.mesh import Mesh, checked_points, used_vertices
 from veduta.geometry.points import PointCloud
 from veduta.geometry.transforms import transform_points
+from veduta.geometry.volume import Volume
 from veduta.modeling.solids.booleans import Solid
 from veduta.modeling.solids.frames import Frame
 from veduta.scene.foreign import parts_of
 from veduta.scene.foreign.part import Part
-from veduta.scene.scene import Scene, as_mesh
+from veduta.scene.scene import Scene
 
 
 def convex_hull(geometry: Solid | PointCloud | Lines | ArrayLike) -> Mesh:
-    """The smallest convex solid that holds a mesh, open or not; a cloud; lines; or (N, 3) points.
+    """The smallest convex solid that holds a mesh, open or not; a cloud; lines; a scene of those; or points.
 
     It is closed, faces outward, and its vertices are some of those given. No points give an empty mesh;
     points in one plane raise `ValueError`.
@@ -38,12 +39,25 @@ def convex_hull(geometry: Solid | PointCloud | Lines | ArrayLike) -> Mesh:
 def _points_of(geometry: Any) -> NDArray[Any]:
     if isinstance(geometry, PointCloud | Lines):
         return geometry.points
-    if isinstance(geometry, Mesh | Scene):
-        return used_vertices(as_mesh("geometry", geometry))
+    if isinstance(geometry, Mesh):
+        return used_vertices(geometry)
+    if isinstance(geometry, Scene):
+        return _points_in(geometry)
+    if isinstance(geometry, Volume):
+        raise TypeError("geometry is a Volume: take its surface with modeling.isosurface first")
     if (parts := parts_of(geometry)) is None:
         return checked_points("geometry", geometry, "N")
     placed = [_placed(part) for part in parts]
     return np.concatenate([np.empty((0, 3)), *placed])
+
+
+def _points_in(scene: Scene) -> NDArray[Any]:
+    snapshot = scene.snapshot()
+    if snapshot.volumes and not snapshot.layout.geometries:
+        raise ValueError("geometry holds only volumes: take a surface with modeling.isosurface first")
+    points = [_points_of(each) for each in snapshot.layout.geometries]
+    rows = zip(snapshot.layout.mesh_index, snapshot.world_from_object, strict=True)
+    return np.concatenate([np.empty((0, 3)), *(transform_points(matrix, points[i]) for i, matrix in rows)])
 
 
 def _placed(part: Part) -> NDArray[Any]:

@@ -10,6 +10,8 @@ from veduta.geometry.mesh import Mesh
 from veduta.geometry.transforms import unit_vectors
 from veduta.modeling.solids.frames import Frame
 from veduta.modeling.solids.shells import Surface, solid_of
+from veduta.scene.foreign import Foreign
+from veduta.scene.scene import Scene, as_mesh
 from veduta.simd import Array, Exact3, Int32, cross, dot, kernel, sqrt
 
 _MOST_PLACES = 3
@@ -17,6 +19,17 @@ _MOST_PLACES = 3
 # spoil nothing but themselves; one with more than a hundredth of its area buried has no clear inside.
 _PROBES, _PROBES_PER_FACE, _MOST_BURIED = 1024, 8, 0.01
 _PROBE_HEIGHT = 1e-11  # in the frame's units
+
+
+def as_operand(name: str, given: Mesh | Scene | Foreign) -> Mesh:
+    """The triangles. A scene of only points, lines or volumes must not pass for an empty solid."""
+    mesh = as_mesh(name, given)
+    if mesh.is_empty and isinstance(given, Scene) and given.snapshot().boxed.layout.has_marks:
+        raise ValueError(
+            f"{name} has no triangles: make a mesh of a volume with modeling.isosurface, "
+            "or of points with modeling.reconstruct"
+        )
+    return mesh
 
 
 def is_closed(mesh: Mesh) -> bool:
