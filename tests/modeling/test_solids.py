@@ -219,3 +219,18 @@ def test_a_scene_without_triangles_is_not_taken_for_an_empty_solid():
     with pytest.raises(ValueError, match="isosurface"):
         convex_hull(scene)
     assert union(block(0), vd.Scene()).volume == pytest.approx(8)
+
+
+def test_cracks_left_by_rounding_do_not_open_a_solid():
+    whole = block(0)
+    corners = whole.vertices[whole.faces].reshape(-1, 3)
+    noise = np.random.default_rng(0).normal(size=corners.shape)
+    faces = np.arange(len(corners)).reshape(-1, 3)
+    cracked = vd.Mesh(corners + 1e-12 * noise, faces, uv=corners[:, :2] / 2)
+    half = cut(cracked, (1, 1, 1), (0, 0, 1))
+    for solid, volume in ((difference(cracked, block(1)), 7), (half, 4)):
+        assert_solid(solid)
+        assert solid.volume == pytest.approx(volume) and solid.uv is not None
+    assert np.array_equal(*np.sort(outline(cracked, (1, 1, 1), (0, 0, 1)).segments.T))
+    with pytest.raises(ValueError, match="is open"):
+        union(vd.Mesh(corners + 1e-3 * noise, faces))

@@ -7,7 +7,7 @@ import numpy as np
 from veduta.geometry.mesh import Mesh
 from veduta.modeling.solids.carrying import carry
 from veduta.modeling.solids.frames import Frame
-from veduta.modeling.solids.operands import as_operand, as_solid
+from veduta.modeling.solids.operands import Operand, as_solid, triangles_of
 from veduta.scene.foreign import Foreign
 from veduta.scene.scene import Scene
 
@@ -36,20 +36,22 @@ def intersection(a: Solid, *others: Solid) -> Mesh:
 
 def _combine_operands(operation: str, *operands: Solid) -> Mesh:
     names = ["operand 1 (a)", *(f"operand {i + 2} (others[{i}])" for i in range(len(operands) - 1))]
-    return combine(operation, names, [as_operand(*pair) for pair in zip(names, operands, strict=True)])
+    meshes = [triangles_of(*pair) for pair in zip(names, operands, strict=True)]
+    return combine(operation, names, [Operand.of(mesh) for mesh in meshes])
 
 
-def combine(operation: str, names: Sequence[str], meshes: Sequence[Mesh]) -> Mesh:
-    """Apply one of manifold3d's operations to meshes, which errors call by their `names`."""
+def combine(operation: str, names: Sequence[str], operands: Sequence[Operand]) -> Mesh:
+    """Apply one of manifold3d's operations to operands, which errors call by their `names`."""
     from manifold3d import Manifold, OpType
 
+    meshes = [operand.mesh for operand in operands]
     present = [mesh for mesh in meshes if not mesh.is_empty]
     if not present:
         return Mesh([], [])
     frame = Frame.around(np.concatenate([mesh.bounds for mesh in present]))
     first_faces = np.cumsum([0, *(len(mesh.faces) for mesh in meshes[:-1])]).tolist()
     solids = [
-        as_solid(name, mesh, frame, first)
-        for name, mesh, first in zip(names, meshes, first_faces, strict=True)
+        as_solid(name, operand, frame, first)
+        for name, operand, first in zip(names, operands, first_faces, strict=True)
     ]
     return carry(present, *frame.read(Manifold.batch_boolean(solids, OpType[operation])))

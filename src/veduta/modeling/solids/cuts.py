@@ -14,7 +14,7 @@ from veduta.geometry.welding import weld
 from veduta.modeling.shapes import box
 from veduta.modeling.solids.booleans import Solid, combine
 from veduta.modeling.solids.carrying import carry
-from veduta.modeling.solids.operands import as_operand, is_closed
+from veduta.modeling.solids.operands import Operand, triangles_of
 
 
 def cut(mesh: Solid, point: ArrayLike, normal: ArrayLike, *, cap: bool | None = None) -> Mesh:
@@ -23,10 +23,13 @@ def cut(mesh: Solid, point: ArrayLike, normal: ArrayLike, *, cap: bool | None = 
     With a cap the result is a solid, with the guarantees of `union`, and the two sides' volumes add up to
     the whole. Without one, any surface will do, and their areas add up. By default a closed mesh is capped.
     """
-    mesh = as_operand("mesh", mesh)
+    mesh = triangles_of("mesh", mesh)
     plane = checks.vector("point", point), checks.direction("normal", normal)
-    if (is_closed(mesh) if cap is None else checks.flag("cap", cap)) and not mesh.is_empty:
-        return combine("Subtract", ["mesh", "the cap"], [mesh, _block_in_front(mesh, *plane)])
+    if (cap is None or checks.flag("cap", cap)) and not mesh.is_empty:
+        operand = Operand.of(mesh)
+        if cap or not len(operand.border):
+            block = Operand.of(_block_in_front(mesh, *plane))
+            return combine("Subtract", ["mesh", "the cap"], [operand, block])
     return _clipped(mesh, _crossings(mesh, *plane))
 
 
@@ -35,7 +38,7 @@ def outline(mesh: Solid, point: ArrayLike, normal: ArrayLike) -> Lines:
 
     Those of a solid form closed loops, counter-clockwise around it seen from the tip of `normal`.
     """
-    mesh = as_operand("mesh", mesh)
+    mesh = Operand.of(triangles_of("mesh", mesh)).mesh
     crossings = _crossings(mesh, checks.vector("point", point), checks.direction("normal", normal))
     ends = np.where(crossings.is_tip_kept[:, None, None], crossings.points[:, ::-1], crossings.points)
     points, segments = weld(ends[(ends[:, 0] != ends[:, 1]).any(axis=1)].reshape(-1, 3))

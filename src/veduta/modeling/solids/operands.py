@@ -1,6 +1,6 @@
 """From a mesh to the solid that it bounds, or to an error that says why it bounds none."""
 
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from veduta.geometry import measures, topology
 from veduta.geometry.mesh import Mesh
 from veduta.geometry.transforms import unit_vectors
+from veduta.modeling.mending import repair
 from veduta.modeling.solids.frames import Frame
 from veduta.modeling.solids.shells import Surface, solid_of
 from veduta.scene.foreign import Foreign
@@ -19,9 +20,44 @@ _MOST_PLACES = 3
 # spoil nothing but themselves; one with more than a hundredth of its area buried has no clear inside.
 _PROBES, _PROBES_PER_FACE, _MOST_BURIED = 1024, 8, 0.01
 _PROBE_HEIGHT = 1e-11  # in the frame's units
+_CRACK = 2.0**-22  # of a mesh's size: what rounding to float32 may put between two copies of a vertex
 
 
-def as_operand(name: str, given: Mesh | Scene | Foreign) -> Mesh:
+class Operand(NamedTuple):
+    """A mesh, and how its faces are joined."""
+
+    mesh: Mesh
+    faces: NDArray[np.int32]  # with coincident vertices as one
+    rings: NDArray[np.int32]
+    border: NDArray[np.intp]  # the half-edges that have no second face
+
+    @classmethod
+    def of(cls, mesh: Mesh) -> Self:
+        """It is repaired if only rounding leaves it open: CAD programs write 0 here and 1e-17 there."""
+        given = cls._exactly(mesh)
+        if len(given.border):
+            width = _CRACK * float(np.ptp(mesh.bounds, axis=0).max())
+            if given._has_crack(width):
+                mended = cls._exactly(repair(mesh, tolerance=width))
+                if not len(mended.border) and not mended.mesh.is_empty:
+                    return mended
+        return given
+
+    @classmethod
+    def _exactly(cls, mesh: Mesh) -> Self:
+        faces = topology.first_coincident(mesh.vertices).take(mesh.faces)
+        rings = _rings(faces)
+        return cls(mesh, faces, rings, np.flatnonzero(rings == np.arange(len(rings), dtype=np.int32)))
+
+    def _has_crack(self, width: float) -> bool:
+        from scipy.spatial import KDTree
+
+        points = self.mesh.vertices[np.unique(self.faces.ravel()[self.border])]
+        distances, _ = KDTree(points).query(points, [2], distance_upper_bound=width)
+        return bool(np.isfinite(distances).any())
+
+
+def triangles_of(name: str, given: Mesh | Scene | Foreign) -> Mesh:
     """The triangles. A scene of only points, lines or volumes must not pass for an empty solid."""
     mesh = as_mesh(name, given)
     if mesh.is_empty and isinstance(given, Scene) and given.snapshot().boxed.layout.has_marks:
@@ -32,20 +68,14 @@ def as_operand(name: str, given: Mesh | Scene | Foreign) -> Mesh:
     return mesh
 
 
-def is_closed(mesh: Mesh) -> bool:
-    """Whether every edge has a second face."""
-    return not len(_border(_rings(_welded_faces(mesh))))
-
-
-def as_solid(name: str, mesh: Mesh, frame: Frame, first_face: int) -> Any:
+def as_solid(name: str, operand: Operand, frame: Frame, first_face: int) -> Any:
     """The mesh as a Manifold in `frame`, whose faces are numbered from `first_face`."""
     from manifold3d import Manifold, ManifoldError
 
+    mesh, faces, rings, border = operand
     if mesh.is_empty:
         return Manifold()
-    faces = _welded_faces(mesh)
-    rings = _rings(faces)
-    if len(border := _border(rings)):
+    if len(border):
         raise ValueError(
             f"{name} is open, so it has no inside: {len(border):,} edges have only one face, "
             f"{_places(mesh, border)}. Close it with modeling.fill_holes, or wrap it with modeling.watertight"
@@ -70,16 +100,8 @@ def as_solid(name: str, mesh: Mesh, frame: Frame, first_face: int) -> Any:
         ) from None
 
 
-def _welded_faces(mesh: Mesh) -> NDArray[np.int32]:
-    return topology.first_coincident(mesh.vertices).take(mesh.faces)
-
-
 def _rings(faces: NDArray[np.int32]) -> NDArray[np.int32]:
     return topology.edge_rings(faces, topology.has_three_vertices(faces))
-
-
-def _border(rings: NDArray[np.int32]) -> NDArray[np.intp]:
-    return np.flatnonzero(rings == np.arange(len(rings), dtype=np.int32))
 
 
 def _unpinched(surface: Surface, given: NDArray[np.int32]) -> Surface:
