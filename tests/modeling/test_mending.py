@@ -196,3 +196,31 @@ def test_the_bunny_is_filled_and_drilled(corpus, tmp_path, monkeypatch):
     made = runpy.run_path(Path(__file__).parents[2] / "examples/mend_bunny.py")
     assert made["scan"].check().holes == 5 and is_solid(made["solid"]) and made["solid"].check().genus == 0
     assert made["drilled"].check().closed and made["drilled"].check().genus == 1
+
+
+def test_a_bowl_with_a_lid_faces_outward():
+    ball = modeling.sphere()
+    is_low = ball.vertices[ball.faces].mean(axis=1)[:, 1] < -0.5
+    bowl = vd.Mesh(ball.vertices, ball.faces[is_low, ::-1], normals=-ball.vertices)
+    filled = modeling.fill_holes(modeling.repair(bowl))
+    assert is_solid(filled) and filled.volume > 0
+    a, b, c = filled.vertices[filled.faces.T]
+    assert (np.einsum("fki,fi->fk", modeling.corner_normals(filled), np.cross(b - a, c - a)) > 0).all()
+
+
+def test_filling_turns_neither_cavities_nor_shells_that_were_closed():
+    def lidless(mesh):
+        return vd.Mesh(mesh.vertices, mesh.faces[2:])
+
+    mesh = merge([lidless(cube(3)), lidless(cube(1, 1, inward=True)), cube(1, 9, inward=True)])
+    assert np.array_equal(modeling.fill_holes(mesh).faces[: len(mesh.faces)], mesh.faces)
+
+
+def test_patches_never_disagree_with_an_oriented_mesh():
+    rng, tried = np.random.default_rng(0), 0
+    for _ in range(600):
+        mesh = vd.Mesh(rng.random((7, 3)), [rng.permutation(7)[:3] for _ in range(6)])
+        if mesh.check().oriented:
+            tried += 1
+            assert modeling.fill_holes(mesh).check().oriented
+    assert tried > 30

@@ -29,10 +29,11 @@ class _Hole(NamedTuple):
 def fill_holes(mesh: Mesh | Scene, *, max_edges: int | None = None) -> Mesh:
     """The mesh with a patch over each hole, or over each that has at most `max_edges` edges.
 
-    The mesh's own vertices and triangles come first, unchanged. Patches wind as their surroundings do and
-    share no edge but their rim, so an oriented manifold comes out closed, oriented and manifold. A flat hole
-    is filled exactly, round any islands in it; a curved one is spanned tautly. The outline of a flat sheet
-    is left open, as is the free edge of a fin, since a patch would only lie on top of them.
+    The mesh's own vertices and triangles come first, in order. Patches wind as their surroundings do and
+    share no edge but their rim, so an oriented mesh stays so, and an oriented manifold comes out closed and
+    manifold. A shell that proves to be inside out once it is closed is turned outward. A flat hole is filled
+    exactly, round any islands in it; a curved one is spanned tautly. The outline of a flat sheet is left
+    open, as is the free edge of a fin, since a patch would only lie on top of them.
     """
     mesh = as_mesh("mesh", mesh)
     limit = mesh.faces.size if max_edges is None else checks.integer("max_edges", max_edges, 3)
@@ -53,25 +54,39 @@ def fill_holes(mesh: Mesh | Scene, *, max_edges: int | None = None) -> Mesh:
     draft = Draft.of(mesh)
     draft.vertices = np.concatenate([mesh.vertices, np.reshape(hubs, (-1, 3))], dtype=mesh.vertices.dtype)
     _append(draft, np.concatenate(patches), np.concatenate(corners))
+    _turn_new_solids_outward(draft)
     like = np.concatenate([np.arange(len(mesh.vertices)), np.array(spokes, np.intp)])
     return draft.finish(np.arange(len(like)), like)
 
 
+def _turn_new_solids_outward(draft: Draft) -> None:
+    """A bowl has no inside until it has a lid, so not even `repair` could have told which way it faces."""
+    if len(inward := Mesh(draft.vertices, draft.faces).check().inward_faces):
+        is_turned = np.zeros(len(draft.faces), bool)
+        is_turned[np.setdiff1d(inward, draft.source.check().inward_faces)] = True
+        draft.turn(is_turned)
+
+
 def _find_holes(mesh: Mesh, faces: NDArray[np.int32], limit: int) -> Iterator[_Hole]:
     rings = topology.edge_rings(faces, topology.has_three_vertices(faces))
-    if not len(open_edges := sort_edges(faces, rings).open):
+    edges = sort_edges(faces, rings)
+    if not len(edges.open):
         return
-    borders = trace_borders(faces, open_edges, topology.find_fans(faces, rings))
+    borders = trace_borders(faces, edges.open, topology.find_fans(faces, rings))
     labels = topology.find_components(rings)[0] + 1
     vectors = area_vectors(mesh.vertices, faces)
     fronts = np.stack([np.bincount(labels, column) for column in vectors.T], axis=1)
     areas = np.bincount(labels, np.linalg.norm(vectors, axis=1))
     is_sheet = np.linalg.norm(fronts, axis=1) >= (1 - _FLAT**2) * areas
+    is_oriented = np.bincount(labels[edges.inconsistent // 3], minlength=len(areas)) == 0
     stops = borders.sizes.cumsum()
     for border in np.flatnonzero(borders.is_loop & (borders.sizes <= limit)):
         part = slice(stops[border] - borders.sizes[border], stops[border])
         corners, label = borders.corners[part], labels[borders.edges[part.start] // 3]
-        if 2 * np.count_nonzero(corners == borders.edges[part]) >= len(corners):
+        forward = np.count_nonzero(corners == borders.edges[part])
+        if 0 < forward < len(corners) and is_oriented[labels[corners // 3]].all():
+            continue  # the free edges of fins that face opposite ways: no patch could agree with them all
+        if 2 * forward >= len(corners):
             corners = corners[::-1]
         points = mesh.vertices[faces.take(corners)].astype(np.float64)
         normal = loop_normal(points)
