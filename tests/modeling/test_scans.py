@@ -241,3 +241,20 @@ def test_the_room_follows_its_scan(corpus, tmp_path, monkeypatch):
     points = thin(vd.load(path), spacing=0.05).points
     assert np.quantile(vd.closest_point(room, points).distance, 0.8) < 0.05
     assert np.quantile(KDTree(points).query(room.vertices)[0], 0.95) < 0.3
+
+
+@pytest.mark.parametrize("part", [slice(2000), slice(-2000, None), slice(None, None, 20)])
+def test_any_slice_of_a_sample_is_fair(part):
+    points = sample(vd.Mesh(SQUARE, [[0, 1, 2], [0, 2, 3]]), 40_000).points[part]
+    assert np.abs(np.histogram2d(*points.T[:2], 2, [[0, 1]] * 2)[0] - 500).max() < 80
+
+
+def test_objects_far_apart_are_each_reconstructed():
+    ball, wire = random_sphere(3000), np.linspace((0, 500, 500), (1, 500, 500), 40)
+    points = np.concatenate([ball, ball + 1000, ball - 1e5, wire])
+    mesh = reconstruct(vd.PointCloud(points, vertex_data={"ball": np.arange(9040) // 3000}))
+    assert mesh.check().closed and mesh.check().components == 3 and mesh.smooth
+    assert mesh.volume == pytest.approx(4 * np.pi, rel=0.03)
+    assert set(mesh.vertex_data["ball"]) == {0, 1, 2}
+    with pytest.raises(ValueError, match="no surface was found"):
+        reconstruct(points[:9000], resolution=32)

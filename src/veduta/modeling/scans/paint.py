@@ -21,15 +21,16 @@ def interpolate(mesh: Mesh, values: NDArray[Any], faces: NDArray[Any], weights: 
 
 
 def scene_colors(scene: Scene, faces: NDArray[Any], weights: NDArray[Any]) -> NDArray[np.float32] | None:
-    """Linear RGBA at points on the rising `faces` of `scene.to_mesh()`; None if nothing has a colour."""
+    """Linear RGBA at points on the `faces` of `scene.to_mesh()`; None if nothing has a colour."""
     snapshot = scene.snapshot().surfaces
     colors, has_color, first = np.ones((len(faces), 4), np.float32), False, 0
-    layout = snapshot.layout
+    layout, order = snapshot.layout, faces.argsort()
+    rising = faces[order]
     for shape, look, matrix in zip(
         layout.mesh_index, layout.material_index, snapshot.world_from_object, strict=True
     ):
         mesh, (factor, texture) = layout.meshes[shape], _base_color(layout.materials[look])
-        part = slice(*np.searchsorted(faces, np.array([first, first + len(mesh.faces)], faces.dtype)))
+        part = order[slice(*rising.searchsorted(np.array([first, first + len(mesh.faces)], faces.dtype)))]
         # A mirror has rewound the flattened faces.
         at = faces[part] - first, weights[part][:, (0, 2, 1) if np.linalg.det(matrix) < 0 else (0, 1, 2)]
         first += len(mesh.faces)

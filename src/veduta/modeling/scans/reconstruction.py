@@ -1,6 +1,7 @@
 """`reconstruct`: from points to the surface that they lie on."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from veduta import checks
 from veduta.geometry import Mesh, PointCloud
+from veduta.geometry.merging import merge
 from veduta.geometry.transforms import unit_vectors
 from veduta.geometry.volume import Volume
 from veduta.memory import check_room
@@ -42,24 +44,40 @@ def reconstruct(
 
     Args:
         resolution: cells along the longest side. By default a cell is about as wide as the points are
-            apart, or wider if that would take over 16 million cells. Fewer smooth more noise away.
+            apart, or wider if that would take over 16 million cells; objects that lie far apart then get
+            a grid each. Fewer smooth more noise away.
         viewpoint: where the scanner stood, which the surface then faces.
     """
-    from scipy.fft import next_fast_len
-
     cloud = as_cloud(point_cloud)
     resolution = None if resolution is None else checks.integer("resolution", resolution, 4, 1 << 40)
     if cloud.is_empty:
         return Mesh([], [])
     cloud, usual_radius = _without_strays(cloud)
+    if resolution:
+        grids = [(cloud, float(np.ptp(cloud.bounds, axis=0).max()) / resolution)]
+    else:
+        grids = list(_default_grids(cloud, usual_radius))
+    surfaces = [surface for grid in grids if not (surface := _surface(*grid, viewpoint)).is_empty]
+    if not surfaces:
+        raise ValueError(
+            "no surface was found: the points form none, or the cells are wider than its parts. "
+            "Try a higher resolution, or one part at a time"
+        )
+    return surfaces[0] if len(surfaces) == 1 else merge(surfaces)
+
+
+def _surface(cloud: PointCloud, cell: float, viewpoint: ArrayLike | None) -> Mesh:
+    from scipy.fft import next_fast_len
+
     low, high = cloud.bounds
-    cell = (high - low).max() / resolution if resolution else _default_cell(high - low, usual_radius)
     sizes = [math.ceil(size) + 2 * _MARGIN + 1 for size in (high - low) / cell]
     check_room("a grid of {:,} × {:,} × {:,} cells".format(*sizes), _BYTES_PER_CELL * math.prod(sizes))
     shape, origin = tuple(next_fast_len(size, real=True) for size in sizes), low - _MARGIN * cell
 
     # Points much closer than a cell add nothing, and their noise would tilt the fitted planes.
     cloud = thin(cloud, spacing=cell / 2)
+    if len(cloud.points) < 3:
+        return Mesh([], [])
     points = (cloud.points - origin) / cell
     tree = point_tree(points)
     around = neighbourhoods(tree)
@@ -83,12 +101,35 @@ def _without_strays(cloud: PointCloud) -> tuple[PointCloud, float]:
         raise ValueError(
             f"a surface needs at least {DEFAULT_NEIGHBORS} distinct points, but there are {len(tree.points)}"
         )
-    spread = np.linalg.svd(tree.points - tree.points.mean(axis=0), compute_uv=False)
     around = neighbourhoods(tree)
     is_kept = ~find_strays(tree.points, around)
-    if is_kept.sum() < DEFAULT_NEIGHBORS or spread[1] <= np.finfo(float).eps * 16 * spread[0]:
+    if is_kept.sum() < DEFAULT_NEIGHBORS or _lie_on_a_line(tree.points):
         raise ValueError("the points do not lie on a surface")
     return subset(cloud, tree.firsts()[is_kept]), float(np.median(around.radii[is_kept])) * tree.unit
+
+
+def _lie_on_a_line(points: NDArray[Any]) -> bool:
+    spread = np.linalg.svd(points - points.mean(axis=0, dtype=np.float64), compute_uv=False)
+    return bool(spread[1] <= np.finfo(float).eps * 16 * spread[0])
+
+
+def _default_grids(cloud: PointCloud, usual_radius: float) -> Iterator[tuple[PointCloud, float]]:
+    """Groups of points, and the cell for each. Space between objects must not use up the cells."""
+    pending = [cloud]
+    while pending:
+        group = pending.pop()
+        if len(group.points) < DEFAULT_NEIGHBORS or _lie_on_a_line(group.points):
+            continue
+        cell = _default_cell(np.ptp(group.bounds, axis=0), usual_radius)
+        if cell > _CELL * usual_radius:
+            rising = np.sort(group.points, axis=0)
+            gaps = np.diff(rising, axis=0)
+            row, axis = np.unravel_index(gaps.argmax(), gaps.shape)
+            if gaps[row, axis] > 2 * _MARGIN * cell:
+                is_before = group.points[:, axis] <= rising[row, axis]
+                pending += [subset(group, ~is_before), subset(group, is_before)]
+                continue
+        yield group, cell
 
 
 def _default_cell(extent: NDArray[np.float64], usual_radius: float) -> float:

@@ -34,11 +34,12 @@ from veduta.simd import (
 
 
 def sample(mesh: Mesh | Scene | Foreign, count: int, seed: int = 0) -> PointCloud:
-    """`count` random points on a surface, in the order of its faces. The same seed gives the same points.
+    """`count` random points on a surface, in random order. The same seed gives the same points.
 
-    Any run of faces gets its share by area, to within two points. Normals are the mesh's own if it has any,
-    and otherwise the faces'. Colours are interpolated in linear light, and a scene's include its materials'
-    base colours and textures. Named floats are interpolated; other data come from the nearest corner.
+    Any run of faces gets its share by area, to within two points, and any slice of the points is a fair
+    sample too. Normals are the mesh's own if it has any, and otherwise the faces'. Colours are interpolated
+    in linear light, and a scene's include its materials' base colours and textures. Named floats are
+    interpolated; other data come from the nearest corner.
     """
     surface = as_mesh("mesh", mesh)
     count, seed = checks.integer("count", count, 0), checks.integer("seed", seed, 0)
@@ -68,8 +69,10 @@ def _scatter(mesh: Mesh, count: int, seed: int) -> tuple[NDArray[Any], ...]:
     points, faces = np.empty((count, 3)), empty(count, np.int32)
     normals, weights = empty((count, 3), np.float32), empty((count, 3), np.float32)
     if count:
-        np.random.default_rng(seed).random(dtype=np.float32, out=weights)
-        run_tasks(_place, tasks_for(count, 4096), vertices, mesh.faces, ends, weights, faces, points, normals)
+        generator = np.random.default_rng(seed)
+        generator.random(dtype=np.float32, out=weights)
+        _deal_faces(ends, weights, generator.random(count), faces)
+        run_tasks(_place, tasks_for(count, 4096), vertices, mesh.faces, weights, faces, points, normals)
     return points, normals, faces, weights
 
 
@@ -100,29 +103,36 @@ def _areas(task: Task, vertices: Array[float], corners: Array[Int32], areas: Arr
 
 
 @kernel
+def _deal_faces(ends: Array[float], weights: Array[Single], draws: Array[float], faces: Array[Int32]) -> None:
+    """Pick a face in each equal share of the running area, and shuffle them as they come (Fisher–Yates)."""
+    total, face = ends[len(ends) - 1], 0
+    for row in range(len(faces)):
+        # Above zero and at most the total, so that the first face to reach it has an area.
+        target = min((row + 1.0 - weights[3 * row]) / len(faces), 1.0) * total
+        while ends[face] < target:
+            face += 1
+        other = min(int(draws[row] * (row + 1)), row)
+        faces[row] = faces[other]
+        faces[other] = face
+
+
+@kernel
 def _place(
     task: Task,
     vertices: Array[float],
     corners: Array[Int32],
-    ends: Array[float],
     weights: Array[Single],
     faces: Array[Int32],
     points: Array[float],
     normals: Array[Single],
 ) -> None:
-    """Put a point in each equal share of the running area. `weights` comes in holding random numbers."""
+    """Put a point on each of `faces`. `weights` comes in holding random numbers."""
     start, end = share(task, len(faces))
-    total, face = ends[len(ends) - 1], 0
     for row in range(start, end):
-        # Above zero and at most the total, so that the first face to reach it has an area.
-        target = min((row + 1.0 - weights[3 * row]) / len(faces), 1.0) * total
-        while ends[face] < target:
-            face += 1
         u, v = weights[3 * row + 1], weights[3 * row + 2]
         u, v = min(u, v), abs(u - v)  # the gaps between two cuts of a unit length are uniform on a triangle
-        a, ab, ac = _triangle(vertices, corners, face)
+        a, ab, ac = _triangle(vertices, corners, faces[row])
         normal = cross(ab, ac)
-        faces[row] = face
         put_point(points, row, a + (ab * u + ac * v))
         put_point(normals, row, normal * (1 / sqrt(dot(normal, normal))))
         put_point(weights, row, Exact3(1 - u - v, u, v))
