@@ -234,3 +234,13 @@ def test_cracks_left_by_rounding_do_not_open_a_solid():
     assert np.array_equal(*np.sort(outline(cracked, (1, 1, 1), (0, 0, 1)).segments.T))
     with pytest.raises(ValueError, match="is open"):
         union(vd.Mesh(corners + 1e-3 * noise, faces))
+
+
+@pytest.mark.parametrize("sides", [(1, 1, 1e-6), (1e-5, 1, 1), (1, 1e-3, 1e-3)])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_hull_of_a_plate_or_a_needle_loses_no_point(sides, seed):
+    rng = np.random.default_rng(seed)
+    points = rng.random((500, 3))
+    hull = convex_hull(points * sides @ np.linalg.qr(rng.normal(size=(3, 3))).Q)
+    assert_solid(hull)
+    assert hull.volume / np.prod(sides) == pytest.approx(ConvexHull(points).volume)

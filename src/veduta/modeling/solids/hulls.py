@@ -16,6 +16,8 @@ from veduta.scene.foreign import parts_of
 from veduta.scene.foreign.part import Part
 from veduta.scene.scene import Scene
 
+_THIN = 1e-3  # volume over area, in the frame's units
+
 
 def convex_hull(geometry: Solid | PointCloud | Lines | ArrayLike) -> Mesh:
     """The smallest convex solid that holds a mesh, open or not; a cloud; lines; a scene of those; or points.
@@ -29,11 +31,31 @@ def convex_hull(geometry: Solid | PointCloud | Lines | ArrayLike) -> Mesh:
     if not len(points):
         return Mesh([], [])
     frame = Frame.around(points)
-    hull = Manifold.hull_points(frame.to_local(points))
+    local = frame.to_local(points)
+    hull = Manifold.hull_points(local)
     if hull.is_empty():
         raise ValueError(f"the {len(points):,} points lie in one plane, so their hull has no inside")
+    if hull.volume() < _THIN * hull.surface_area():
+        corners, faces = _thin_hull(local)
+        return Mesh(frame.to_world(local[corners]), faces)
     vertices, faces, _ = frame.read(hull)
     return Mesh(vertices, faces)
+
+
+def _thin_hull(points: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
+    """The points that are corners, and faces between those.
+
+    manifold3d drops points within about 1e-7 of a face, which is much of a plate or a needle. Stretching
+    the points until they spread alike in all directions changes no face of their hull.
+    """
+    from manifold3d import Manifold
+    from scipy.spatial import KDTree
+
+    stretched, _, turn = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
+    stretched = np.ascontiguousarray(stretched * np.sign(np.linalg.det(turn)) / np.abs(stretched).max())
+    hull = Manifold.hull_points(stretched).to_mesh64()
+    _, corners = KDTree(stretched, balanced_tree=False).query(np.asarray(hull.vert_properties))
+    return corners, np.asarray(hull.tri_verts, np.int32)
 
 
 def _points_of(geometry: Any) -> NDArray[Any]:
