@@ -1,5 +1,8 @@
 """A 3D engine that needs no GPU, no OpenGL and no display."""
 
+import importlib
+from types import ModuleType
+
 from veduta.errors import FileError, FileWarning
 from veduta.geometry import (
     Lines,
@@ -143,3 +146,10 @@ __all__ = [
     "write_image",
     "write_video",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`modeling` is imported on first use, which keeps `import veduta` quick."""
+    if name != "modeling":
+        raise AttributeError(f"module 'veduta' has no attribute {name!r}")
+    return importlib.import_module("veduta.modeling")

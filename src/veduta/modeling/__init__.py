@@ -1,11 +1,107 @@
 """Plain functions from geometry to geometry. None changes its input."""
 
-from veduta.modeling.bezier import *  # noqa: F403
-from veduta.modeling.coarsening import *  # noqa: F403
-from veduta.modeling.implicit import *  # noqa: F403
-from veduta.modeling.mending import *  # noqa: F403
-from veduta.modeling.refining import *  # noqa: F403
-from veduta.modeling.scans import *  # noqa: F403
-from veduta.modeling.shapes import *  # noqa: F403
-from veduta.modeling.solids import *  # noqa: F403
-from veduta.modeling.voxels import *  # noqa: F403
+from veduta.modeling.bezier import BezierCurve, BezierPatch, tessellate
+from veduta.modeling.coarsening import levels_of_detail, simplify
+from veduta.modeling.implicit import (
+    Field,
+    blobs,
+    box_field,
+    capsule_field,
+    cylinder_field,
+    isosurface,
+    sphere_field,
+    torus_field,
+)
+from veduta.modeling.mending import fill_holes, repair, watertight
+from veduta.modeling.refining import (
+    bend,
+    corner_normals,
+    deform,
+    smooth,
+    stretch,
+    subdivide,
+    taper,
+    twist,
+    vertex_normals,
+)
+from veduta.modeling.scans import estimate_normals, orient_normals, reconstruct, sample, thin
+from veduta.modeling.shapes import (
+    arrow,
+    axes,
+    box,
+    capsule,
+    cone,
+    cylinder,
+    extrude,
+    frustum,
+    grid,
+    icosphere,
+    loft,
+    plane,
+    revolve,
+    sphere,
+    sweep,
+    torus,
+)
+from veduta.modeling.solids import convex_hull, cut, difference, intersection, outline, union
+from veduta.modeling.voxels import block_mesh, slice_image, slice_plane, slice_values, voxelize
+
+__all__ = [
+    "BezierCurve",
+    "BezierPatch",
+    "Field",
+    "arrow",
+    "axes",
+    "bend",
+    "blobs",
+    "block_mesh",
+    "box",
+    "box_field",
+    "capsule",
+    "capsule_field",
+    "cone",
+    "convex_hull",
+    "corner_normals",
+    "cut",
+    "cylinder",
+    "cylinder_field",
+    "deform",
+    "difference",
+    "estimate_normals",
+    "extrude",
+    "fill_holes",
+    "frustum",
+    "grid",
+    "icosphere",
+    "intersection",
+    "isosurface",
+    "levels_of_detail",
+    "loft",
+    "orient_normals",
+    "outline",
+    "plane",
+    "reconstruct",
+    "repair",
+    "revolve",
+    "sample",
+    "simplify",
+    "slice_image",
+    "slice_plane",
+    "slice_values",
+    "smooth",
+    "sphere",
+    "sphere_field",
+    "stretch",
+    "subdivide",
+    "sweep",
+    "taper",
+    "tessellate",
+    "thin",
+    "torus",
+    "torus_field",
+    "twist",
+    "union",
+    "vertex_normals",
+    "voxelize",
+    "watertight",
+]
