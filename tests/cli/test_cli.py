@@ -88,6 +88,11 @@ def test_info_as_json():
     assert summary["bounds"] == [[-1, -1, -1], [1, 1, 1]]
 
 
+def test_info_describes_a_volume(tmp_path):
+    np.save(tmp_path / "a.npy", np.float32([[[-1, 2, np.nan]] * 2]))
+    assert "volume     1x2x3 float32, spacing (1, 1, 1), range (-1, 2)\n" in run("info a.npy").stdout
+
+
 def test_info_shows_validity(tmp_path):
     assert "validity   closed, manifold, oriented, 1 component, genus 0\n" in run("info cube.stl").stdout
     write(tmp_path / "a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")

@@ -224,3 +224,11 @@ def test_patches_never_disagree_with_an_oriented_mesh():
             tried += 1
             assert modeling.fill_holes(mesh).check().oriented
     assert tried > 30
+
+
+def test_repair_closes_the_cracks_that_rounding_leaves():
+    box = modeling.box(2)
+    corners = box.vertices[box.faces].reshape(-1, 3) + np.random.default_rng(0).normal(0, 1e-9, (36, 3))
+    cracked = vd.Mesh(corners, np.arange(36).reshape(-1, 3))
+    assert modeling.repair(cracked).check().closed
+    assert not modeling.repair(cracked, tolerance=0).check().closed

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
 import veduta as vd
 from veduta.cli import options
@@ -58,6 +59,7 @@ def _summary(scene: vd.Scene) -> dict[str, Any]:
         "meshes": len(set(meshes)),
         "cameras": sum(node.camera is not None for node in nodes),
         "lights": sum(node.light is not None for node in nodes),
+        "volumes": [_volume_summary(each.volume) for each in scene.snapshot().volumes],
         "bounds": scene.bounds.tolist(),
         "up": list(scene.up),
         "units": scene.units,
@@ -91,6 +93,16 @@ def _validity_summary(validity: Validity) -> dict[str, Any]:
     }
 
 
+def _volume_summary(volume: vd.Volume) -> dict[str, Any]:
+    values = volume.values[np.isfinite(volume.values)] if volume.values.dtype.kind == "f" else volume.values
+    return {
+        "shape": list(volume.shape),
+        "dtype": values.dtype.name,
+        "spacing": [float(each) for each in volume.spacing],
+        "range": [float(values.min()), float(values.max())] if values.size else [],
+    }
+
+
 def _counts(geometry: object) -> dict[str, int]:
     return {
         "triangles": len(geometry.faces) if isinstance(geometry, vd.Mesh) else 0,
@@ -118,6 +130,9 @@ def _lines(summary: dict[str, Any], validity: Validity | None) -> Iterator[str]:
     for name in ("triangles", "vertices", "segments", "points", "meshes", "cameras", "lights"):
         if summary[name] or name not in ("segments", "points"):
             yield f"{name:<10} {summary[name]:,}"
+    for each in summary["volumes"]:
+        voxels, spacing = "x".join(map(str, each["shape"])), _numbers(each["spacing"])
+        yield f"{'volume':<10} {voxels} {each['dtype']}, spacing {spacing}, range {_numbers(each['range'], 7)}"
     yield f"{'bounds':<10} {' to '.join(_numbers(corner, 7) for corner in summary['bounds'])}"
     yield f"{'up':<10} {_numbers(summary['up'])}"
     yield f"{'units':<10} {_unit_name(summary['units'])}"

@@ -19,15 +19,24 @@ from veduta.simd import Array, Int32, kernel
 _BYTES_PER_PAIR = 64
 
 
-def repair(mesh: Mesh | Scene, *, tolerance: float = 0.0) -> Mesh:
+def crack_width(mesh: Mesh) -> float:
+    """What rounding to float32 may put between two copies of a vertex."""
+    return 2.0**-22 * float(np.ptp(mesh.bounds, axis=0).max())
+
+
+def repair(mesh: Mesh | Scene, *, tolerance: float | None = None) -> Mesh:
     """The mesh welded, cleaned and facing outward. Holes are left for `fill_holes`.
 
     No two vertices of the result are within `tolerance`, none has moved further, and none is unused.
     Duplicate faces go, and so do walls between solids that touch, and faces with no area unless they close
     a non-manifold edge. Neighbours agree, unless the surface is one-sided; solids face outward, and
-    cavities stay cavities. UV seams are kept.
+    cavities stay cavities. UV seams are kept. By default the tolerance is 0 for a closed mesh, and for an open
+    one just enough to close the cracks that rounding leaves.
     """
-    mesh, tolerance = as_mesh("mesh", mesh), checks.number("tolerance", tolerance, 0)
+    mesh = as_mesh("mesh", mesh)
+    if tolerance is None:
+        tolerance = 0.0 if mesh.check().closed else crack_width(mesh)
+    tolerance = checks.number("tolerance", tolerance, 0)
     draft = Draft.of(mesh)
     draft.faces = _welded(mesh.vertices, mesh.faces, tolerance)
     draft.keep(has_three_vertices(draft.faces))

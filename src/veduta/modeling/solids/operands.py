@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from veduta.geometry import measures, topology
 from veduta.geometry.mesh import Mesh
 from veduta.geometry.transforms import unit_vectors
-from veduta.modeling.mending import repair
+from veduta.modeling.mending.repairing import crack_width, repair
 from veduta.modeling.solids.frames import Frame
 from veduta.modeling.solids.shells import Surface, solid_of
 from veduta.scene.foreign import Foreign
@@ -20,7 +20,6 @@ _MOST_PLACES = 3
 # spoil nothing but themselves; one with more than a hundredth of its area buried has no clear inside.
 _PROBES, _PROBES_PER_FACE, _MOST_BURIED = 1024, 8, 0.01
 _PROBE_HEIGHT = 1e-11  # in the frame's units
-_CRACK = 2.0**-22  # of a mesh's size: what rounding to float32 may put between two copies of a vertex
 
 
 class Operand(NamedTuple):
@@ -36,7 +35,7 @@ class Operand(NamedTuple):
         """It is repaired if only rounding leaves it open: CAD programs write 0 here and 1e-17 there."""
         given = cls._exactly(mesh)
         if len(given.border):
-            width = _CRACK * float(np.ptp(mesh.bounds, axis=0).max())
+            width = crack_width(mesh)
             if given._has_crack(width):
                 mended = cls._exactly(repair(mesh, tolerance=width))
                 if not len(mended.border) and not mended.mesh.is_empty:

@@ -15,12 +15,10 @@ from veduta.scene.colormaps import Colormap, ColorMapped
 
 
 def placed_volume(volume: Volume | Scene) -> tuple[Volume, Matrix]:
-    """A volume as it is, or the only one in a scene; and the matrix that takes it to the world."""
+    """A volume as it is, or the only visible one in a scene; and the matrix that takes it to the world."""
     if not isinstance(volume, Scene):
         return checks.instance("volume", volume, Volume), IDENTITY
-    found = [
-        (node.geometry, node.world_transform) for node in volume.nodes if isinstance(node.geometry, Volume)
-    ]
+    found = [(each.volume, each.world_from_object) for each in volume.snapshot().volumes]
     if len(found) != 1:
         raise ValueError(f"volume must be a Volume or a scene with one, but this scene has {len(found)}")
     return found[0]
