@@ -281,7 +281,7 @@ def test_an_index_is_freed_with_its_mesh_and_left_out_of_pickles():
     [
         (lambda: Octree(0), ValueError, "leaf_size must be at least 1, got 0"),
         (lambda: BSP(CUBE), TypeError, "leaf_size must be an integer"),
-        (lambda: Octree().stats(vd.Scene()), TypeError, "mesh must be a Mesh"),
+        (lambda: Octree().stats(vd.PointCloud([(0, 0, 0)])), TypeError, "mesh must be a Mesh"),
         (lambda: BSP().cells(CUBE, -1), ValueError, "depth must be at least 0"),
         (lambda: BSP().back_to_front(CUBE, (0, np.nan, 0)), ValueError, "eye must be finite"),
         (lambda: vd.raycast(CUBE, (0, 0, 0), (0, 0, 1), index="grid"), ValueError, "'bvh', 'octree', 'bsp'"),

@@ -131,8 +131,8 @@ def _lines(summary: dict[str, Any], validity: Validity | None) -> Iterator[str]:
         if summary[name] or name not in ("segments", "points"):
             yield f"{name:<10} {summary[name]:,}"
     for each in summary["volumes"]:
-        voxels, spacing = "x".join(map(str, each["shape"])), _numbers(each["spacing"])
-        yield f"{'volume':<10} {voxels} {each['dtype']}, spacing {spacing}, range {_numbers(each['range'], 7)}"
+        voxels, spacing = "x".join(map(str, each["shape"])) + f" {each['dtype']}", _numbers(each["spacing"])
+        yield f"{'volume':<10} {voxels}, spacing {spacing}, range {_numbers(each['range'], 7)}"
     yield f"{'bounds':<10} {' to '.join(_numbers(corner, 7) for corner in summary['bounds'])}"
     yield f"{'up':<10} {_numbers(summary['up'])}"
     yield f"{'units':<10} {_unit_name(summary['units'])}"

@@ -20,7 +20,7 @@ def load(
     format: str | None = None,
     root: FilePath | None = None,
 ) -> Scene:
-    """Read a glTF, GLB, OBJ, PLY, STL, 3MF, OFF, COLLADA, FBX or XYZ model: a path, bytes or a file object.
+    """Read a glTF, GLB, OBJ, PLY, STL, 3MF, OFF, COLLADA, FBX, XYZ or BPT model, by path, bytes or file.
 
     NPY, MetaImage and NIfTI files give a scene with one `Volume`.
 

@@ -30,8 +30,8 @@ def repair(mesh: Mesh | Scene, *, tolerance: float | None = None) -> Mesh:
     No two vertices of the result are within `tolerance`, none has moved further, and none is unused.
     Duplicate faces go, and so do walls between solids that touch, and faces with no area unless they close
     a non-manifold edge. Neighbours agree, unless the surface is one-sided; solids face outward, and
-    cavities stay cavities. UV seams are kept. By default the tolerance is 0 for a closed mesh, and for an open
-    one just enough to close the cracks that rounding leaves.
+    cavities stay cavities. UV seams are kept. By default the tolerance is 0 for a closed mesh, and for an
+    open one just enough to close the cracks that rounding leaves.
     """
     mesh = as_mesh("mesh", mesh)
     if tolerance is None:
