@@ -63,9 +63,8 @@ def peak(drawing, path):
 
 
 def peak_megabytes():
-    import resource
-
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / MB
+    """This process's own. `getrusage` would count its parent's size from before it began."""
+    return int(re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())[1]) * 1024 / MB
 
 
 def growth_over(frames, path, size):

@@ -63,8 +63,8 @@ class Polygons(Immutable):
 
 def checked_faces(faces: Any, vertex_count: int) -> NDArray[np.int32] | Polygons:
     """Faces in any spelling, range-checked: an (F, 3) array if all are triangles, or else Polygons."""
-    if isinstance(faces, Unshared) and faces.dtype == np.int32 and faces.shape[1:] == (3,):
-        triangles = np.ascontiguousarray(faces)
+    if type(faces) in (np.ndarray, Unshared) and faces.dtype == np.int32 and faces.shape[1:] == (3,):
+        triangles = np.array(faces, order="C", copy=None if isinstance(faces, Unshared) else True)
         if triangles.view(np.uint32).max(initial=0) < vertex_count:  # negative ones are large, seen so
             return checks.read_only(triangles)
     if not isinstance(faces, Polygons) and _is_ragged(faces):
