@@ -87,7 +87,7 @@ class Builder(Struct):
     items: Array[Int32]  # [buffer][item]
     stride: int
     leaf_size: int
-    is_thorough: bool  # try every item, and evenly spaced planes too: a faster tree, for ten times the work
+    is_thorough: bool  # try every item, and evenly spaced planes too: a faster tree, for more work
     ranges: Array[_Range]
     counts: Annotated[Array[int], 1]  # of ranges
 

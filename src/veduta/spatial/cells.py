@@ -58,8 +58,8 @@ from veduta.spatial.walking import (
     Flight,
     Walker,
     local_ray,
+    may_hit_leaf,
     test_boxes,
-    touched_in_leaf,
     visit_leaf,
 )
 
@@ -149,7 +149,7 @@ def _walk_cells(cast: Cast, flight: Flight, walker: Walker, walk: _Walk) -> None
             continue
         if child < 0:
             for packet in range(~child, ~child + pending.packets[size]):
-                if touched_in_leaf(walker, walk.packets[packet]):
+                if may_hit_leaf(walker, walk.packets[packet]):
                     visit_leaf(cast, flight, walker, walk.packets[packet])
             continue
         step = walk.steps[child]

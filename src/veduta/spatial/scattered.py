@@ -40,9 +40,9 @@ from veduta.spatial.walking import (
     Walker,
     aim,
     aim_like,
+    may_hit_leaf,
     test_boxes,
     tighten,
-    touched_in_leaf,
     visit_leaf,
     write_occluded,
     write_results,
@@ -78,7 +78,6 @@ class Flock(Struct):
     done: _List  # walkers that have finished their trees
     spare: _List
     moved: _List
-    flags: Annotated[Array[Int32], 2 * FLOCK + WIDTH]
     children: Annotated[Array[Int32], 2 * FLOCK + WIDTH]
 
 
@@ -218,18 +217,14 @@ def _next_step(walker: Walker) -> int:
 
 @inlined
 def _test_leaves(flock: Flock, cast: Cast) -> None:
-    due, touching, flags = flock.at_leaf, flock.spare, flock.flags
-    for i in range(due.count):  # no address depends on a test, so the tests overlap
+    due, touching, count = flock.at_leaf, flock.spare.walkers, 0
+    for i in range(due.count):
+        touching[count] = due.walkers[i]
         walker = flock.walkers[due.walkers[i]]
-        flags[i] = touched_in_leaf(walker, walker.leaves[~walker.child])
-    touching.count = 0
-    for first in range(0, due.count, WIDTH):
-        _extend(
-            touching, load(due.walkers, first), (first + lane_index() < due.count) & (load(flags, first) != 0)
-        )
-    for i in range(touching.count):
-        walker = flock.walkers[touching.walkers[i]]
-        visit_leaf(cast, flock.flights[touching.walkers[i]], walker, walker.leaves[~walker.child])
+        count += may_hit_leaf(walker, walker.leaves[~walker.child])
+    for i in range(count):
+        walker = flock.walkers[touching[i]]
+        visit_leaf(cast, flock.flights[touching[i]], walker, walker.leaves[~walker.child])
     for i in range(due.count):
         _go_on(flock, due.walkers[i], flock.done, due.walkers[i])
     due.count = 0

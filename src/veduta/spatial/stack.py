@@ -68,9 +68,8 @@ def pop(stack: Stack, size: int, limit: float) -> tuple[int, int]:
 @inlined
 def descend_anywhere(stack: Stack, size: int, children: Ints, wanted: Mask) -> tuple[int, int]:
     """`descend`, for a walk that ends at any hit and so needs no order."""
-    packed, count = compress(children, wanted), count_bits(bits(wanted))
-    store(stack.children, size, permute(packed, lane_index() + 1))
-    return packed[0] if count else EMPTY, size + max(count - 1, 0)
+    store(stack.children, size, compress(children, wanted))
+    return pop_top(stack, size + count_bits(bits(wanted)))
 
 
 @inlined

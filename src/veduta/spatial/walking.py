@@ -203,10 +203,9 @@ def _sheared(walker: Walker, leaf: Leaf) -> tuple[Vec3, Vec3, Vec3]:
 
 
 @inlined
-def touched_in_leaf(walker: Walker, leaf: Leaf) -> int:
-    """A bit for each triangle that the ray's line may pass through."""
+def may_hit_leaf(walker: Walker, leaf: Leaf) -> bool:
     a, b, c = _sheared(walker, leaf)
-    return bits(may_hit(sides(a, b, c)))
+    return bits(may_hit(sides(a, b, c))) != 0
 
 
 @inlined
