@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta.geometry.nesting import point_at
+from veduta.geometry.rows import point_at
 from veduta.geometry.topology import NONE, first_equal, following
 from veduta.simd import Array, Byte, Exact3, Int32, cross, dot, inlined, kernel
 

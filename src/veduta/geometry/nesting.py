@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry import measures
+from veduta.geometry.rows import point_at
 from veduta.geometry.transforms import rotation
 from veduta.simd import Array, Exact3, Int32, inlined, kernel
 
@@ -53,12 +54,6 @@ def winding_around(
     counts = np.zeros(len(probes), np.int32)
     _cross(points, faces, labels, weights.astype(np.int32), starts, order, firsts, side, counts)
     return counts.reshape(-1, 6)
-
-
-@inlined
-def point_at(points: Array[float], index: int) -> Exact3:
-    """A row of an (N, 3) array."""
-    return Exact3(points[3 * index], points[3 * index + 1], points[3 * index + 2])
 
 
 @inlined

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry.polygons import Polygons
+from veduta.geometry.rows import point_at
 from veduta.simd import (
     Array,
     Byte,
@@ -53,15 +54,10 @@ def triangulate(vertices: NDArray[Any], polygons: Polygons) -> NDArray[np.intp]:
 
 
 @inlined
-def _point(points: Array[float], vertex: int) -> Exact3:
-    return Exact3(points[3 * vertex], points[3 * vertex + 1], points[3 * vertex + 2])
-
-
-@inlined
 def _fan_area(points: Array[float], corners: Array[Int32], second: int) -> Exact3:
     """Twice the vector area of the triangle from a polygon's first corner to `second` and the next."""
-    apex = _point(points, corners[0])
-    return cross(_point(points, corners[second]) - apex, _point(points, corners[second + 1]) - apex)
+    apex = point_at(points, corners[0])
+    return cross(point_at(points, corners[second]) - apex, point_at(points, corners[second + 1]) - apex)
 
 
 @inlined

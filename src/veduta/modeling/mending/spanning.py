@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta.geometry.nesting import point_at
+from veduta.geometry.rows import point_at
 from veduta.modeling.mending.corners import area_vectors
 from veduta.simd import Array, Byte, Int32, cross, dot, kernel, sqrt
 

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry.local import groups_of
+from veduta.geometry.rows import point_at
 from veduta.memory import check_room
-from veduta.modeling.scans.tree import PointTree, point_at, span
+from veduta.modeling.scans.tree import PointTree, span
 from veduta.simd import (
     INFINITY,
     WIDTH,

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from veduta.geometry.rows import point_at
 from veduta.geometry.transforms import unit_vectors
 from veduta.memory import check_room
-from veduta.modeling.scans.tree import point_at
 from veduta.simd import Array, Single, get_threads, kernel
 
 Grid = NDArray[np.float32]

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 from veduta import checks
 from veduta.geometry import Mesh, PointCloud
 from veduta.geometry.immutable import Unshared
+from veduta.geometry.rows import point_at
 from veduta.geometry.transforms import unit_vectors
 from veduta.images import Linear
 from veduta.memory import check_room
 from veduta.modeling.scans.paint import interpolate, scene_colors
-from veduta.modeling.scans.tree import point_at, put_point
+from veduta.modeling.scans.tree import put_point
 from veduta.scene.foreign import Foreign
 from veduta.scene.scene import Scene, as_mesh, as_scene
 from veduta.simd import (

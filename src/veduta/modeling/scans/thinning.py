@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from veduta import checks
 from veduta.geometry import PointCloud
+from veduta.geometry.rows import point_at
 from veduta.modeling.scans.clouds import CloudLike, as_cloud, subset
-from veduta.modeling.scans.tree import PointTree, point_at, point_tree, span
+from veduta.modeling.scans.tree import PointTree, point_tree, span
 from veduta.simd import Array, Byte, Int32, Struct, dot, kernel, local, maximum
 
 _SURPLUS = 1.02  # how near to a count the search for its spacing must come

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from veduta.geometry import measures
 from veduta.geometry.local import groups_of
+from veduta.geometry.rows import point_at
 from veduta.geometry.welding import weld
 from veduta.simd import (
     INFINITY,
@@ -66,11 +67,6 @@ def span(node: int, level: int, count: int) -> tuple[int, int]:
     """The start and the end of the points of a node, in a tree of `count`."""
     leaves, place = (count + WIDTH - 1) // WIDTH, node - (1 << level)
     return (place * leaves >> level) * WIDTH, min(((place + 1) * leaves >> level) * WIDTH, count)
-
-
-@inlined
-def point_at(points: Array[float], row: int) -> Exact3:
-    return Exact3(points[3 * row], points[3 * row + 1], points[3 * row + 2])
 
 
 @inlined
