@@ -1,0 +1,1 @@
+"""pyrender's API, drawn by veduta."""

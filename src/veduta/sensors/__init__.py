@@ -1,0 +1,1 @@
+"""Instruments that look at a scene: camera rigs and lidar."""
