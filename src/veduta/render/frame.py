@@ -9,6 +9,7 @@ from veduta import checks
 from veduta.files import FilePath, extension
 from veduta.images.colormaps import over_color
 from veduta.images.writing import over_white
+from veduta.render.request import Request
 from veduta.render.saving import CONTAINERS, STACKS, check_frame_path, save_pictures
 from veduta.render.stats import Stats, Trace, summarise
 from veduta.scene import Camera, Node
@@ -26,7 +27,11 @@ class Frame:
     __slots__ = ("_pictures", "_traces", "camera")
 
     def __init__(
-        self, pictures: dict[str, NDArray[Any]], camera: Camera | tuple[Camera, ...], traces: list[Trace]
+        self,
+        pictures: dict[str, NDArray[Any]],
+        camera: Camera | tuple[Camera, ...],
+        traces: list[Trace],
+        source: Request | None = None,
     ) -> None:
         self._pictures, self.camera, self._traces = pictures, camera, traces
 
@@ -64,6 +69,56 @@ class Frame:
     def face_id(self) -> NDArray[np.int32]:
         """(H, W): the row of that node's `faces`, `segments` or `points`; -1 for nothing."""
         return self._picture("face_id")
+
+    @property
+    def label(self) -> NDArray[np.int32]:
+        """(H, W): the `label` of that node, or of its nearest ancestor that has one; -1 for none."""
+        return self._picture("label")
+
+    @property
+    def position(self) -> NDArray[np.floating[Any]]:
+        """(H, W, 3): the point that is seen, in the world."""
+        return self._picture("position")
+
+    @property
+    def object_position(self) -> NDArray[np.floating[Any]]:
+        """(H, W, 3): that point in its node's own space."""
+        return self._picture("object_position")
+
+    @property
+    def normal(self) -> NDArray[np.float32]:
+        """(H, W, 3): the interpolated unit normal of the side that is seen, in the world."""
+        return self._picture("normal")
+
+    @property
+    def camera_normal(self) -> NDArray[np.float32]:
+        """(H, W, 3): `normal` in the camera's space."""
+        return self._picture("camera_normal")
+
+    @property
+    def barycentric(self) -> NDArray[np.float32]:
+        """(H, W, 3): the weights of the vertices `mesh.faces[face_id]`, in that order."""
+        return self._picture("barycentric")
+
+    @property
+    def uv(self) -> NDArray[np.float32]:
+        """(H, W, 2): texture coordinates."""
+        return self._picture("uv")
+
+    @property
+    def albedo(self) -> NDArray[np.float32]:
+        """(H, W, 3): the linear base colour, without lighting."""
+        return self._picture("albedo")
+
+    @property
+    def flow(self) -> NDArray[np.float32]:
+        """(H, W, 2): how far each pixel's point moves, in pixels (x, y), from here to `flow_to`."""
+        return self._picture("flow")
+
+    @property
+    def flow_valid(self) -> NDArray[np.bool_]:
+        """(H, W): where that point is still seen in `flow_to`."""
+        return self._picture("flow_valid")
 
     @property
     def stats(self) -> Stats:
