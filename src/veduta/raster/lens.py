@@ -10,6 +10,7 @@ from typing import Annotated
 
 import numpy as np
 
+from veduta.scene import Camera
 from veduta.scene.projection import two_planes
 from veduta.simd import WIDTH, Array, Exact4, ExactMatrix, Int32, Single, Struct, Uniform2, Uniform4
 
@@ -48,6 +49,10 @@ class Lens(Struct):
     back_from_screen: ExactMatrix  # (x, y, 1) to a view-space direction back along that ray
     grain: Uniform2  # a step in depth as long as a pixel is wide changes nearness by x × |nearness| + y
     depth: tuple[Uniform4, Uniform4]  # depth's numerator and denominator, over (x, y, nearness, 1)
+
+
+def lens_for(camera: Camera, samples: int, needs_centres: bool) -> Lens:
+    return make_lens(camera.pixel_from_view, camera.clip_planes, camera.size, samples, needs_centres)
 
 
 @functools.lru_cache(64)

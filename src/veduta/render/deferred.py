@@ -7,6 +7,7 @@ from veduta.raster.hits import MAX_BLOCKS, Tile, pixels_of
 from veduta.raster.placing import Placement
 from veduta.render.film import Development, Film, Fragments, clear_film, develop, expose
 from veduta.render.fragments import Patches, Run, find_patches, triangles_in
+from veduta.render.locating import locate
 from veduta.render.outputs import Outputs
 from veduta.scene.clusters import CLUSTER
 from veduta.scene.packing import SEGMENTS, Instance
@@ -17,9 +18,7 @@ from veduta.shading.surface import (
     BATCH_SIZE,
     Arrival,
     Batch,
-    Hit,
     Surroundings,
-    Triangle,
     describe,
     fetch_triangle,
     orient,
@@ -43,11 +42,9 @@ from veduta.simd import (
     after,
     bits,
     call_kernel,
-    clamp,
     compose,
     compress,
     count_bits,
-    cross2,
     extend,
     inlined,
     kernel,
@@ -55,13 +52,7 @@ from veduta.simd import (
     store,
     subroutine,
     transform_direction,
-    transform_point,
-    where,
 )
-
-# A fragment is shaded at its pixel's centre, even just off the triangle. This is how far, in barycentric
-# terms: enough to keep textures sharp across edges, too little for a sliver to extrapolate wildly.
-_OVERREACH = 0.5
 
 
 class Veil(Struct):
@@ -174,7 +165,7 @@ def _shade_run(bench: Bench, tile: Tile, drawing: Drawing, shading: Shading, run
         if instance.kind >= SEGMENTS:
             call_kernel(shading.describe_marks, bench, tile, instance, placement, material, needs)
         else:
-            _describe_batch(bench, tile, instance, placement, needs, material.normal_texture.uv_set)
+            _describe_batch(bench, tile, drawing, instance, placement, needs, material.normal_texture.uv_set)
         if tile.is_see_through:
             call_kernel(material.alpha_stage, batch, material, shading.lighting)
         if shading.is_shaded:
@@ -188,7 +179,13 @@ def _shade_run(bench: Bench, tile: Tile, drawing: Drawing, shading: Shading, run
 
 @subroutine
 def _describe_batch(
-    bench: Bench, tile: Tile, instance: Instance, placement: Placement, needs: int, bump_set: int
+    bench: Bench,
+    tile: Tile,
+    drawing: Drawing,
+    instance: Instance,
+    placement: Placement,
+    needs: int,
+    bump_set: int,
 ) -> None:
     batch, base = bench.batch, instance.first_cluster * CLUSTER
     is_one_triangle = True
@@ -201,17 +198,15 @@ def _describe_batch(
         triangle = Ints(bench.triangle[0] - base)
         corners = fetch_triangle(instance.mesh, triangle)
         for group in range(batch.groups):
-            hit = _locate(
-                placement, triangle, corners, group_pixels(bench, tile, group), instance.double_sided
-            )
+            column, row = group_places(bench, group)
+            hit = locate(tile, drawing, placement, triangle, corners, column, row, instance.double_sided)
             describe(batch, group, corners, hit, needs, bump_set)
     else:
         for group in range(batch.groups):
             triangle = load(bench.triangle, group * WIDTH) - base
             corners = fetch_triangle(instance.mesh, triangle)
-            hit = _locate(
-                placement, triangle, corners, group_pixels(bench, tile, group), instance.double_sided
-            )
+            column, row = group_places(bench, group)
+            hit = locate(tile, drawing, placement, triangle, corners, column, row, instance.double_sided)
             describe(batch, group, corners, hit, needs, bump_set)
     for group in range(batch.groups):
         pixel = group_pixels(bench, tile, group)
@@ -219,25 +214,14 @@ def _describe_batch(
 
 
 @inlined
-def group_pixels(bench: Bench, tile: Tile, group: int) -> Vec2:
-    """A group's screen coordinates."""
+def group_places(bench: Bench, group: int) -> tuple[Ints, Ints]:
+    """A group's columns and rows within the tile."""
     pixel = load(bench.pixel, group * WIDTH)
-    return tile.first + Vec2(Floats(pixel & 255), Floats(pixel >> 8))
+    return pixel & 255, pixel >> 8
 
 
 @inlined
-def _locate(placement: Placement, triangle: Ints, corners: Triangle, pixel: Vec2, double_sided: bool) -> Hit:
-    """Where the ray through `pixel` meets the triangle: two equations in homogeneous screen space."""
-    screen = placement.screen_from_local
-    a = transform_point(screen, corners.a - placement.placed.pivot)
-    ab, ac = transform_direction(screen, corners.ab), transform_direction(screen, corners.ac)
-    # Seen along the ray, which is now the origin: start + u × to_b + v × to_c = 0.
-    start, to_b, to_c = a.xy - pixel * a.z, ab.xy - pixel * ab.z, ac.xy - pixel * ac.z
-    area, area_b, area_c = cross2(to_b, to_c), cross2(to_c, start), cross2(start, to_b)
-    volume, reciprocal = area * a.z + area_b * ab.z + area_c * ac.z, 1 / area
-    u = clamp(area_b * reciprocal, -_OVERREACH, 1 + _OVERREACH)
-    v = clamp(area_c * reciprocal, -_OVERREACH, 1 + _OVERREACH - u)
-
-    rate = volume * reciprocal * reciprocal  # w over the area
-    side = where(volume * placement.front_sign < 0, -1.0, 1.0) if double_sided else Floats(1)
-    return Hit(triangle, Vec2(u, v), Vec2(to_c.y, -to_b.y) * rate, Vec2(-to_c.x, to_b.x) * rate, side)
+def group_pixels(bench: Bench, tile: Tile, group: int) -> Vec2:
+    """A group's screen coordinates."""
+    column, row = group_places(bench, group)
+    return tile.first + Vec2(Floats(column), Floats(row))
