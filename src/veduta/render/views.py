@@ -23,13 +23,24 @@ from veduta.shading.materials import pack_materials
 from veduta.shading.surface import BATCH_GROUPS, Surroundings
 from veduta.simd import WIDTH, Kernel, Stage, empty, get_threads
 
-#: For each output: the shape of a pixel, its dtype, and the stage that writes it.
-OUTPUTS: dict[str, tuple[tuple[int, ...], np.dtype[Any], Kernel]] = {
+#: For each output: the shape of a pixel, its dtype, and the stage that writes it. Those without one are
+#: the work of `labels`, which also widens positions that float32 cannot hold.
+OUTPUTS: dict[str, tuple[tuple[int, ...], np.dtype[Any], Kernel | None]] = {
     "color": ((4,), np.dtype(np.uint8), shade_tile),
     "radiance": ((3,), np.dtype(np.float32), shade_tile),
     "depth": ((), np.dtype(np.float32), write_depth),
     "node_id": ((), np.dtype(np.int32), write_ids),
     "face_id": ((), np.dtype(np.int32), write_ids),
+    "label": ((), np.dtype(np.int32), None),
+    "position": ((3,), np.dtype(np.float32), None),
+    "object_position": ((3,), np.dtype(np.float32), None),
+    "normal": ((3,), np.dtype(np.float32), None),
+    "camera_normal": ((3,), np.dtype(np.float32), None),
+    "barycentric": ((3,), np.dtype(np.float32), None),
+    "uv": ((2,), np.dtype(np.float32), None),
+    "albedo": ((3,), np.dtype(np.float32), None),
+    "flow": ((2,), np.dtype(np.float32), None),
+    "flow_valid": ((), np.dtype(np.bool_), None),
 }
 
 
@@ -115,7 +126,7 @@ def draw_view(
 @functools.lru_cache(64)
 def _plan(names: tuple[str, ...], is_layered: bool) -> tuple[NDArray[np.int64], bool]:
     """The stages' addresses, and whether any reads the hits at pixel centres."""
-    wanted = dict.fromkeys(OUTPUTS[name][2] for name in names)
+    wanted = dict.fromkeys(stage for name in names if (stage := OUTPUTS[name][2]))
     of_centres = [stage for stage in wanted if stage is not shade_tile]
     stages = (
         [shade_tile] * (shade_tile in wanted) + [show_front] * (is_layered and bool(of_centres)) + of_centres

@@ -42,6 +42,7 @@ class Graph:
         self.rest_states: WeakKeyDictionary[Clip, NDArray[np.float64]] | None = None
         self._flattened: Flattened | None = None
         self._snapshot: Snapshot | None = None
+        self._labels: dict[int, int] | None = None
 
     def add(self, parent: int | None, *contents: Any) -> Record:
         """A new last child of `parent`. See `Record.contents`."""
@@ -49,7 +50,7 @@ class Graph:
             record = Record(self.next_id, parent, *contents)
             self.next_id += 1
             self._link(record)
-            self._flattened = self._snapshot = None
+            self._flattened = self._snapshot = self._labels = None
         return record
 
     def remove(self, record: Record) -> None:
@@ -58,7 +59,7 @@ class Graph:
             for each in self.walk([record.id]):
                 del self.records[each.id]
             del self._children(record.parent)[record.id]
-            self._flattened = self._snapshot = None
+            self._flattened = self._snapshot = self._labels = None
 
     def assign(self, record: Record, name: str, value: object) -> None:
         """Set a field other than the transform."""
@@ -95,6 +96,24 @@ class Graph:
                 record.weights = checks.read_only(np.zeros(len(morph.positions))) if morph else None
                 self.rest_states = None
             self.assign(record, "rig", rig)
+
+    def set_label(self, record: Record, label: int | None) -> None:
+        """Set a record's own label. Snapshots do not hold labels, so they survive this."""
+        with _LOCK:
+            record.label, self._labels = label, None
+
+    def labels(self) -> dict[int, int]:
+        """By id, the label of each record that has or inherits one; the same object until they change."""
+        with _LOCK:
+            if self._labels is None:
+                labels: dict[Any, int] = {}
+                for id, record in self.records.items():  # In order of id, so parents come first.
+                    if (
+                        label := labels.get(record.parent) if record.label is None else record.label
+                    ) is not None:
+                        labels[id] = label
+                self._labels = labels
+            return self._labels
 
     def shown(self, record: Record) -> Geometry | None:
         """A record's geometry, deformed if it has a rig."""

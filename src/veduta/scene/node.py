@@ -37,12 +37,21 @@ class Node:
 
     @property
     def name(self) -> str | None:
-        """A label for the user; names need not be unique."""
+        """Text for the user; names need not be unique."""
         return self._record.name
 
     @name.setter
     def name(self, value: str | None) -> None:
         self._record.name = checks.label("name", value)
+
+    @property
+    def label(self) -> int | None:
+        """The number in `label` outputs, such as a class. With None, the nearest ancestor's applies."""
+        return self._record.label
+
+    @label.setter
+    def label(self, value: int | None) -> None:
+        self._graph.set_label(self._record, checked_label(value))
 
     @property
     def geometry(self) -> Geometry | None:
@@ -220,6 +229,11 @@ def check_ids(name: str, ids: Iterable[int], graph: Graph) -> None:
     """Refuse ids that no node of `graph` ever had."""
     if (highest := max(ids, default=-1)) >= graph.next_id:
         raise ValueError(f"{name} refers to node {highest}, which is not in this scene")
+
+
+def checked_label(value: object) -> int | None:
+    """A number that fits the `label` output, where -1 is taken; or None."""
+    return None if value is None else checks.integer("label", value, 0, 2**31 - 1)
 
 
 def checked_material(value: object) -> BaseMaterial | None:

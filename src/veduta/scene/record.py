@@ -32,6 +32,7 @@ class Record:
     weights: NDArray[np.float64] | None = None  # of the rig's morph targets
     # What `transform` was made of, if that is known: a matrix hides the signs of its scale.
     trs: NDArray[np.float64] | None = None
+    label: int | None = None  # its own, not what it inherits
     children: dict[int, None] = field(default_factory=dict)
 
     def contents(self) -> tuple[Any, ...]:
@@ -47,6 +48,7 @@ class Record:
             self.rig,
             self.weights,
             self.trs,
+            self.label,
         )
 
     def parts(self) -> NDArray[np.float64]:

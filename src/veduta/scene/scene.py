@@ -1,6 +1,7 @@
 """`Scene`: a mutable hierarchy of immutable geometry, lights and cameras."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,7 +22,7 @@ from veduta.scene.framing import world_bounds
 from veduta.scene.graph import Graph
 from veduta.scene.lights import Environment, Light
 from veduta.scene.materials import BaseMaterial
-from veduta.scene.node import Node, check_ids, checked_material, handle, record_of
+from veduta.scene.node import Node, check_ids, checked_label, checked_material, handle, record_of
 from veduta.scene.record import Record
 from veduta.scene.snapshot import Snapshot
 from veduta.scene.spheres import world_sphere
@@ -150,6 +151,7 @@ class Scene:
         transform: ArrayLike | None = None,
         parent: Node | None = None,
         name: str | None = None,
+        label: int | None = None,
     ) -> Node:
         """Make a node that carries `item`; None makes an empty one, for grouping.
 
@@ -166,6 +168,7 @@ class Scene:
                 item, material = parts[0].geometry, material or parts[0].material
             else:
                 item = _scene_of(parts)
+        label = checked_label(label)
         inserted = item._graph.walk() if isinstance(item, Scene) else None
         record = self._graph.add(
             None if parent is None else record_of("parent", parent, self._graph).id,
@@ -176,6 +179,8 @@ class Scene:
             item if isinstance(item, Camera) else None,
             checks.label("name", name),
         )
+        if label is not None:
+            self._graph.set_label(record, label)
         if inserted and isinstance(item, Scene):
             self._insert(inserted, item.clips, record)
         return handle(self._graph, record.id)
@@ -221,6 +226,11 @@ class Scene:
     def snapshot(self) -> Snapshot:
         """The visible geometry and lights, flattened and immutable. The same object until they change."""
         return self._graph.snapshot()
+
+    @property
+    def labels(self) -> Mapping[int, int]:
+        """By node id, the label of each node that has or inherits one. It does not follow later changes."""
+        return MappingProxyType(self._graph.labels())
 
     def to_mesh(self) -> Mesh:
         """Every triangle of every visible node, in world space, depth first. Materials are left behind."""
