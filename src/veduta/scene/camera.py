@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,9 +11,10 @@ from veduta import checks
 from veduta.geometry import Mesh, transforms
 from veduta.geometry.immutable import Immutable
 from veduta.geometry.transforms import Matrix
-from veduta.scene import projection
+from veduta.scene import calibration, projection
+from veduta.scene.calibration import OPENCV_FROM_VIEW, Model, Optics
 from veduta.scene.framing import fitted_pose
-from veduta.scene.projection import OPENCV_FROM_VIEW, Plane
+from veduta.scene.projection import Plane
 from veduta.scene.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -22,22 +23,26 @@ if TYPE_CHECKING:
 Size = tuple[int, int]
 
 _FITS_REMEMBERED = 64
+_RADIAL = ("fisheye", "equirectangular")
 
 
 class Camera(Immutable):
     """An immutable camera that looks down its own −Z, with +Y up. Make one with a static method.
 
     Pixel coordinates are (x, y), with centres at integers and row 0 on top. Depth is distance along
-    the optical axis.
+    the optical axis, or along the ray for fisheye and equirectangular cameras.
 
     Attributes:
         pose: world_from_camera, a rigid 4×4.
         size: (width, height) in pixels.
         near, far: the depths outside which nothing is drawn; None cuts nothing ahead of the camera.
         yfov, height: as given to `perspective` or `orthographic`; otherwise None.
-        distortion: always None, since every lens is linear.
+        model: "pinhole", "orthographic", "fisheye" or "equirectangular".
+        distortion: OpenCV's coefficients as one row, or None.
         pixel_from_view: the 3×4 matrix, by rows, from view space to (x × w, y × w, w); w > 0 in front.
+            Unless the camera `is_linear`, it is K's matrix, which holds only near the optical axis.
         clip_planes: up to two view-space planes (a, b, c, d), which keep a x + b y + c z + d ≥ 0.
+            There are none where depth is along the ray: `near` and `far` are then spheres.
     """
 
     pose: Matrix
@@ -46,7 +51,8 @@ class Camera(Immutable):
     far: float | None
     yfov: float | None = None
     height: float | None = None
-    distortion: None = None
+    model: Model
+    distortion: NDArray[np.float64] | None = None
     pixel_from_view: tuple[float, ...]
     clip_planes: tuple[Plane, ...]
     # The z and w rows of a matrix that the user gave.
@@ -54,7 +60,8 @@ class Camera(Immutable):
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise TypeError(
-            "make a Camera with Camera.perspective, orthographic, from_opencv, from_projection or fit"
+            "make a Camera with Camera.perspective, orthographic, from_opencv, from_projection, "
+            "equirectangular or fit"
         )
 
     @staticmethod
@@ -63,11 +70,10 @@ class Camera(Immutable):
     ) -> "Camera":
         """A pinhole camera with square pixels and a vertical field of view in radians."""
         yfov = transforms.checked_yfov(yfov)
-        size = columns, rows = checks.size(size)
-        focal = rows / 2 / math.tan(yfov / 2)
-        cx, cy = (columns - 1) / 2, (rows - 1) / 2
-        matrix = (focal, 0.0, -cx, 0.0, 0.0, -focal, -cy, 0.0, 0.0, 0.0, -1.0, 0.0)
-        return _between(near, far, projection.rigid_pose(pose), size, matrix, yfov=yfov)
+        size = checks.size(size)
+        focal = size[1] / 2 / math.tan(yfov / 2)
+        matrix = projection.centred_pinhole(focal, focal, size)
+        return _between(near, far, projection.rigid_pose(pose), size, matrix, "pinhole", yfov=yfov)
 
     @staticmethod
     def orthographic(
@@ -79,7 +85,7 @@ class Camera(Immutable):
         scale = rows / height
         cx, cy = (columns - 1) / 2, (rows - 1) / 2
         matrix = (scale, 0.0, 0.0, cx, 0.0, -scale, 0.0, cy, 0.0, 0.0, 0.0, 1.0)
-        return _between(near, far, projection.rigid_pose(pose), size, matrix, height=height)
+        return _between(near, far, projection.rigid_pose(pose), size, matrix, "orthographic", height=height)
 
     @staticmethod
     def from_opencv(
@@ -89,17 +95,26 @@ class Camera(Immutable):
         size: Size,
         distortion: ArrayLike | None = None,
         *,
+        model: Literal["pinhole", "fisheye"] = "pinhole",
         near: float | None = None,
         far: float | None = None,
     ) -> "Camera":
-        """A calibrated camera: x_camera = R @ x_world + t, looking down +Z with Y down. K may have skew."""
-        if distortion is not None and checks.floats("distortion", distortion).any():
-            raise ValueError(
-                f"lens distortion is not supported yet: distortion must be None or all zero, "
-                f"got {checks.describe(distortion)}"
-            )
-        matrix = _flat(projection.from_intrinsics(K))
-        return _between(near, far, projection.pose_from_opencv(R, t), checks.size(size), matrix)
+        """A calibrated camera: x_camera = R @ x_world + t, looking down +Z with Y down. K may have skew.
+
+        `distortion` is that of `cv2.calibrateCamera`, or of `cv2.fisheye.calibrate` for the fisheye model.
+        """
+        coefficients = calibration.checked_distortion(distortion, model)
+        matrix, pose = _flat(calibration.from_intrinsics(K)), calibration.pose_from_opencv(R, t)
+        return _between(near, far, pose, checks.size(size), matrix, model, distortion=coefficients)
+
+    @staticmethod
+    def equirectangular(
+        pose: ArrayLike, size: Size, near: float | None = None, far: float | None = None
+    ) -> "Camera":
+        """A panorama of 360° by 180°, with −Z in the middle and +Y along the top."""
+        size = columns, rows = checks.size(size)
+        matrix = projection.centred_pinhole(columns / math.tau, rows / math.pi, size)
+        return _between(near, far, projection.rigid_pose(pose), size, matrix, "equirectangular")
 
     @staticmethod
     def from_projection(pose: ArrayLike, matrix: ArrayLike, size: Size) -> "Camera":
@@ -112,6 +127,7 @@ class Camera(Immutable):
             size=size,
             near=near,
             far=far,
+            model="pinhole" if rows[3, :3].any() else "orthographic",
             pixel_from_view=_flat(projection.pixel_from_ndc(size) @ rows[[0, 1, 3]] / _w_scale(rows)),
             clip_planes=planes,
             _depth_rows=rows[2:],
@@ -143,6 +159,25 @@ class Camera(Immutable):
             camera = fits[view, size] = Camera.perspective(pose, yfov, size)
         return camera
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether a matrix describes the projection, so that straight lines stay straight."""
+        return self.optics is None
+
+    @property
+    def has_radial_depth(self) -> bool:
+        """Whether depth is measured along the ray, not along the optical axis."""
+        return self.model in _RADIAL
+
+    @property
+    def optics(self) -> Optics | None:
+        """The lens and its intrinsics as a hashable value; None if the camera is linear."""
+        coefficients = () if self.distortion is None else tuple(self.distortion.tolist())
+        if not any(coefficients) and self.model not in _RADIAL:
+            return None
+        fx, skew, cx, _, _, fy, cy, *_ = self.pixel_from_view
+        return Optics(self.model, fx, -fy, -cx, -cy, -skew, coefficients)
+
     @cached_property
     def view_matrix(self) -> Matrix:
         """view_from_world, the inverse of `pose`."""
@@ -158,6 +193,11 @@ class Camera(Immutable):
         Such a matrix cannot do without some planes. If they were not given, a perspective one has
         near at 0.001 (times far, if that is below 1), and an orthographic one is 1000 pictures deep.
         """
+        if not self.is_linear:
+            raise ValueError(
+                f"this {self._kind} camera has no projection matrix, since it bends straight lines: "
+                "use its project and unproject methods"
+            )
         x, y, w = np.linalg.solve(projection.pixel_from_ndc(self.size), self._pixel_matrix)
         if self._depth_rows is not None:
             scale = _w_scale(self._depth_rows)
@@ -175,7 +215,9 @@ class Camera(Immutable):
         return self.projection_matrix
 
     def to_opencv(self) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
-        """(K, R, t) as `from_opencv` takes them. Only a pinhole camera has them."""
+        """(K, R, t) as `from_opencv` takes them. Only pinhole and fisheye cameras have them."""
+        if self.model == "equirectangular":
+            raise ValueError("an equirectangular camera has no OpenCV form")
         K = self._pixel_matrix[:, :3] @ OPENCV_FROM_VIEW
         if self._pixel_matrix[:, 3].any() or K[1, 0] or K[2, :2].any():
             raise ValueError("this camera has no OpenCV form: its projection is not a plain pinhole")
@@ -231,17 +273,25 @@ class Camera(Immutable):
         )
 
     def project(self, points: ArrayLike) -> NDArray[np.float64]:
-        """(..., 2) pixel coordinates of (..., 3) world points; NaN for those behind a perspective camera."""
+        """(..., 2) pixel coordinates of (..., 3) world points; NaN for those that the lens cannot see."""
+        if optics := self.optics:
+            from veduta.scene.optics_arrays import pixels_of  # Its kernels are loaded only when needed.
+
+            return pixels_of(optics, self._to_view(points))
         scaled = self._to_view(points) @ self._pixel_matrix[:, :3].T + self._pixel_matrix[:, 3]
         w = scaled[..., 2:]
         return scaled[..., :2] / np.where(w > 0, w, np.nan)
 
     def depth_of(self, points: ArrayLike) -> NDArray[np.float64]:
-        """(...) depths of (..., 3) world points; negative behind the camera."""
-        return -self._to_view(points)[..., 2]
+        """(...) depths of (..., 3) world points; negative behind the camera, if along the axis."""
+        seen = self._to_view(points)
+        return np.sqrt(np.vecdot(seen, seen)) if self.has_radial_depth else -seen[..., 2]
 
     def unproject(self, pixels: ArrayLike | None, depth: ArrayLike) -> NDArray[np.float64]:
-        """(..., 3) world points at (..., 2) pixels and (...) depths, which broadcast. None is every pixel."""
+        """(..., 3) world points at (..., 2) pixels and (...) depths, which broadcast. None is every pixel.
+
+        They are NaN for pixels that see nothing.
+        """
         starts, steps = self._sight_lines(pixels)
         depths = checks.floats("depth", depth)
         try:
@@ -256,18 +306,26 @@ class Camera(Immutable):
         """(..., 3) world origins and unit directions through (..., 2) pixels; (H, W, 3) for None.
 
         They start at the eye, or in the plane of an orthographic camera, whatever `near` is.
+        The direction is NaN for a pixel that sees nothing.
         """
         starts, steps = self._sight_lines(pixels)
         w_row = self._pixel_matrix[2]
-        if w_row[2]:  # The eye is where w is 0, which an arbitrary matrix may put anywhere.
+        if (
+            w_row[2] and self.is_linear
+        ):  # The eye is where w is 0, which an arbitrary matrix may put anywhere.
             starts -= steps * ((starts @ w_row[:3] + w_row[3]) / (steps @ w_row[:3]))[..., None]
         steps /= np.linalg.norm(steps, axis=-1, keepdims=True)
         return self._to_world(starts), steps @ self.pose[:3, :3].T
 
     def __repr__(self) -> str:
-        kind = "perspective" if self.pixel_from_view[10] else "orthographic"
         eye = ", ".join(f"{coordinate:.6g}" for coordinate in self.pose[:3, 3])
-        return f"<Camera: {kind}, {self.size[0]}x{self.size[1]}, at ({eye})>"
+        return f"<Camera: {self._kind}, {self.size[0]}x{self.size[1]}, at ({eye})>"
+
+    @property
+    def _kind(self) -> str:
+        if self.model != "pinhole":
+            return self.model
+        return "perspective" if self.is_linear else "distorted pinhole"
 
     @property
     def _pixel_matrix(self) -> NDArray[np.float64]:
@@ -284,7 +342,13 @@ class Camera(Immutable):
     def _sight_lines(self, pixels: ArrayLike | None) -> tuple[Any, Any]:
         if pixels is None:
             pixels = np.stack(np.meshgrid(*map(np.arange, self.size)), axis=-1)
-        return projection.sight_lines(self._pixel_matrix, checks.floats("pixels", pixels, (..., 2)))
+        pixels = checks.floats("pixels", pixels, (..., 2))
+        if optics := self.optics:
+            from veduta.scene.optics_arrays import directions_at
+
+            steps = directions_at(optics, pixels)
+            return np.zeros(steps.shape), steps
+        return projection.sight_lines(self._pixel_matrix, pixels)
 
     def _reframed(self, size: Size, new_from_old: list[list[float]]) -> "Camera":
         """The camera after a 3×3 change of pixel coordinates."""
@@ -302,10 +366,16 @@ def _camera(**fields: object) -> Camera:
 
 
 def _between(
-    near: float | None, far: float | None, pose: Matrix, size: Size, matrix: tuple[float, ...], **lens: float
+    near: float | None,
+    far: float | None,
+    pose: Matrix,
+    size: Size,
+    matrix: tuple[float, ...],
+    model: Model,
+    **lens: object,
 ) -> Camera:
     """A camera whose clip planes, if any, are square to its axis."""
-    converges = matrix[10] != 0
+    converges = model != "orthographic"
     planes: tuple[Plane, ...] = ()
     if near is not None:
         near = checks.number("near", near, 0, positive=converges)
@@ -314,7 +384,14 @@ def _between(
     if far is not None and (far := transforms.checked_far(far, near or 0.0)) is not None:
         planes += ((0.0, 0.0, 1.0, far),)
     return _camera(
-        pose=pose, size=size, near=near, far=far, pixel_from_view=matrix, clip_planes=planes, **lens
+        pose=pose,
+        size=size,
+        near=near,
+        far=far,
+        pixel_from_view=matrix,
+        clip_planes=() if model in _RADIAL else planes,
+        model=model,
+        **lens,
     )
 
 

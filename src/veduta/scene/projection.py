@@ -15,14 +15,8 @@ from veduta.geometry.transforms import Matrix, cross, from_columns
 
 Plane = tuple[float, float, float, float]
 
-# OpenCV's camera looks down +Z with Y down: OpenGL's, turned half a turn about X.
-OPENCV_FROM_VIEW = checks.read_only(np.diag([1.0, -1.0, -1.0]))
-
 # Relative differences below this are float64 rounding.
 _ROUNDING = 1e-12
-
-# How far a rotation copied to three decimals can be from orthonormal.
-_ROTATION_TOLERANCE = 5e-3
 
 
 def rigid_pose(pose: ArrayLike) -> Matrix:
@@ -45,34 +39,10 @@ def rigid_pose(pose: ArrayLike) -> Matrix:
     return checks.read_only(from_columns(right, cross(back, right), back, (ex, ey, ez)))
 
 
-def pose_from_opencv(R: ArrayLike, t: ArrayLike) -> Matrix:
-    """The pose of a camera for which x_camera = R @ x_world + t."""
-    rotation = checks.floats("R", R)
-    if rotation.shape != (3, 3):
-        hint = "; turn a rotation vector into a matrix first" if rotation.size == 3 else ""
-        raise ValueError(f"R must have shape (3, 3), got {rotation.shape}{hint}")
-    offset = checks.floats("t", checks.array("t", t).squeeze(), (3,))
-    if (error := np.abs(rotation @ rotation.T - np.eye(3)).max()) > _ROTATION_TOLERANCE:
-        raise ValueError(f"R must be a rotation, but R @ R.T differs from the identity by {error:.3g}")
-    if np.linalg.det(rotation) < 0:
-        raise ValueError("R must be a rotation, but it is a mirror image: its determinant is -1")
-    pose = np.eye(4)
-    pose[:3, :3] = rotation.T @ OPENCV_FROM_VIEW
-    # Not −Rᵀ t: with map coordinates in t, a rounded R would put that metres away.
-    pose[:3, 3] = np.linalg.solve(rotation, -offset)
-    return rigid_pose(pose)
-
-
-def from_intrinsics(K: ArrayLike) -> NDArray[np.float64]:
-    """pixel_from_view for OpenCV's K."""
-    matrix = checks.floats("K", K, (3, 3))
-    (fx, skew, cx), (below, fy, cy), last_row = matrix.tolist()
-    if math.dist((below, *last_row), (0, 0, 0, 1)) > 1e-6:
-        hint = "; it looks transposed" if (cx, cy) == (0, 0) and any(last_row[:2]) else ""
-        raise ValueError(f"K must be [[fx, skew, cx], [0, fy, cy], [0, 0, 1]], got {matrix.tolist()}{hint}")
-    if min(fx, fy) < 1 / checks.MAX_MAGNITUDE:
-        raise ValueError(f"K is singular or mirrored: fx and fy must be above 0, got {fx:g} and {fy:g}")
-    return np.array([[fx, -skew, -cx, 0], [0, -fy, -cy, 0], [0, 0, -1, 0]], np.float64)
+def centred_pinhole(fx: float, fy: float, size: tuple[int, int]) -> tuple[float, ...]:
+    """pixel_from_view, by rows, for focal lengths in pixels."""
+    cx, cy = (size[0] - 1) / 2, (size[1] - 1) / 2
+    return (fx, 0.0, -cx, 0.0, 0.0, -fy, -cy, 0.0, 0.0, 0.0, -1.0, 0.0)
 
 
 def checked_clip_matrix(matrix: ArrayLike) -> Matrix:
