@@ -58,6 +58,7 @@ from veduta.scene import (
 from veduta.scene.colormaps import ColorMapped
 from veduta.scene.shots import Shot, Shots, shots
 from veduta.scene.volumes import VolumeMaterial
+from veduta.sensors import Lidar, Scan, orbit_cameras, sphere_cameras
 from veduta.shading.shaders import Shader, ShaderError, ShaderMaterial, shader
 from veduta.simd import get_threads, set_threads
 from veduta.spatial import (
@@ -86,6 +87,7 @@ __all__ = [
     "Frame",
     "Hits",
     "Image",
+    "Lidar",
     "Lines",
     "Material",
     "Mesh",
@@ -99,6 +101,7 @@ __all__ = [
     "PointLight",
     "Polygons",
     "Raster",
+    "Scan",
     "Scene",
     "Shader",
     "ShaderError",
@@ -124,6 +127,7 @@ __all__ = [
     "load",
     "look_at",
     "occluded",
+    "orbit_cameras",
     "orthographic",
     "perspective",
     "pick",
@@ -141,6 +145,7 @@ __all__ = [
     "shadow_volume",
     "shots",
     "signed_distance",
+    "sphere_cameras",
     "transform_points",
     "translation",
     "write_image",

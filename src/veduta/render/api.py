@@ -17,6 +17,7 @@ from veduta.render.refraction import with_refraction
 from veduta.render.request import Request, checked_request
 from veduta.render.settings import PathTracer, Raster
 from veduta.render.shadows import surroundings_for, with_ground
+from veduta.render.stacks import draw_views
 from veduta.render.stats import Trace
 from veduta.render.views import Look, allocate, draw_view
 from veduta.render.wireframes import Wireframe
@@ -78,21 +79,34 @@ def render(
     )
     cameras, is_stack = request.cameras, camera is not None and not isinstance(camera, Camera)
     pictures = allocate(request.outputs, cameras[0].size, (len(cameras),) if is_stack else ())
-    traces = []
-    for view, each in enumerate(cameras):
-        targets = {name: picture[view] for name, picture in pictures.items()} if is_stack else pictures
-        if isinstance(method, Raster):
-            traces.append(Trace(started, rasterize(request, each, method, targets)))
-        elif isinstance(method, Method):
-            traces.append(method.draw(request, each, targets, started))
-        else:
-            from veduta.render.tracing import Refinement  # only those who trace load all that
+    if not is_stack:
+        return Frame(
+            pictures, cameras[0], [_draw(request, method, cameras[0], pictures, started)], source=request
+        )
 
-            refinement = Refinement(request, each, method)
-            refinement.finish()
-            traces.append(refinement.write(targets))
-        started = perf_counter()
-    return Frame(pictures, cameras if is_stack else cameras[0], traces)
+    def draw_one(view: int) -> Trace:
+        targets = {name: picture[view] for name, picture in pictures.items()}
+        return _draw(request, method, cameras[view], targets, perf_counter())
+
+    if isinstance(method, Raster):
+        traces = draw_views(draw_one, len(cameras), cameras[0].size)
+    else:
+        traces = [draw_one(view) for view in range(len(cameras))]
+    return Frame(pictures, cameras, traces, source=request)
+
+
+def _draw(
+    request: Request, method: Raster | PathTracer | Method, camera: Camera, pictures: Pictures, started: float
+) -> Trace:
+    if isinstance(method, Raster):
+        return Trace(started, rasterize(request, camera, method, pictures))
+    if isinstance(method, Method):
+        return method.draw(request, camera, pictures, started)
+    from veduta.render.tracing import Refinement  # only those who trace load all that
+
+    refinement = Refinement(request, camera, method)
+    refinement.finish()
+    return refinement.write(pictures)
 
 
 def refine(

@@ -33,7 +33,7 @@ def fitted_pose(
     snapshot: Snapshot, up: Vector, azimuth: float, elevation: float, yfov: float, aspect: float
 ) -> Matrix:
     """The pose from which a perspective camera frames everything drawn, centred and with a margin."""
-    axes = _view_axes(up, azimuth, elevation)
+    axes = view_axes(up, azimuth, elevation)
     slopes = FILL * math.tan(yfov / 2) * np.array([aspect, 1])
     eye = _fitted_eye(snapshot, axes, slopes) if snapshot.boxed.layout.geometries else np.array([0, 0, 1])
     pose = np.eye(4)
@@ -42,7 +42,7 @@ def fitted_pose(
     return pose
 
 
-def _view_axes(up: Vector, azimuth: float, elevation: float) -> NDArray[np.float64]:
+def view_axes(up: Vector, azimuth: float, elevation: float) -> NDArray[np.float64]:
     """Rows of a camera's right, up and back. At zero angles it stands on +Z if Y is up, on −Y if Z is."""
     east = perpendicular(up)
     x, y, z = np.array([east, up, cross(east, up)])

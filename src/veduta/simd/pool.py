@@ -11,6 +11,7 @@ import ctypes
 import os
 import sys
 import threading
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 import numpy as np
@@ -159,6 +160,11 @@ class _Crew:
             self._free(alarm)
 
 
+class _Caller(threading.local):
+    is_alone = False
+
+
+_caller = _Caller()
 _lock = threading.Lock()  # held by whoever is using or changing the crew
 _crew: _Crew | None = None
 _chosen: int | None = None
@@ -169,6 +175,8 @@ _NO_BOARD = _Board()
 def get_threads() -> int:
     """The most threads that one call will use."""
     global _default
+    if _caller.is_alone:
+        return 1
     if _chosen is None and _default is None:
         _default = min(default_threads(), MAX_THREADS)
     return _chosen or _default or 1
@@ -183,6 +191,16 @@ def set_threads(count: int | None) -> None:
         if count != _chosen:
             _dismiss()
         _chosen = count
+
+
+@contextlib.contextmanager
+def alone() -> Iterator[None]:
+    """Within this, the calling thread does all its own work."""
+    before, _caller.is_alone = _caller.is_alone, True
+    try:
+        yield
+    finally:
+        _caller.is_alone = before
 
 
 def run_tasks(job: Kernel, tasks: int, *arguments: Any, workers: int = MAX_THREADS) -> None:
