@@ -28,6 +28,7 @@ from benchmarks.suites import (
     shadows,
     startup,
     threads,
+    views,
 )
 from benchmarks.suites.modeling import (
     refining,
@@ -81,6 +82,7 @@ SUITES = {
     "radiosity": radiosity.run,
     "samples": memory.over_samples,
     **MODELING_SUITES,
+    "views": views.run,
     "tune-mitsuba": tuning.run,
 }
 DEFAULT_SUITES = [name for name in SUITES if name != "tune-mitsuba"]
