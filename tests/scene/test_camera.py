@@ -176,7 +176,7 @@ def test_points_behind_have_no_pixel():
         (lambda: vd.Camera.from_opencv(K, 2 * R, T, SIZE), "R must be a rotation"),
         (lambda: vd.Camera.from_opencv(K, -R, T, SIZE), "mirror"),
         (lambda: vd.Camera.from_opencv(K, T, T, SIZE), "rotation vector"),
-        (lambda: vd.Camera.from_opencv(K, R, T, SIZE, [0.1, 0, 0, 0]), "distortion is not supported"),
+        (lambda: vd.Camera.from_opencv(K, R, T, SIZE, [0.1, 0, 0]), "4, 5, 8, 12 or 14 coefficients"),
         (lambda: vd.Camera.from_projection(EYE, np.ones((4, 4)), SIZE), "matrix is singular"),
         (lambda: vd.Camera.from_projection(EYE, -vd.perspective(1, 1, 1), SIZE), "look down -Z"),
         (lambda: CAMERAS["orthographic"].to_opencv(), "no OpenCV form"),

@@ -43,6 +43,7 @@ def job_for(
         width=camera.size[0],
         aperture=aperture,
         focus=focus,
+        has_radial_depth=camera.has_radial_depth,
         reach=(_FAR_AWAY if ground is None else _FAR_OVER_GROUND) * radius or math.inf,
     )
     job = Job(

@@ -69,6 +69,7 @@ class View(Struct):
     width: int
     aperture: float  # the lens's radius
     focus: float  # the depth that is sharp
+    has_radial_depth: bool
     reach: float  # there is nothing further than this from the scenery's origin
 
 

@@ -43,6 +43,17 @@ class Optics(NamedTuple):
     coefficients: tuple[float, ...]  # in OpenCV's order
 
 
+def optics_of(
+    model: Model, pixel_from_view: tuple[float, ...], distortion: NDArray[np.float64] | None
+) -> Optics | None:
+    """None for a pinhole without distortion."""
+    coefficients = () if distortion is None else tuple(distortion.tolist())
+    if model == "pinhole" and not any(coefficients):
+        return None
+    fx, skew, cx, _, _, fy, cy, *_ = pixel_from_view
+    return Optics(model, fx, -fy, -cx, -cy, -skew, coefficients)
+
+
 def pose_from_opencv(R: ArrayLike, t: ArrayLike) -> Matrix:
     """The pose of a camera for which x_camera = R @ x_world + t."""
     rotation = checks.floats("R", R)
@@ -85,8 +96,6 @@ def checked_distortion(distortion: ArrayLike | None, model: str) -> NDArray[np.f
         return None
     counts, expected = _COEFFICIENTS[model]
     if values.size not in counts or values.size not in values.shape:
-        if not values.any():  # However many zeros there are, they can only mean one thing.
-            return None
         raise ValueError(f"distortion of a {model} camera must be {expected}, got shape {values.shape}")
     if values.size == 14 and np.abs(tilt := values.ravel()[12:]).max() >= math.pi / 2:
         raise ValueError(f"distortion ends with the sensor's tilt, in radians below π/2, got {tilt.tolist()}")

@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,7 +11,7 @@ from veduta import checks
 from veduta.geometry import Mesh, transforms
 from veduta.geometry.immutable import Immutable
 from veduta.geometry.transforms import Matrix
-from veduta.scene import calibration, projection
+from veduta.scene import calibration, projection, sighting
 from veduta.scene.calibration import OPENCV_FROM_VIEW, Model, Optics
 from veduta.scene.framing import fitted_pose
 from veduta.scene.projection import Plane
@@ -39,6 +39,7 @@ class Camera(Immutable):
         yfov, height: as given to `perspective` or `orthographic`; otherwise None.
         model: "pinhole", "orthographic", "fisheye" or "equirectangular".
         distortion: OpenCV's coefficients as one row, or None.
+        optics: the lens and its intrinsics as a hashable value; None if the camera is linear.
         pixel_from_view: the 3×4 matrix, by rows, from view space to (x × w, y × w, w); w > 0 in front.
             Unless the camera `is_linear`, it is K's matrix, which holds only near the optical axis.
         clip_planes: up to two view-space planes (a, b, c, d), which keep a x + b y + c z + d ≥ 0.
@@ -53,6 +54,7 @@ class Camera(Immutable):
     height: float | None = None
     model: Model
     distortion: NDArray[np.float64] | None = None
+    optics: Optics | None = None
     pixel_from_view: tuple[float, ...]
     clip_planes: tuple[Plane, ...]
     # The z and w rows of a matrix that the user gave.
@@ -128,7 +130,7 @@ class Camera(Immutable):
             near=near,
             far=far,
             model="pinhole" if rows[3, :3].any() else "orthographic",
-            pixel_from_view=_flat(projection.pixel_from_ndc(size) @ rows[[0, 1, 3]] / _w_scale(rows)),
+            pixel_from_view=_flat(projection.from_clip_matrix(rows, size)),
             clip_planes=planes,
             _depth_rows=rows[2:],
         )
@@ -169,15 +171,6 @@ class Camera(Immutable):
         """Whether depth is measured along the ray, not along the optical axis."""
         return self.model in _RADIAL
 
-    @property
-    def optics(self) -> Optics | None:
-        """The lens and its intrinsics as a hashable value; None if the camera is linear."""
-        coefficients = () if self.distortion is None else tuple(self.distortion.tolist())
-        if not any(coefficients) and self.model not in _RADIAL:
-            return None
-        fx, skew, cx, _, _, fy, cy, *_ = self.pixel_from_view
-        return Optics(self.model, fx, -fy, -cx, -cy, -skew, coefficients)
-
     @cached_property
     def view_matrix(self) -> Matrix:
         """view_from_world, the inverse of `pose`."""
@@ -198,16 +191,7 @@ class Camera(Immutable):
                 f"this {self._kind} camera has no projection matrix, since it bends straight lines: "
                 "use its project and unproject methods"
             )
-        x, y, w = np.linalg.solve(projection.pixel_from_ndc(self.size), self._pixel_matrix)
-        if self._depth_rows is not None:
-            scale = _w_scale(self._depth_rows)
-            return checks.read_only(np.array([scale * x, scale * y, *self._depth_rows]))
-        if w[2]:
-            z = transforms.perspective_depth_row(self.near or 1e-3 * min(self.far or 1, 1), self.far)
-        else:
-            near = self.near or 0
-            z = transforms.orthographic_depth_row(near, self.far or near + 1000 * 2 / y[1])
-        return checks.read_only(np.array([x, y, z, w]))
+        return projection.clip_matrix(self._pixel_matrix, self.size, self.near, self.far, self._depth_rows)
 
     @property
     def matrix(self) -> Matrix:
@@ -243,6 +227,12 @@ class Camera(Immutable):
         """The same camera somewhere else."""
         return self._replace(pose=projection.rigid_pose(pose))
 
+    def undistorted(self) -> "Camera":
+        """The linear camera that sees the same near the optical axis: the same K, with no distortion."""
+        if self.is_linear:
+            return self
+        return _between(self.near, self.far, self.pose, self.size, self.pixel_from_view, "pinhole")
+
     def resized(self, size: Size) -> "Camera":
         """The camera with another number of pixels.
 
@@ -274,33 +264,18 @@ class Camera(Immutable):
 
     def project(self, points: ArrayLike) -> NDArray[np.float64]:
         """(..., 2) pixel coordinates of (..., 3) world points; NaN for those that the lens cannot see."""
-        if optics := self.optics:
-            from veduta.scene.optics_arrays import pixels_of  # Its kernels are loaded only when needed.
-
-            return pixels_of(optics, self._to_view(points))
-        scaled = self._to_view(points) @ self._pixel_matrix[:, :3].T + self._pixel_matrix[:, 3]
-        w = scaled[..., 2:]
-        return scaled[..., :2] / np.where(w > 0, w, np.nan)
+        return sighting.project(self, points)
 
     def depth_of(self, points: ArrayLike) -> NDArray[np.float64]:
         """(...) depths of (..., 3) world points; negative behind the camera, if along the axis."""
-        seen = self._to_view(points)
-        return np.sqrt(np.vecdot(seen, seen)) if self.has_radial_depth else -seen[..., 2]
+        return sighting.depth_of(self, points)
 
     def unproject(self, pixels: ArrayLike | None, depth: ArrayLike) -> NDArray[np.float64]:
         """(..., 3) world points at (..., 2) pixels and (...) depths, which broadcast. None is every pixel.
 
         They are NaN for pixels that see nothing.
         """
-        starts, steps = self._sight_lines(pixels)
-        depths = checks.floats("depth", depth)
-        try:
-            np.broadcast_shapes(depths.shape, starts.shape[:-1])
-        except ValueError:
-            raise ValueError(
-                f"depth must have one value for each pixel, shape {starts.shape[:-1]}, got {depths.shape}"
-            ) from None
-        return self._to_world(starts + depths[..., None] * steps)
+        return sighting.unproject(self, pixels, depth)
 
     def rays(self, pixels: ArrayLike | None = None) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """(..., 3) world origins and unit directions through (..., 2) pixels; (H, W, 3) for None.
@@ -308,17 +283,10 @@ class Camera(Immutable):
         They start at the eye, or in the plane of an orthographic camera, whatever `near` is.
         The direction is NaN for a pixel that sees nothing.
         """
-        starts, steps = self._sight_lines(pixels)
-        w_row = self._pixel_matrix[2]
-        if (
-            w_row[2] and self.is_linear
-        ):  # The eye is where w is 0, which an arbitrary matrix may put anywhere.
-            starts -= steps * ((starts @ w_row[:3] + w_row[3]) / (steps @ w_row[:3]))[..., None]
-        steps /= np.linalg.norm(steps, axis=-1, keepdims=True)
-        return self._to_world(starts), steps @ self.pose[:3, :3].T
+        return sighting.rays(self, pixels)
 
     def __repr__(self) -> str:
-        eye = ", ".join(f"{coordinate:.6g}" for coordinate in self.pose[:3, 3])
+        eye = ", ".join(f"{coordinate:z.6g}" for coordinate in self.pose[:3, 3])
         return f"<Camera: {self._kind}, {self.size[0]}x{self.size[1]}, at ({eye})>"
 
     @property
@@ -330,25 +298,6 @@ class Camera(Immutable):
     @property
     def _pixel_matrix(self) -> NDArray[np.float64]:
         return np.reshape(self.pixel_from_view, (3, 4))
-
-    def _to_view(self, points: ArrayLike) -> NDArray[np.float64]:
-        # Subtracting the eye first keeps map coordinates accurate.
-        offsets: NDArray[np.float64] = checks.floats("points", points, (..., 3)) - self.pose[:3, 3]
-        return offsets @ self.pose[:3, :3]
-
-    def _to_world(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
-        return points @ self.pose[:3, :3].T + self.pose[:3, 3]
-
-    def _sight_lines(self, pixels: ArrayLike | None) -> tuple[Any, Any]:
-        if pixels is None:
-            pixels = np.stack(np.meshgrid(*map(np.arange, self.size)), axis=-1)
-        pixels = checks.floats("pixels", pixels, (..., 2))
-        if optics := self.optics:
-            from veduta.scene.optics_arrays import directions_at
-
-            steps = directions_at(optics, pixels)
-            return np.zeros(steps.shape), steps
-        return projection.sight_lines(self._pixel_matrix, pixels)
 
     def _reframed(self, size: Size, new_from_old: list[list[float]]) -> "Camera":
         """The camera after a 3×3 change of pixel coordinates."""
@@ -362,6 +311,10 @@ class Camera(Immutable):
 def _camera(**fields: object) -> Camera:
     camera = object.__new__(Camera)
     vars(camera).update(fields)
+    if camera.distortion is not None or camera.model in _RADIAL:
+        vars(camera)["optics"] = calibration.optics_of(
+            camera.model, camera.pixel_from_view, camera.distortion
+        )
     return camera
 
 
@@ -375,14 +328,7 @@ def _between(
     **lens: object,
 ) -> Camera:
     """A camera whose clip planes, if any, are square to its axis."""
-    converges = model != "orthographic"
-    planes: tuple[Plane, ...] = ()
-    if near is not None:
-        near = checks.number("near", near, 0, positive=converges)
-    if near is not None or not converges:
-        planes += ((0.0, 0.0, -1.0, 0.0 - (near or 0.0)),)
-    if far is not None and (far := transforms.checked_far(far, near or 0.0)) is not None:
-        planes += ((0.0, 0.0, 1.0, far),)
+    near, far, planes = projection.planes_between(near, far, converges=model != "orthographic")
     return _camera(
         pose=pose,
         size=size,
@@ -397,11 +343,6 @@ def _between(
 
 def _flat(matrix: NDArray[np.float64]) -> tuple[float, ...]:
     return tuple(matrix.ravel().tolist())
-
-
-def _w_scale(rows: NDArray[np.float64]) -> float:
-    """The free factor in a clip matrix. Without it, w is depth, or 1 if the rays are parallel."""
-    return math.hypot(*rows[-1, :3]) or float(rows[-1, 3])
 
 
 def _fits(snapshot: Snapshot) -> dict[object, Camera]:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from veduta import checks
+from veduta.geometry import transforms
 from veduta.geometry.transforms import Matrix, cross, from_columns
 
 Plane = tuple[float, float, float, float]
@@ -67,6 +68,49 @@ def pixel_from_ndc(size: tuple[int, int]) -> NDArray[np.float64]:
     """3×3 from OpenGL's square, −1 to 1 with Y up, to pixel coordinates."""
     width, height = size
     return np.array([[width / 2, 0, (width - 1) / 2], [0, -height / 2, (height - 1) / 2], [0, 0, 1]])
+
+
+def from_clip_matrix(clip_from_view: Matrix, size: tuple[int, int]) -> NDArray[np.float64]:
+    """pixel_from_view for OpenGL's matrix."""
+    return pixel_from_ndc(size) @ clip_from_view[[0, 1, 3]] / _w_scale(clip_from_view)
+
+
+def clip_matrix(
+    pixel_from_view: NDArray[np.float64],
+    size: tuple[int, int],
+    near: float | None,
+    far: float | None,
+    depth_rows: NDArray[np.float64] | None,
+) -> Matrix:
+    """OpenGL's clip_from_view. Its z and w rows are `depth_rows`, or else follow from `near` and `far`."""
+    x, y, w = np.linalg.solve(pixel_from_ndc(size), pixel_from_view)
+    if depth_rows is not None:
+        scale = _w_scale(depth_rows)
+        return checks.read_only(np.array([scale * x, scale * y, *depth_rows]))
+    if w[2]:
+        z = transforms.perspective_depth_row(near or 1e-3 * min(far or 1, 1), far)
+    else:
+        z = transforms.orthographic_depth_row(near or 0, far or (near or 0) + 1000 * 2 / y[1])
+    return checks.read_only(np.array([x, y, z, w]))
+
+
+def _w_scale(rows: NDArray[np.float64]) -> float:
+    """The free factor in a clip matrix. Without it, w is depth, or 1 if the rays are parallel."""
+    return math.hypot(*rows[-1, :3]) or float(rows[-1, 3])
+
+
+def planes_between(
+    near: float | None, far: float | None, *, converges: bool
+) -> tuple[float | None, float | None, tuple[Plane, ...]]:
+    """`near` and `far` once checked, and their planes, square to the axis."""
+    planes: tuple[Plane, ...] = ()
+    if near is not None:
+        near = checks.number("near", near, 0, positive=converges)
+    if near is not None or not converges:
+        planes += ((0.0, 0.0, -1.0, 0.0 - (near or 0.0)),)
+    if far is not None and (far := transforms.checked_far(far, near or 0.0)) is not None:
+        planes += ((0.0, 0.0, 1.0, far),)
+    return near, far, planes
 
 
 def clip_planes(clip_from_view: Matrix) -> tuple[Plane, ...]:

@@ -10,15 +10,18 @@ from veduta.simd import (
     Floats,
     Ints,
     Reference,
+    Stage,
     Struct,
     Vec3,
     Vector3,
     bits,
+    call_kernel,
     dot,
     evaluate,
     fma,
     inlined,
     largest,
+    local,
     maximum,
     minimum,
     product,
@@ -47,6 +50,16 @@ class Lens(Struct):
     direction: ExactMatrix
     cuts: tuple[Exact4, Exact4]  # planes that keep their positive side
     start: float  # the least distance, where no plane sets one
+    end: float
+    bend: Stage  # (Sight, data) takes the place of `direction`, unless the camera is linear
+
+
+class Sight(Struct):
+    """Pixels, and the view-space directions in which they look: NaN for those that see nothing."""
+
+    x: Doubles
+    y: Doubles
+    direction: Vector3[Doubles]
 
 
 class Source(Struct):
@@ -91,14 +104,23 @@ def load_rays(source: Source, index: Ints) -> Rays:
 @inlined
 def camera_rays(lens: Lens, pose: ExactMatrix, x: Doubles, y: Doubles, end: Doubles) -> Rays:
     """The rays through pixel coordinates, between the camera's planes."""
-    pixel, start = Vector3(x, y, Doubles(1)), Doubles(lens.start)
+    pixel, start, end = Vector3(x, y, Doubles(1)), Doubles(lens.start), minimum(end, lens.end)
     origin = transform_direction(lens.origin, pixel)
-    direction = _unit(transform_direction(lens.direction, pixel))
+    direction = _unit(_bent(lens, x, y) if lens.bend.entry else transform_direction(lens.direction, pixel))
     for i in range(2):
         height, rise = evaluate(lens.cuts[i], origin), dot(direction, widen(lens.cuts[i].xyz))
         start = where(rise > 0, maximum(start, -height / rise), start)
         end = where(rise < 0, minimum(end, -height / rise), where((rise == 0) & (height < 0), -INFINITY, end))
     return _checked(transform_point(pose, origin), transform_direction(pose, direction), start, end)
+
+
+@inlined
+def _bent(lens: Lens, x: Doubles, y: Doubles) -> Vector3[Doubles]:
+    """By address, so that the kernels of linear cameras need not hold the other lenses' code."""
+    sight = local(Sight)
+    sight.x, sight.y = x, y
+    call_kernel(lens.bend.entry, sight, lens.bend.data)
+    return sight.direction
 
 
 @inlined

@@ -1,6 +1,7 @@
 """A camera's rays, for kernels to make from pixels."""
 
 import functools
+import math
 
 import numpy as np
 
@@ -10,6 +11,11 @@ from veduta.spatial.rays import Lens
 
 
 def lens_of(camera: Camera) -> Lens:
+    if optics := camera.optics:
+        from veduta.spatial.bending import bending_lens  # Its kernels are loaded only when needed.
+
+        spheres = (camera.near, camera.far) if camera.has_radial_depth else (None, None)
+        return bending_lens(optics, camera.clip_planes, *spheres)
     return _lens(camera.pixel_from_view, camera.clip_planes)
 
 
@@ -32,4 +38,5 @@ def _lens(pixel_from_view: tuple[float, ...], clip_planes: tuple[tuple[float, ..
         direction=direction.tolist(),
         cuts=two_planes(clip_planes),
         start=start,
+        end=math.inf,
     )

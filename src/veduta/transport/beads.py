@@ -6,15 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta.scene import Camera
 from veduta.scene.clusters import CLUSTER, PackedMesh
 from veduta.scene.marks import LEAST_RADIUS
 from veduta.spatial.capsule_trees import capsule_shape, capsule_tree
 from veduta.transport.mark_stages import MarkTree
-
-#: How wide a pixel is at (x, y, z), as a x + b y + c z + d. It is negative behind a perspective camera.
-PixelSize = tuple[float, ...]
-
+from veduta.transport.pixel_sizes import PixelSize
 
 # Half of a line that lies on a surface is buried. At a slant, its far half shows only with this leeway.
 _LEEWAY = 2.0
@@ -46,34 +42,34 @@ class Beads:
         parts = np.array([each.part for each in members], np.int32).repeat([len(rows) for rows in placed])
         marks = [np.tile(np.arange(each.marks.faces, dtype=np.int32), len(each.matrices)) for each in members]
         self._blank = MarkTree(parts=parts, marks=np.concatenate(marks), leeway=_LEEWAY * kind.is_ink)
-        self._shape = capsule_shape(self._sized((0, 0, 0, 0)))
+        self._shape = capsule_shape(self._sized(self._rows, PixelSize((0, 0, 0, 0))))
         self._last: tuple[PixelSize, MarkTree] | None = None
 
     def tree(self, pixel: PixelSize) -> MarkTree:
         last = self._last
         if last is None or (self._kind.in_pixels and last[0] != pixel):
-            capsules = capsule_tree(self._sized(pixel), self._shape, self._kind.has_insides)
-            last = self._last = pixel, self._blank.replace(capsules=capsules)
+            last = self._last = pixel, self._built(pixel)
         return last[1]
 
-    def _sized(self, pixel: PixelSize) -> NDArray[np.float32]:
+    def _built(self, pixel: PixelSize) -> MarkTree:
+        kind, rows, blank, shape = self._kind, self._rows, self._blank, self._shape
+        if pixel.optics and kind.is_line and kind.in_pixels:
+            # A capsule tapers evenly, but through such a lens a pixel's width does not.
+            owners, shares = pixel.pieces(rows[..., :3])
+            if len(owners) > len(rows):
+                rows = rows[owners, :1] * (1 - shares[..., None]) + rows[owners, 1:] * shares[..., None]
+                parts, marks = np.asarray(blank.parts)[owners], np.asarray(blank.marks)[owners]
+                blank = blank.replace(parts=parts, marks=marks, shares=shares)
+                shape = capsule_shape(self._sized(rows, pixel))
+        return blank.replace(capsules=capsule_tree(self._sized(rows, pixel), shape, kind.has_insides))
+
+    def _sized(self, rows: NDArray[np.float32], pixel: PixelSize) -> NDArray[np.float32]:
         """Radii keep their signs, so that a line which passes the camera tapers rightly on both sides."""
         if not self._kind.in_pixels:
-            return self._rows
-        rows = self._rows.copy()
-        rows[..., 3] *= np.einsum("nek,k->ne", rows[..., :3], pixel[:3]) + pixel[3]
+            return rows
+        rows = rows.copy()
+        rows[..., 3] *= pixel.at(rows[..., :3])
         return rows
-
-
-def pixel_size(camera: Camera, eye: NDArray[np.float64]) -> PixelSize:
-    """In the world less `eye`. A pixel that is not square counts as the square of the same area."""
-    x, y, w = np.reshape(camera.pixel_from_view, (3, 4))
-    across, ahead = np.cross(x[:3], y[:3]), w[:3]
-    pixels_per_area = abs(across @ ahead) / np.linalg.norm(ahead) if ahead.any() else np.linalg.norm(across)
-    slope = camera.pose[:3, :3] @ ahead
-    return tuple(
-        (np.append(slope, w[3] + slope @ (eye - camera.pose[:3, 3])) / pixels_per_area**0.5).tolist()
-    )
 
 
 def _placed(copies: Copies, kind: Kind) -> NDArray[np.float32]:

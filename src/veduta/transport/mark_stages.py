@@ -57,6 +57,7 @@ class MarkTree(Struct):
     capsules: Reference[Capsules]  # in the scenery's space
     parts: Array[Int32]  # for each capsule
     marks: Array[Int32]  # likewise: its place in that part's packed marks
+    shares: Array[Single]  # if segments were cut: how far along its own each capsule starts and ends
     leeway: Single  # how many of their radii behind a surface they still show
 
 
@@ -165,6 +166,8 @@ def describe_marks(batch: Batch, spots: Array[Spot], source: MarkSource) -> None
         outward, progress = _read_place(spot.weights, is_line)
         start, end = gather_ends(tree.capsules, spot.face)
         sphere, mark = mix(start, end, progress), tree.marks[spot.face]
+        if len(tree.shares):
+            progress = mix(tree.shares[2 * spot.face], tree.shares[2 * spot.face + 1], progress)
         surface.position = sphere.xyz + outward * abs(sphere.w)
         spot.margin = (largest(maximum(abs(start.xyz), abs(end.xyz))) + 2 * abs(sphere.w)) * ROUNDING
         is_inside = (dot(outward, spot.direction) > 0) & tree.capsules.has_insides

@@ -17,10 +17,11 @@ from veduta.scene.snapshot import INK, OWN_COLORS, Layout, Snapshot
 from veduta.shading.materials import PackedMaterial, pack_materials
 from veduta.shading.surface import PlacedMesh
 from veduta.simd import Stage
-from veduta.transport.beads import Beads, Copies, Kind, pixel_size
+from veduta.transport.beads import Beads, Copies, Kind
 from veduta.transport.mark_stages import MarkSource, MarkTrees, describe_marks, trace_marks
 from veduta.transport.merging import traced_as
 from veduta.transport.parts import Part, Scenery
+from veduta.transport.pixel_sizes import pixel_size
 from veduta.transport.scenery import scattering_for, scenery_of
 
 #: Each copy of an instanced point or segment counts, and takes about 150 bytes.

@@ -7,14 +7,23 @@ import numpy as np
 
 from veduta.geometry.transforms import Matrix, look_at, translation
 from veduta.io.gltf.writing.builder import Json, extras, present
+from veduta.io.target import Target
 from veduta.scene import AreaLight, Camera, DirectionalLight, Light, SpotLight
 from veduta.scene.lights import PunctualLight
 
 _RIGHT_ANGLE = math.pi / 2
 
 
+def report_lens(camera: Camera, target: Target) -> None:
+    """glTF has only linear cameras."""
+    if not camera.is_linear:
+        lost = "lens distortion" if camera.model == "pinhole" else f"{camera.model} lenses"
+        target.leave_out(f"{lost} (saved as plain pinholes)")
+
+
 def camera_fields(camera: Camera) -> Json:
-    """The centred lens with the same height of view. The extras have any other exactly."""
+    """The centred lens with the same height of view. The extras have any other linear one exactly."""
+    camera = camera.undistorted()
     clip_from_view = camera.projection_matrix
     half_width, half_height = (1 / (math.hypot(*row[:2]) or 1) for row in clip_from_view[:2])
     near, far = max(camera.near or 0, 0), camera.far
