@@ -13,6 +13,7 @@ from veduta.geometry.base import Geometry
 from veduta.geometry.mesh import checked_points
 from veduta.geometry.points import MAX_PIXELS, checked_colors
 from veduta.geometry.spheres import Sphere, sphere_around
+from veduta.geometry.transforms import normal_transform, unit_vectors
 from veduta.images import Linear
 
 
@@ -23,6 +24,8 @@ class Lines(Geometry):
         points: (P, 3), float32 if given so, otherwise float64.
         segments: (S, 2) int32 indices of points.
         colors: (P, 3) or (P, 4), in the dtype given; sRGB unless wrapped by `linear`; or None.
+        normals: (P, 3) float32, of any length; or None. Lines that have normals are lit.
+        uv: (P, 2) float32 texture coordinates; or None.
         width: in pixels.
         vertex_data: named arrays of any dtype, with a row for each point.
     """
@@ -30,6 +33,8 @@ class Lines(Geometry):
     points: NDArray[Any]
     segments: NDArray[np.int32]
     colors: NDArray[Any] | Linear | None
+    normals: NDArray[np.float32] | None = None
+    uv: NDArray[np.float32] | None = None
     width: float
 
     def __init__(
@@ -38,6 +43,8 @@ class Lines(Geometry):
         segments: ArrayLike,
         *,
         colors: ArrayLike | Linear | None = None,
+        normals: ArrayLike | None = None,
+        uv: ArrayLike | None = None,
         width: float = 1.5,
         vertex_data: Mapping[str, ArrayLike] | None = None,
     ) -> None:
@@ -48,12 +55,15 @@ class Lines(Geometry):
         if ends.size and ends.max() >= len(positions):
             culprit = checks.first_where("segments", ends, ends >= len(positions))
             raise ValueError(f"{culprit}, but there are only {len(positions)} points")
+        count = len(positions)
         vars(self).update(
             points=positions,
             segments=ends,
-            colors=checked_colors(colors, len(positions)),
+            colors=checked_colors(colors, count),
+            normals=None if normals is None else checks.floats("normals", normals, (count, 3), np.float32),
+            uv=None if uv is None else checks.floats("uv", uv, (count, 2), np.float32),
             width=checks.number("width", width, 0, MAX_PIXELS, positive=True),
-            _vertex_data=named_arrays("vertex_data", vertex_data, len(positions), "point"),
+            _vertex_data=named_arrays("vertex_data", vertex_data, count, "point"),
             _derived={},
         )
 
@@ -79,10 +89,13 @@ class Lines(Geometry):
     def transformed(self, matrix: ArrayLike) -> "Lines":
         """The lines under an affine 4×4 matrix, in float64."""
         affine = checks.affine("matrix", matrix)
+        _, normal_matrix = normal_transform(affine[:3, :3])
         return Lines(
             self.points @ affine[:3, :3].T + affine[:3, 3],
             self.segments,
             colors=self.colors,
+            normals=None if self.normals is None else unit_vectors(self.normals @ normal_matrix.T),
+            uv=self.uv,
             width=self.width,
             vertex_data=self.vertex_data,
         )

@@ -1,4 +1,4 @@
-"""`PointCloud`: immutable points, drawn as discs that face the camera."""
+"""`PointCloud`: immutable points, drawn as discs or squares that face the camera."""
 
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -16,6 +16,7 @@ from veduta.geometry.transforms import normal_transform, unit_vectors
 from veduta.images import Linear
 
 Units = Literal["pixels", "world"]
+Shape = Literal["disc", "square"]
 
 #: The widest point or line whose size is given in pixels.
 MAX_PIXELS = 1024.0
@@ -30,6 +31,7 @@ class PointCloud(Geometry):
         normals: (P, 3) float32, of any length; or None. Points that have normals are lit.
         size: the diameter of every point, or (P,) float32 diameters.
         units: what `size` counts: "pixels", or "world" for the units of `points`.
+        shape: "disc", or "square" for one that is upright in the picture, with a side of `size`.
         vertex_data: named arrays of any dtype, with a row for each point.
     """
 
@@ -38,6 +40,7 @@ class PointCloud(Geometry):
     normals: NDArray[np.float32] | None
     size: float | NDArray[np.float32]
     units: Units
+    shape: Shape
 
     def __init__(
         self,
@@ -47,6 +50,7 @@ class PointCloud(Geometry):
         normals: ArrayLike | None = None,
         size: ArrayLike = 3.0,
         units: Units = "pixels",
+        shape: Shape = "disc",
         vertex_data: Mapping[str, ArrayLike] | None = None,
     ) -> None:
         positions = checked_points("points", points, "P")
@@ -57,6 +61,7 @@ class PointCloud(Geometry):
             normals=None if normals is None else checks.floats("normals", normals, (count, 3), np.float32),
             size=_checked_size(size, count, MAX_PIXELS if units == "pixels" else checks.MAX_MAGNITUDE),
             units=units,
+            shape=checks.choice("shape", shape, ("disc", "square")),
             _vertex_data=named_arrays("vertex_data", vertex_data, count, "point"),
             _derived={},
         )
@@ -89,6 +94,7 @@ class PointCloud(Geometry):
             normals=normals,
             size=size,
             units=self.units,
+            shape=self.shape,
             vertex_data=self.vertex_data,
         )
 

@@ -48,6 +48,7 @@ class Marks(NamedTuple):
     end: Vec3
     radius: Floats  # in pixels
     valid: Mask
+    is_square: bool
 
 
 @inlined
@@ -59,7 +60,8 @@ def project_points(placement: Placement, lens: Lens, first: int, is_whole: bool)
     valid, screen = (first + lane_index() < cloud.faces) & (radius > 0), project(placement, centre)
     if not is_whole:
         valid &= is_safe(placement, lens, centre, GUARD_BAND)
-    return Marks(screen, screen, _in_pixels(placement, lens, radius, _w_at(placement, centre)), valid)
+    radius = _in_pixels(placement, lens, radius, _w_at(placement, centre))
+    return Marks(screen, screen, radius, valid, cloud.is_square)
 
 
 @inlined
@@ -79,7 +81,7 @@ def project_segments(placement: Placement, lens: Lens, first: int, is_whole: boo
             here = Mask(1 << lane)
             start, end = where(here, splat(p), start), where(here, splat(q), end)
             valid &= ~here | is_left
-    return Marks(start, end, Floats(lines.radius), valid)
+    return Marks(start, end, Floats(lines.radius), valid, False)
 
 
 @subroutine

@@ -9,7 +9,7 @@ from typing import Annotated
 from veduta.raster.hits import Tile
 from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH, MAX_PLANES, Lens
 from veduta.raster.marks import Marks
-from veduta.raster.strokes import in_disc, within_tile
+from veduta.raster.strokes import in_point, within_tile
 from veduta.raster.support import Support, gather_footing, rest_on
 from veduta.simd import (
     INFINITY,
@@ -67,9 +67,8 @@ def draw_splats(tile: Tile, lens: Lens, support: Support, points: Marks, first: 
             for column in range(span):
                 pixel = corner + Vec2(column, row)
                 x, y, offset = Ints(pixel.x), Ints(pixel.y), pixel - middle
-                inside = (
-                    valid & in_disc(offset, radius) & ((x | y) >= 0) & (x < tile.width) & (y < tile.height)
-                )
+                inside = valid & in_point(offset, radius, points.is_square)
+                inside &= ((x | y) >= 0) & (x < tile.width) & (y < tile.height)
                 at, nearness = where(inside, _sample_at(x, y, lens.planes, plane), 0), points.start.z
                 if support.is_present:
                     nearness = rest_on(gather_footing(support, at), nearness, offset, radius)

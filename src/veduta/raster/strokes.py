@@ -56,6 +56,7 @@ class _Strokes(Struct):
     gauge: Annotated[Array[Single], 3 * WIDTH]  # `along` over its squared length, and the radius
     blocks: Annotated[Array[Int32], 4 * WIDTH]  # left, top, right and bottom, inclusive
     visits: Annotated[Array[Int32], MAX_BLOCKS + WIDTH]
+    is_square: bool
 
 
 @inlined
@@ -64,9 +65,10 @@ def within_tile(tile: Tile, position: Vec3) -> Vec2:
 
 
 @inlined
-def in_disc(offset: Vec2, radius: Floats | float) -> Mask:
-    """A point covers its disc, and at least a pixel's square: so one sample of every plane."""
-    return (dot(offset, offset) < radius * radius) | (maximum(abs(offset.x), abs(offset.y)) <= 0.5)
+def in_point(offset: Vec2, radius: Floats, is_square: bool) -> Mask:
+    """A point covers its shape, and at least a pixel's square: so one sample of every plane."""
+    half_side = radius if is_square else Floats(0.5)
+    return (dot(offset, offset) < radius * radius) | (maximum(abs(offset.x), abs(offset.y)) <= half_side)
 
 
 @inlined
@@ -99,6 +101,7 @@ def draw_strokes(
     if not pending:
         return
     strokes, along, shift = local(_Strokes), b - a, lowest_bit(BLOCK_HEIGHT)
+    strokes.is_square = marks.is_square
     gauge = along / maximum(dot(along, along), 1e-12)
     # Seen end on, a segment shows its nearer end.
     is_end_on = dot(along, along) < 1e-12
@@ -134,7 +137,8 @@ def _nearest(strokes: _Strokes, lane: int, from_start: Vec2, is_point: bool) -> 
 @inlined
 def _list_blocks(strokes: _Strokes, lane: int, is_point: bool) -> int:
     """List the blocks that one mark may touch, with a block in each lane."""
-    count, column, reach = 0, lane_index(), strokes.gauge[2 * WIDTH + lane] + _BLOCK_REACH
+    count, column = 0, lane_index()
+    reach = strokes.gauge[2 * WIDTH + lane] * (1.5 if strokes.is_square else 1.0) + _BLOCK_REACH
     valid = (column >= strokes.blocks[lane]) & (column <= strokes.blocks[2 * WIDTH + lane])
     for row in range(strokes.blocks[WIDTH + lane], strokes.blocks[3 * WIDTH + lane] + 1):
         middle = Vec2((Floats(column) + 0.5) * BLOCK_WIDTH, Floats((row + 0.5) * BLOCK_HEIGHT)) - 0.5
@@ -169,7 +173,9 @@ def _fill(
     )
     for plane in range(lens.planes):
         progress, offset = _nearest(strokes, lane, from_start + lens.shifts[plane], is_point)
-        inside = in_disc(offset, radius) if is_point else dot(offset, offset) < radius * radius
+        inside = (
+            in_point(offset, radius, strokes.is_square) if is_point else dot(offset, offset) < radius * radius
+        )
         at, nearness = (block * lens.planes + plane) * WIDTH, start + progress * rise
         if has_support:
             nearness = rest_on(load_footing(support, at), nearness, offset, radius)

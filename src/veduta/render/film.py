@@ -10,7 +10,7 @@ from veduta.raster.drawing import Drawing
 from veduta.raster.hits import MAX_BLOCKS, TILE_PIXELS, Tile, load_pixel_row
 from veduta.render.fragments import Patch, triangles_in
 from veduta.render.outputs import Outputs, fill_pixels, store_pixels
-from veduta.shading.display import OPAQUE, encode, tone_map
+from veduta.shading.display import OPAQUE, RAW, encode, tone_map
 from veduta.shading.surface import CHANNEL, Batch
 from veduta.simd import (
     INFINITY,
@@ -113,7 +113,7 @@ def expose(
             tone_map(radiance * development.exposure, development.tone_map) if is_lit else saturate(radiance)
         )
         if film.is_direct:
-            store(film.encoded, start, encode(color) | OPAQUE)
+            store(film.encoded, start, encode(color, development.tone_map) | OPAQUE)
         else:
             store_vec3(batch.radiance, start, CHANNEL, color)
     if not film.is_direct:
@@ -229,8 +229,11 @@ def over(sums: Vec4, background: Uniform4) -> Vec4:
 def to_pixel(premultiplied: Vec4, development: Development) -> Ints:
     """sRGB with straight alpha. Where nothing shows at all, the background keeps its colour."""
     alpha = premultiplied.w
-    color = where(alpha > 1e-9, premultiplied.xyz * (1 / alpha), development.background.xyz)
-    return encode(color) | Ints(alpha * 255 + 0.5) << 24
+    if development.tone_map == RAW:  # each channel on its own: the background's colour ignores its alpha
+        color = premultiplied.xyz + splat(development.background).xyz * (1 - alpha)
+    else:
+        color = where(alpha > 1e-9, premultiplied.xyz * (1 / alpha), development.background.xyz)
+    return encode(color, development.tone_map) | Ints(alpha * 255 + 0.5) << 24
 
 
 @inlined

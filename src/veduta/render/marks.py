@@ -41,7 +41,7 @@ def describe_marks(
     for group in range(batch.groups):
         surface, pixel = batch.surfaces[group], group_pixels(bench, tile, group)
         mark, progress = load(bench.triangle, group * WIDTH) - instance.first_cluster * CLUSTER, Floats(0)
-        if needs or (is_segment and len(marks.colors)):
+        if needs or (is_segment and len(marks.colors) + len(marks.normals)):
             position = gather_end(marks, mark, is_segment, 0) - placed.pivot
             if is_segment:
                 along = gather_end(marks, mark, True, 1) - placed.pivot - position
@@ -55,20 +55,26 @@ def describe_marks(
             surface.color = gather_rows(marks.colors, mark, 1)[0]
 
         view = normal = normalize(transform_direction(bench.back_from_screen, Vec3(pixel.x, pixel.y, 1)))
+        side = Floats(1)
         if len(marks.normals):
-            given = direction_of(
-                transform_direction(placed.normal_matrix, gather_rows(marks.normals, mark, 1)[0])
-            )
-            normal = where(dot(given, given) > 0.5, where(dot(given, view) < 0, -given, given), view)
+            given = gather_rows(marks.normals, mark * 2 if is_segment else mark, 1)[0]
+            if is_segment:
+                given = mix(given, gather_rows(marks.normals, mark * 2 + 1, 1)[0], progress)
+            given = direction_of(transform_direction(placed.normal_matrix, given))
+            side = where(dot(given, view) < 0, -1.0, 1.0)
+            normal = where(dot(given, given) > 0.5, given * side, view)
         surface.view, surface.normal, surface.face_normal = view, normal, normal
         surface.along_u = surface.along_v = splat(Vec3(0, 0, 0))
         # Stages that light a fragment may look up its triangle, and marks have only the first.
         surface.triangle = Ints(0) if material.is_lit else mark
-        surface.weights, surface.side = Vec2(progress, 0), Floats(1)
+        surface.weights, surface.side = Vec2(progress, 0), side
         for uv_set in range(2):
             if needs & (NEEDS_UV << uv_set):
                 footprint = footprints_of(batch, uv_set)[group]
                 footprint.uv, footprint.by_x, footprint.by_y = zero, zero, zero
+                if len(marks.uv[uv_set]):
+                    first, second = gather_rows(marks.uv[uv_set], mark * 2, 2)
+                    footprint.uv = mix(first, second, progress)
 
 
 @inlined

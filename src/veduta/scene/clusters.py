@@ -80,6 +80,7 @@ class PackedMesh(Struct):
     # Points and segments take the place of triangles, with arrays laid out as `marks` says, and have these.
     radius: Single  # the greatest
     has_local_radii: bool  # if not, they are in pixels
+    is_square: bool
     normals: Array[Uniform3]
 
 

@@ -34,6 +34,7 @@ def pack_points(cloud: PointCloud) -> PackedMesh:
     rows[:, 3] = sizes / (2 if in_pixels else 2 * space.unit)
     packed = _packed(space, order, len(cloud.points), rows, rows[:, None, :3])
     packed.update(radius=float(rows[:, 3].max()), has_local_radii=not in_pixels)
+    packed.update(is_square=cloud.shape == "square")
     if cloud.colors is not None:
         packed.update(colors=padded(linear_rgba(cloud.colors).take(order, axis=0)))
     if cloud.normals is not None:
@@ -55,6 +56,10 @@ def pack_lines(lines: Lines) -> PackedMesh:
         packed.update(face=lines.faces.take(order))
     if lines.colors is not None:
         packed.update(colors=padded(linear_rgba(lines.colors).take(ends, axis=0)))
+    if lines.normals is not None:
+        packed.update(normals=padded(lines.normals.take(ends, axis=0)))
+    if lines.uv is not None:
+        packed.update(uv=(padded(lines.uv.take(ends, axis=0)), np.empty(0, np.float32)))
     return packed
 
 

@@ -20,8 +20,14 @@ from veduta.simd import (
     where,
 )
 
-NO_TONE_MAP, NEUTRAL = range(2)
-_KINDS: dict[str | None, int | Kernel] = {"neutral": NEUTRAL, "aces": aces, "agx": agx, None: NO_TONE_MAP}
+NO_TONE_MAP, NEUTRAL, RAW = range(3)
+_KINDS: dict[str | None, int | Kernel] = {
+    "neutral": NEUTRAL,
+    "aces": aces,
+    "agx": agx,
+    "raw": RAW,
+    None: NO_TONE_MAP,
+}
 
 
 class _ToneMaps(Mapping[str | None, int]):
@@ -48,7 +54,7 @@ def tone_map(radiance: Vec3, kind: int) -> Vec3:
     """Linear display colour, in 0-1."""
     if kind == NEUTRAL:
         radiance = _neutral(minimum(radiance, 1e18))
-    elif kind != NO_TONE_MAP:
+    elif kind > RAW:
         color = local(Color)
         color.value = minimum(radiance, 1e18)
         call_kernel(kind, color)
@@ -72,8 +78,11 @@ def _neutral(color: Vec3) -> Vec3:
 
 
 @inlined
-def encode(color: Vec3) -> Ints:
-    """Linear colour in 0-1 as sRGB bytes, red lowest. The alpha byte is left zero."""
+def encode(color: Vec3, kind: int) -> Ints:
+    """Linear colour in 0-1 as bytes, red lowest: sRGB, unless `kind` is RAW. The alpha byte is left zero."""
+    if kind == RAW:
+        levels = saturate(color) * 255 + 0.5
+        return Ints(levels.x) | Ints(levels.y) << 8 | Ints(levels.z) << 16
     return _srgb_byte(color.x) | _srgb_byte(color.y) << 8 | _srgb_byte(color.z) << 16
 
 

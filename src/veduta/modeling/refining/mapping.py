@@ -61,13 +61,14 @@ def mapped(shape: Shape, function: Map, *, may_mirror: bool) -> Shape:
     if isinstance(shape, Mesh):
         return _deformed_mesh(shape, moved, derivative, may_mirror)
     kept: dict[str, Any] = {"colors": shape.colors, "vertex_data": shape.vertex_data}
-    if isinstance(shape, Lines):
-        return Lines(moved, shape.segments, width=shape.width, **kept)
     normals = shape.normals
     if normals is not None:
         sign = -1 if may_mirror and derivative().mirrors() else 1
         turned = sign * derivative().normals(normals, slice(None))
         normals = np.where(turned.any(axis=1, keepdims=True), turned, unit_vectors(normals))
+    if isinstance(shape, Lines):
+        return Lines(moved, shape.segments, normals=normals, uv=shape.uv, width=shape.width, **kept)
+    kept["shape"] = shape.shape
     return PointCloud(moved, normals=normals, size=shape.size, units=shape.units, **kept)
 
 
