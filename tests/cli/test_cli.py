@@ -203,3 +203,16 @@ def test_render_to_containers_and_16_bit_depth():
     assert read_image("a.depth.png").pixels[1, 4, 0] == 2000 and read_image("a.exr").is_linear
     assert "overflows" in run("render room.glb -o b.png --outputs color,depth --depth-scale 1e5", 1).stderr
     assert not os.path.exists("b.png")
+
+
+def test_labels_and_their_previews(tmp_path):
+    command = ["render", "cube.stl", "-o", "a.png", "--size", "40x30", "--previews", "--outputs"]
+    assert CliRunner().invoke(main, [*command, "color,normal,position"]).exit_code == 0
+    normal = np.load("a.normal.npy")
+    seen = normal.any(axis=2)
+    np.testing.assert_allclose(np.abs(normal[seen]).max(axis=1), 1, atol=1e-5)
+    for name in ("normal", "position"):
+        np.testing.assert_array_equal(read_image(f"a.{name}.preview.png").pixels[..., 3] == 255, seen)
+    for outputs, message in (("color", "other than color"), ("depth,flow", "flow_to=")):
+        result = CliRunner().invoke(main, [*command, outputs])
+        assert result.exit_code == 2 and message in result.stderr

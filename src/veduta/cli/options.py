@@ -6,7 +6,11 @@ from pathlib import Path
 
 import click
 
-OUTPUTS = ("color", "radiance", "depth", "node_id", "face_id")
+from veduta.render.views import OUTPUTS as _ALL
+
+# Flow is from one scene and camera to another, and a command has only one of each.
+_FLOWS = ("flow", "flow_valid")
+OUTPUTS = tuple(name for name in _ALL if name not in _FLOWS)
 
 root_option = click.option(
     "--root", metavar="FOLDER", help="Let the model pull in files under FOLDER rather than its own folder."
@@ -25,6 +29,11 @@ def parse_outputs(text: str) -> tuple[str, ...]:
     """`color,depth` as a tuple of distinct names."""
     names = tuple(dict.fromkeys(name.strip() for name in text.split(",")))
     for name in names:
+        if name in _FLOWS:
+            raise click.BadParameter(
+                f"{name} needs a second scene or camera, so ask for it in Python: "
+                "vd.render(scene, camera, outputs='flow', flow_to=(later_scene, later_camera))"
+            )
         if name not in OUTPUTS:
             raise click.BadParameter(f"{name!r} is not one of {', '.join(OUTPUTS)}")
     return names

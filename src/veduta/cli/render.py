@@ -67,6 +67,9 @@ from veduta.render.saving import CONTAINERS, check_frame_path
     help=f"Any of {', '.join(options.OUTPUTS)}. An .exr or .npz holds them all; otherwise all but color are "
     "saved beside OUT, as .NAME.npy.  [default: color, with radiance for .exr]",
 )
+@click.option(
+    "--previews", is_flag=True, help="Also save all outputs but color in colours, as .NAME.preview.png."
+)
 @click.option("--depth-scale", type=float, help="Save depth times this as a 16-bit .depth.png, not as .npy.")
 @click.option(
     "--background",
@@ -116,6 +119,7 @@ def render(
     output: str,
     camera: int | str | None,
     outputs: tuple[str, ...] | None,
+    previews: bool,
     depth_scale: float | None,
     environment: str | None,
     turntable: bool,
@@ -134,6 +138,8 @@ def render(
     outputs = outputs or (("color", "radiance") if extension(output) == ".exr" else ("color",))
     if depth_scale is not None and ("depth" not in outputs or extension(output) in CONTAINERS):
         raise click.UsageError("--depth-scale needs depth among --outputs, and an OUT that cannot hold it")
+    if previews and outputs == ("color",):
+        raise click.UsageError("--previews needs --outputs other than color, such as color,depth,normal")
     moves = turntable or animate is not None
     circles = turntable or (sheet and not moves)
     if frames is not None and not moves:
@@ -177,6 +183,8 @@ def render(
             view = None if number is None else scene.cameras[number]
             frame = vd.render(scene, view, size=size, outputs=outputs, **settings)
             _save(frame, output, depth_scale)
+            if previews:
+                _save_previews(frame, output)
             saved = "the picture" if drawer.views else _unfinished(frame)
     if drawer.is_interrupted:
         raise Interrupted(f"saved {saved} to {output}")
@@ -213,6 +221,12 @@ def _save(frame: vd.Frame, output: str, depth_scale: float | None) -> None:
             frame.save(f"{stem}.depth.png", name, scale=depth_scale)
         else:
             frame.save(output if name == "color" else f"{stem}.{name}.npy", name)
+
+
+def _save_previews(frame: vd.Frame, output: str) -> None:
+    for name in frame.outputs:
+        if name != "color":
+            frame.save(f"{os.path.splitext(output)[0]}.{name}.preview.png", name, preview=True)
 
 
 def _chosen_camera(scene: vd.Scene, choice: int | str | None, file: str) -> int | None:

@@ -1,23 +1,26 @@
 """Decoding image files, through Pillow except for those of high dynamic range."""
 
+import functools
 import io
 
 from veduta.errors import FileError
 from veduta.files import FilePath, read_bytes
 from veduta.images import exr, hdr
-from veduta.images.image import Image, with_file
+from veduta.images.image import Image, check_size, with_file
 
 
-def read_image(source: FilePath | bytes | memoryview) -> Image:
-    """Decode an image from a path or from a file's contents. Raises `FileError`."""
+def read_image(source: FilePath | bytes | memoryview, *, upright: bool = False) -> Image:
+    """Decode an image from a path or from a file's contents. Raises `FileError`.
+
+    `upright` turns a photograph by its EXIF orientation. A texture's UVs refer to its pixels as stored.
+    """
     if isinstance(source, bytes | memoryview):
         name: FilePath = "image data"
         data = source
     else:
         name, data = source, read_bytes(source)
-    decode = next(
-        (own for start, own in _DECODERS.items() if data[: len(start)] == start), _decode_with_pillow
-    )
+    others = functools.partial(_decode_with_pillow, upright=upright)
+    decode = next((own for start, own in _DECODERS.items() if data[: len(start)] == start), others)
     try:
         image = decode(data)
     except Exception as error:  # decoders report damage with many kinds of exception
@@ -38,11 +41,16 @@ def declared_pixels(data: bytes | memoryview) -> int:
         return 0
 
 
-def _decode_with_pillow(data: bytes | memoryview) -> Image | None:
+def _decode_with_pillow(data: bytes | memoryview, upright: bool) -> Image | None:
     import PIL.Image
 
     try:
         with PIL.Image.open(io.BytesIO(data), formats=_FORMATS) as decoded:
+            if upright:
+                from PIL import ImageOps
+
+                check_size(*decoded.size)
+                return Image(ImageOps.exif_transpose(decoded))
             return with_file(Image(decoded), data)
     except PIL.UnidentifiedImageError:
         return None

@@ -1,39 +1,54 @@
 """`Frame`: what one call of `render` returns."""
 
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from veduta import checks
 from veduta.files import FilePath, extension
+from veduta.geometry import PointCloud
 from veduta.images.colormaps import over_color
-from veduta.images.writing import over_white
+from veduta.images.writing import PICTURE_EXTENSIONS, over_white, write_image
 from veduta.render.request import Request
 from veduta.render.saving import CONTAINERS, STACKS, check_frame_path, save_pictures
+from veduta.render.sources import NodeKey, Source, id_of, source_of
 from veduta.render.stats import Stats, Trace, summarise
-from veduta.scene import Camera, Node
+from veduta.scene import Camera, Scene
 from veduta.scene.colormaps import ColorMapped
 from veduta.scene.colors import Color
+from veduta.scene.scene import as_scene
+
+# What works on a finished frame is imported on first use.
+if TYPE_CHECKING:
+    from veduta.geometry.base import Geometry
+    from veduta.render.annotations import Annotation
 
 
 class Frame:
     """The pictures that were asked for, each indexed [row, column].
 
     Rendered with a list of cameras, every array has one more axis in front, and `frame[i]` is one view.
-    The arrays are the caller's to keep and change.
+    The arrays are the caller's to keep and change. Methods answer for the scene as it was when rendered, and
+    take a node or its id. For a list of cameras they give a stacked array, or else a list.
     """
 
-    __slots__ = ("_pictures", "_traces", "camera")
+    __slots__ = ("_pictures", "_source", "_traces", "camera")
 
     def __init__(
         self,
         pictures: dict[str, NDArray[Any]],
         camera: Camera | tuple[Camera, ...],
         traces: list[Trace],
-        source: Request | None = None,
+        source: Request | Source | None = None,
     ) -> None:
         self._pictures, self.camera, self._traces = pictures, camera, traces
+        if isinstance(source, Request):
+            # Other frames have no use for the scene, and so do not keep it alive.
+            has_use = "node_id" in pictures or ("face_id" in pictures and "barycentric" in pictures)
+            source = source_of(source.scene) if has_use else None
+        self._source = source
 
     @property
     def outputs(self) -> tuple[str, ...]:
@@ -125,9 +140,92 @@ class Frame:
         """What each stage kept, and its time; summed over the views."""
         return summarise(self._traces)
 
-    def mask(self, node: Node) -> NDArray[np.bool_]:
+    def mask(self, node: NodeKey) -> NDArray[np.bool_]:
         """(H, W): where a node or one of its descendants is seen. Needs `node_id`."""
-        return np.isin(self.node_id, checks.instance("node", node, Node).subtree_ids)
+        from veduta.render.annotations import mask_of
+
+        return mask_of(self.node_id, self._origin().subtree(node))
+
+    def whole_mask(self, node: NodeKey) -> NDArray[np.bool_]:
+        """(H, W): where `mask` would hold if no other node were there."""
+        masks = [each.whole_mask for each in self._annotated(node)]
+        return np.array(masks, bool).reshape(self.node_id.shape)
+
+    def visible_fraction(self, node: NodeKey) -> Any:
+        """The share of `whole_mask` that is seen. What lies outside the picture counts on neither side."""
+        fractions = [each.visible_fraction for each in self._annotated(node)]
+        return np.array(fractions) if isinstance(self.camera, tuple) else fractions[0]
+
+    def box(self, node: NodeKey) -> Any:
+        """(left, top, right, bottom) such that `[top:bottom, left:right]` just holds `mask`; or None."""
+        from veduta.render.annotations import box_around
+
+        return self._by_view([box_around(each) for each in self._views_of(self.mask(node))])
+
+    def whole_box(self, node: NodeKey) -> Any:
+        """The same as `box`, around `whole_mask`."""
+        return self._by_view([each.whole_box for each in self._annotated(node)])
+
+    def annotations(self, nodes: Iterable[NodeKey] | None = None, *, descendants: bool = True) -> Any:
+        """A dict of `Annotation`s by node id: both masks, both boxes and the visible fraction of each.
+
+        `nodes` are by default all that have visible geometry. Without `descendants`, each stands for its
+        own geometry alone, and may be hidden by its children.
+        """
+        return self._by_view(self._annotations(nodes, checks.flag("descendants", descendants)))
+
+    def interpolate(
+        self,
+        values: ArrayLike | Mapping[Any, ArrayLike],
+        *,
+        node: NodeKey | None = None,
+        fill: ArrayLike = 0.0,
+        per: str | None = None,
+    ) -> NDArray[Any]:
+        """(H, W, ...): a mesh's values, blended at each pixel's centre with perspective taken into account.
+
+        Needs `face_id` and `barycentric`, and `node_id` if the scene has several nodes.
+
+        Args:
+            values: (V, ...) for a mesh's vertices or (F, 3, n, ...) for its corners; or a dict by node.
+            node: where the mesh is, at or below. Needed only if the array fits several different meshes.
+            fill: for all other pixels.
+            per: "vertex" or "corner", if the shape does not tell.
+        """
+        from veduta.render.interpolation import assignments, interpolate
+
+        drawn = self._source.snapshot if self._source else None
+        # A frame that lacks these has kept no scene, but its traces have counted the nodes.
+        nodes = len(drawn.layout.node_id) + len(drawn.volumes) if drawn else self._most_nodes()
+        needed = ("face_id", "barycentric", "node_id")[: 2 + (nodes > 1)]
+        self._require(*needed)
+        assigned = assignments(self._origin(), values, node, per)
+        return interpolate(
+            assigned, self.node_id if nodes > 1 else None, self.face_id, self.barycentric, fill
+        )
+
+    def to_point_cloud(self) -> PointCloud:
+        """A point in the world for each pixel that shows something, from all views. Needs `depth`.
+
+        It has the frame's colours and normals, and its ids in `vertex_data`, as far as they were rendered.
+        """
+        from veduta.render.clouds import point_cloud
+
+        return point_cloud(self._pictures, self.camera)
+
+    def preview(self, output: str, *, limits: ArrayLike | None = None) -> NDArray[np.uint8]:
+        """(H, W, 4): an output in colours to look at, transparent where nothing is.
+
+        `limits` holds the colours still from frame to frame: (near, far) for depth, or for flow the length
+        in pixels that gets full colour. By default they are the frame's own extremes.
+        """
+        from veduta.render.previews import preview
+
+        return preview(self._pictures, checks.choice("output", output, self.outputs), limits)
+
+    def with_scene(self, scene: "Scene | Geometry") -> "Frame":
+        """The same arrays, answering for the scene that they show. A pickled frame has left it behind."""
+        return Frame(self._pictures, self.camera, self._traces, source_of(as_scene(scene)))
 
     def with_colorbar(self, material: ColorMapped, label: str | None = None, color: Color = 0.0) -> "Frame":
         """A wider frame of `color` alone, with a material's colour bar on the right, written in `color`.
@@ -142,11 +240,14 @@ class Frame:
         picture = np.concatenate([self.color, over_color(bar, tuple(self.color[0, -1].tolist()))], axis=1)
         return Frame({"color": picture}, self.camera, self._traces)
 
-    def save(self, path: FilePath, output: str | None = None, *, scale: float | None = None) -> None:
+    def save(
+        self, path: FilePath, output: str | None = None, *, scale: float | None = None, preview: bool = False
+    ) -> None:
         """Write a file of the kind that the extension names.
 
         PNG, JPEG, WebP and NPY hold one `output`, by default `color` or else the only one. EXR and NPZ hold
         all of them unless one is named. Depth in a PNG is 16-bit, and needs a `scale` to be multiplied by.
+        With `preview`, a PNG, JPEG or WebP holds the output's `preview` in place of its values.
         """
         check_frame_path(path)
         if isinstance(self.camera, tuple) and extension(path) not in STACKS:
@@ -157,7 +258,12 @@ class Frame:
             names = self.outputs
         else:
             names = ("color",)
-        save_pictures(path, {name: self._picture(name) for name in names}, scale)
+        if not checks.flag("preview", preview):
+            save_pictures(path, {name: self._picture(name) for name in names}, scale)
+        elif scale is None and extension(path) in PICTURE_EXTENSIONS:
+            write_image(path, self.preview(names[0]))
+        else:
+            raise ValueError(f"a preview has no scale, and goes to one of {', '.join(PICTURE_EXTENSIONS)}")
 
     def __getitem__(self, view: int | slice) -> "Frame":
         if not isinstance(self.camera, tuple):
@@ -172,7 +278,7 @@ class Frame:
                 raise IndexError(f"this frame holds {len(self.camera)} views, so it has no view {view}")
             traces = [self._traces[view]]
         pictures = {name: picture[view] for name, picture in self._pictures.items()}
-        return Frame(pictures, self.camera[view], traces)
+        return Frame(pictures, self.camera[view], traces, self._source)
 
     def __repr__(self) -> str:
         *views, height, width = next(iter(self._pictures.values())).shape[
@@ -184,7 +290,41 @@ class Frame:
 
     def _picture(self, name: str) -> NDArray[Any]:
         if name not in self._pictures:
-            raise AttributeError(
-                f"this frame has no {name}: render it with outputs={(*self._pictures, name)}"
-            )
+            self._require(name)
         return self._pictures[name]
+
+    def _require(self, *names: str) -> None:
+        if missing := [name for name in names if name not in self._pictures]:
+            wanted = (*self._pictures, *missing)
+            raise AttributeError(f"this frame has no {' or '.join(missing)}: render it with outputs={wanted}")
+
+    def _origin(self) -> Source:
+        if self._source is None:
+            raise ValueError("this frame does not know its scene: use frame.with_scene(scene)")
+        return self._source
+
+    def _most_nodes(self) -> int:
+        return max((trace.report.nodes for trace in self._traces), default=0)
+
+    def _views_of(self, picture: NDArray[Any]) -> NDArray[Any]:
+        return picture if isinstance(self.camera, tuple) else picture[None]
+
+    def _by_view(self, answers: list[Any]) -> Any:
+        return answers if isinstance(self.camera, tuple) else answers[0]
+
+    def _annotated(self, node: NodeKey) -> "list[Annotation]":
+        return [each[id_of(node)] for each in self._annotations([node], descendants=True)]
+
+    def _annotations(
+        self, nodes: Iterable[NodeKey] | None, descendants: bool
+    ) -> "list[dict[int, Annotation]]":
+        from veduta.render.silhouettes import annotate, groups_of
+
+        views, source = self._views_of(self.node_id), self._origin()
+        groups = groups_of(source, nodes, descendants)
+        cameras = self.camera if isinstance(self.camera, tuple) else (self.camera,)
+        may_coarsen = "face_id" not in self._pictures and not any(trace.paths for trace in self._traces)
+        return [
+            annotate(source.drawn(), camera, node_id, groups, may_coarsen)
+            for camera, node_id in zip(cameras, views, strict=True)
+        ]

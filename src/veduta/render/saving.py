@@ -1,4 +1,4 @@
-"""Saving a frame's outputs: as a picture, as 16-bit depth, as EXR, or as NumPy's own files."""
+"""Saving a frame's outputs: as a picture, as a PNG of whole numbers, as EXR, or as NumPy's own files."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -21,6 +21,7 @@ CONTAINERS = (".exr", ".npz")
 STACKS = (".npy", ".npz")
 _EXTENSIONS = (*PICTURE_EXTENSIONS, ".exr", *STACKS)
 _DEEPEST = np.iinfo(np.uint16).max
+_AXES = {"albedo": "RGB", "uv": "UV"}  # the letters of EXR channels; all others are X, Y and Z
 
 
 def check_frame_path(path: FilePath) -> None:
@@ -49,8 +50,25 @@ def save_pictures(path: FilePath, pictures: Pictures, scale: float | None) -> No
             file.write(encode_exr(_channels(pictures)))
         elif (kind, name) == (".png", "depth"):
             file.write(encode_png(_whole_depths(first, scale), is_srgb=False))
+        elif kind == ".png" and first.dtype == np.int32:
+            file.write(encode_png(_short_ids(name, first), is_srgb=False))
+        elif kind == ".png" and first.dtype == bool:
+            file.write(encode_png(first * np.uint8(255), is_srgb=False))
         else:
-            raise FileError(path, f"a {kind} file cannot keep {name}; use .npy, .npz or .exr")
+            raise FileError(
+                path,
+                f"a {kind} file cannot keep {name}; use .npy, .npz or .exr, or preview=True to look at it",
+            )
+
+
+def _short_ids(name: str, ids: NDArray[np.int32]) -> NDArray[np.uint16]:
+    """Each id as it is. Nothing, −1, becomes the greatest number, as in an EXR."""
+    if ids.min() < -1 or ids.max() >= _DEEPEST:
+        raise ValueError(
+            f"{name} from {ids.min()} to {ids.max()} overflows a 16-bit PNG, which holds 0 to {_DEEPEST - 1} "
+            "and -1; use .npy, .npz or .exr"
+        )
+    return ids.astype(np.uint16)
 
 
 def _whole_depths(depth: NDArray[np.float32], scale: float | None) -> NDArray[np.uint16]:
@@ -81,9 +99,24 @@ def _channels(pictures: Pictures) -> dict[str, NDArray[Any]]:
     if light is not None:
         channels |= {letter: light[..., i] for i, letter in enumerate("RGB")}
     for name, values in others.items():
-        if values.ndim == 2:
-            # EXR's only integers are unsigned, so an id of -1 keeps its bits.
-            channels["Z" if name == "depth" else name] = values.view("u4") if values.dtype == "i4" else values
+        if values.ndim == 3:
+            for layer, part in _layers(name, values).items():
+                axes = _AXES.get(name, "XYZ")
+                channels |= {f"{layer}.{axes[i]}": part[..., i] for i in range(values.shape[2])}
+        elif name == "depth":
+            channels["Z"] = values
         else:
-            channels |= {f"{name}.{'XYZ'[i]}": values[..., i] for i in range(values.shape[2])}
+            # EXR's only integers are unsigned, so an id of -1 keeps its bits.
+            channels[name] = values.astype(np.uint32) if values.dtype.kind in "ib" else values
     return channels
+
+
+def _layers(name: str, values: NDArray[Any]) -> dict[str, NDArray[np.float32]]:
+    """EXR has no float64. Three float32 that add up to one hold all its 53 bits; the first is the nearest."""
+    if values.dtype != np.float64:
+        return {name: values}
+    layers = {}
+    for layer in (name, f"{name}_fine", f"{name}_finest"):
+        layers[layer] = values.astype(np.float32)
+        values = np.where(np.isfinite(values), values, 0) - np.nan_to_num(layers[layer], posinf=0, neginf=0)
+    return layers

@@ -1,0 +1,69 @@
+"""`Source`: what a frame remembers of the scene that it shows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from veduta import checks
+from veduta.scene import Node, Scene
+from veduta.scene.snapshot import Layout, Snapshot
+
+#: A node, or its id.
+NodeKey = Node | int
+_Children = dict[int, tuple[int, ...]]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Source:
+    """A scene at one moment. Its parts are immutable, so it shares them and copies nothing.
+
+    Attributes:
+        children: by id, for the nodes that have any.
+        snapshot: None after pickling, which would otherwise send every mesh and texture with every frame.
+    """
+
+    children: Mapping[int, tuple[int, ...]]
+    snapshot: Snapshot | None
+
+    def subtree(self, node: NodeKey) -> list[int]:
+        """The ids of a node and of all that were below it."""
+        ids = [id_of(node)]
+        for id in ids:
+            ids += self.children.get(id, ())
+        return ids
+
+    def drawn(self) -> Snapshot:
+        if self.snapshot is None:
+            raise ValueError(
+                "this frame was pickled, which leaves its scene behind: "
+                "ask before pickling, or use frame.with_scene(scene)"
+            )
+        return self.snapshot
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Source, (self.children, None)
+
+    def __deepcopy__(self, memo: object) -> "Source":
+        return replace(self)
+
+
+def source_of(scene: Scene) -> Source:
+    snapshot = scene.snapshot()
+    # Adding or removing any node makes a new layout, so the hierarchy is read once for each.
+    kept = snapshot.layout.derived(_room_for_children)
+    if not kept:
+        records = scene._graph.walk()
+        kept.append({record.id: tuple(record.children) for record in records if record.children})
+    return Source(kept[0], snapshot)
+
+
+def id_of(node: NodeKey) -> int:
+    if isinstance(node, Node):
+        return node.id
+    if isinstance(node, bool) or not hasattr(node, "__index__"):
+        raise TypeError(f"node must be a Node or a node's id, got {checks.describe(node)}")
+    return checks.integer("a node's id", node, 0, 2**31 - 1)
+
+
+def _room_for_children(layout: Layout) -> list[_Children]:
+    return []
