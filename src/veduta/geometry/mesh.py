@@ -144,13 +144,15 @@ class Mesh(Geometry):
 
         return self.derived(examine)
 
-    def with_vertices(self, vertices: ArrayLike) -> "Mesh":
+    def with_vertices(self, vertices: ArrayLike, *, normals: ArrayLike | None = None) -> "Mesh":
         """The same mesh with its vertices elsewhere, for the price of copying them.
 
-        Normals and tangents are dropped, to be recomputed with the same edges kept sharp.
+        Normals and tangents are dropped, to be recomputed with the same edges kept sharp, unless new
+        `normals` are given: one for each vertex.
         """
         points = checked_points("vertices", vertices, len(self.vertices))
-        return self.relative(vertices=points, normals=None, tangents=None)
+        given = None if normals is None else checks.floats("normals", normals, points.shape, np.float32)
+        return self.relative(vertices=points, normals=given, tangents=None)
 
     def transformed(self, matrix: ArrayLike) -> "Mesh":
         """The mesh under an affine 4×4 matrix, in float64. A mirror rewinds the faces to face out still."""

@@ -5,7 +5,7 @@ from typing import NamedTuple, NoReturn
 
 from veduta.shading.shaders.slopes import slope
 from veduta.shading.shaders.values import Loop, Scalar, Value, Vector, describe, flatten, number
-from veduta.shading.surface import NEEDS_FACE_NORMAL, NEEDS_HIT, NEEDS_POSITION, NEEDS_UV
+from veduta.shading.surface import NEEDS_FACE_NORMAL, NEEDS_HIT, NEEDS_POSITION, NEEDS_TANGENTS, NEEDS_UV
 
 
 class Needs(NamedTuple):
@@ -97,6 +97,7 @@ class SurfacePoint(Input):
     Attributes:
         position: in world space.
         normal, face_normal: interpolated, and the triangle's own. Both belong to the side that is seen.
+        tangent, bitangent: across `normal`, the ways in which the image of `uv` runs right and up.
         view: towards the camera.
         uv, uv1: texture coordinates; zero if the mesh has none.
         color, alpha: the linear vertex colour; white and 1 if the mesh has none.
@@ -110,6 +111,9 @@ class SurfacePoint(Input):
         self.position = _components(f"{surface}.position + splat(batch.eye)", origin=Needs(NEEDS_POSITION))
         self.normal = _components(f"{surface}.normal")
         self.face_normal = _components(f"{surface}.face_normal", origin=Needs(NEEDS_FACE_NORMAL))
+        frame = Needs(NEEDS_TANGENTS | NEEDS_UV)
+        self.tangent = _components(f"tangent_of({surface})", origin=frame)
+        self.bitangent = _components(f"bitangent_of({surface})", origin=frame)
         self.view = _components(f"{surface}.view")
         self.uv, self.uv1 = _coordinates(0), _coordinates(1)
         self.color = _components("vertex_color(batch, group)")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from veduta.shading.lights import Lighting, diffuse_ambient, illuminate, openness, specular_ambient
 from veduta.shading.materials import PackedMaterial
-from veduta.shading.surface import Batch, Footprint, emit, emit_alpha
+from veduta.shading.surface import Batch, Footprint, Surface, bend_normal, emit, emit_alpha
 from veduta.shading.textures import PackedTexture, sample
 from veduta.simd import (
     Array,
@@ -73,6 +73,16 @@ def emit_coverage(batch: Batch, material: PackedMaterial, group: int, alpha: Flo
 @inlined
 def vertex_color(batch: Batch, group: int) -> Vec4:
     return batch.surfaces[group].color if len(batch.placed.mesh.colors) else splat(Vec4(1, 1, 1, 1))
+
+
+@inlined
+def tangent_of(surface: Surface) -> Vec3:
+    return bend_normal(surface, splat(Vec3(1, 0, 0)))
+
+
+@inlined
+def bitangent_of(surface: Surface) -> Vec3:
+    return bend_normal(surface, splat(Vec3(0, 1, 0)))
 
 
 @inlined

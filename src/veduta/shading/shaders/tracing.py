@@ -330,9 +330,9 @@ class _Call(Expressions):
             return self._call(function.func, [*function.args, *arguments], function.keywords | named)
         if isinstance(function, MethodType):
             return self._call(function.__func__, [function.__self__, *arguments], named)
-        if isinstance(function, FunctionType) and _package_of(function) not in _LIBRARIES:
+        is_foreign = getattr(function, "__globals__", None) is not self.function.__globals__
+        if isinstance(function, FunctionType) and not (is_foreign and _package_of(function) in _LIBRARIES):
             # Another module's function, given plain values, is ordinary Python and need not suit a shader.
-            is_foreign = function.__globals__ is not self.function.__globals__
             is_traced = not is_plain or any(isinstance(each, Input | Lights) for each in given)
             if (is_traced or not is_foreign) and (source := source_of(function)):
                 bound = _bind(inspect.signature(function, follow_wrapped=False), arguments, named)

@@ -1,0 +1,1 @@
+"""From a pyrender scene to veduta's, and from veduta's frame to pyrender's arrays."""
