@@ -19,7 +19,7 @@ from veduta.render.settings import PathTracer, Raster
 from veduta.render.shadows import surroundings_for, with_ground
 from veduta.render.stacks import draw_views
 from veduta.render.stats import Trace
-from veduta.render.views import Look, allocate, draw_view
+from veduta.render.views import FLOWS, LABELS, Look, allocate, draw_view
 from veduta.render.wireframes import Wireframe
 from veduta.scene import Camera, Scene
 from veduta.scene.colors import Color
@@ -32,6 +32,10 @@ if TYPE_CHECKING:
 _METHODS: dict[str, Raster | PathTracer] = {"raster": Raster(), "path": PathTracer()}
 
 Pictures = dict[str, NDArray[Any]]
+FlowTo = Scene | Geometry | Camera | Sequence[Any]
+
+# These name the faces or follow the vertices of the full mesh, so they leave no choice of level.
+_OF_FULL_MESH = frozenset(("face_id", "barycentric", *FLOWS))
 
 
 class Method(ABC):
@@ -55,6 +59,7 @@ def render(
     exposure: float | None = None,
     ground: bool | float = False,
     wireframe: bool | Color | Wireframe | None = None,
+    flow_to: FlowTo | None = None,
 ) -> Frame:
     """Draw a scene, or bare geometry.
 
@@ -62,7 +67,8 @@ def render(
         camera: None frames the scene. A list of cameras of one size stacks the views.
         size: (width, height), to which a camera is resized. Without either, 1024 × 768.
         method: "raster" or "path"; or a `Raster` or a `PathTracer` with other settings.
-        outputs: any of "color", "radiance", "depth", "node_id" and "face_id".
+        outputs: any of "color", "radiance", "depth", "node_id", "face_id", "label", "position",
+            "object_position", "normal", "camera_normal", "barycentric", "uv", "albedo", "flow", "flow_valid".
         lighting: "scene" for its own lights, "studio", or "auto" for the studio if it has none.
         background: a colour, an image, "environment", or None for transparent.
         tonemap: "neutral" (Khronos PBR Neutral), "aces", "agx", or None to clip.
@@ -70,15 +76,19 @@ def render(
             studio replaces the scene's own lights.
         ground: True or a height adds a plane that shows only the shadow on it.
         wireframe: True draws edges over the surfaces, "only" draws them alone; or a colour or `Wireframe`.
+        flow_to: the (scene, camera) that flow leads to, or just the one that changes; lists for a stack.
+            It adds "flow" and "flow_valid" to `outputs`, unless that has one of them.
     """
     started = perf_counter()
     if not isinstance(method, Raster | PathTracer | Method):
         method = _METHODS[checks.choice("method", method, _METHODS)]
     request = checked_request(
-        scene, camera, size, outputs, lighting, background, tonemap, exposure, ground, wireframe
+        scene, camera, size, outputs, lighting, background, tonemap, exposure, ground, wireframe, flow_to
     )
     cameras, is_stack = request.cameras, camera is not None and not isinstance(camera, Camera)
-    pictures = allocate(request.outputs, cameras[0].size, (len(cameras),) if is_stack else ())
+    pictures = allocate(
+        request.outputs, cameras[0].size, (len(cameras),) if is_stack else (), request.position_dtype
+    )
     if not is_stack:
         return Frame(
             pictures, cameras[0], [_draw(request, method, cameras[0], pictures, started)], source=request
@@ -86,7 +96,7 @@ def render(
 
     def draw_one(view: int) -> Trace:
         targets = {name: picture[view] for name, picture in pictures.items()}
-        return _draw(request, method, cameras[view], targets, perf_counter())
+        return _draw(request.of_view(view), method, cameras[view], targets, perf_counter())
 
     if isinstance(method, Raster):
         traces = draw_views(draw_one, len(cameras), cameras[0].size)
@@ -122,6 +132,7 @@ def refine(
     exposure: float | None = None,
     ground: bool | float = False,
     wireframe: bool | Color | Wireframe | None = None,
+    flow_to: FlowTo | None = None,
 ) -> "Refinement":
     """Path trace one view bit by bit: an iterator of ever better frames, the last of which is `render`'s."""
     from veduta.render.tracing import Refinement
@@ -132,21 +143,24 @@ def refine(
     if camera is not None:
         checks.instance("camera", camera, Camera)
     request = checked_request(
-        scene, camera, size, outputs, lighting, background, tonemap, exposure, ground, wireframe
+        scene, camera, size, outputs, lighting, background, tonemap, exposure, ground, wireframe, flow_to
     )
     return Refinement(request, request.cameras[0], method)
 
 
 def rasterize(request: Request, camera: Camera, method: Raster, pictures: Pictures) -> Report:
     scene, look = with_ground(request.scene, request.ground), None
-    # Face ids name the faces of the full mesh, so they leave no choice of level.
-    snapshot = scene.snapshot() if "face_id" in pictures else as_seen(scene.snapshot(), camera)
+    snapshot = as_seen(scene.snapshot(), camera) if _OF_FULL_MESH.isdisjoint(pictures) else scene.snapshot()
     if "color" in pictures or "radiance" in pictures:
         lights, suited = choose_lighting(scene, snapshot, request.lighting, camera.pose)
         exposure = suited if request.exposure is None else request.exposure
         development = development_for(request.background, camera, request.tonemap, exposure)
         surroundings = surroundings_for(scene, snapshot, lights, camera, method)
         look = with_refraction(snapshot, camera, Look(lights, surroundings, development, method.samples))
+    if not LABELS.isdisjoint(pictures):
+        from veduta.render.labels import draw_labelled  # only those who ask for labels load them
+
+        return draw_labelled(request, snapshot, camera, pictures, look)
     if snapshot.volumes:
         from veduta.render.volumes import draw_with_volumes  # only scenes that have them load it
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from veduta.raster.drawing import Drawing, owner
 from veduta.raster.hits import NOTHING, Tile, load_pixel_row
+from veduta.render.locating import depth_at
 from veduta.scene.clusters import CLUSTER
 from veduta.simd import (
     INFINITY,
@@ -15,9 +16,7 @@ from veduta.simd import (
     Single,
     Struct,
     Uniform3,
-    Vec3,
     bits,
-    evaluate,
     inlined,
     kernel,
     lane_index,
@@ -61,13 +60,10 @@ def write_depth(tile: Tile, drawing: Drawing, outputs: Outputs) -> None:
     if tile.is_empty:
         fill_pixels(outputs.depth, tile, drawing, Floats(0))
         return
-    lens = drawing.lens
-    columns = Floats(lane_index()) + tile.first.x
     for y in range(tile.height):
         for x in range(0, tile.width, WIDTH):
             nearness = load_pixel_row(tile.nearness, tile.planes, tile.planes - 1, x, y)
-            point = Vec3(columns + x, tile.first.y + y, nearness)
-            depth = evaluate(lens.depth[0], point) / evaluate(lens.depth[1], point)
+            depth = depth_at(tile, drawing, x + lane_index(), Ints(y), nearness)
             store_pixels(outputs.depth, tile, drawing, x, y, where(nearness > -INFINITY, depth, 0.0))
 
 

@@ -3,10 +3,14 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import DTypeLike
+
 from veduta import checks
 from veduta.render.backgrounds import Background, checked_background
+from veduta.render.destinations import Destination, checked_destinations
 from veduta.render.shadows import checked_ground
-from veduta.render.views import OUTPUTS
+from veduta.render.views import FLOWS, OUTPUTS, POSITIONS
 from veduta.render.wireframes import with_wireframe
 from veduta.scene import Camera, Scene
 from veduta.scene.scene import as_scene
@@ -24,6 +28,12 @@ class Request(NamedTuple):
     tonemap: str | None
     exposure: float | None
     ground: bool | float
+    destinations: tuple[Destination, ...] = ()  # of flow: one for each camera, if it is wanted
+    position_dtype: DTypeLike = np.float32
+
+    def of_view(self, view: int) -> "Request":
+        """The part that concerns one of the cameras."""
+        return self._replace(cameras=(self.cameras[view],), destinations=self.destinations[view : view + 1])
 
 
 def checked_request(
@@ -37,18 +47,40 @@ def checked_request(
     exposure: float | None,
     ground: object,
     wireframe: object,
+    flow_to: object = None,
 ) -> Request:
     scene = as_scene(scene)
+    cameras, names = _cameras(scene, camera, size), _output_names(outputs)
     return Request(
         with_wireframe(scene, wireframe),
-        _cameras(scene, camera, size),
-        _output_names(outputs),
+        cameras,
+        _with_flow(names, flow_to),
         checks.choice("lighting", lighting, ("auto", "scene", "studio")),
         checked_background(background, scene),
         checks.choice("tonemap", tonemap, TONE_MAPS),
         None if exposure is None else checks.number("exposure", exposure, 0),
         checked_ground(ground),
+        () if flow_to is None else checked_destinations(flow_to, scene, cameras, size),
+        _position_dtype(names, scene, cameras),
     )
+
+
+def _with_flow(names: tuple[str, ...], flow_to: object) -> tuple[str, ...]:
+    """`flow_to` can have no other use, so by itself it asks for flow."""
+    has_flow = FLOWS[0] in names or FLOWS[1] in names
+    if has_flow and flow_to is None:
+        raise ValueError(
+            "flow needs to know where things go: pass flow_to=(scene, camera), or one of the two"
+        )
+    return names if has_flow or flow_to is None else names + FLOWS
+
+
+def _position_dtype(names: tuple[str, ...], scene: Scene, cameras: tuple[Camera, ...]) -> DTypeLike:
+    if not (POSITIONS[0] in names or POSITIONS[1] in names):
+        return np.float32
+    from veduta.render.labels import position_dtype  # only those who ask for labels load them
+
+    return position_dtype(scene.snapshot(), cameras)
 
 
 def _cameras(scene: Scene, camera: object, size: tuple[int, int] | None) -> tuple[Camera, ...]:

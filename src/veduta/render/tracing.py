@@ -14,13 +14,15 @@ from numpy.typing import NDArray
 from veduta.pathtrace.denoising import denoised, denoiser
 from veduta.pathtrace.film import Film
 from veduta.pathtrace.jobs import job_for
+from veduta.raster.pipeline import Report
 from veduta.render.backgrounds import Surround, development_for
 from veduta.render.developing import backdrop_of, develop_means
 from veduta.render.frame import Frame
 from veduta.render.request import Request
 from veduta.render.settings import PathTracer
+from veduta.render.sources import source_of
 from veduta.render.stats import Trace
-from veduta.render.views import Look, allocate, draw_view
+from veduta.render.views import LABELS, Look, allocate, draw_view
 from veduta.scene import Camera
 from veduta.shading.lights import choose_lighting
 from veduta.shading.surface import Surroundings
@@ -44,10 +46,12 @@ class Refinement:
     def __init__(self, request: Request, camera: Camera, method: PathTracer) -> None:
         started, scene = perf_counter(), request.scene
         self._camera, self._method, self._names, self._seconds = camera, method, request.outputs, 0.0
-        # Depth and ids belong to the ray through each pixel's centre, and the rasterizer finds that fastest.
+        self._position_dtype = request.position_dtype
+        self._source = source_of(scene) if {"node_id", "face_id"} & {*request.outputs} else None
+        # Labels belong to the ray through each pixel's centre, and the rasterizer finds that fastest.
         labels = tuple({"depth", *request.outputs}.difference(_SHADED))
-        self._labels = allocate(labels, camera.size)
-        self._trace = Trace(started, draw_view(scene.snapshot(), camera, self._labels))
+        self._labels = allocate(labels, camera.size, (), request.position_dtype)
+        self._trace = Trace(started, _draw_labels(request, camera, self._labels))
         self._film: Film | None = None
         self._snapshot, self._background = scene.snapshot(), request.background
         self._veil_look: Look | None = None
@@ -83,8 +87,8 @@ class Refinement:
 
     def frame(self) -> Frame:
         """The picture so far. Pixels that have no sample yet show the background."""
-        pictures = allocate(self._names, self._camera.size)
-        return Frame(pictures, self._camera, [self.write(pictures)])
+        pictures = allocate(self._names, self._camera.size, (), self._position_dtype)
+        return Frame(pictures, self._camera, [self.write(pictures)], source=self._source)
 
     def write(self, pictures: dict[str, NDArray[Any]], may_denoise: bool = True) -> Trace:
         """`frame`, into arrays by their outputs' names."""
@@ -92,6 +96,9 @@ class Refinement:
             return self._write_surfaces(pictures, may_denoise)
         from veduta.render.volumes import VolumePass  # only scenes that have them load it
 
+        for name in LABELS.intersection(pictures):  # these show the volumes already
+            pictures[name][...] = self._labels[name]
+        pictures = {name: picture for name, picture in pictures.items() if name not in LABELS}
         volumes = VolumePass(self._snapshot, self._camera, tuple(pictures), self._background)
         trace = self._write_surfaces(volumes.surfaces, may_denoise)
         volumes.finish(pictures, self._veil_look)
@@ -187,6 +194,19 @@ class _Bar:
     def close(self) -> None:
         self._bar = None
         self._stack.close()
+
+
+def _draw_labels(request: Request, camera: Camera, pictures: dict[str, NDArray[Any]]) -> Report:
+    """Depth and ids are those of the surfaces alone, which `VolumePass` begins with."""
+    snapshot = request.scene.snapshot()
+    if LABELS.isdisjoint(pictures):
+        return draw_view(snapshot, camera, pictures)
+    from veduta.render.labels import draw_labelled  # only those who ask for labels load them
+
+    if snapshot.volumes:
+        draw_view(snapshot, camera, {name: each for name, each in pictures.items() if name not in LABELS})
+        pictures = {name: each for name, each in pictures.items() if name in LABELS}
+    return draw_labelled(request, snapshot, camera, pictures, None)
 
 
 def _middle_depth(depth: NDArray[np.float32]) -> float:

@@ -5,10 +5,10 @@ import threading
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from veduta.raster.layers import Layering, draw_layers
-from veduta.raster.lens import make_lens
+from veduta.raster.lens import lens_for
 from veduta.raster.pipeline import Report, rasterize
 from veduta.render.blending import shade_layer, show_front, weigh
 from veduta.render.deferred import Benches, Shading, shade_tile
@@ -42,6 +42,8 @@ OUTPUTS: dict[str, tuple[tuple[int, ...], np.dtype[Any], Kernel | None]] = {
     "flow": ((2,), np.dtype(np.float32), None),
     "flow_valid": ((), np.dtype(np.bool_), None),
 }
+LABELS = frozenset(name for name, (_, _, stage) in OUTPUTS.items() if stage is None)
+POSITIONS, FLOWS = ("position", "object_position"), ("flow", "flow_valid")
 
 
 class Look(NamedTuple):
@@ -65,11 +67,17 @@ _memory = _Memory()
 
 
 def allocate(
-    names: tuple[str, ...], size: tuple[int, int], views: tuple[int, ...] = ()
+    names: tuple[str, ...],
+    size: tuple[int, int],
+    views: tuple[int, ...] = (),
+    position_dtype: DTypeLike = np.float32,
 ) -> dict[str, NDArray[Any]]:
     """Arrays for the named outputs."""
     shape = (*views, size[1], size[0])
-    return {name: empty(shape + OUTPUTS[name][0], OUTPUTS[name][1]) for name in names}
+    return {
+        name: empty(shape + OUTPUTS[name][0], position_dtype if name in POSITIONS else OUTPUTS[name][1])
+        for name in names
+    }
 
 
 def as_words(pictures: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
@@ -84,13 +92,15 @@ def draw_view(
     look: Look | None = None,
     shading: Shading | None = None,
     layer_stage: Kernel = shade_layer,
+    last_stage: Kernel | None = None,
 ) -> Report:
     """Fill `pictures`, by their names. Colour and radiance need a `look`.
 
     Another `layer_stage` can watch the see-through layers, and keep its data in a subclass of `Shading`.
+    So can a `last_stage`, which is given the hits at pixel centres.
     """
     is_layered, workers = snapshot.layout.derived(pack_instances).has_see_through, get_threads()
-    stages, needs_centres = _plan(tuple(pictures), is_layered)
+    stages, needs_centres = _plan(tuple(pictures), is_layered, last_stage)
     shading, layering = shading or Shading(), None
     shading.update(outputs=Outputs(**as_words(pictures)), is_shaded=look is not None)
     if look or is_layered:
@@ -117,17 +127,17 @@ def draw_view(
         shading.weigh, _memory.layering.stage = weigh.address, layer_stage.address
         _memory.layering.reserve(layers=workers)
         layering = Stage(draw_layers, _memory.layering)
-    lens = make_lens(
-        camera.pixel_from_view, camera.clip_planes, camera.size, (look or _UNSHADED).samples, needs_centres
-    )
+    lens = lens_for(camera, (look or _UNSHADED).samples, needs_centres)
     return rasterize(snapshot, camera.pose, lens, stages, shading, layering, workers)
 
 
 @functools.lru_cache(64)
-def _plan(names: tuple[str, ...], is_layered: bool) -> tuple[NDArray[np.int64], bool]:
+def _plan(
+    names: tuple[str, ...], is_layered: bool, last_stage: Kernel | None
+) -> tuple[NDArray[np.int64], bool]:
     """The stages' addresses, and whether any reads the hits at pixel centres."""
     wanted = dict.fromkeys(stage for name in names if (stage := OUTPUTS[name][2]))
-    of_centres = [stage for stage in wanted if stage is not shade_tile]
+    of_centres = [stage for stage in wanted if stage is not shade_tile] + ([last_stage] if last_stage else [])
     stages = (
         [shade_tile] * (shade_tile in wanted) + [show_front] * (is_layered and bool(of_centres)) + of_centres
     )

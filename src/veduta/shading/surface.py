@@ -1,6 +1,6 @@
 """From a hit on a triangle to all that a material needs to know about that point."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from veduta.scene.clusters import PackedMesh
 from veduta.simd import (
@@ -205,10 +205,10 @@ def describe(batch: Batch, group: int, corners: Triangle, hit: Hit, needs: int, 
     if needs & NEEDS_FACE_NORMAL:
         surface.face_normal = face_normal(placed, corners, hit.side)
     if len(mesh.colors):
-        surface.color = maximum(_interpolate(mesh.colors, hit), 0.0)
+        surface.color = maximum(interpolate(mesh.colors, hit), 0.0)
     for uv_set in range(2):
         if needs & (NEEDS_UV << uv_set):
-            _describe_footprint(footprints_of(batch, uv_set)[group], mesh.uv[uv_set], hit)
+            describe_footprint(footprints_of(batch, uv_set)[group], mesh.uv[uv_set], hit)
             if needs & NEEDS_TANGENTS and uv_set == bump_set:
                 _describe_tangents(surface, placed, hit, uv_set)
 
@@ -222,14 +222,14 @@ def orient(batch: Batch, group: int, to_viewer: Vec3) -> None:
 
 
 @inlined
-def _interpolate(values: Array[Uniform4], hit: Hit) -> Vec4:
+def interpolate(values: Array[Any], hit: Hit) -> Any:
+    """Vectors that are given for each corner of each triangle."""
     a, b, c = gather_coherent_rows(values, hit.triangle * 3, 3)
-    value: Vec4 = a + (b - a) * hit.weights.x + (c - a) * hit.weights.y
-    return value
+    return a + (b - a) * hit.weights.x + (c - a) * hit.weights.y
 
 
 @inlined
-def _describe_footprint(footprint: Footprint, uv: Array[Uniform2], hit: Hit) -> None:
+def describe_footprint(footprint: Footprint, uv: Array[Uniform2], hit: Hit) -> None:
     """A mesh without coordinates has zeros."""
     a = b = c = splat(Vec2(0, 0))
     if len(uv):
@@ -246,7 +246,7 @@ def _describe_tangents(surface: Surface, placed: PlacedMesh, hit: Hit, uv_set: i
     tangents, corners = placed.mesh.tangents, 3 * len(placed.mesh.face)
     given = splat(Vec4(0, 0, 0, 0))
     if len(tangents):
-        given = _interpolate(after(tangents, uv_set * corners if len(tangents) >= 2 * corners else 0), hit)
+        given = interpolate(after(tangents, uv_set * corners if len(tangents) >= 2 * corners else 0), hit)
     # glTF's bitangent points up the image, against v.
     along_u, along_v = given.xyz * hit.side, cross(given.xyz, surface.normal) * given.w
     surface.along_u = transform_direction(placed.eye_from_local, along_u)
