@@ -23,6 +23,8 @@ GUARD_BAND = 2048
 
 #: The samples of an anti-aliased pixel, in eighths from its centre: the usual rotated grid.
 FOUR_SAMPLES = (-1, -3), (3, -1), (-3, 1), (1, 3)
+#: OpenGL's rows run upwards, so its grid is the mirror image. The sample that gives its depth is last.
+OPENGL_SAMPLES = (3, 1), (-3, -1), (1, -3), (-1, 3)
 MAX_PLANES = 5
 
 
@@ -51,8 +53,8 @@ class Lens(Struct):
     depth: tuple[Uniform4, Uniform4]  # depth's numerator and denominator, over (x, y, nearness, 1)
 
 
-def lens_for(camera: Camera, samples: int, needs_centres: bool) -> Lens:
-    return make_lens(camera.pixel_from_view, camera.clip_planes, camera.size, samples, needs_centres)
+def lens_for(camera: Camera, samples: int, needs_centres: bool, pattern: str = "centred") -> Lens:
+    return make_lens(camera.pixel_from_view, camera.clip_planes, camera.size, samples, needs_centres, pattern)
 
 
 @functools.lru_cache(64)
@@ -62,6 +64,7 @@ def make_lens(
     size: tuple[int, int],
     samples: int,
     needs_centres: bool,
+    pattern: str = "centred",
 ) -> Lens:
     """The first three arguments are a camera's attributes."""
     width, height = size
@@ -80,6 +83,8 @@ def make_lens(
 
     pixel = float(np.linalg.norm(view_from_screen[:3, 1]))
     offsets = [*FOUR_SAMPLES * (samples == 4), *[(0, 0)] * (samples == 1 or needs_centres)]
+    if samples == 4 and pattern == "opengl":
+        offsets = [*OPENGL_SAMPLES]
     planes, offsets = len(offsets), offsets + [(0, 0)] * (MAX_PLANES - len(offsets))
     tiles_across = -(-width // TILE_WIDTH)
     return Lens(

@@ -156,8 +156,11 @@ def rasterize(request: Request, camera: Camera, method: Raster, pictures: Pictur
         exposure = suited if request.exposure is None else request.exposure
         development = development_for(request.background, camera, request.tonemap, exposure)
         surroundings = surroundings_for(scene, snapshot, lights, camera, method)
-        look = with_refraction(snapshot, camera, Look(lights, surroundings, development, method.samples))
+        look = Look(lights, surroundings, development, method.samples, method.pattern)
+        look = with_refraction(snapshot, camera, look)
     if not LABELS.isdisjoint(pictures):
+        if method.pattern != "centred":
+            raise ValueError('labels belong to the centres of pixels, so they need pattern="centred"')
         from veduta.render.labels import draw_labelled  # only those who ask for labels load them
 
         return draw_labelled(request, snapshot, camera, pictures, look)

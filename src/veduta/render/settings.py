@@ -17,15 +17,19 @@ class Raster:
         samples: 4 for anti-aliasing, or 1 for none.
         shadows: "map", "ray", "volume", or None for no shadows.
         occlusion: whether nearby surfaces dim ambient light. A number says how near, in the scene's units.
+        pattern: "opengl" puts the four samples where OpenGL has them. Depth and ids that are drawn with
+            colour then come from its first sample, 1/8 pixel left of the centre and 3/8 below.
     """
 
     samples: int = 4
     shadows: str | None = "map"
     occlusion: bool | float = False
+    pattern: str = "centred"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "samples", checks.choice("samples", self.samples, (1, 4)))
         checks.choice("shadows", self.shadows, ("map", "ray", "volume", None))
+        checks.choice("pattern", self.pattern, ("centred", "opengl"))
         if not isinstance(self.occlusion, bool):
             object.__setattr__(self, "occlusion", checks.number("occlusion", self.occlusion, positive=True))
 

@@ -53,6 +53,7 @@ class Look(NamedTuple):
     surroundings: Surroundings
     development: Development
     samples: int
+    pattern: str = "centred"
 
 
 _UNSHADED = Look(Lighting(lights=[]), Surroundings(), Development(), 1)
@@ -104,7 +105,7 @@ def draw_view(
     shading, layering = shading or Shading(), None
     shading.update(outputs=Outputs(**as_words(pictures)), is_shaded=look is not None)
     if look or is_layered:
-        lighting, surroundings, development, _ = look or _UNSHADED
+        lighting, surroundings, development, *_ = look or _UNSHADED
         lights, benches = len(lighting.lights), _memory.benches
         benches.reserve(
             benches=workers,
@@ -127,7 +128,8 @@ def draw_view(
         shading.weigh, _memory.layering.stage = weigh.address, layer_stage.address
         _memory.layering.reserve(layers=workers)
         layering = Stage(draw_layers, _memory.layering)
-    lens = lens_for(camera, (look or _UNSHADED).samples, needs_centres)
+    look = look or _UNSHADED
+    lens = lens_for(camera, look.samples, needs_centres, look.pattern)
     return rasterize(snapshot, camera.pose, lens, stages, shading, layering, workers)
 
 
