@@ -27,7 +27,7 @@ scene = vd.Scene(environment=vd.Environment(0.5))
 scene.add(vd.DirectionalLight((0.6, -1, -0.1), 2.5))
 upright = vd.translation((-0.03, 0.06, 0)) @ vd.rotation((1, 0, 0), np.pi / 2)
 scene.add(vd.modeling.torus(0.042, 0.018), material=vd.Material.glossy("#d2412c"), transform=upright)
-on_squares = vd.translation((0.09, 0.03, 0.045))
+on_squares = vd.translation((0.09, 0.0305, 0.045))
 scene.add(vd.modeling.box(0.06), material=vd.Material((0.1, 0.4, 0.9, 0.6)), transform=on_squares)
 
 path = sys.argv[1] if len(sys.argv) > 1 else "overlay.jpg"

@@ -101,7 +101,29 @@ def test_the_work_follows_the_nodes_sizes_not_the_pictures(monkeypatch):
     covered = silhouettes._covered
     monkeypatch.setattr(silhouettes, "_covered", lambda *args: drawn.append(args[1].size) or covered(*args))
     assert all(each.visible_fraction == 1 for each in frame.annotations().values())
-    assert len(drawn) == 100 and np.prod(drawn, axis=1).sum() < 640 * 480 / 4
+    assert len(drawn) < 10 and np.prod(drawn, axis=1).sum() < 2 * 640 * 480
+
+
+def test_a_deep_pile():
+    scene = vd.Scene()
+    for step in range(70):
+        scene.add(wall(-2, x=(-0.4, 0.4), y=(-0.4, 0.4)), transform=vd.scaling(1 + step / 10))
+    found = vd.render(scene, CAMERA_A, outputs="node_id").annotations().values()
+    assert [(each.area, each.whole_area) for each in found] == [(400, 400)] + [(0, 400)] * 69
+
+
+def test_a_volume_behind_a_wall():
+    scene, _, far, _ = two_walls()
+    scene.remove(far)
+    cloud = scene.add(
+        vd.Volume(np.arange(512.0).reshape(8, 8, 8) + 500, spacing=0.1, origin=(-0.35, -0.35, -3))
+    )
+    frame = vd.render(scene, CAMERA_A, outputs="node_id")
+    scene.nodes[1].visible = False
+    np.testing.assert_array_equal(
+        frame.whole_mask(cloud), vd.render(scene, CAMERA_A, outputs="node_id").mask(cloud)
+    )
+    assert 0 < frame.visible_fraction(cloud) < 1
 
 
 def test_stacks():

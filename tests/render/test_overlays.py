@@ -6,7 +6,7 @@ import PIL.Image
 import pytest
 
 import veduta as vd
-from shapes import CAMERA_A, scene_of, wall
+from shapes import CAMERA_A, scene_of
 from veduta.images import linear_to_srgb, read_image, srgb_to_linear
 
 PHOTO = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)

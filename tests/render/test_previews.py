@@ -47,8 +47,15 @@ def test_ids_have_distinct_colours_that_never_change():
 def test_flow_follows_the_middlebury_wheel():
     frame = row_of(flow=[(4, 0), (0, 4), (-4, 0), (0, -4), (2, 0), (0, 0), (0, 0)], depth=[1] * 6 + [0])
     wheel = [(255, 0, 0), (255, 229, 0), (0, 209, 255), (88, 0, 255), (255, 127, 127), (255,) * 3, (0,) * 3]
+    # The benchmark's own code leaves out the last of its 55 steps, and so has a seam at red.
     np.testing.assert_allclose(frame.preview("flow")[0, :, :3], wheel, atol=22)
     assert frame.preview("flow", limits=8)[0, 0].tolist() == frame.preview("flow")[0, 4].tolist()
+
+
+def test_rounding_is_not_blown_up():
+    frame = row_of(depth=[2, 2.0000005], flow=[(0, 0), (1e-4, 0)])
+    for name in frame.outputs:
+        np.testing.assert_array_equal(*frame.preview(name)[0])
 
 
 def test_vectors_are_red_green_and_blue():

@@ -57,10 +57,9 @@ def flow_wheel() -> Words:
 
 
 @functools.cache
-def levels(is_light: bool) -> Words:
-    """The byte for each of many even steps from 0 to 1: of linear light, or else of plain numbers."""
-    steps = np.linspace(0, 1, _LEVELS)
-    return np.asarray(encoded(steps) if is_light else np.rint(255 * steps), np.int32)
+def srgb_bytes() -> NDArray[np.int32]:
+    """The byte for each of many even steps of linear light, from 0 to 1."""
+    return encoded(np.linspace(0, 1, _LEVELS)).astype(np.int32)
 
 
 def _words(colors: NDArray[Any]) -> Words:

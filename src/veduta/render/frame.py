@@ -318,12 +318,14 @@ class Frame:
     def _annotations(
         self, nodes: Iterable[NodeKey] | None, descendants: bool
     ) -> "list[dict[int, Annotation]]":
+        from veduta.render.api import _OF_FULL_MESH
         from veduta.render.silhouettes import annotate, groups_of
 
         views, source = self._views_of(self.node_id), self._origin()
         groups = groups_of(source, nodes, descendants)
         cameras = self.camera if isinstance(self.camera, tuple) else (self.camera,)
-        may_coarsen = "face_id" not in self._pictures and not any(trace.paths for trace in self._traces)
+        is_traced = any(trace.paths for trace in self._traces)
+        may_coarsen = _OF_FULL_MESH.isdisjoint(self._pictures) and not is_traced
         return [
             annotate(source.drawn(), camera, node_id, groups, may_coarsen)
             for camera, node_id in zip(cameras, views, strict=True)

@@ -23,6 +23,7 @@ from veduta.simd import (
     kernel,
     lane_index,
     least,
+    load,
     maximum,
     minimum,
     saturate,
@@ -67,6 +68,8 @@ def _channel(canvas: Canvas, values: Array[Any], start: int, lanes: Ints, channe
 @inlined
 def _is_covered(canvas: Canvas, values: Array[Any], start: int, lanes: Ints) -> Mask:
     if len(canvas.cover):
+        if start + WIDTH <= canvas.pixels:
+            return (load(canvas.cover, start) != canvas.nothing) & (lanes == lane_index())
         return after(canvas.cover, start)[lanes] != canvas.nothing
     covered = lanes < 0
     for channel in range(canvas.channels):
@@ -82,6 +85,9 @@ def _mapped(canvas: Canvas, values: Array[Any], start: int, lanes: Ints, channel
 
 @inlined
 def _look_up(table: Array[Int32], place: Floats) -> Ints:
+    """Without a table, the byte that stands for `place` itself."""
+    if not len(table):
+        return Ints(saturate(place) * 255 + 0.5)
     return table[Ints(saturate(place) * (len(table) - 1) + 0.5)]
 
 

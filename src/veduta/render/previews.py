@@ -15,6 +15,8 @@ from veduta.simd import Kernel, empty, run_tasks, tasks_for
 Pictures = Mapping[str, NDArray[Any]]
 
 _PIXELS_FOR_A_TASK = 16384
+# Automatic ranges are no narrower, or a flat wall and a still scene would show their rounding in full colour.
+_LEAST_RELIEF, _LEAST_FLOW = 1e-3, 0.5
 _IDS = ("node_id", "face_id", "label")
 _POSITIONS = ("position", "object_position")
 _LIGHT = ("radiance", "albedo")
@@ -62,7 +64,7 @@ def _style(
     if name in _IDS:
         return painting.paint_ids, palettes.distinct_colors(), 0, 1
     if name == "depth":
-        near, far = _ranges(canvas, values) if limits is None else checks.floats("limits", limits, (2,))
+        near, far = _depths(canvas, values) if limits is None else checks.floats("limits", limits, (2,))
         return painting.paint_ramp, palettes.ramp("viridis"), far, near - far
     if name == "flow":
         longest = (
@@ -70,7 +72,7 @@ def _style(
         )
         return painting.paint_wheel, palettes.flow_wheel(), 0, longest
     paint = painting.paint_doubles if values.dtype == np.float64 else painting.paint_singles
-    table = palettes.levels(name in _LIGHT)
+    table = palettes.srgb_bytes() if name in _LIGHT else np.empty(0, np.int32)
     if name == "uv":
         return painting.paint_repeats, table, 0, 1
     if name in _POSITIONS:
@@ -90,10 +92,15 @@ def _ranges(canvas: Canvas, values: NDArray[Any]) -> tuple[NDArray[np.float64], 
     return np.where(low <= high, low, 0), np.where(low <= high, high, 0)
 
 
+def _depths(canvas: Canvas, depth: NDArray[np.float32]) -> tuple[float, float]:
+    (near,), (far,) = _ranges(canvas, depth)
+    return near, max(far, near * (1 + _LEAST_RELIEF))
+
+
 def _longest(canvas: Canvas, flow: NDArray[np.float32]) -> float:
     lengths = np.empty(_tasks(canvas))
     run_tasks(painting.measure_lengths, len(lengths), canvas, flow, lengths)
-    return float(lengths.max())
+    return max(float(lengths.max()), _LEAST_FLOW)
 
 
 def _tasks(canvas: Canvas) -> int:

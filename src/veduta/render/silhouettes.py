@@ -1,19 +1,34 @@
 """Drawing nodes alone, each into no more of the picture than it can cover, for their whole masks."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from veduta import checks
-from veduta.render.annotations import Annotation, Box, annotation, mask_of, pixels_in
+from veduta.render.annotations import Annotation, Box, annotation, mask_of
 from veduta.render.detail import as_seen
 from veduta.render.footprints import footprints
 from veduta.render.sources import NodeKey, Source, id_of
 from veduta.render.views import allocate, draw_view
 from veduta.scene import Camera
 from veduta.scene.snapshot import Layout, Snapshot
+from veduta.scene.volumes import PlacedVolume
+
+_CELL = 4  # pixels along a side of the grid on which boxes are kept apart
+_MOST_SHEETS = 64  # the bits in a cell of that grid
+_PIXELS_FOR_A_CALL = 100_000  # drawing so many empty ones takes about as long as starting to draw
+
+
+class _Subject(NamedTuple):
+    """What is drawn for one annotation."""
+
+    key: int
+    rows: list[int]
+    volumes: list[PlacedVolume]
+    box: Box
 
 
 def groups_of(source: Source, nodes: Iterable[NodeKey] | None, descendants: bool) -> dict[int, list[int]]:
@@ -35,37 +50,65 @@ def annotate(
 ) -> dict[int, Annotation]:
     """An annotation for each group of ids. `may_coarsen` says if `node_id` shows levels of detail."""
     snapshot = as_seen(snapshot, camera) if may_coarsen else snapshot
-    rows, volumes = snapshot.layout.rows(), {each.node_id: each for each in snapshot.volumes}
-    wanted = {id for ids in groups.values() for id in ids}
-    rows_of: dict[int, list[int]] = defaultdict(list)  # a node with wires has two
-    for row, (id, _, _) in enumerate(rows):
-        if id in wanted:
-            rows_of[id].append(row)
-    used = [row for own in rows_of.values() for row in own]
-    boxes = np.zeros((len(rows), 4), np.intp)
-    boxes[used] = footprints([rows[row][1] for row in used], snapshot.world_from_object[used], camera)
-    is_in_view = (boxes[:, 2] > boxes[:, 0]) & (boxes[:, 3] > boxes[:, 1])
-
-    found, nothing = {}, np.zeros((0, 0), bool)
-    for key, ids in groups.items():
-        own = [row for id in ids for row in rows_of.get(id, ()) if is_in_view[row]]
-        own_volumes = [volumes[id] for id in ids if id in volumes]
-        if not (own or own_volumes):
-            found[key] = annotation(nothing, nothing, 0, 0, camera.size)
-            continue
-        box = (0, 0, *camera.size) if own_volumes else _union(boxes[own])
+    rows, nothing = snapshot.layout.rows(), np.zeros((0, 0), bool)
+    found = dict.fromkeys(groups, annotation(nothing, nothing, 0, 0, camera.size))
+    for sheet in _sheets(_subjects(snapshot, camera, groups), camera.size):
+        own = [row for each in sheet for row in each.rows]
+        volumes = [volume for each in sheet for volume in each.volumes]
         layout = Layout.of_rows([rows[row] for row in own])
-        alone = Snapshot(layout, snapshot.world_from_object[own], [], own_volumes)
-        seen = node_id[pixels_in(box)]
-        mask = mask_of(seen, ids)
-        # A crop may round an edge the other way. The frame decides, wherever no other node is in the way.
-        whole = mask | (_covered(alone, camera.cropped(box)) & (seen >= 0))
-        found[key] = annotation(mask, whole, box[0], box[1], camera.size)
+        alone = Snapshot(layout, snapshot.world_from_object[own], [], volumes)
+        x, y, *_ = crop = _union(each.box for each in sheet)
+        covered = _covered(alone, camera.cropped(crop))
+        for key, _, _, (left, top, right, bottom) in sheet:
+            seen = node_id[top:bottom, left:right]
+            mask = mask_of(seen, groups[key])
+            # A crop may round an edge the other way. The frame decides, wherever no other node is in the way.
+            whole = mask | (covered[top - y : bottom - y, left - x : right - x] & (seen >= 0))
+            found[key] = annotation(mask, whole, left, top, camera.size)
     return found
 
 
-def _union(boxes: NDArray[np.intp]) -> Box:
-    lefts, tops, rights, bottoms = boxes.T.tolist()
+def _subjects(snapshot: Snapshot, camera: Camera, groups: Mapping[int, list[int]]) -> Iterator[_Subject]:
+    """The groups that may be in the picture."""
+    layout, volumes = snapshot.layout, {each.node_id: each for each in snapshot.volumes}
+    wanted = np.flatnonzero(np.isin(layout.node_id, [id for ids in groups.values() for id in ids]))
+    geometries = [layout.geometries[index] for index in layout.mesh_index[wanted]]
+    boxes = footprints(geometries, snapshot.world_from_object[wanted], camera)
+    parts: dict[int, list[tuple[int, Box]]] = defaultdict(list)  # a node with wires has two
+    for id, row, box in zip(layout.node_id[wanted].tolist(), wanted.tolist(), boxes.tolist(), strict=True):
+        if box[0] < box[2] and box[1] < box[3]:
+            parts[id].append((row, box))
+    for key, ids in groups.items():
+        own = [part for id in ids for part in parts.get(id, ())]
+        own_volumes = [volumes[id] for id in ids if id in volumes]
+        if own or own_volumes:
+            box = (0, 0, *camera.size) if own_volumes else _union(box for _, box in own)
+            yield _Subject(key, [row for row, _ in own], own_volumes, box)
+
+
+def _sheets(subjects: Iterable[_Subject], size: tuple[int, int]) -> Iterator[list[_Subject]]:
+    """Subjects whose boxes are apart cannot hide each other, so they can share one drawing."""
+    taken = np.zeros((size[1] // _CELL + 1, size[0] // _CELL + 1), np.uint64)
+    sheets: dict[int, list[_Subject]] = defaultdict(list)
+    for subject in subjects:
+        left, top, right, bottom = (edge // _CELL for edge in subject.box)
+        cells = taken[top : bottom + 1, left : right + 1]
+        busy = int(np.bitwise_or.reduce(cells, axis=None))
+        if (first_free := ~busy & (busy + 1)) >> _MOST_SHEETS:
+            yield [subject]
+        else:
+            cells |= np.uint64(first_free)
+            sheets[first_free].append(subject)
+    for sheet in sheets.values():
+        left, top, right, bottom = _union(each.box for each in sheet)
+        if (right - left) * (bottom - top) <= len(sheet) * _PIXELS_FOR_A_CALL:
+            yield sheet
+        else:
+            yield from ([each] for each in sheet)
+
+
+def _union(boxes: Iterable[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
     return min(lefts), min(tops), max(rights), max(bottoms)
 
 
