@@ -129,6 +129,8 @@ def test_new_vertices_are_never_stale():
     mesh, scene = grid(np.stack([x, y, 0 * x - 2], -1)), vd.Scene()
     node = scene.add(mesh)
     assert_allclose(draw(scene).depth, 2, atol=1e-4)
+    assert_allclose(vd.raycast(scene, (0, 0, 0), (0, 0, -1)).distance, 2, atol=1e-4)
     node.geometry = mesh.with_vertices(mesh.vertices + np.array([7, 0, -1]))
     assert_allclose(draw(scene).depth, 3, atol=1e-4)
+    assert_allclose(vd.raycast(scene, (0, 0, 0), (0, 0, -1)).distance, 3, atol=1e-4)
     assert_allclose(draw(mesh).depth, 2, atol=1e-4)

@@ -16,6 +16,7 @@ import veduta as vd
 from model_files import CUBE_FACES, CUBE_VERTICES, binary_stl
 from shapes import CAMERA_A, CUBE, crowd, icosphere, pictures, wall
 from veduta.simd.target import TARGET
+from worker_jobs import fresh_picture, lit_square, picture_and_rays, rectangle_and_cube, resident_bytes
 
 TESTS = Path(__file__).parents[1]
 # A processor that runs one instruction set runs the narrower ones too.
@@ -25,6 +26,14 @@ TIERS = {
     "neon": ["neon", "baseline"],
     "baseline": ["baseline"],
 }
+
+reads_memory = pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="reads memory from /proc")
+
+
+def pool_of(kind):
+    if kind == "thread":
+        return ThreadPoolExecutor(4)
+    return ProcessPoolExecutor(4, multiprocessing.get_context(kind))
 
 
 def python(*arguments, **settings):
@@ -65,22 +74,57 @@ def test_workers_agree_with_their_parent(threads, kind):
     threads(2)
     scene = crowd(10, [None, vd.Phong()], (CUBE, icosphere(2)))
     expected = pictures(scene)
-    pool = (
-        ThreadPoolExecutor(4)
-        if kind == "thread"
-        else ProcessPoolExecutor(4, multiprocessing.get_context(kind))
-    )
-    with pool:
+    with pool_of(kind) as pool:
         assert all(each == expected for each in pool.map(pictures, [scene] * 80, timeout=120))
 
 
-@pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="reads resident memory from /proc")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("kind", ["thread", *multiprocessing.get_all_start_methods()])
+def test_workers_repeat_their_parents_pictures_and_rays(threads, kind):
+    threads(2)
+    scenes = rectangle_and_cube()
+    expected = picture_and_rays(scenes)
+    assert np.count_nonzero(np.frombuffer(expected[1], np.float32)) == 50
+    with pool_of(kind) as pool:
+        assert all(each == expected for each in pool.map(picture_and_rays, [scenes] * 80, timeout=120))
+
+
+def test_noise_follows_the_seed_and_not_the_threads():
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+        one, two, four, other = pool.map(lit_square, (1, 2, 4, 2), (7, 7, 7, 8))
+    assert one == two == four != other
+
+
+@reads_memory
+def test_eight_threads_keep_memory_level():
+    expected = [fresh_picture(number) for number in range(3)]
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(fresh_picture, range(300))) == expected * 100
+        before = resident_bytes()
+        assert list(pool.map(fresh_picture, range(900))) == expected * 300
+        assert resident_bytes() - before < 20e6
+
+
+@reads_memory
+def test_stacks_leave_no_threads_or_memory_behind(threads):
+    def usage_after(stacks):
+        for _ in range(stacks):
+            vd.render(CUBE, cameras)
+        return resident_bytes(), threading.active_count()
+
+    threads(4)
+    cameras = vd.orbit_cameras(CUBE, 20, (64, 64))
+    before, after = usage_after(10), usage_after(60)
+    assert after[0] - before[0] < 20e6
+    assert after[1] == before[1]
+
+
+@reads_memory
 def test_a_render_loop_holds_nothing():
     def usage_after(frames):
         for _ in range(frames):
             vd.render(vd.Mesh(CUBE_VERTICES, CUBE_FACES), size=(256, 256))
-        resident = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-        return resident, threading.active_count(), len(os.listdir("/proc/self/fd"))
+        return resident_bytes(), threading.active_count(), len(os.listdir("/proc/self/fd"))
 
     before, after = usage_after(100), usage_after(900)
     assert after[0] - before[0] < 20e6
