@@ -13,7 +13,9 @@ from veduta.pyrender.light import DirectionalLight, Light, PointLight, SpotLight
 from veduta.pyrender.material import Material, MetallicRoughnessMaterial
 from veduta.pyrender.mesh import Mesh
 from veduta.pyrender.node import Node
+from veduta.pyrender.offscreen import OffscreenRenderer
 from veduta.pyrender.primitive import Primitive
+from veduta.pyrender.renderer import Renderer
 from veduta.pyrender.sampler import Sampler
 from veduta.pyrender.scene import Scene
 from veduta.pyrender.texture import Texture
@@ -30,11 +32,13 @@ __all__ = [
     "Mesh",
     "MetallicRoughnessMaterial",
     "Node",
+    "OffscreenRenderer",
     "OrthographicCamera",
     "PerspectiveCamera",
     "PointLight",
     "Primitive",
     "RenderFlags",
+    "Renderer",
     "Sampler",
     "Scene",
     "SpotLight",

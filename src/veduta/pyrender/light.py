@@ -6,7 +6,7 @@ from typing import Any
 
 from veduta.pyrender.camera import Camera, OrthographicCamera, PerspectiveCamera
 from veduta.pyrender.constants import SHADOW_TEX_SZ
-from veduta.pyrender.fields import Checked, Named, between, defaulting, optional, positive, real
+from veduta.pyrender.fields import Checked, Named, between, optional, positive, real
 from veduta.pyrender.texture import GL_FLOAT, Texture
 from veduta.pyrender.utils import color_of
 
@@ -16,11 +16,13 @@ __all__ = ["DirectionalLight", "Light", "PointLight", "SpotLight"]
 class Light(Named, abc.ABC):
     """The base of all lights: white, with an intensity of 1, unless told otherwise."""
 
-    color = Checked(defaulting(color_of(3), 1.0))
-    intensity = Checked(defaulting(real, 1.0))
+    color = Checked(color_of(3))
+    intensity = Checked(real)
 
     def __init__(self, color: Any = None, intensity: float | None = None, name: object = None) -> None:
-        self.name, self.color, self.intensity = name, color, intensity
+        self.name = name
+        self.color = 1.0 if color is None else color
+        self.intensity = 1.0 if intensity is None else intensity
         self.shadow_texture: Texture | None = None
 
     def _generate_shadow_texture(self, size: int | None = None) -> None:

@@ -46,6 +46,7 @@ class Node(Named):
         # The last matrix that was assigned. It stays whole, shear and all, while its parts are unchanged.
         self._given: Matrix = IDENTITY
         self._parts: dict[str, NDArray[Any]] = {}  # rotation and scale, once either is read or assigned
+        self._as_given: list[float] = []  # those parts as they were found in `_given`
         self._matrix: Any = None  # the pose, once it is read; or the array given to `Scene.set_pose`
         if matrix is not None:
             self.matrix = matrix

@@ -56,9 +56,11 @@ def primitive_from(
 
 def _normals(mesh: Any, faces: NDArray[Any], smooth: bool) -> NDArray[Any]:
     """trimesh's normals. If it has yet to work them out, veduta finds the same ones many times faster."""
-    # Those from a file or from the user are in this cache too.
-    cached, vertices = mesh._cache.cache, np.asarray(mesh.vertices)
-    if ("vertex_normals" if smooth else "face_normals") in cached or not checks.is_moderate(vertices):
+    # Those from a file or from the user are in this cache too. Vertex normals are made from the faces'.
+    has_own = "face_normals" in mesh._cache.cache or (smooth and "vertex_normals" in mesh._cache.cache)
+    vertices = np.asarray(mesh.vertices)
+    # A fit that has diverged leaves NaNs, which veduta's meshes refuse.
+    if has_own or not checks.is_moderate(vertices):
         return (
             np.array(mesh.vertex_normals, np.float32) if smooth else np.repeat(mesh.face_normals, 3, axis=0)
         )
