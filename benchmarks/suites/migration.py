@@ -16,7 +16,6 @@ from benchmarks.report import Verdict, at_least, at_most
 from benchmarks.timing import TURN, timed
 
 ROW = "{:<15}{:>10}{:>13}{:>9}{:>9}{:>10}{:>9}"
-COMPARED_FRAMES = 0, 1, 2
 MOST_LEVELS, LEAST_OVERLAP = 2, 0.99
 
 
@@ -69,8 +68,8 @@ def measure(options, names):
     results = []
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as peer:
         for name in names or PROGRAMS:
-            started = peer.submit(Running.start, "pyrender", name, options.corpus)
-            ours, theirs = Running.start("veduta.pyrender", name, options.corpus), started.result()
+            started = peer.submit(Running.start, "pyrender", name, options)
+            ours, theirs = Running.start("veduta.pyrender", name, options), started.result()
             if options.pictures:
                 pictures.save(options.pictures / f"migration-{name}.png", ours[0], theirs[0])
             levels, overlaps, errors = zip(*map(differences, ours, theirs), strict=True)
@@ -101,7 +100,7 @@ class Running:
     draw = None
 
     @classmethod
-    def start(cls, module, name, corpus):
+    def start(cls, module, name, options):
         """Set a program up, and return its first pictures as (colour, depth)."""
         from benchmarks.programs import PROGRAMS
 
@@ -111,8 +110,8 @@ class Running:
         # A real renderer takes the whole EGL display with it, so it must go before the next one is made.
         cls.draw = None
         gc.collect()
-        cls.draw = PROGRAMS[name](importlib.import_module(module), corpus)
-        drawn = [with_color(cls.draw(frame)) for frame in COMPARED_FRAMES]
+        cls.draw = PROGRAMS[name](importlib.import_module(module), options.corpus)
+        drawn = [with_color(cls.draw(frame)) for frame in range(1 if options.quick else 3)]
         if is_real and (correct := getattr(cls.draw, "corrected_peer_depth", None)):
             return [(color, correct(depth)) for color, depth in drawn]
         return drawn
