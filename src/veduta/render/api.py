@@ -71,7 +71,7 @@ def render(
             "object_position", "normal", "camera_normal", "barycentric", "uv", "albedo", "flow", "flow_valid".
         lighting: "scene" for its own lights, "studio", or "auto" for the studio if it has none.
         background: a colour, an image, "environment", or None for transparent.
-        tonemap: "neutral" (Khronos PBR Neutral), "aces", "agx", or None to clip.
+        tonemap: "neutral" (Khronos PBR Neutral), "aces", "agx", None to clip, or "raw" to skip sRGB too.
         exposure: a factor on radiance before tone mapping; None is `scene.exposure`, except where the
             studio replaces the scene's own lights.
         ground: True or a height adds a plane that shows only the shadow on it.

@@ -12,6 +12,7 @@ from veduta.simd.arrays import (
     after,
     atomic_add,
     call_kernel,
+    finish_streams,
     gather_coherent_rows,
     gather_rows,
     load,
@@ -21,6 +22,7 @@ from veduta.simd.arrays import (
     store,
     store_rows,
     store_strided,
+    stream,
 )
 from veduta.simd.kernel import Kernel, Task, compile_all, inlined, kernel, subroutine
 from veduta.simd.lanes import (
@@ -146,6 +148,7 @@ __all__ = [
     "exp2",
     "expand",
     "extend",
+    "finish_streams",
     "float_bits",
     "floor",
     "fma",
@@ -193,6 +196,7 @@ __all__ = [
     "store_rows",
     "store_strided",
     "store_vec3",
+    "stream",
     "subroutine",
     "sum_lanes",
     "tasks_for",

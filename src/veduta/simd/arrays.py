@@ -75,6 +75,20 @@ def store(array: Array[Any], start: int, value: Floats | Ints, mask: Mask | None
 
 
 @primitive
+def stream(array: Array[Any], start: int, value: Any) -> None:
+    """Write WIDTH elements of 32 or 64 bits past the caches, which spares reading what they replace.
+
+    It pays for whole cache lines that nothing will read soon. Where `start` is not aligned, it is `store`.
+    Call `finish_streams` before another thread reads them.
+    """
+
+
+@primitive
+def finish_streams() -> None:
+    """Wait until all that this thread has streamed can be seen by others."""
+
+
+@primitive
 def store_strided(array: Array[Any], start: int, stride: int, value: Floats | Ints) -> None:
     """The inverse of `load_strided`."""
 

@@ -62,6 +62,7 @@ def _labelling(
     layout, names = snapshot.layout, pictures.keys()
     labelling = Labelling(
         pictures=LabelPictures(**{name: _as_stored(name, picture) for name, picture in pictures.items()}),
+        needs_point=bool(names & {*POSITIONS, *FLOWS}) or layout.has_marks,
         needs_surface=bool(names - {"label", "position"}),
     )
     if camera.optics is None:
@@ -83,7 +84,9 @@ def _add_flow(labelling: Labelling, snapshot: Snapshot, camera: Camera, followin
     later, motion = following.snapshot, motion_between(snapshot.layout, following.snapshot.layout)
     before = snapshot.layout.derived(pack_instances), snapshot.world_from_object, camera.pose
     add_motion(labelling.spaces, *before, motion, later.world_from_object, following.camera.pose)
-    labelling.update(motion=motion, follow=following.stage)
+    labelling.update(
+        motion=motion, follow=following.stage, later_view_from_eye=following.camera.view_matrix[:3].tolist()
+    )
 
 
 def _as_stored(name: str, picture: NDArray[Any]) -> object:

@@ -47,6 +47,8 @@ _ON_CENTRE = 1 / 256
 # In widths of a pixel at the point's depth. Within the first, a curved surface follows the blend of its
 # four depths. Beyond the second, what lies before a point is no wall of a groove that it lies in.
 _SAME_SURFACE, _CLEARLY_BEFORE = 1 / 16, 16.0
+#: The steepest slope that pixels can vouch for. A greater step between two may be a silhouette.
+STEEPEST = 8.0
 
 
 class Doubt(Struct):
@@ -79,8 +81,10 @@ class LaterView(Struct):
 @kernel
 def follow(group: Group, left: int, row: int, view: LaterView) -> None:
     """Set a group's `flow` and `is_visible`. `left` and `row` are its first pixel."""
+    is_hit = group.triangle != NOTHING
+    if not bits(is_hit):
+        return
     pixel, depth, has_pixel = _project(view, group.moved)
-    is_hit = group.node_id != NOTHING
     flow = where(has_pixel, pixel - Vec2(Floats(left + lane_index()), row), nan)
     group.flow = where(is_hit, flow, 0.0)
     lanes = is_hit & has_pixel & (minimum(pixel.x, pixel.y) >= -0.5)
@@ -131,8 +135,9 @@ def _judge(view: LaterView, group: Group, pixel: Vec2, depth: Floats) -> tuple[M
 
     size = view.pixel_size.x * abs(depth) + view.pixel_size.y
     gap = depth - mix(mix(a, b, share.x), mix(c, d, share.x), share.y)
-    is_on_surface = is_own_node & ~is_one_face & (abs(gap) <= _SAME_SURFACE * size)
     nearest, farthest = minimum(minimum(a, b), minimum(c, d)), maximum(maximum(a, b), maximum(c, d))
+    rise = minimum(farthest - nearest, STEEPEST * size)  # on a slope, the same distance is more depth
+    is_on_surface = is_own_node & ~is_one_face & (abs(gap) <= _SAME_SURFACE * (size + rise))
     is_covered = minimum(minimum(nodes[0], nodes[1]), minimum(nodes[2], nodes[3])) != NOTHING
     margin = farthest - nearest + where(is_one_face, _SAME_SURFACE, _CLEARLY_BEFORE) * size
     is_behind = is_covered & (depth - farthest > margin)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
 from veduta.render.destinations import Destination
-from veduta.render.labels.flow import Doubt, LaterView, follow
+from veduta.render.labels.flow import STEEPEST, Doubt, LaterView, follow
 from veduta.render.labels.precision import pixel_sizes
 from veduta.render.views import OUTPUTS, draw_view
 from veduta.scene import Camera
@@ -18,8 +18,6 @@ from veduta.simd import Stage, empty
 _SEEN = "depth", "node_id", "face_id"
 # In widths of a pixel: how far from a face's plane a point on its edge may seem to be.
 _ON_FACE = 1 / 128
-# The steepest slope that the nearest pixel can vouch for.
-_STEEPEST = 8.0
 # In parts of their distance: surfaces this close cannot be told apart in float32.
 _ROUNDING = 2.0**-20
 
@@ -72,7 +70,7 @@ class Following:
         """
         nearest = self._nearest(pixels)
         seen_id, gap = self._seen["node_id"][nearest], depth - self._seen["depth"][nearest]
-        is_level = gap <= slack + _STEEPEST * self._width_at(depth)
+        is_level = gap <= slack + STEEPEST * self._width_at(depth)
         # A face's point may lie beside the pixel's centre, before what that shows.
         is_before = is_face & ((seen_id < 0) | (gap < 0))
         return np.where(seen_id == node_id, is_level, is_before)

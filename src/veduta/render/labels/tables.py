@@ -89,6 +89,7 @@ class Motion(Struct):
 class Group(Struct):
     """The labels of WIDTH pixels of a row, gathered instance by instance."""
 
+    triangle: Ints
     point: Vec3  # in eye space
     label: Ints
     object_base: Vec3
@@ -109,6 +110,7 @@ class Labelling(Shading):
     """What `write_labels` works with."""
 
     pictures: LabelPictures
+    needs_point: bool
     needs_surface: bool  # whether anything depends on where a hit lies in its triangle
     is_linear: bool
     lens: Reference[LensModel]
@@ -120,3 +122,4 @@ class Labelling(Shading):
     paints: Reference[Paints]
     follow: Stage  # see `flow`; none unless that is wanted
     motion: Reference[Motion]
+    later_view_from_eye: Matrix  # for directions

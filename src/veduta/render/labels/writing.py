@@ -1,13 +1,15 @@
 """The stage that writes labels from a tile of hits."""
 
 from math import nan
+from typing import Annotated
 
 from veduta.geometry.local import corners_of
 from veduta.raster.drawing import Drawing, owner
 from veduta.raster.hits import NOTHING, Tile, load_pixel_row
+from veduta.raster.lens import TILE_WIDTH
 from veduta.render.labels.spots import Spot, on_mark, on_triangle
-from veduta.render.labels.storing import put, put_pairs, put_positions, put_triples
-from veduta.render.labels.tables import LOST, Group, Labelling, LabelPictures
+from veduta.render.labels.storing import store_nothing, store_row
+from veduta.render.labels.tables import LOST, Group, Labelling
 from veduta.render.locating import depth_at
 from veduta.scene.clusters import CLUSTER
 from veduta.scene.optics import direction_at
@@ -16,22 +18,23 @@ from veduta.shading.albedo import Swatch
 from veduta.shading.surface import Hit, interpolate
 from veduta.simd import (
     WIDTH,
+    Array,
     Doubles,
-    Exact3,
     Floats,
     Ints,
     Mask,
+    Struct,
     Vec3,
     bits,
     call_kernel,
     evaluate,
+    finish_streams,
     inlined,
     kernel,
     lane_index,
     local,
     lowest_bit,
     maximum,
-    single,
     splat,
     transform_direction,
     transform_point,
@@ -39,25 +42,43 @@ from veduta.simd import (
 )
 
 
+class _Row(Struct):
+    """One row of a tile. A step is taken for all its groups, so that one's latency hides behind the next."""
+
+    groups: Annotated[Array[Group], TILE_WIDTH // WIDTH]
+
+
 @kernel
 def write_labels(tile: Tile, drawing: Drawing, labelling: Labelling) -> None:
-    group, swatch = local(Group), local(Swatch)
+    groups, swatch, count = local(_Row).groups, local(Swatch), (tile.width + WIDTH - 1) // WIDTH
     for y in range(tile.height):
-        for x in range(0, tile.width, WIDTH):
-            count, triangle = min(tile.width - x, WIDTH), Ints(NOTHING)
-            if not tile.is_empty:
-                triangle = load_pixel_row(tile.triangle, tile.planes, tile.planes - 1, x, y)
-            is_hit = (triangle != NOTHING) & (lane_index() < count)
-            _clear(group)
-            if bits(is_hit):
-                group.point = where(is_hit, _seen_at(tile, drawing, labelling, x, y), 0.0)
-                _gather(group, swatch, tile, drawing, labelling, triangle, is_hit, x, y)
-                if labelling.follow.entry:
-                    call_kernel(
-                        labelling.follow.entry, group, tile.left + x, tile.top + y, labelling.follow.data
-                    )
-            pixel = (tile.top + y) * drawing.lens.width + tile.left + x
-            _store(labelling.pictures, pixel, count, group, drawing, is_hit)
+        pixel = (tile.top + y) * drawing.lens.width + tile.left
+        if tile.is_empty or not _find_hits(groups, count, tile, y):
+            store_nothing(labelling.pictures, pixel, tile.width)
+            continue
+        for i in range(count):
+            _clear(groups[i])
+            if labelling.needs_point:
+                point = _seen_at(tile, drawing, labelling, i * WIDTH, y)
+                groups[i].point = where(groups[i].triangle != NOTHING, point, 0.0)
+        for i in range(count):
+            _gather(groups[i], swatch, tile, drawing, labelling, i * WIDTH, y)
+        follow = labelling.follow
+        for i in range(count if follow.entry else 0):
+            call_kernel(follow.entry, groups[i], tile.left + i * WIDTH, tile.top + y, follow.data)
+        store_row(labelling.pictures, pixel, tile.width, groups, drawing.pose)
+    finish_streams()
+
+
+@inlined
+def _find_hits(groups: Array[Group], count: int, tile: Tile, y: int) -> int:
+    """Zero if the row has none."""
+    found = 0
+    for i in range(count):
+        triangle = load_pixel_row(tile.triangle, tile.planes, tile.planes - 1, i * WIDTH, y)
+        groups[i].triangle = where(i * WIDTH + lane_index() < tile.width, triangle, NOTHING)
+        found |= bits(groups[i].triangle != NOTHING)
+    return found
 
 
 @inlined
@@ -94,12 +115,12 @@ def _gather(
     tile: Tile,
     drawing: Drawing,
     labelling: Labelling,
-    triangle: Ints,
-    pending: Mask,
     x: int,
     y: int,
 ) -> None:
     """Fill in the group's lanes, one instance at a time."""
+    triangle = group.triangle
+    pending = triangle != NOTHING
     while bits(pending):
         first = triangle[lowest_bit(bits(pending))]
         index = owner(drawing, first)
@@ -152,6 +173,10 @@ def _relocate(
     if not labelling.follow.entry:
         return
     moved, face = transform_point(spaces.moved_from_seen, seen), instance.mesh.face[spot.hit.triangle]
+    if spaces.is_flat:  # what is seen of a mark or a wire lies beside its local point
+        placed = drawing.placements[index].placed
+        beside = group.point - transform_point(placed.eye_from_local, seen - placed.pivot)
+        moved += transform_direction(labelling.later_view_from_eye, beside)
     number = labelling.motion.courses[index].deformation
     if number == LOST:
         moved = splat(Vec3(nan, nan, nan))
@@ -163,25 +188,3 @@ def _relocate(
     group.node_id = where(lanes, instance.node_id, group.node_id)
     if instance.kind < SEGMENTS:
         group.face_id = where(lanes, face, group.face_id)
-
-
-@inlined
-def _store(
-    pictures: LabelPictures, pixel: int, count: int, group: Group, drawing: Drawing, is_hit: Mask
-) -> None:
-    x, y, z = drawing.pose
-    eye, normal = Exact3(x.w, y.w, z.w), group.normal
-    base, offset = where(is_hit, splat(eye), 0.0), where(is_hit, group.point + (eye - single(eye)), 0.0)
-    put_positions(pictures.position, pixel, count, base, offset)
-    put_positions(pictures.object_position, pixel, count, group.object_base, group.object_offset)
-    put_triples(pictures.normal, pixel, count, normal)
-    turned = splat(x.xyz) * normal.x + splat(y.xyz) * normal.y + splat(z.xyz) * normal.z
-    put_triples(pictures.camera_normal, pixel, count, turned)
-    put_triples(pictures.barycentric, pixel, count, group.barycentric)
-    put_triples(pictures.albedo, pixel, count, group.albedo)
-    put_pairs(pictures.uv, pixel, count, group.uv)
-    put_pairs(pictures.flow, pixel, count, group.flow)
-    if len(pictures.label):
-        put(pictures.label, pixel, count, group.label)
-    if len(pictures.flow_valid):
-        put(pictures.flow_valid, pixel, count, group.is_visible)

@@ -117,6 +117,24 @@ def _store_lanes(builder: Builder, array: Run, start: Value, value: Value, mask:
     tagged(builder, intrinsic(builder, name, VOID, value, address, INT32(1), mask), region_of(array))
 
 
+@emits(arrays.stream)
+def _stream(builder: Builder, array: Run, start: Value, value: Value) -> None:
+    value, address = _as_stored(builder, array, value), locate(builder, array, start, INT(WIDTH))
+    offset = builder.and_(builder.ptrtoint(address, INT), INT(4 * WIDTH - 1))
+    with builder.if_else(builder.icmp_signed("==", offset, INT(0))) as (if_aligned, otherwise):
+        with if_aligned:
+            access = builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=4 * WIDTH)
+            access.set_metadata("nontemporal", builder.module.add_metadata([INT32(1)]))
+            tagged(builder, access, region_of(array))
+        with otherwise:
+            store_to(builder, address, value, region_of(array))
+
+
+@emits(arrays.finish_streams)
+def _finish_streams(builder: Builder) -> None:
+    builder.fence("seq_cst")
+
+
 def gather(builder: Builder, array: Run, indices: Value) -> Value:
     """`array[indices]`, by plain loads: hardware gathers are slower on most processors."""
     match array.element:
