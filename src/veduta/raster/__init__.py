@@ -1,6 +1,7 @@
 """The rasterizer: finds the nearest triangle at every sample, one cache-sized tile at a time.
 
 - `lens`, `placing`: the camera and each instance, as matrices for float32 lanes
+- `raymap`, `aiming`: the ray through each pixel
 - `culling`, `clipping`: which clusters are in view, and where on the screen
 - `binning`: the clusters of each tile, near to far
 - `coverage`, `tiles`: triangles to samples, under hierarchical depth
@@ -8,6 +9,7 @@
 - `support`, `overlays`: how those and decals win over a surface that they lie on
 - `layers`: see-through things, sorted for each sample
 - `retouching`: where those meet overlays
+- `bent`: culling and coverage for lenses that no matrix describes
 - `pipeline`: the stages of a frame, and their memory
 
 A finished tile is handed to stages that the caller names, which turn it into outputs.

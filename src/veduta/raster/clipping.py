@@ -38,8 +38,8 @@ from veduta.simd import (
     where,
 )
 
-# With w about 1 across a mesh, this is the automatic near plane. It only keeps 1/w finite.
-_LEAST_W = 1e-9
+#: With w about 1 across a mesh, this is the automatic near plane. It only keeps 1/w finite.
+LEAST_W = 1e-9
 _PLANES = 7
 _MOST_CORNERS = 3 + 2 * _PLANES  # a plane adds one corner, but rounding can make a polygon slightly concave
 
@@ -76,7 +76,7 @@ def is_safe(placement: Placement, lens: Lens, offset: Vec3, band: int) -> Mask:
     w = scaled.z
     inside = (abs(scaled.x) <= w * (lens.middle_x + band)) & (abs(scaled.y) <= w * (lens.middle_y + band))
     uncut = (evaluate(placement.cuts[0], offset) >= 0) & (evaluate(placement.cuts[1], offset) >= 0)
-    return inside & uncut & (w > 2 * _LEAST_W)
+    return inside & uncut & (w > 2 * LEAST_W)
 
 
 @inlined
@@ -149,7 +149,7 @@ def view_planes(placement: Placement, lens: Lens) -> tuple[Exact4, ...]:
     """The view-space planes that shapes are cut to, each positive on the side that is kept."""
     x, y, w = lens.screen_from_view
     across, down = w * _guard(lens).x, w * _guard(lens).y
-    ahead = w - Exact4(0, 0, 0, _LEAST_W / placement.scale)
+    ahead = w - Exact4(0, 0, 0, LEAST_W / placement.scale)
     return across + x, across - x, down + y, down - y, ahead, lens.cuts[0], lens.cuts[1]
 
 

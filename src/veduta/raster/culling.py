@@ -51,7 +51,7 @@ from veduta.simd import (
 _SLACK = 1 / 32
 
 
-class _Extent(NamedTuple):
+class Extent(NamedTuple):
     """The pixels that shapes may touch, inclusive and within the picture."""
 
     left: Ints
@@ -79,7 +79,15 @@ def cull_clusters(task: Task, drawing: Drawing) -> None:
         instance, placement = drawing.instances[index], drawing.placements[index]
         stop, mesh = min(end, instance.end_cluster), instance.mesh
         whole = splat(mesh.centre) - placement.placed.pivot, splat(mesh.half_size) * (1 + 1e-6)
-        if instance.kind >= SEGMENTS:
+        if drawing.lens.is_bent:
+            moving = local(Cursor)
+            moving.position = cursor
+            call_kernel(drawing.cull_bent, drawing, index, first, stop, moving)
+            nodes += first == instance.first_cluster and (
+                moving.position > cursor or stop < instance.end_cluster
+            )
+            cursor = moving.position
+        elif instance.kind >= SEGMENTS:
             moving = local(Cursor)
             moving.position = cursor
             call_kernel(drawing.cull_marks, drawing, index, first, stop, moving)
@@ -153,16 +161,16 @@ def _is_beyond(placement: Placement, lens: Lens, centre: Vec3, half_size: Vec3) 
 
 
 @inlined
-def extent_of(lens: Lens, low: Vec3, high: Vec3) -> _Extent:
+def extent_of(lens: Lens, low: Vec3, high: Vec3) -> Extent:
     middle, margin = Vec2(lens.middle_x, lens.middle_y), lens.reach + _SLACK
     first = maximum(middle - floor(margin - low.xy), 0.0)
     last = minimum(middle + floor(high.xy + margin), Vec2(lens.width - 1, lens.height - 1))
-    return _Extent(Ints(first.x), Ints(first.y), Ints(last.x), Ints(last.y), high.z + abs(high.z) * 1e-6)
+    return Extent(Ints(first.x), Ints(first.y), Ints(last.x), Ints(last.y), high.z + abs(high.z) * 1e-6)
 
 
 @inlined
 def sight(
-    drawing: Drawing, extent: _Extent, valid: Mask, instance: int, first: int, spill: int, cursor: int
+    drawing: Drawing, extent: Extent, valid: Mask, instance: int, first: int, spill: int, cursor: int
 ) -> int:
     """Record the clusters, from `first` on, that touch any sample."""
     pending = bits(valid & (extent.left <= extent.right) & (extent.top <= extent.bottom))

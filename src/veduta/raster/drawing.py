@@ -3,8 +3,8 @@
 from typing import Annotated
 
 from veduta.raster.clipping import Spill
-from veduta.raster.hits import Tile
-from veduta.raster.lens import Lens
+from veduta.raster.hits import MAX_BLOCKS, Tile
+from veduta.raster.lens import MAX_PLANES, Lens
 from veduta.raster.placing import Placement
 from veduta.scene.clusters import CLUSTER_BITS
 from veduta.scene.packing import Instance
@@ -20,6 +20,8 @@ from veduta.simd import (
     Stage,
     Struct,
     UInt16,
+    Uniform4,
+    Vec3,
     inlined,
 )
 
@@ -53,6 +55,13 @@ class Sighting(Struct):
     bottom: UInt16
 
 
+class Aim(Struct):
+    """Where the samples of a tile look, through a bent lens."""
+
+    longest: Single
+    directions: Annotated[Array[Vec3], MAX_PLANES * MAX_BLOCKS]  # [block][plane]: the point at depth 1
+
+
 class Drawing(Scratch):
     """A frame's inputs and working memory.
 
@@ -71,6 +80,10 @@ class Drawing(Scratch):
     overlay: Stage
     layer_overlays: Stage
     retouch_layers: int
+    # For a bent lens: see `bent`.
+    cull_bent: int
+    draw_bent: int
+    layer_bent: int
     chunks: int
     tally: Annotated[Array[int], TALLIES]
 
@@ -82,6 +95,9 @@ class Drawing(Scratch):
     cursors: Array[int]  # [chunk][tile]: first how many entries it has there, then where the next goes
     tile_starts: Array[int]  # where each tile's entries begin, and the last one's end
     entries: Array[Int32]  # clusters, tile by tile; then as much room again, for sorting
+    # For a bent lens.
+    aims: Array[Aim]  # by worker
+    cones: Array[Uniform4]  # by cluster, like `sightings`: axis and radius
 
 
 @inlined

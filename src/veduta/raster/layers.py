@@ -70,11 +70,14 @@ def draw_layers(
         tile.farthest[row] -= abs(tile.farthest[row]) * (2 * _TOLERANCE)
     while layers.has_more:
         layers.used, layers.latest, layers.has_more = 0, 0, False
-        for i in range(count):
-            sighting = drawing.sightings[clusters[i]]
-            if sighting.kind == TRIANGLES and blocks_showing(tile, sighting):
-                draw_cluster(drawing, tile, queue, clusters[i], insert, layers)
-        flush(queue, tile, drawing.lens, insert, layers)
+        if drawing.lens.is_bent:
+            call_kernel(drawing.layer_bent, tile, drawing, clusters, count, layers)
+        else:
+            for i in range(count):
+                sighting = drawing.sightings[clusters[i]]
+                if sighting.kind == TRIANGLES and blocks_showing(tile, sighting):
+                    draw_cluster(drawing, tile, queue, clusters[i], insert, layers)
+            flush(queue, tile, drawing.lens, insert, layers)
         if drawing.layer_overlays.entry:
             stage = drawing.layer_overlays
             call_kernel(stage.entry, tile, drawing, clusters, count, layers, stage.data)

@@ -3,6 +3,8 @@
 Screen coordinates are pixels, with centres at integers, counted from the middle of the picture so that
 float32 keeps more of them. "Nearness" is what the depth test compares, and is linear on the screen: 1/w
 for rays that converge, and view-space z for parallel ones.
+
+A bent lens has no such screen. Its nearness is 1/depth, and `bent` says how it is drawn.
 """
 
 import functools
@@ -10,9 +12,21 @@ from typing import Annotated
 
 import numpy as np
 
+from veduta.raster.raymap import RayMap
 from veduta.scene import Camera
 from veduta.scene.projection import two_planes
-from veduta.simd import WIDTH, Array, Exact4, ExactMatrix, Int32, Single, Struct, Uniform2, Uniform4
+from veduta.simd import (
+    WIDTH,
+    Array,
+    Exact4,
+    ExactMatrix,
+    Int32,
+    Reference,
+    Single,
+    Struct,
+    Uniform2,
+    Uniform4,
+)
 
 # A block of pixels is one lane group, and a row of blocks in a tile is another.
 BLOCK_WIDTH, BLOCK_HEIGHT = 4, WIDTH // 4
@@ -52,9 +66,19 @@ class Lens(Struct):
     grain: Uniform2  # a step in depth as long as a pixel is wide changes nearness by x × |nearness| + y
     depth: tuple[Uniform4, Uniform4]  # depth's numerator and denominator, over (x, y, nearness, 1)
 
+    is_bent: bool  # if so, it has the following too
+    rays: Reference[RayMap]
+    near: Single
+    far: Single
+
 
 def lens_for(camera: Camera, samples: int, needs_centres: bool, pattern: str = "centred") -> Lens:
-    return make_lens(camera.pixel_from_view, camera.clip_planes, camera.size, samples, needs_centres, pattern)
+    lens = make_lens(camera.pixel_from_view, camera.clip_planes, camera.size, samples, needs_centres, pattern)
+    if camera.is_linear:
+        return lens
+    from veduta.raster.bent.charting import bend  # only cameras that need it load it
+
+    return bend(lens, camera)
 
 
 @functools.lru_cache(64)

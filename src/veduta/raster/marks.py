@@ -17,11 +17,13 @@ from veduta.simd import (
     Floats,
     Ints,
     Mask,
+    Vec2,
     Vec3,
     atomic_add,
     bits,
     clamp,
     count_bits,
+    dot,
     evaluate,
     greatest,
     in_lane,
@@ -100,6 +102,19 @@ def _clip(placement: Placement, lens: Lens, a: Exact3, b: Exact3) -> tuple[Exact
             leaves = min(leaves, p_side / (p_side - q_side))
     start, end = p + (q - p) * enters, p + (q - p) * leaves
     return project_exactly(placement, lens, start), project_exactly(placement, lens, end), enters <= leaves
+
+
+@inlined
+def progress_along(start: Vec3, along: Vec3, pixel: Vec2, first: Floats, last: Floats) -> Floats:
+    """The multiple of `along`, from `first` to `last`, that takes `start` nearest to `pixel` on the screen.
+
+    Both are (x w, y w, w), so the result is linear in space.
+    """
+    heading = along.xy * start.z - start.xy * along.z
+    progress = dot(pixel * start.z - start.xy, heading) / dot(along.xy - pixel * along.z, heading)
+    # Past its vanishing point, the line carries on behind the eye.
+    is_behind = start.z + along.z * progress < 0
+    return where(is_behind, where(along.z > 0, last, first), minimum(maximum(progress, first), last))
 
 
 @inlined

@@ -3,7 +3,7 @@
 These kernels are reached by address, so a scene compiles only those for what it has.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from veduta.raster.coverage import Queue, Writer, flush
 from veduta.raster.drawing import OVERLAYS, TRIANGLES_DRAWN, VISITS_DRAWN, Drawing
@@ -25,6 +25,7 @@ from veduta.simd import (
     Floats,
     Int32,
     Ints,
+    Kernel,
     Mask,
     Reference,
     Scratch,
@@ -48,8 +49,8 @@ from veduta.simd import (
 _LOOK_AHEAD = 3
 # With no more clusters than this, it pays to see if any segment enters a tile before surveying it.
 _FEW = 4
-# Refreshing the coarse depth costs about as much as drawing one cluster.
-_REFRESH_EVERY = 32
+#: Refreshing the coarse depth costs about as much as drawing one cluster.
+REFRESH_EVERY = 32
 
 
 class Overlaying(Scratch):
@@ -60,7 +61,7 @@ class Overlaying(Scratch):
     supports: Array[Support]  # by worker
 
 
-class _OnSupport(Struct):
+class OnSupport(Struct):
     """Where decals are drawn."""
 
     support: Reference[Support]
@@ -68,21 +69,36 @@ class _OnSupport(Struct):
     layers: Reference[Layers]
 
 
-def overlay_stages(instances: Instances, memory: Overlaying, workers: int) -> dict[str, object]:
+class OverlayKernels(NamedTuple):
+    """Those that depend on the kind of lens."""
+
+    decals: Kernel
+    marks: Kernel
+    layers: Kernel
+
+
+def overlay_stages(
+    instances: Instances, memory: Overlaying, workers: int, is_bent: bool
+) -> dict[str, object]:
     """The fields of a `Drawing` that a scene with overlays needs."""
+    kernels = OverlayKernels(_draw_decals, _draw_marks, _layer_overlays)
+    if is_bent:
+        from veduta.raster.bent.overlays import BENT_KERNELS
+
+        kernels = BENT_KERNELS
     memory.reserve(supports=workers)
     memory.update(
-        decals=_draw_decals.address if instances.has_decals else 0,
-        marks=_draw_marks.address if instances.has_marks else 0,
+        decals=kernels.decals.address if instances.has_decals else 0,
+        marks=kernels.marks.address if instances.has_marks else 0,
         hides_surfaces=instances.hides_surfaces,
     )
     stages: dict[str, object] = {"overlay": Stage(_draw_overlays, memory)}
-    if instances.has_marks:
+    if instances.has_marks and not is_bent:
         stages["cull_marks"] = cull_marks.address
     if instances.has_see_through:
         stages["retouch_layers"] = retouch_layers.address
     if instances.has_see_through_overlays or (instances.hides_surfaces and instances.has_see_through):
-        stages["layer_overlays"] = Stage(_layer_overlays, memory)
+        stages["layer_overlays"] = Stage(kernels.layers, memory)
     return stages
 
 
@@ -119,7 +135,7 @@ def _draw_overlays(
 def _passes_by(tile: Tile, drawing: Drawing, cluster: int) -> bool:
     """Whether a cluster is of opaque segments that all miss a tile, as long ones miss most of their box."""
     sighting = drawing.sightings[cluster]
-    if sighting.kind != SEGMENTS or sighting.phase != OVERLAYS:
+    if sighting.kind != SEGMENTS or sighting.phase != OVERLAYS or drawing.lens.is_bent:
         return False
     start = (cluster - drawing.instances[sighting.instance].first_cluster) * CLUSTER
     for first in range(start, start + CLUSTER, WIDTH):
@@ -133,19 +149,19 @@ def _passes_by(tile: Tile, drawing: Drawing, cluster: int) -> bool:
 
 @kernel
 def _draw_decals(tile: Tile, drawing: Drawing, support: Support, clusters: Array[Int32], count: int) -> None:
-    target, queue = local(_OnSupport), local(Queue)
+    target, queue = local(OnSupport), local(Queue)
     target.support, target.tile, queue.count, queue.drawn = support, tile, 0, 0
-    _lower_farthest(tile, support)
+    lower_farthest(tile, support)
     for i in range(count):
         sighting = drawing.sightings[clusters[i]]
         if sighting.kind == DECALS:
-            draw_cluster(drawing, tile, queue, clusters[i], _keep_decal, target)
-    flush(queue, tile, drawing.lens, _keep_decal, target)
+            draw_cluster(drawing, tile, queue, clusters[i], keep_decal, target)
+    flush(queue, tile, drawing.lens, keep_decal, target)
     atomic_add(drawing.tally, TRIANGLES_DRAWN, queue.drawn)
 
 
 @inlined
-def _lower_farthest(tile: Tile, support: Support) -> None:
+def lower_farthest(tile: Tile, support: Support) -> None:
     """Keep the coarse depth from hiding a decal that rounding has put behind its support."""
     for row in range(tile.block_rows):
         tile.farthest[row] -= load(support.steepest, row * WIDTH)
@@ -158,9 +174,9 @@ def _draw_marks(tile: Tile, drawing: Drawing, support: Support, clusters: Array[
         _prefetch(drawing, clusters[min(i + _LOOK_AHEAD, count - 1)])
         sighting = drawing.sightings[clusters[i]]
         if sighting.kind >= SEGMENTS and may_show(support, tile, sighting):
-            _draw_cluster(tile, drawing, support, clusters[i], True, _keep_latest, tile)
+            _draw_cluster(tile, drawing, support, clusters[i], True, keep_latest, tile)
             drawn += 1
-            if drawn % _REFRESH_EVERY == 0:
+            if drawn % REFRESH_EVERY == 0:
                 refresh_farthest(tile)
     atomic_add(drawing.tally, VISITS_DRAWN, drawn)
 
@@ -170,25 +186,25 @@ def _layer_overlays(
     tile: Tile, drawing: Drawing, clusters: Array[Int32], count: int, layers: Layers, memory: Overlaying
 ) -> None:
     """Put the overlays among a tile's see-through clusters into its layers."""
-    support, target, queue = memory.supports[tile.worker], local(_OnSupport), local(Queue)
+    support, target, queue = memory.supports[tile.worker], local(OnSupport), local(Queue)
     target.support, target.layers, queue.count, queue.drawn = support, layers, 0, 0
     if memory.hides_surfaces and support.is_present:
-        _erase_behind(layers, support)
+        erase_behind(layers, support)
     is_lowered = False
     for i in range(count):
         sighting = drawing.sightings[clusters[i]]
         if sighting.kind == DECALS:
             if not is_lowered:
-                _lower_farthest(tile, support)
+                lower_farthest(tile, support)
                 is_lowered = True
-            draw_cluster(drawing, tile, queue, clusters[i], _insert_decal, target)
+            draw_cluster(drawing, tile, queue, clusters[i], insert_decal, target)
         elif sighting.kind != TRIANGLES and may_show(support, tile, sighting):
             _draw_cluster(tile, drawing, support, clusters[i], False, insert, layers)
-    flush(queue, tile, drawing.lens, _insert_decal, target)
+    flush(queue, tile, drawing.lens, insert_decal, target)
 
 
 @inlined
-def _erase_behind(layers: Layers, support: Support) -> None:
+def erase_behind(layers: Layers, support: Support) -> None:
     """Unseen surfaces have left the tile by now, but must hide see-through ones too, such as the ground."""
     for i in range(layers.used):
         layer = layers.tiles[i]
@@ -225,7 +241,7 @@ def _draw_cluster(
 
 
 @inlined
-def _keep_latest(tile: Tile, at: int, inside: Mask, nearness: Floats, number: int) -> None:
+def keep_latest(tile: Tile, at: int, inside: Mask, nearness: Floats, number: int) -> None:
     """The depth test for overlays. Those on one surface all have its depth, and the last added wins."""
     held_nearness, held = load(tile.nearness, at), load(tile.triangle, at)
     wins = inside & is_before(nearness, Ints(number), held_nearness, held)
@@ -239,10 +255,10 @@ def _rested(support: Support, at: int, nearness: Floats) -> Floats:
 
 
 @inlined
-def _keep_decal(target: _OnSupport, at: int, inside: Mask, nearness: Floats, triangle: int) -> None:
-    _keep_latest(target.tile, at, inside, _rested(target.support, at, nearness), triangle)
+def keep_decal(target: OnSupport, at: int, inside: Mask, nearness: Floats, triangle: int) -> None:
+    keep_latest(target.tile, at, inside, _rested(target.support, at, nearness), triangle)
 
 
 @inlined
-def _insert_decal(target: _OnSupport, at: int, inside: Mask, nearness: Floats, triangle: int) -> None:
+def insert_decal(target: OnSupport, at: int, inside: Mask, nearness: Floats, triangle: int) -> None:
     insert(target.layers, at, inside, _rested(target.support, at, nearness), triangle)

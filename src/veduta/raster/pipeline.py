@@ -80,11 +80,14 @@ def rasterize(
     if layering is not None:
         drawing.layering = layering
     _begin(drawing, lens, pose, instances, snapshot.world_from_object)
+    is_bent = lens.is_bent
+    if is_bent:
+        _bend(drawing, instances, workers)
     if instances.has_overlays:
         from veduta.raster import overlays  # only scenes that have them load these
 
         memory = _workspace.overlaying = _workspace.overlaying or overlays.Overlaying()
-        drawing.update(**overlays.overlay_stages(instances, memory, workers))
+        drawing.update(**overlays.overlay_stages(instances, memory, workers, is_bent))
     run_tasks(place_instances, tasks_for(count, 64), drawing)
     while True:
         drawing.update(tally=_NO_TALLY)
@@ -105,6 +108,17 @@ def rasterize(
     return Report(
         count, instances.triangles, clusters, drawing.tally, (started, culled, binned, perf_counter())
     )
+
+
+def _bend(drawing: Drawing, instances: Instances, workers: int) -> None:
+    """Give `drawing` the stages and the memory that a bent lens needs. Only such a lens loads them."""
+    from veduta.raster.bent.culling import cull_bent
+    from veduta.raster.bent.tiles import draw_bent, layer_bent
+
+    drawing.reserve(aims=workers, cones=instances.clusters)
+    drawing.cull_bent, drawing.draw_bent = cull_bent.address, draw_bent.address
+    if instances.has_see_through:
+        drawing.layer_bent = layer_bent.address
 
 
 @kernel

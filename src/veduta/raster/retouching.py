@@ -67,7 +67,8 @@ def _is_under(tile: Tile, drawing: Drawing, at: int, triangle: Ints, nearness: F
         valid &= _kinds(drawing, opaque) >= DECALS
     if not bits(valid):
         return valid
-    plane, clusters = find_planes(drawing, triangle, valid, splat(Vec4(0, 0, 0, 0))), _clusters(opaque)
+    block, clusters = at // (tile.planes * WIDTH), _clusters(opaque)
+    plane = find_planes(tile, drawing, block, triangle, valid, splat(Vec4(0, 0, 0, 0)))
     slant, rounding, bend = doubts(drawing.lens, abs(nearness), plane)
     radius: Floats = where(
         drawing.sightings[clusters].kind >= SEGMENTS, drawing.sightings[clusters].radius, 0.0

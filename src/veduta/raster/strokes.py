@@ -42,8 +42,8 @@ from veduta.simd import (
     where,
 )
 
-# Marks often sit exactly between samples. Moved by this much of a pixel, they take one side and not both.
-_NUDGE_X, _NUDGE_Y = 1 / 1024, 1 / 2048
+#: Marks often sit exactly between samples. Moved by this much of a pixel, they take one side and not both.
+NUDGE_X, NUDGE_Y = 1 / 1024, 1 / 2048
 # From the middle of a block to its farthest sample.
 _BLOCK_REACH = ((BLOCK_WIDTH / 2) ** 2 + (BLOCK_HEIGHT / 2) ** 2) ** 0.5
 
@@ -61,7 +61,7 @@ class _Strokes(Struct):
 
 @inlined
 def within_tile(tile: Tile, position: Vec3) -> Vec2:
-    return position.xy - tile.first - Vec2(_NUDGE_X, _NUDGE_Y)
+    return position.xy - tile.first - Vec2(NUDGE_X, NUDGE_Y)
 
 
 @inlined

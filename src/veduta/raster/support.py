@@ -7,8 +7,9 @@ mark is judged where its centre is. One that lies on the plane takes the surface
 
 from typing import Annotated, NamedTuple
 
+from veduta.raster.aiming import straighten
 from veduta.raster.drawing import Drawing, Sighting, owner
-from veduta.raster.hits import MAX_BLOCKS, NOTHING, TILE_PIXELS, Tile, refresh_farthest
+from veduta.raster.hits import MAX_BLOCKS, NOTHING, TILE_PIXELS, Tile, pixels_of, refresh_farthest
 from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH, MAX_PLANES, Lens
 from veduta.raster.placing import Placement, stretch_of
 from veduta.scene.clusters import CLUSTER
@@ -52,6 +53,8 @@ _ROUNDING, _DRIFT = 1e-5, 1 / 128
 _CORNER_ROUNDING = 2.0**-24
 # Enough to reach the next float, so that what lies on a surface beats it.
 _LIFT = 2.0**-22
+# Through a bent lens, even a plane's nearness curves. This allows for marks twice as many pixels in radius.
+_BENT_TURN = 8
 
 
 class Support(Struct):
@@ -105,11 +108,15 @@ def may_show(support: Support, tile: Tile, sighting: Sighting) -> bool:
     under = (column + BLOCK_WIDTH > sighting.left) & (column <= sighting.right)
     top, bottom = max(sighting.top - tile.top, 0), min(sighting.bottom - tile.top, tile.height - 1)
     for row in range(top // BLOCK_HEIGHT, bottom // BLOCK_HEIGHT + 1):
-        farthest = maximum(tile.farthest[row], load(support.farthest, row * WIDTH))
-        raised = load(support.steepest, row * WIDTH) * (sighting.radius + 1) + sighting.nearness
-        if bits(under & (farthest <= raised)):
+        if bits(under & open_blocks(support, tile, row, sighting)):
             return True
     return False
+
+
+@inlined
+def open_blocks(support: Support, tile: Tile, row: int, sighting: Sighting) -> Mask:
+    farthest = maximum(tile.farthest[row], load(support.farthest, row * WIDTH))
+    return farthest <= load(support.steepest, row * WIDTH) * (sighting.radius + 1) + sighting.nearness
 
 
 @subroutine
@@ -127,7 +134,8 @@ def survey(support: Support, tile: Tile, drawing: Drawing, is_present: bool) -> 
             is_hit = triangle != NOTHING
             fresh = is_hit & (triangle != known)
             if bits(fresh):
-                plane, known = find_planes(drawing, triangle, fresh, plane), where(fresh, triangle, known)
+                plane = find_planes(tile, drawing, block, triangle, fresh, plane)
+                known = where(fresh, triangle, known)
             size = where(is_hit, abs(nearness), 0.0)
             slant, rounding, bend = doubts(drawing.lens, size, plane)
             store(support.nearness, at, nearness + (size + rounding) * _LIFT)
@@ -149,24 +157,23 @@ def doubts(lens: Lens, size: Floats, plane: Vec4) -> tuple[Floats, Floats, Float
 
 
 @inlined
-def find_planes(drawing: Drawing, triangle: Ints, pending: Mask, planes: Vec4) -> Vec4:
-    """Replace some lanes of `planes` with those of their triangles."""
+def find_planes(
+    tile: Tile, drawing: Drawing, block: int, triangle: Ints, pending: Mask, planes: Vec4
+) -> Vec4:
+    """Replace some lanes of `planes` with those of the triangles in a block."""
     while bits(pending):
         index = owner(drawing, triangle[lowest_bit(bits(pending))])
         instance = drawing.instances[index]
         within = triangle - instance.first_cluster * CLUSTER
         belongs = pending & (within >= 0) & (within < instance.mesh.faces)
-        planes = where(
-            belongs,
-            _plane(drawing.placements[index], where(belongs, within, greatest(where(belongs, within, 0)))),
-            planes,
-        )
+        within = where(belongs, within, greatest(where(belongs, within, 0)))
+        planes = where(belongs, _plane(tile, drawing.lens, block, drawing.placements[index], within), planes)
         pending &= ~belongs
     return planes
 
 
 @inlined
-def _plane(placement: Placement, triangle: Ints) -> Vec4:
+def _plane(tile: Tile, lens: Lens, block: int, placement: Placement, triangle: Ints) -> Vec4:
     """The slope of nearness in x and y; the angle by which the surface may turn within a pixel; and how far,
     in the world, rounding its corners may have moved it.
     """
@@ -177,6 +184,8 @@ def _plane(placement: Placement, triangle: Ints) -> Vec4:
     a = transform_point(placement.screen_from_local, corner)
     ab = transform_direction(placement.screen_from_local, to_b)
     ac = transform_direction(placement.screen_from_local, to_c)
+    column, row = pixels_of(block)
+    _, a, ab, ac = straighten(tile, lens, column, row, a, ab, ac)
     normal = cross(ab, ac)
     volume = dot(a, normal)
     slope = (
@@ -187,6 +196,8 @@ def _plane(placement: Placement, triangle: Ints) -> Vec4:
     # Beside a large triangle, a mark's centre is over the same one or its neighbour. Beside small ones it
     # may be several away, round the curve of the surface.
     turn = minimum(sqrt(abs(a.z * a.z * a.z / volume)), 0.5)
+    if lens.is_bent:
+        turn += _BENT_TURN * lens.grain.x
     return where(
         abs(slope.x) + abs(slope.y) < 1e30,
         Vec4(slope.x, slope.y, turn, across * (stretch_of(placement) * _CORNER_ROUNDING)),

@@ -37,7 +37,10 @@ def draw_tiles(task: Task, drawing: Drawing, stages: Array[int], context: int) -
         clusters, surfaces, opaque, count = near_to_far(drawing, number)
         tile.is_empty, tile.is_see_through, tile.layer = count == 0, False, 0
         if count:
-            visits += _draw_clusters(drawing, tile, queue, clusters, surfaces)
+            if lens.is_bent:
+                call_kernel(drawing.draw_bent, tile, drawing, clusters, surfaces)
+            else:
+                visits += _draw_clusters(drawing, tile, queue, clusters, surfaces)
             if drawing.overlay.entry:
                 overlay = drawing.overlay
                 call_kernel(overlay.entry, tile, drawing, clusters, surfaces, opaque, count, overlay.data)

@@ -11,6 +11,7 @@ from veduta import checks
 from veduta.files import extension
 from veduta.images import Image, srgb_to_linear
 from veduta.images.resampling import Pixels, linear_pixels, resample
+from veduta.raster.aiming import block_rays, number_of
 from veduta.raster.drawing import Drawing
 from veduta.raster.hits import Tile, pixels_of
 from veduta.render.film import Development
@@ -38,6 +39,7 @@ from veduta.simd import (
     minimum,
     splat,
     transform_direction,
+    where,
 )
 
 _MOST_TAPS = 4  # along each side of a pixel
@@ -101,9 +103,11 @@ def development_for(
     if isinstance(background, Image):
         backdrop = Stage(_show_picture, _picture(background, camera.size))
     elif isinstance(background, Surround):
-        texels_per_pixel = (camera.yfov or 0) / camera.size[1] / background.texel_angle
-        taps = min(max(math.ceil(texels_per_pixel), 1), _MOST_TAPS)
-        backdrop = Stage(_show_sky, _Sky(panorama=background.panorama, taps=taps))
+        pixel_angle = 1 / camera.optics.fy if camera.optics else (camera.yfov or 0) / camera.size[1]
+        taps = min(max(math.ceil(pixel_angle / background.texel_angle), 1), _MOST_TAPS)
+        backdrop = Stage(
+            _show_sky if camera.is_linear else _show_bent_sky, _Sky(panorama=background.panorama, taps=taps)
+        )
     else:
         return _plain(exposure, TONE_MAPS[tonemap], background)
     return Development(exposure=exposure, tone_map=TONE_MAPS[tonemap], backdrop=backdrop)
@@ -170,3 +174,19 @@ def _show_sky(tile: Tile, drawing: Drawing, colors: Array[Vec4], sky: _Sky) -> N
             )
             total += sample_level(panorama.levels, Ints(SHARP), coordinates_of(panorama, -back))
         colors[block] = extend(total * (panorama.intensity / (taps * taps)), 1.0)
+
+
+@kernel
+def _show_bent_sky(tile: Tile, drawing: Drawing, colors: Array[Vec4], sky: _Sky) -> None:
+    """A pixel that sees nothing is transparent."""
+    panorama, taps, number = sky.panorama, sky.taps, number_of(tile, drawing.lens)
+    for block in range(tile.block_rows * WIDTH):
+        centre, by_x, by_y = block_rays(drawing.lens.rays, number, block)
+        sees, total = centre.z == centre.z, splat(Vec3(0, 0, 0))  # NaN is not
+        for tap in range(taps * taps):
+            seen = (
+                centre + by_x * ((tap % taps + 0.5) / taps - 0.5) + by_y * ((tap // taps + 0.5) / taps - 0.5)
+            )
+            ahead = transform_direction(drawing.pose, where(sees, seen, 1.0))
+            total += sample_level(panorama.levels, Ints(SHARP), coordinates_of(panorama, ahead))
+        colors[block] = where(sees, extend(total * (panorama.intensity / (taps * taps)), 1.0), 0.0)

@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+from veduta.raster.aiming import screen_point
 from veduta.raster.drawing import Drawing
 from veduta.raster.hits import MAX_BLOCKS, Tile, pixels_of
 from veduta.raster.placing import Placement
@@ -37,8 +38,6 @@ from veduta.simd import (
     Scratch,
     Struct,
     UInt16,
-    Vec2,
-    Vec3,
     after,
     bits,
     call_kernel,
@@ -71,7 +70,7 @@ class Bench(Struct):
     film: Film
     veil: Veil
     batch: Batch
-    back_from_screen: Matrix  # (x, y, 1) to an eye-space direction back along that ray
+    back_from_screen: Matrix  # a `screen_point` to an eye-space direction back along that ray
     triangle: Annotated[Array[Int32], BATCH_SIZE + WIDTH]  # for each fragment of the batch
     pixel: Annotated[Array[Int32], BATCH_SIZE + WIDTH]  # its row in the tile × 256 + its column
 
@@ -163,7 +162,9 @@ def _shade_run(bench: Bench, tile: Tile, drawing: Drawing, shading: Shading, run
         batch.groups = (fragments + WIDTH - 1) // WIDTH
 
         if instance.kind >= SEGMENTS:
-            call_kernel(shading.describe_marks, bench, tile, instance, placement, material, needs)
+            call_kernel(
+                shading.describe_marks, bench, tile, drawing.lens, instance, placement, material, needs
+            )
         else:
             _describe_batch(bench, tile, drawing, instance, placement, needs, material.normal_texture.uv_set)
         if tile.is_see_through:
@@ -209,8 +210,9 @@ def _describe_batch(
             hit = locate(tile, drawing, placement, triangle, corners, column, row, instance.double_sided)
             describe(batch, group, corners, hit, needs, bump_set)
     for group in range(batch.groups):
-        pixel = group_pixels(bench, tile, group)
-        orient(batch, group, transform_direction(bench.back_from_screen, Vec3(pixel.x, pixel.y, 1)))
+        column, row = group_places(bench, group)
+        point = screen_point(tile, drawing.lens, column, row)
+        orient(batch, group, transform_direction(bench.back_from_screen, point))
 
 
 @inlined
@@ -218,10 +220,3 @@ def group_places(bench: Bench, group: int) -> tuple[Ints, Ints]:
     """A group's columns and rows within the tile."""
     pixel = load(bench.pixel, group * WIDTH)
     return pixel & 255, pixel >> 8
-
-
-@inlined
-def group_pixels(bench: Bench, tile: Tile, group: int) -> Vec2:
-    """A group's screen coordinates."""
-    column, row = group_places(bench, group)
-    return tile.first + Vec2(Floats(column), Floats(row))

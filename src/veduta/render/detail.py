@@ -11,6 +11,8 @@ from veduta.scene import Camera, Material, Phong
 from veduta.scene.detail import LevelsOfDetail
 from veduta.scene.snapshot import Layout, Snapshot
 
+_Values = NDArray[np.float64]
+
 
 class _Choices(NamedTuple):
     """The rows of a layout that may be drawn coarser."""
@@ -62,21 +64,36 @@ def _choose(snapshot: Snapshot, camera: Camera) -> tuple[int, ...]:
     """For each row with a choice, how many steps coarser than the full mesh it may be."""
     choices = snapshot.layout.derived(_choices)
     assert choices is not None
-    matrices, projection = (
-        snapshot.world_from_object[choices.rows],
-        np.reshape(camera.pixel_from_view, (3, 4)),
-    )
+    matrices = snapshot.world_from_object[choices.rows]
     scales = _greatest_stretch(matrices[:, :3, :3])
+    measure = _linear_zoom if camera.is_linear else _bent_zoom
+    distance, zoom = measure(camera, matrices, choices.centres, scales * choices.radii)
+    with np.errstate(divide="ignore", invalid="ignore"):  # a node scaled to nothing, or out of view
+        allowed = choices.pixels * distance / (zoom * scales)
+    return tuple((choices.errors < allowed[:, None]).sum(axis=1).tolist())
+
+
+def _linear_zoom(
+    camera: Camera, matrices: _Values, centres: _Values, radii: _Values
+) -> tuple[_Values, _Values]:
+    """For each sphere, `distance` and `zoom`: a unit length on it spans at most zoom / distance pixels."""
+    projection = np.reshape(camera.pixel_from_view, (3, 4))
     # A length looks longest where w is least: at the front of the bounding sphere.
     w_from_world = projection[2] @ camera.view_matrix
-    least_w = ((w_from_world @ matrices) * choices.centres).sum(axis=1)
-    least_w -= scales * choices.radii * np.linalg.norm(w_from_world[:3])
+    least_w = ((w_from_world @ matrices) * centres).sum(axis=1)
+    least_w -= radii * np.linalg.norm(w_from_world[:3])
     # A step d at pixel p moves it by (rows 0 and 1 − p × row 2) d / w, which is greatest in a corner.
     corners = np.array([(0, 0), (0, 1), (1, 0), (1, 1)]) * camera.size - 0.5
-    zoom = _greatest_stretch(projection[:2, :3] - corners[:, :, None] * projection[2, :3]).max()
-    with np.errstate(divide="ignore", invalid="ignore"):  # a node scaled to nothing
-        allowed = choices.pixels * least_w / (zoom * scales)
-    return tuple((choices.errors < allowed[:, None]).sum(axis=1).tolist())
+    return least_w, _greatest_stretch(projection[:2, :3] - corners[:, :, None] * projection[2, :3]).max()
+
+
+def _bent_zoom(
+    camera: Camera, matrices: _Values, centres: _Values, radii: _Values
+) -> tuple[_Values, _Values]:
+    from veduta.raster.bent.zoom import greatest_zoom  # only such cameras load it
+
+    seen = (camera.view_matrix @ matrices @ centres[..., None])[:, :3, 0]
+    return np.linalg.norm(seen, axis=1) - radii, greatest_zoom(camera, np.column_stack([seen, radii]))
 
 
 def _greatest_stretch(matrices: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -1,5 +1,6 @@
 """From a pixel of a tile to the point that it shows, whatever the lens."""
 
+from veduta.raster.aiming import straighten
 from veduta.raster.drawing import Drawing
 from veduta.raster.hits import Tile
 from veduta.raster.placing import Placement
@@ -35,9 +36,10 @@ def locate(
     double_sided: bool,
 ) -> Hit:
     """Where the rays through pixels' centres meet their triangles. `column` and `row` are within the tile."""
-    pixel, screen = tile.first + Vec2(Floats(column), Floats(row)), placement.screen_from_local
+    screen = placement.screen_from_local
     a = transform_point(screen, corners.a - placement.placed.pivot)
     ab, ac = transform_direction(screen, corners.ab), transform_direction(screen, corners.ac)
+    pixel, a, ab, ac = straighten(tile, drawing.lens, column, row, a, ab, ac)
     # Seen along the ray, which is now the origin: start + u × to_b + v × to_c = 0.
     start, to_b, to_c = a.xy - pixel * a.z, ab.xy - pixel * ab.z, ac.xy - pixel * ac.z
     area, area_b, area_c = cross2(to_b, to_c), cross2(to_c, start), cross2(start, to_b)

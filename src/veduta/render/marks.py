@@ -1,8 +1,11 @@
 """From a fragment of a point or a segment to all that a material needs to know about it."""
 
+from veduta.raster.aiming import screen_point, straighten
 from veduta.raster.hits import Tile
+from veduta.raster.lens import Lens
+from veduta.raster.marks import progress_along
 from veduta.raster.placing import Placement
-from veduta.render.deferred import Bench, group_pixels
+from veduta.render.deferred import Bench, group_places
 from veduta.scene.clusters import CLUSTER
 from veduta.scene.marks import gather_end
 from veduta.scene.packing import SEGMENTS, Instance
@@ -17,11 +20,8 @@ from veduta.simd import (
     direction_of,
     dot,
     gather_rows,
-    inlined,
     kernel,
     load,
-    maximum,
-    minimum,
     mix,
     normalize,
     splat,
@@ -33,19 +33,28 @@ from veduta.simd import (
 
 @kernel
 def describe_marks(
-    bench: Bench, tile: Tile, instance: Instance, placement: Placement, material: PackedMaterial, needs: int
+    bench: Bench,
+    tile: Tile,
+    lens: Lens,
+    instance: Instance,
+    placement: Placement,
+    material: PackedMaterial,
+    needs: int,
 ) -> None:
     """Fill in a batch. A mark is taken at its centre, and faces the viewer unless it has a normal."""
     batch, marks, placed = bench.batch, instance.mesh, placement.placed
     is_segment, zero = instance.kind == SEGMENTS, splat(Vec2(0, 0))
     for group in range(batch.groups):
-        surface, pixel = batch.surfaces[group], group_pixels(bench, tile, group)
+        surface, (column, row) = batch.surfaces[group], group_places(bench, group)
         mark, progress = load(bench.triangle, group * WIDTH) - instance.first_cluster * CLUSTER, Floats(0)
         if needs or (is_segment and len(marks.colors) + len(marks.normals)):
             position = gather_end(marks, mark, is_segment, 0) - placed.pivot
             if is_segment:
                 along = gather_end(marks, mark, True, 1) - placed.pivot - position
-                progress = _progress(placement, position, along, pixel)
+                a = transform_point(placement.screen_from_local, position)
+                ab = transform_direction(placement.screen_from_local, along)
+                pixel, a, ab, _ = straighten(tile, lens, column, row, a, ab, ab)
+                progress = progress_along(a, ab, pixel, Floats(0), Floats(1))
                 position += along * progress
             surface.position = transform_point(placed.eye_from_local, position)
         if len(marks.colors) and is_segment:
@@ -54,7 +63,9 @@ def describe_marks(
         elif len(marks.colors):
             surface.color = gather_rows(marks.colors, mark, 1)[0]
 
-        view = normal = normalize(transform_direction(bench.back_from_screen, Vec3(pixel.x, pixel.y, 1)))
+        view = normal = normalize(
+            transform_direction(bench.back_from_screen, screen_point(tile, lens, column, row))
+        )
         side = Floats(1)
         if len(marks.normals):
             given = gather_rows(marks.normals, mark * 2 if is_segment else mark, 1)[0]
@@ -75,14 +86,3 @@ def describe_marks(
                 if len(marks.uv[uv_set]):
                     first, second = gather_rows(marks.uv[uv_set], mark * 2, 2)
                     footprint.uv = mix(first, second, progress)
-
-
-@inlined
-def _progress(placement: Placement, start: Vec3, along: Vec3, pixel: Vec2) -> Floats:
-    """How far along a segment, in space, lies the place that is nearest to `pixel` on the screen."""
-    a = transform_point(placement.screen_from_local, start)
-    ab = transform_direction(placement.screen_from_local, along)
-    heading = ab.xy * a.z - a.xy * ab.z
-    progress = dot(pixel * a.z - a.xy, heading) / dot(ab.xy - pixel * ab.z, heading)
-    # Past its vanishing point, the line carries on behind the eye.
-    return where(a.z + ab.z * progress < 0, where(ab.z > 0, 1.0, 0.0), minimum(maximum(progress, 0.0), 1.0))

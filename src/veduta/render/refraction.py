@@ -21,7 +21,19 @@ from veduta.shading.lights import Lighting, specular_ambient
 from veduta.shading.packed import Texels
 from veduta.shading.surface import BATCH_GROUPS, Batch, Footprint, Sightline
 from veduta.shading.textures import PackedTexture, pack_radiance, pack_texture, sample
-from veduta.simd import Array, Matrix, Single, Stage, Struct, Vec2, exp2, kernel, local, transform_point
+from veduta.simd import (
+    Array,
+    Matrix,
+    Single,
+    Stage,
+    Struct,
+    Vec2,
+    call_kernel,
+    exp2,
+    kernel,
+    local,
+    transform_point,
+)
 
 # In units of the picture's white. Any more, and the texels would be too coarse for what is dim.
 _BRIGHTEST = 16.0
@@ -32,6 +44,7 @@ _FINEST_BLUR = 2.0**-_BLUR_OCTAVES
 
 class _Behind(Struct):
     uv_from_eye: Matrix  # homogeneous
+    find_uv: Stage  # in its place, for a camera that is not linear
     aspect: Single  # height over width
     radiance: PackedTexture
     cover: PackedTexture  # if it is present, the environment shows where this is not 1
@@ -63,6 +76,10 @@ def with_refraction(snapshot: Snapshot, camera: Camera, look: Look) -> Look:
         aspect=camera.size[1] / camera.size[0],
         radiance=pack_radiance(pictures["radiance"], _BRIGHTEST * white),
     )
+    if not camera.is_linear:
+        from veduta.render.bending import uv_stage  # only such cameras load it
+
+        behind.find_uv = uv_stage(camera)
     if shows_environment:
         behind.cover = pack_texture(Texture(Image(pictures["color"][..., 3]), wrap="clamp"), is_color=False)
     return look._replace(surroundings=look.surroundings.replace(behind=Stage(_look_behind, behind)))
@@ -93,6 +110,8 @@ def _look_behind(batch: Batch, lighting: Lighting, lines: Array[Sightline], behi
         blur = (exp2(lines[group].roughness * _BLUR_OCTAVES) - 1) * _FINEST_BLUR
         footprint.uv = projected.xy * (1 / projected.z)
         footprint.by_x, footprint.by_y = Vec2(blur * behind.aspect, 0), Vec2(0, blur)
+    if behind.find_uv.entry:
+        call_kernel(behind.find_uv.entry, batch, lines, footprints, behind.find_uv.data)
     sample(behind.radiance, footprints, batch.groups, seen)
     for group in range(batch.groups):
         lines[group].radiance = seen[group]

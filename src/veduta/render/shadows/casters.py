@@ -175,9 +175,13 @@ def _shows_inside(mesh: Mesh, material: BaseMaterial | None) -> bool:
 
 def _front_of_view(camera: Camera) -> Values:
     """(N, 3) world points around the place where a view begins: the eye, or the near plane's corners."""
-    if not camera.clip_planes:
-        return camera.pose[None, :3, 3]
-    right, bottom = camera.size[0] - 0.5, camera.size[1] - 0.5
+    eye, right, bottom = camera.pose[None, :3, 3], camera.size[0] - 0.5, camera.size[1] - 0.5
+    if camera.near and not camera.is_linear:  # a curved front has no corners, so take points all over it
+        pixels = np.stack(np.meshgrid(np.linspace(-0.5, right, 33), np.linspace(-0.5, bottom, 33)), axis=-1)
+        points = camera.unproject(pixels, camera.near)
+        return np.concatenate([eye, points[np.isfinite(points[..., 0])]])
+    if not (camera.clip_planes and camera.is_linear):
+        return eye
     return camera.unproject([(-0.5, -0.5), (right, -0.5), (-0.5, bottom), (right, bottom)], camera.near or 0)
 
 

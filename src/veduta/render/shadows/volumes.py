@@ -9,6 +9,7 @@ from typing import Annotated
 
 import numpy as np
 
+from veduta.raster.edges import edge_function
 from veduta.render.shadows.lamps import Values
 from veduta.render.shadows.probes import Probes, clear_of_surface
 from veduta.render.shadows.rims import Triangles, rim, welded
@@ -38,7 +39,6 @@ from veduta.simd import (
     lowest_bit,
     maximum,
     minimum,
-    product,
     splat,
     where,
     widen,
@@ -101,6 +101,8 @@ class _Volume(Struct):
 def volume_test(casters: Snapshot, lamp: Values, length: float, camera: Camera) -> Stage:
     """A test for one lamp, from one camera."""
     vertices, faces = extrude(casters.derived(in_world), lamp, length)
+    if not camera.is_linear:  # Any straight line from a point gives the same count, so parallel ones serve.
+        camera = Camera.orthographic(camera.pose, length, (1024, 1024))
     projection = np.array([*np.reshape(camera.pixel_from_view, (3, 4)), (0, 0, -1, 0)])
     projection[:, :3] = projection[:, :3] @ camera.pose[:3, :3].T
     projected = (vertices - camera.pose[:3, 3]) @ projection[:, :3].T + projection[:, 3]
@@ -160,7 +162,8 @@ def _count_crossings(batch: Batch, probes: Probes, volume: _Volume) -> None:
 def _crossing(point: _Point, a: Exact4, b: Exact4, c: Exact4) -> Ints:
     """±1, by which way it faces, where the triangle covers the point's pixel and fails the depth test."""
     to_a, to_b, to_c = _sheared(a, point), _sheared(b, point), _sheared(c, point)
-    (u, side), (v, second), (w, third) = _edge(to_b, to_c), _edge(to_c, to_a), _edge(to_a, to_b)
+    (u, side), (v, second) = edge_function(to_b, to_c), edge_function(to_c, to_a)
+    w, third = edge_function(to_a, to_b)
     is_behind = (u * a.w + v * b.w + w * c.w) / (u + v + w) > point.depth
     return where((side == second) & (side == third) & is_behind, side, 0)
 
@@ -169,11 +172,3 @@ def _crossing(point: _Point, a: Exact4, b: Exact4, c: Exact4) -> Ints:
 def _sheared(corner: Exact4, point: _Point) -> Vector2[Doubles]:
     """A corner as seen along the point's line of sight. Nothing is divided, so nothing needs clipping."""
     return fma(point.pixel, Doubles(-corner.z), widen(corner.xy))
-
-
-@inlined
-def _edge(start: Vector2[Doubles], end: Vector2[Doubles]) -> tuple[Doubles, Ints]:
-    """The edge function, and its sign. Even on the edge itself, the reverse edge has the other sign."""
-    area = product(start.x, end.y) - product(start.y, end.x)
-    leaning = where(area != 0, area, where(start.y != end.y, start.y - end.y, end.x - start.x))
-    return area, where(leaning > 0, 1, -1)

@@ -81,6 +81,9 @@ class _View(Scratch):
     height: int
     pixel_from_view: ExactMatrix
     clip_planes: Annotated[Array[Exact4], 2]
+    directions: Array[Single]  # [axis][pixel], in the matrix's place, for a camera that is not linear
+    near: float  # with `directions`, in the planes' place
+    far: float
     volumes: Array[Placed]
     passages: Array[Passage]  # [worker][volume]
     layers: Array[_Pictures]  # the veils, then the opaque surfaces; each colour includes those before
@@ -122,6 +125,14 @@ class VolumePass:
             backdrop=backdrop_of(self._background, camera),
             linear_of_byte=LINEAR_OF_BYTE,
         )
+        if camera.optics:
+            from veduta.scene.optics_arrays import direction_table  # only such cameras load it
+
+            view.update(
+                directions=direction_table(camera.optics, camera.size),
+                near=camera.near or 0,
+                far=camera.far or np.inf,
+            )
         view.reserve(passages=workers * len(volumes))
         development = development_for(self._background, camera, None, 1.0)
         surfaces, outputs = _Pictures(**as_words(self.surfaces)), _Pictures(**as_words(pictures))
@@ -223,6 +234,9 @@ def _blend(
 @inlined
 def _aim(packet: Packet, view: _View, x: Ints, y: Ints) -> Span:
     """Start the rays through some pixels, as `sight_lines` has them. Gives the depths in view."""
+    packet.clarity, packet.depth, packet.node_id = Floats(1), Floats(INFINITY), Ints(-1)
+    if len(view.directions):
+        return _aim_bent(packet, view, y * view.width + x)
     across, down, w = view.pixel_from_view
     column, row = Doubles(x), Doubles(y)
     a, b, c, d = (
@@ -235,9 +249,17 @@ def _aim(packet: Packet, view: _View, x: Ints, y: Ints) -> Span:
     scale = 1 / (a * f - b * e)
     packet.start = Vector3((b * h - d * f) * scale, (d * e - a * h) * scale, Doubles(0))
     packet.direction = Vector3((c * f - b * g) * scale, (a * g - c * e) * scale, Doubles(-1))
-    packet.clarity, packet.depth, packet.node_id = Floats(1), Floats(INFINITY), Ints(-1)
     span = _before(Span(Doubles(-INFINITY), Doubles(INFINITY)), packet, w)
     return _before(_before(span, packet, view.clip_planes[0]), packet, view.clip_planes[1])
+
+
+@inlined
+def _aim_bent(packet: Packet, view: _View, pixel: Ints) -> Span:
+    table, plane = view.directions, view.width * view.height
+    direction = Vec3(table[pixel], after(table, plane)[pixel], after(table, 2 * plane)[pixel])
+    sees = direction.z == direction.z  # NaN is not
+    packet.start, packet.direction = widen(splat(Vec3(0, 0, 0))), widen(where(sees, direction, 1.0))
+    return Span(Doubles(view.near), where(sees, Doubles(view.far), view.near))
 
 
 @inlined
