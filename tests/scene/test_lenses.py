@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import veduta as vd
 from lenses import CAMERAS, COEFFICIENTS, SIZE, K, R, T, at_origin, pixel_grid
+from veduta import modeling
 from veduta.scene.optics_arrays import direction_table
 
 every_camera = pytest.mark.parametrize("camera", CAMERAS.values(), ids=CAMERAS)
@@ -198,6 +199,26 @@ def test_undistorted_agrees_near_the_axis(camera):
     plain, points = camera.undistorted(), camera.pose[:3] @ (1e-5, -1e-5, -1, 1)
     assert plain.is_linear
     assert_allclose(plain.project(points), camera.project(points), rtol=0, atol=1e-5)
+
+
+@every_camera
+def test_glb_keeps_the_pinhole_and_says_so(camera, tmp_path):
+    scene = vd.Scene()
+    scene.add(camera)
+    with pytest.warns(vd.FileWarning, match="cannot keep.*saved as plain pinholes"):
+        vd.save(scene, tmp_path / "camera.glb")
+    (loaded,) = vd.load(tmp_path / "camera.glb").cameras
+    assert_allclose(loaded.K, camera.undistorted().K)
+
+
+@every_camera
+def test_a_frustum_follows_the_edge_of_the_view(camera):
+    points = modeling.frustum(camera, 2).points[64:128]
+    assert_allclose(camera.depth_of(points), 2)
+    pixels = camera.project(points)
+    is_on_border = np.isclose(abs(pixels - (31.5, 23.5)), (32, 24)).any(axis=1)
+    beyond = pixels + 1e-3 * (pixels - camera.undistorted().K[:2, 2])
+    assert (is_on_border | np.isnan(camera.rays(beyond)[1][:, 0])).all()
 
 
 def test_linear_cameras_load_no_lens_kernels():

@@ -1,7 +1,7 @@
 """Things that show where one is in a scene: a grid, the axes, and what a camera sees."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from veduta import checks
 from veduta.geometry import Mesh
@@ -12,6 +12,9 @@ from veduta.modeling.shapes.primitives import arrow, checked_cells, checked_side
 from veduta.scene.camera import Camera
 
 _AXIS_COLORS = np.array([(230, 50, 50), (60, 180, 60), (50, 100, 230)], np.uint8)
+
+_CURVED_PIECES = 16  # in each side of a frustum whose lens bends them
+_HALVINGS = 30
 
 
 def grid(size: ArrayLike = 1.0, *, cells: ArrayLike = 10) -> Lines:
@@ -58,9 +61,24 @@ def frustum(camera: Camera, depth: float | None = None) -> Lines:
     far = (camera.far or near + 1) if depth is None else checks.number("depth", depth, positive=True)
     if far <= near:  # a small marker, short of the near plane
         near = 0.0
+    pieces = 1 if camera.is_linear else _CURVED_PIECES
     corners = np.array([(0, 0), (width, 0), (width, height), (0, height)]) - 0.5
-    mark = np.array([(0.35, 0), (0.5, -0.2), (0.65, 0)]) * (width, height) - 0.5
-    points = np.concatenate([camera.unproject(corners, near), camera.unproject([*corners, *mark], far)])
-    ring = np.array([(0, 1), (1, 2), (2, 3), (3, 0)])
-    segments = np.concatenate([ring, ring + 4, ring[:, :1] + (0, 4), ring[:2] + 8])
+    sides = np.linspace(corners, np.roll(corners, -1, axis=0), pieces, endpoint=False, axis=1)
+    rim, count = _within_view(camera, sides.reshape(-1, 2)), 4 * pieces
+    mark = _within_view(camera, np.array([(0.35, 0), (0.5, -0.2), (0.65, 0)]) * (width, height) - 0.5)
+    points = np.concatenate([camera.unproject(rim, near), camera.unproject([*rim, *mark], far)])
+    ring = (np.arange(count)[:, None] + (0, 1)) % count
+    segments = np.concatenate([ring, ring + count, ring[::pieces, :1] + (0, count), ring[:2] + 2 * count])
     return Lines(points, segments[(points[segments[:, 0]] != points[segments[:, 1]]).any(axis=1)])
+
+
+def _within_view(camera: Camera, pixels: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Those that the lens does not reach are drawn in towards the principal point, until it does."""
+    if camera.optics is None:
+        return pixels
+    inner, outer = np.full(pixels.shape, (camera.optics.cx, camera.optics.cy)), pixels
+    for _ in range(_HALVINGS):
+        middle = (inner + outer) / 2
+        is_blind = np.isnan(camera.unproject(middle, 1)[:, :1])
+        inner, outer = np.where(is_blind, inner, middle), np.where(is_blind, middle, outer)
+    return inner

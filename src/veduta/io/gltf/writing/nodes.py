@@ -10,7 +10,7 @@ from veduta.geometry.transforms import IDENTITY, Matrix, translation
 from veduta.io.gltf.writing.animations import moved_nodes
 from veduta.io.gltf.writing.builder import Builder, Json, present
 from veduta.io.gltf.writing.meshes import Meshes
-from veduta.io.gltf.writing.optics import camera_fields, light_fields, light_pose
+from veduta.io.gltf.writing.optics import camera_fields, light_fields, light_pose, report_lens
 from veduta.io.gltf.writing.placing import Point, steps_of, trs_fields
 from veduta.io.gltf.writing.skins import Influences, write_skin
 from veduta.scene import Node, Scene
@@ -110,6 +110,7 @@ class Hierarchy:
             else:
                 contents.append(_Content(fields, IDENTITY if origin is None else translation(origin)))
         if camera := node.camera:
+            report_lens(camera, self._builder.target)
             index = self._builder.share("cameras", camera_fields(camera))
             contents.append(_Content({"camera": index}, camera.pose))
         if light := node.light:
