@@ -1,6 +1,9 @@
 """An image for a material."""
 
-from typing import Any
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from veduta.pyrender.fields import Checked, Named
 from veduta.pyrender.sampler import Sampler
@@ -16,7 +19,8 @@ class Texture(Named):
     """
 
     sampler: Checked[Sampler] = Checked(lambda _, value: Sampler() if value is None else value)
-    source = Checked(lambda _, value, channels: format_texture_source(value, channels), "source_channels")
+    # Stands for the texels until they are handed out. From then on a renderer must compare them to see edits.
+    _seal: object | None
 
     def __init__(
         self,
@@ -34,12 +38,27 @@ class Texture(Named):
         self.width, self.height = width, height
         self.tex_type, self.data_format = tex_type, data_format
 
+    @property
+    def source(self) -> NDArray[np.uint8] | None:
+        self._seal = None
+        return self._source
+
+    @source.setter
+    def source(self, value: Any) -> None:
+        self._source, self._seal = format_texture_source(value, self.source_channels), object()
+
+    def __copy__(self) -> Self:
+        """The two share their texels, so either may be edited through the other."""
+        self._seal, twin = None, object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
     def is_transparent(self, cutoff: float = 1.0) -> bool:
         """Whether any texel's alpha, from 0 to 1, is below `cutoff`."""
-        if self.source is None or self.source.shape[2:] != (4,):
+        if self._source is None or self._source.shape[2:] != (4,):
             return False
         # Alpha is a texel's highest byte, and whole texels are many times quicker to scan.
-        return int(self.source.view("<u4").min(initial=2**32 - 1)) >> 24 < 255 * cutoff
+        return int(self._source.view("<u4").min(initial=2**32 - 1)) >> 24 < 255 * cutoff
 
     def delete(self) -> None:
         """There is no OpenGL texture to free."""

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 import veduta as vd
 from veduta.pyrender.constants import GLTF
-from veduta.pyrender.drawing.memo import Memo
+from veduta.pyrender.drawing.memo import Memo, last_for_each
 from veduta.pyrender.texture import Texture
 
 _WRAPS = {GLTF.CLAMP_TO_EDGE: "clamp", GLTF.MIRRORED_REPEAT: "mirror"}
@@ -26,15 +26,23 @@ class Map(NamedTuple):
 
 
 _NO_MAP = Map(None, False)
-_maps: Memo[Map] = Memo(budget=64 << 20)
+_maps: Memo[Map] = Memo(budget=32 << 20)
 
 
 def map_of(texture: Texture | None) -> Map:
     """What a texture's pixels and sampler are now."""
-    if texture is None or (source := texture.source) is None:
+    if texture is None:
         return _NO_MAP
     sampler = texture.sampler
     options = sampler.wrapS, sampler.wrapT, sampler.magFilter, sampler.minFilter
+    return _map_under(texture, texture._seal or object(), options)
+
+
+@last_for_each
+def _map_under(texture: Texture, seal: object, options: tuple[Any, ...]) -> Map:
+    """Comparing a large image can take longer than drawing it, and is not done while its seal holds."""
+    if (source := texture._source) is None:
+        return _NO_MAP
     return _maps.get(texture, options, (source,), (), lambda _: _new_map(source, *options))
 
 
