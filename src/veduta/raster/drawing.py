@@ -20,7 +20,7 @@ from veduta.simd import (
     Stage,
     Struct,
     UInt16,
-    Uniform4,
+    Uniform3,
     Vec3,
     inlined,
 )
@@ -53,6 +53,13 @@ class Sighting(Struct):
     top: UInt16
     right: UInt16
     bottom: UInt16
+
+
+class Cone(Struct):
+    """The directions of a cluster: see `bent.cones`."""
+
+    axis: Uniform3
+    radius: Single
 
 
 class Aim(Struct):
@@ -97,7 +104,7 @@ class Drawing(Scratch):
     entries: Array[Int32]  # clusters, tile by tile; then as much room again, for sorting
     # For a bent lens.
     aims: Array[Aim]  # by worker
-    cones: Array[Uniform4]  # by cluster, like `sightings`: axis and radius
+    cones: Array[Cone]  # by cluster, like `sightings`
 
 
 @inlined

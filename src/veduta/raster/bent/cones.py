@@ -143,11 +143,11 @@ def list_blocks(
     context: Any,
 ) -> int:
     """List the blocks in which a cluster may show, if it reaches so many pixels past its cone."""
-    lens, cone, count = drawing.lens, splat(drawing.cones[cluster]), 0
+    lens, cone, count = drawing.lens, drawing.cones[cluster], 0
     first = number_of(tile, lens) * MAX_BLOCK_ROWS
     for row in range(tile.block_rows):
         blocks = widened(load_beams(lens.rays.block_cones, first + row), pixels)
-        touched = overlap(blocks, Cones(cone.xyz, cone.w))
+        touched = overlap(blocks, Cones(splat(cone.axis), Floats(cone.radius)))
         touched &= openings(context, tile, row, drawing.sightings[cluster])
         store(found.blocks, count, compress(row * WIDTH + lane_index(), touched))
         count += count_bits(bits(touched))

@@ -23,7 +23,6 @@ from veduta.scene.clusters import load_boxes
 from veduta.scene.packing import SEGMENTS
 from veduta.simd import (
     WIDTH,
-    Exact4,
     Floats,
     Ints,
     Mask,
@@ -31,6 +30,7 @@ from veduta.simd import (
     bits,
     dot,
     greatest,
+    in_lane,
     inlined,
     kernel,
     lane_index,
@@ -86,7 +86,7 @@ def cull_bent(drawing: Drawing, index: int, first: int, end: int, cursor: Cursor
         for position in range(start, cursor.position):
             cluster = drawing.in_view[position]
             lane = cluster - group
-            drawing.cones[cluster] = Exact4(axis.x[lane], axis.y[lane], axis.z[lane], radius[lane])
+            drawing.cones[cluster].axis, drawing.cones[cluster].radius = in_lane(axis, lane), radius[lane]
             drawing.sightings[cluster].radius = min(
                 max(pixels, nearness[lane] * size / lens.grain.x), GUARD_BAND
             )
