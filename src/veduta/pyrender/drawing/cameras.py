@@ -36,11 +36,16 @@ class View(NamedTuple):
     eye: tuple[float, ...]
 
 
-def view_of(camera: Camera, pose: Matrix, size: Size) -> View:
-    """The camera is asked for its matrix every time, since a subclass may compute it from anything."""
-    matrix = np.asarray(camera.get_projection_matrix(width=size[0], height=size[1]), np.float64)
+def view_of(camera: Camera, pose: Matrix, size: Size, shift: tuple[float, float]) -> View:
+    """The view whose pixels' centres lie `shift` from the camera's own.
+
+    The camera is asked for its matrix every time, since a subclass may compute it from anything.
+    """
+    matrix = np.array(camera.get_projection_matrix(width=size[0], height=size[1]), np.float64)
     if matrix.shape != (4, 4):
         raise ValueError(f"get_projection_matrix must return a 4×4 matrix, got shape {matrix.shape}")
+    if any(shift):
+        matrix[:2] += np.outer((-2 * shift[0] / size[0], 2 * shift[1] / size[1]), matrix[3])
     return _view(
         matrix.tobytes(),
         np.asarray(pose, np.float64).tobytes(),

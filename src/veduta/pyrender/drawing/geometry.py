@@ -31,8 +31,8 @@ def shape_of(primitive: Primitive, point_size: float, is_mirrored: bool) -> Shap
 
     def make(relative: Shape | None) -> Shape:
         positions, normals = primitive.positions, _finite(primitive.normals)
-        is_movable = relative and relative.is_whole and np.isfinite(positions).all()
-        if is_movable and relative and isinstance(mesh := relative.geometry, vd.Mesh):
+        mesh = relative.geometry if relative and relative.is_whole else None
+        if relative and isinstance(mesh, vd.Mesh) and np.isfinite(positions).all():
             return relative._replace(geometry=mesh.with_vertices(positions, normals=normals))
         return _new_shape(primitive, normals, point_size, is_mirrored)
 
@@ -47,7 +47,7 @@ def _new_shape(
     positions, uv, colors = primitive.positions, _finite(primitive.texcoord_0), _finite(primitive.color_0)
     elements = _elements(primitive)
     if not (is_whole := bool(np.isfinite(positions).all())):  # as in a cloud from a depth camera
-        elements = elements[np.isfinite(positions).all(axis=1)[elements].all(axis=1)]
+        elements = elements[np.isfinite(positions[elements]).all(axis=(1, 2))]
         positions = np.nan_to_num(positions, posinf=0, neginf=0)
     has_alpha = colors is not None and bool((colors[:, 3] < 1).any())
     tints = None if colors is None else np.maximum(colors, 0)
@@ -96,5 +96,6 @@ def _elements(primitive: Primitive) -> NDArray[Any]:
 
 
 def _finite(values: NDArray[Any] | None) -> NDArray[Any] | None:
-    is_fine = values is None or np.isfinite(values).all()
-    return values if is_fine else np.nan_to_num(values, posinf=0, neginf=0)
+    if values is None or np.isfinite(values).all():
+        return values
+    return np.nan_to_num(values, posinf=0, neginf=0)

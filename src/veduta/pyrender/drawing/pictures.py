@@ -5,16 +5,14 @@ from numpy.typing import NDArray
 
 from veduta.pyrender.drawing.cameras import DepthCurve
 
-_RGB = np.dtype([("red_green", np.uint16), ("blue", np.uint8)])
-_RGBA = np.dtype([("red_green", np.uint16), ("blue", np.uint8), ("alpha", np.uint8)])
-
 
 def without_alpha(rgba: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """A contiguous copy. Taken as two fields, it is two long loops; a slice would be one for each pixel."""
-    rgb = np.empty((*rgba.shape[:2], 3), np.uint8)
-    for field in "red_green", "blue":
-        rgb.view(_RGB)[field] = rgba.view(_RGBA)[field]
-    return rgb
+    """A contiguous copy, in two long loops. Copying a slice would run a short one for each pixel."""
+    words = rgba.view(np.uint32).ravel()
+    packed = np.empty(3 * len(words) + 1, np.uint8)
+    np.ndarray(len(words), np.uint32, packed, strides=(3,))[:] = words
+    packed[:-1:3] = rgba.ravel()[::4]  # each word's alpha overlapped the next pixel's red
+    return packed[:-1].reshape(*rgba.shape[:2], 3)
 
 
 def bend_depth(depth: NDArray[np.float32], curve: DepthCurve | None) -> NDArray[np.float32]:

@@ -22,8 +22,9 @@ from veduta.pyrender.scene import Scene
 _LABELS = RenderFlags.DEPTH_ONLY | RenderFlags.SEG
 _NORMALS = RenderFlags.VERTEX_NORMALS | RenderFlags.FACE_NORMALS
 _WHISKER_INK, _WHITE_INK = vd.Material((0.1, 0.1, 1.0), unlit=True), vd.Material(1.0, unlit=True)
-_ALIASED, _SMOOTH = vd.Raster(samples=1, shadows=None), vd.Raster(samples=4, shadows=None)
-_SHADOWED = vd.Raster(samples=4, shadows="map")
+_DEPTH_SAMPLE = -1 / 8, 3 / 8  # from a pixel's centre, to the right and down
+_ALIASED = vd.Raster(samples=1, shadows=None)
+_SMOOTH, _SHADOWED = (vd.Raster(samples=4, shadows=kind, pattern="opengl") for kind in (None, "map"))
 
 
 class Translation(NamedTuple):
@@ -54,7 +55,9 @@ def translate(
     """The scene as it is now. With a `stage`, the result holds until that is used again."""
     if (viewpoint := scene.main_camera_node) is None or viewpoint.camera is None:
         raise ValueError("the scene has no camera to render from: add one with scene.add(camera, pose=...)")
-    view, labels = view_of(viewpoint.camera, scene.get_pose(viewpoint), size), seg_node_map or {}
+    # Only SEG turns multisampling off. Depth alone needs just the one sample that it comes from.
+    shift = _DEPTH_SAMPLE if flags & _LABELS == RenderFlags.DEPTH_ONLY else (0.0, 0.0)
+    view, labels = view_of(viewpoint.camera, scene.get_pose(viewpoint), size, shift), seg_node_map or {}
     meshes = [
         (node, node.mesh, scene.get_pose(node))
         for node in scene.mesh_nodes
