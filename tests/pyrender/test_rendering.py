@@ -90,6 +90,17 @@ class TestShading:
         light += from_point(bulb) * (0.4, 0.8, 2) + from_point(spot) * 1.5 * np.clip(ramp, 0, 1) ** 2
         assert_shows(draw(scene)[0], (light + np.multiply(base, (0.1, 0.05, 0)) + glow) * tint)
 
+    def test_a_glossy_material_is_a_non_metal_and_a_bare_one_is_refused(self):
+        mesh = quad()
+        scene = scene_of(mesh, pr.DirectionalLight())
+        mesh.primitives[0].material = pr.material.SpecularGlossinessMaterial(
+            diffuseFactor=(0.9, 0.4, 0.1), glossinessFactor=0.3
+        )
+        assert_shows(draw(scene)[0], reflected(UP, UP, (0.9, 0.4, 0.1), 0, 0.7))
+        mesh.primitives[0].material = pr.Material()
+        with pytest.raises(TypeError, match="no colour"):
+            draw(scene)
+
     def test_missing_normals_point_at_the_camera(self):
         color, _ = draw(scene_of(quad(normal=None, **MATT), pr.DirectionalLight(intensity=2)))
         assert_shows(color, 2 * reflected(unit(EYE - plane_points()), UP, (1, 1, 1), 0, 1))

@@ -79,6 +79,8 @@ class TestCameras:
     def test_mistakes_are_named(self):
         with pytest.raises(ValueError, match="no camera"):
             draw(pr.Scene())
+        with pytest.raises(ValueError, match="viewport"):
+            pr.OffscreenRenderer(0.5, 4).render(scene_of())
         with pytest.raises(ValueError, match="4×4"):
             draw(scene_of(camera=Matrix(np.eye(3))))
         with pytest.raises(ValueError, match="singular"):

@@ -98,4 +98,4 @@ def _elements(primitive: Primitive) -> NDArray[Any]:
 def _finite(values: NDArray[Any] | None) -> NDArray[Any] | None:
     if values is None or np.isfinite(values).all():
         return values
-    return np.nan_to_num(values, posinf=0, neginf=0)
+    return np.where(np.isfinite(values), values, np.float32(0))

@@ -10,7 +10,7 @@ from veduta.pyrender.drawing import shaders
 from veduta.pyrender.drawing.geometry import Shape
 from veduta.pyrender.drawing.memo import last_for_each
 from veduta.pyrender.drawing.textures import map_of
-from veduta.pyrender.material import SpecularGlossinessMaterial
+from veduta.pyrender.material import MetallicRoughnessMaterial, SpecularGlossinessMaterial
 from veduta.pyrender.primitive import Primitive
 
 Numbers = tuple[float, ...]
@@ -27,12 +27,18 @@ class Finish:
     """
 
     def __init__(self, primitive: Primitive, shape: Shape, skips_culling: bool) -> None:
-        self._primitive, self._material = primitive, primitive.material
-        material: Any = primitive.material
-        self._is_glossy = isinstance(material, SpecularGlossinessMaterial)
-        color = material.diffuseFactor if self._is_glossy else material.baseColorFactor
-        self._color = tuple(color.tolist())
-        self._color_map = map_of(material.diffuseTexture if self._is_glossy else material.baseColorTexture)
+        material = primitive.material
+        if isinstance(material, MetallicRoughnessMaterial):
+            color, color_map = material.baseColorFactor, material.baseColorTexture
+            self._metallic, self._roughness = material.metallicFactor, material.roughnessFactor
+            self._finish_map = material.metallicRoughnessTexture
+        elif isinstance(material, SpecularGlossinessMaterial):
+            color, color_map = material.diffuseFactor, material.diffuseTexture
+            self._metallic, self._roughness, self._finish_map = 0.0, 1 - material.glossinessFactor, None
+        else:
+            raise TypeError(f"a {type(material).__name__} has no colour: use a MetallicRoughnessMaterial")
+        self._primitive, self._material = primitive, material
+        self._color, self._color_map = tuple(color.tolist()), map_of(color_map)
         is_faint = self._color[3] < 1 or self._color_map.has_alpha or shape.has_alpha
         # `from_trimesh` makes everything BLEND, and most of it need not be sorted.
         self._mode = material.alphaMode.lower() if is_faint else "opaque"
@@ -40,22 +46,16 @@ class Finish:
         self.double_sided = bool(skips_culling or material.doubleSided)
 
     def lit(self, ambient: Numbers, eye: Numbers, lights: tuple[int, ...] | None) -> vd.ShaderMaterial:
-        material: Any = self._material
-        if self._is_glossy:
-            metallic, roughness, finish = 0.0, 1 - material.glossinessFactor, None
-        else:
-            metallic, roughness = material.metallicFactor, material.roughnessFactor
-            finish = material.metallicRoughnessTexture
-        maps = [
-            map_of(each).texture for each in (finish, material.occlusionTexture, material.emissiveTexture)
-        ]
+        material = self._material
+        textures = self._finish_map, material.occlusionTexture, material.emissiveTexture
+        maps = [map_of(each).texture for each in textures]
         if any(maps):  # all or none, since each combination would be compiled
             maps = [each or _WHITE_MAP for each in maps]
         return self._made(
             shaders.lit,
             self._mode,
-            metallic=metallic,
-            roughness=roughness,
+            metallic=self._metallic,
+            roughness=self._roughness,
             emission=tuple(material.emissiveFactor.tolist()),
             finish_map=maps[0],
             occlusion_map=maps[1],

@@ -53,6 +53,8 @@ def translate(
     as_alpha: bool = False,
 ) -> Translation:
     """The scene as it is now. With a `stage`, the result holds until that is used again."""
+    if min(size) < 1:
+        raise ValueError(f"the viewport must be at least 1 × 1 pixel, got {size[0]} × {size[1]}")
     if (viewpoint := scene.main_camera_node) is None or viewpoint.camera is None:
         raise ValueError("the scene has no camera to render from: add one with scene.add(camera, pose=...)")
     # Only SEG turns multisampling off. Depth alone needs just the one sample that it comes from.
