@@ -8,6 +8,7 @@ from benchmarks.report import at_most
 from benchmarks.timing import take_turns
 
 SIZES = (640, 480), (1920, 1080)
+TURN = 0.03  # radians around the model, as from one frame of a video to the next
 LABELS = (
     *("depth", "node_id", "face_id", "label", "position", "object_position"),
     *("normal", "camera_normal", "barycentric", "uv", "albedo"),
@@ -56,9 +57,8 @@ def _drawing(scene, model, size, outputs):
     import veduta as vd
 
     def draw(number):
-        camera, later = (
-            vd.Camera.perspective(model.pose(number + step), model.yfov, size) for step in (0, 1)
-        )
+        camera = vd.Camera.perspective(model.pose(number), model.yfov, size)
+        later = camera.with_pose(vd.rotation((0, 1, 0), TURN) @ camera.pose)
         return vd.render(scene, camera, outputs=outputs, flow_to=later if "flow" in outputs else None)
 
     return draw

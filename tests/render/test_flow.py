@@ -58,7 +58,7 @@ def assert_agrees_with_rays(scene, camera, later, later_camera):
     distances = np.linalg.norm(points[expected] - origins, axis=1)
     expected[expected] = vd.raycast(later, origins, directions).distance > distances * (1 - 2e-5)
     assert 0.05 < expected.mean() < 0.99
-    # What is left are corners that cover no pixel's centre. The nearest pixel alone gets 2% wrong.
+    # What is left are corners that cover no pixel's centre.
     assert (frame.flow_valid[same] != expected).mean() < 0.002
     assert not frame.flow_valid[frame.node_id < 0].any()
 

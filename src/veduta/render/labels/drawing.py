@@ -22,7 +22,6 @@ from veduta.render.request import Request
 from veduta.render.views import FLOWS, LABELS, POSITIONS, Look, allocate, draw_view
 from veduta.scene import Camera
 from veduta.scene.clusters import pack_mesh
-from veduta.scene.optics import lens_model
 from veduta.scene.packing import pack_instances
 from veduta.scene.snapshot import Layout, Snapshot
 from veduta.shading.albedo import find_albedo, pack_paints
@@ -65,10 +64,8 @@ def _labelling(
         needs_point=bool(names & {*POSITIONS, *FLOWS}) or layout.has_marks,
         needs_surface=bool(names - {"label", "position"}),
     )
-    if camera.optics is None:
-        labelling.update(is_linear=True, view_from_screen=_view_from_screen(lens_for(camera, 1, True)))
-    else:
-        labelling.update(lens=lens_model(camera.optics))
+    if camera.is_linear:
+        labelling.update(view_from_screen=_view_from_screen(lens_for(camera, 1, True)))
     if "label" in names:
         labelling.update(labels=remembered(layout, _row_labels, labels))
     if layout.has_marks:
@@ -97,7 +94,8 @@ def _as_stored(name: str, picture: NDArray[Any]) -> object:
 
 @functools.lru_cache(64)
 def _view_from_screen(lens: Lens) -> Any:
-    return np.linalg.inv([*lens.screen_from_view, lens.nearness])[:, [0, 1, 3, 2]].tolist()
+    rows: Any = [*lens.screen_from_view, lens.nearness]
+    return np.linalg.inv(rows)[:, [0, 1, 3, 2]].tolist()
 
 
 def _row_labels(layout: Layout, labels: Mapping[int, int]) -> NDArray[np.int32]:

@@ -1,7 +1,7 @@
 """From points that have moved to their flow, and to whether the later view shows them.
 
 That view's depth and ids settle most points. Where its four pixels around a point leave a doubt, as at
-a silhouette or a crease, the point is listed, and `doubts` sends a ray to it.
+a silhouette or a crease, the point is listed, and `Following` sends a ray to it.
 """
 
 from math import nan
@@ -21,6 +21,7 @@ from veduta.simd import (
     Single,
     Struct,
     Uniform2,
+    Uniform4,
     Vec2,
     Vec3,
     atomic_add,
@@ -36,6 +37,7 @@ from veduta.simd import (
     maximum,
     minimum,
     mix,
+    splat,
     sqrt,
     transform_point,
     where,
@@ -46,7 +48,7 @@ from veduta.simd import (
 _ON_CENTRE = 1 / 256
 # In widths of a pixel at the point's depth. Within the first, a curved surface follows the blend of its
 # four depths. Beyond the second, what lies before a point is no wall of a groove that it lies in.
-_SAME_SURFACE, _CLEARLY_BEFORE = 1 / 16, 16.0
+_SAME_SURFACE, _CLEARLY_BEFORE = 1 / 16, 4.0
 #: The steepest slope that pixels can vouch for. A greater step between two may be a silhouette.
 STEEPEST = 8.0
 
@@ -56,8 +58,10 @@ class Doubt(Struct):
     x: Single  # where it lands
     y: Single
     depth: Single
+    distance: Single  # along the camera's ray
     node_id: Int32
     face_id: Int32
+    is_turned: bool  # whether its face now shows its other side
 
 
 class LaterView(Struct):
@@ -68,6 +72,7 @@ class LaterView(Struct):
     is_linear: bool
     pixel_from_view: ExactMatrix
     lens: Reference[LensModel]  # unless it is linear
+    viewer: Uniform4  # homogeneous: where the rays come from
     # The rest is for visibility, and empty if that is not wanted. Each picture has a spare row at its end.
     depth: Array[Single]
     node_id: Array[Int32]
@@ -91,14 +96,19 @@ def follow(group: Group, left: int, row: int, view: LaterView) -> None:
     lanes &= (pixel.x < view.width - 0.5) & (pixel.y < view.height - 0.5)
     if not (len(view.depth) and bits(lanes)):
         return
-    is_visible, is_hidden = _judge(view, group, where(lanes, pixel, 0.0), depth)
+    is_turned = dot(group.facing, view.viewer.xyz - group.moved * view.viewer.w) < 0
+    is_visible, is_hidden = _judge(view, group, where(lanes, pixel, 0.0), depth, is_turned)
     group.is_visible = where(lanes & is_visible, 1, 0)
     pending = bits(lanes & ~is_visible & ~is_hidden)
-    place = atomic_add(view.doubt_count, 0, count_bits(pending)) if pending else 0
+    if not pending:
+        return
+    place, distance = atomic_add(view.doubt_count, 0, count_bits(pending)), _distance(view, group.moved)
     while pending:
         lane, doubt = lowest_bit(pending), view.doubts[place]
         doubt.pixel, doubt.x, doubt.y = row * view.flow_width + left + lane, pixel.x[lane], pixel.y[lane]
-        doubt.depth, doubt.node_id, doubt.face_id = depth[lane], group.node_id[lane], group.face_id[lane]
+        doubt.depth, doubt.distance = depth[lane], distance[lane]
+        doubt.node_id, doubt.face_id = group.node_id[lane], group.face_id[lane]
+        doubt.is_turned = (bits(is_turned) >> lane & 1) != 0
         pending, place = pending & (pending - 1), place + 1
 
 
@@ -114,7 +124,15 @@ def _project(view: LaterView, point: Vec3) -> tuple[Vec2, Floats, Mask]:
 
 
 @inlined
-def _judge(view: LaterView, group: Group, pixel: Vec2, depth: Floats) -> tuple[Mask, Mask]:
+def _distance(view: LaterView, point: Vec3) -> Floats:
+    """From the eye or, where rays are parallel, from the camera's plane."""
+    viewer = view.viewer
+    ray = point - viewer.xyz / viewer.w if viewer.w else splat(viewer.xyz / viewer.z) * point.z
+    return sqrt(dot(ray, ray))
+
+
+@inlined
+def _judge(view: LaterView, group: Group, pixel: Vec2, depth: Floats, is_turned: Mask) -> tuple[Mask, Mask]:
     """Which points are surely visible, and which surely hidden, by the pixels around them."""
     corner = floor(pixel + _ON_CENTRE)
     share = pixel - corner
@@ -137,7 +155,8 @@ def _judge(view: LaterView, group: Group, pixel: Vec2, depth: Floats) -> tuple[M
     gap = depth - mix(mix(a, b, share.x), mix(c, d, share.x), share.y)
     nearest, farthest = minimum(minimum(a, b), minimum(c, d)), maximum(maximum(a, b), maximum(c, d))
     rise = minimum(farthest - nearest, STEEPEST * size)  # on a slope, the same distance is more depth
-    is_on_surface = is_own_node & ~is_one_face & (abs(gap) <= _SAME_SURFACE * (size + rise))
+    # Just round a contour, or on the back of a thin plate, a point is near the surface that hides it.
+    is_on_surface = is_own_node & ~is_one_face & ~is_turned & (abs(gap) <= _SAME_SURFACE * (size + rise))
     is_covered = minimum(minimum(nodes[0], nodes[1]), minimum(nodes[2], nodes[3])) != NOTHING
     margin = farthest - nearest + where(is_one_face, _SAME_SURFACE, _CLEARLY_BEFORE) * size
     is_behind = is_covered & (depth - farthest > margin)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
+from veduta.raster.lens import lens_for
 from veduta.render.destinations import Destination
 from veduta.render.labels.flow import STEEPEST, Doubt, LaterView, follow
 from veduta.render.labels.precision import pixel_sizes
@@ -31,8 +32,9 @@ class Following:
         self._view = view = LaterView(width=camera.size[0], height=camera.size[1], is_linear=camera.is_linear)
         if camera.optics is None:
             view.update(pixel_from_view=np.reshape(camera.pixel_from_view, (3, 4)).tolist())
+            view.update(viewer=lens_for(camera, 1, True).viewer)
         else:
-            view.lens = lens_model(camera.optics)
+            view.update(lens=lens_model(camera.optics), viewer=(0, 0, 0, 1))
         if needs_visibility:
             self._pixel_size = pixel_sizes(camera).usual
             self._doubts = np.empty(size[0] * size[1], Doubt.dtype)  # few of its pages are ever touched
@@ -53,7 +55,7 @@ class Following:
         )
         verdicts, is_settled = np.zeros(len(doubts), bool), np.zeros(len(doubts), bool)
         if (is_face := doubts["face_id"] >= 0).any():
-            verdicts, is_settled = self._trace(pixels, depth, node_id, doubts["face_id"])
+            verdicts, is_settled = self._trace(pixels, doubts)
             is_settled &= is_face
         if self.snapshot.layout.has_marks or self.snapshot.volumes:  # rays pass through these
             nearest = self._nearest(pixels)
@@ -75,28 +77,23 @@ class Following:
         is_before = is_face & ((seen_id < 0) | (gap < 0))
         return np.where(seen_id == node_id, is_level, is_before)
 
-    def _trace(self, pixels: Any, depth: Any, node_id: Any, face_id: Any) -> tuple[Any, Any]:
+    def _trace(self, pixels: Any, doubts: Any) -> tuple[Any, Any]:
         """Whether a ray finds each point, and whether that answer counts."""
         from veduta.spatial.queries import pick  # flow without a doubt needs none of it
 
-        hits = pick(self._scene, self.camera, pixels)
-        is_own_node = hits.node_id == node_id
-        verdicts, is_settled = is_own_node & (hits.face_id == face_id), np.ones(len(pixels), bool)
-        if len(rest := np.flatnonzero(~verdicts & (hits.node_id >= 0))):
-            points = self.camera.unproject(pixels[rest], depth[rest])
-            origins, directions = self.camera.rays(pixels[rest])
-            gap = np.einsum("ij,ij->i", points - origins, directions) - hits.distance[rest]
-            height = np.abs(gap * np.einsum("ij,ij->i", hits.normal[rest], directions))
-            width = self._width_at(depth[rest])
-            # A point on an edge lies on the next face too.
-            verdicts[rest] = is_own_node[rest] & (height <= _ON_FACE * width) & (np.abs(gap) <= width)
-            # Only the picture knows which of two coincident surfaces wins, and where a cut-out has holes.
-            is_tie = np.abs(gap) <= _ROUNDING * hits.distance[rest]
-            may_pass = (gap > 0) & np.isin(
-                hits.node_id[rest], self.snapshot.layout.derived(_see_through_nodes)
-            )
-            is_settled[rest] = verdicts[rest] | ~(is_tie | may_pass)
-        return verdicts, is_settled
+        hits, width = pick(self._scene, self.camera, pixels), self._width_at(doubts["depth"])
+        is_own_node, gap = hits.node_id == doubts["node_id"], doubts["distance"] - hits.distance
+        verdicts = is_own_node & (hits.face_id == doubts["face_id"])
+        # A point on an edge lies on the next face too.
+        if len(near := np.flatnonzero(is_own_node & ~verdicts & (np.abs(gap) <= width))):
+            normals = pick(self._scene, self.camera, pixels[near]).normal
+            cosines = (normals * self.camera.rays(pixels[near])[1]).sum(axis=1)
+            cosines[doubts["is_turned"][near]] = 1  # just round a contour, it is near the face that hides it
+            verdicts[near] = np.abs(gap[near] * cosines) <= _ON_FACE * width[near]
+        # Only the picture knows which of two coincident surfaces wins, and where a cut-out has holes.
+        is_tie = np.abs(gap) <= _ROUNDING * doubts["distance"]
+        may_pass = (gap > 0) & np.isin(hits.node_id, self.snapshot.layout.derived(_see_through_nodes))
+        return verdicts, verdicts | ~(is_tie | may_pass)
 
     def _draw(self, camera: Camera) -> None:
         if self.snapshot.volumes:
@@ -120,4 +117,4 @@ def _traced_nodes(layout: Layout) -> list[int]:
 
 def _see_through_nodes(layout: Layout) -> NDArray[np.int32]:
     is_clear = [material is not None and material.alpha_mode != "opaque" for material in layout.materials]
-    return layout.node_id[np.take(is_clear, layout.material_index)]
+    return layout.node_id[np.array(is_clear, bool)[layout.material_index]]

@@ -22,7 +22,8 @@ def motion_between(layout: Layout, later: Layout) -> Motion:
 def _match(layout: Layout, reference: "weakref.ref[Layout]") -> Motion:
     later = reference()
     assert later is not None
-    courses, deformations = np.zeros(len(layout.node_id), Course.dtype), []
+    courses = np.zeros(len(layout.node_id), Course.dtype)
+    deformations: list[Deformation] = []
     courses["deformation"] = LOST
     _, rows, later_rows = np.intersect1d(layout.node_id, later.node_id, return_indices=True)
     pairs = layout.mesh_index[rows].astype(np.int64) << 32 | later.mesh_index[later_rows]

@@ -73,6 +73,7 @@ def add_motion(
         eye_from_object = _affine(later, transform_point(later, drift) - _offset(affine_at(later_pose, 0)))
         view_from_object = compose(view_from_eye, eye_from_object)
         spaces[i].moved_from_shift = view_from_object
+        spaces[i].moved_normal_matrix = _normal_matrix(view_from_object)
         spaces[i].moved_from_seen = compose(
             view_from_object, _object_from_seen(instances, matrices, pose, i)[1]
         )
@@ -95,6 +96,13 @@ def _object_from_seen(
     return False, _affine(
         inverse, transform_direction(inverse, _offset(affine_at(pose, 0)) - _offset(matrix))
     )
+
+
+@inlined
+def _normal_matrix(matrix: ExactMatrix) -> ExactMatrix:
+    x, y, z = cofactors(matrix)
+    shrink = (-1.0 if dot(matrix[0].xyz, x) < 0 else 1.0) / max(_largest_of(x, y, z), 1e-300)
+    return extend(x * shrink, 0.0), extend(y * shrink, 0.0), extend(z * shrink, 0.0)
 
 
 @inlined

@@ -34,6 +34,8 @@ class Spot(NamedTuple):
     hit: Hit  # a segment's second end counts as corner b
     local: Vec3
     normal: Vec3  # in the world
+    ab: Vec3  # a triangle's local edges
+    ac: Vec3
 
 
 @inlined
@@ -58,6 +60,8 @@ def on_triangle(
         Hit(triangle, weights, hit.by_x, hit.by_y, hit.side),
         corners.a + corners.ab * weights.x + corners.ac * weights.y,
         normal_at(placement.placed, corners, weights, hit.side),
+        corners.ab,
+        corners.ac,
     )
 
 
@@ -98,9 +102,15 @@ def on_mark(drawing: Drawing, instance: Instance, placement: Placement, mark: In
         progress = _progress(point - start, transform_direction(matrix, along))
         local += along * progress
     viewer = drawing.lens.viewer
-    normal = view = direction_of(transform_direction(drawing.pose, viewer.xyz) - point * viewer.w)
+    normal = view = direction_of(splat(transform_direction(drawing.pose, viewer.xyz)) - point * viewer.w)
     if len(marks.normals):
         given = gather_rows(marks.normals, mark, 1)[0]
         given = direction_of(transform_direction(placed.normal_matrix, given))
         normal = where(dot(given, given) > 0.5, where(dot(given, view) < 0, -given, given), view)
-    return Spot(Hit(mark, Vec2(progress, 0), zero, zero, Floats(1)), local, normal)
+    return Spot(
+        Hit(mark, Vec2(progress, 0), zero, zero, Floats(1)),
+        local,
+        normal,
+        splat(Vec3(0, 0, 0)),
+        splat(Vec3(0, 0, 0)),
+    )

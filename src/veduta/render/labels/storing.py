@@ -41,7 +41,7 @@ def store_row(
         is_hit = groups[i].triangle != NOTHING
         base, offset = (
             where(is_hit, splat(eye), 0.0),
-            where(is_hit, groups[i].point + (eye - single(eye)), 0.0),
+            where(is_hit, groups[i].point + splat(eye - single(eye)), 0.0),
         )
         _put_positions(pictures.position, pixel, width, i, base, offset)
     own = pictures.object_position

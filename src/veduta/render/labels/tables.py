@@ -1,7 +1,6 @@
 """What the labels' kernels share."""
 
 from veduta.render.deferred import Shading
-from veduta.scene.optics import LensModel
 from veduta.shading.albedo import Paints
 from veduta.simd import (
     Array,
@@ -64,6 +63,7 @@ class Spaces(Struct):
     object_from_seen: Matrix  # less `object_base`
     moved_from_seen: Matrix  # to the view space of the camera that flow leads to
     moved_from_shift: Matrix  # the same for a step in object space
+    moved_normal_matrix: Matrix
 
 
 class Course(Struct):
@@ -102,6 +102,7 @@ class Group(Struct):
     node_id: Ints
     face_id: Ints  # -1 where no ray could find the point again
     moved: Vec3  # NaN for a point that is lost
+    facing: Vec3  # of any length: the moved face's normal, on the side that was seen
     flow: Vec2
     is_visible: Ints
 
@@ -112,9 +113,8 @@ class Labelling(Shading):
     pictures: LabelPictures
     needs_point: bool
     needs_surface: bool  # whether anything depends on where a hit lies in its triangle
-    is_linear: bool
-    lens: Reference[LensModel]
-    view_from_screen: tuple[Uniform4, Uniform4, Uniform4, Uniform4]  # homogeneous, over (x, y, nearness, 1)
+    # For a linear lens: homogeneous, over (x, y, nearness, 1).
+    view_from_screen: tuple[Uniform4, Uniform4, Uniform4, Uniform4]
     labels: Array[Int32]  # by instance, as are the next two
     wires: Array[Wires]  # empty without a wireframe
     spaces: Array[Spaces]

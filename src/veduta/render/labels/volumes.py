@@ -45,7 +45,7 @@ def _flow(
     camera, linear = following.camera, later.world_from_object[:3, :3]
     moved = points @ linear.T + later.world_from_object[:3, 3]
     landed = camera.project(moved)
-    is_valid = ((landed >= -0.5) & (landed < np.subtract(camera.size, 0.5))).all(axis=1)
+    is_valid: Any = ((landed >= -0.5) & (landed < np.subtract(camera.size, 0.5))).all(axis=1)
     if is_judged:
         slack = _DEPTH_SLACK * float(np.linalg.norm(linear * later.volume.spacing))
         depth = camera.depth_of(moved[is_valid])

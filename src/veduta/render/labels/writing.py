@@ -4,29 +4,30 @@ from math import nan
 from typing import Annotated
 
 from veduta.geometry.local import corners_of
+from veduta.raster.aiming import number_of
 from veduta.raster.drawing import Drawing, owner
-from veduta.raster.hits import NOTHING, Tile, load_pixel_row
+from veduta.raster.hits import NOTHING, TILE_PIXELS, Tile, load_pixel_row
 from veduta.raster.lens import TILE_WIDTH
 from veduta.render.labels.spots import Spot, on_mark, on_triangle
 from veduta.render.labels.storing import store_nothing, store_row
 from veduta.render.labels.tables import LOST, Group, Labelling
 from veduta.render.locating import depth_at
 from veduta.scene.clusters import CLUSTER
-from veduta.scene.optics import direction_at
 from veduta.scene.packing import SEGMENTS
 from veduta.shading.albedo import Swatch
 from veduta.shading.surface import Hit, interpolate
 from veduta.simd import (
     WIDTH,
     Array,
-    Doubles,
     Floats,
     Ints,
     Mask,
     Struct,
     Vec3,
+    after,
     bits,
     call_kernel,
+    cross,
     evaluate,
     finish_streams,
     inlined,
@@ -85,7 +86,7 @@ def _find_hits(groups: Array[Group], count: int, tile: Tile, y: int) -> int:
 def _clear(group: Group) -> None:
     zero = splat(Vec3(0, 0, 0))
     group.point = group.object_base = group.object_offset = group.moved = zero
-    group.normal = group.barycentric = group.albedo = zero
+    group.facing = group.normal = group.barycentric = group.albedo = zero
     group.uv = group.flow = zero.xy
     group.label = group.node_id = group.face_id = Ints(NOTHING)
     group.is_visible = Ints(0)
@@ -95,13 +96,16 @@ def _clear(group: Group) -> None:
 def _seen_at(tile: Tile, drawing: Drawing, labelling: Labelling, x: int, y: int) -> Vec3:
     """In eye space. It comes from the depth, and so lies on the pixel's ray whatever was drawn there."""
     nearness = load_pixel_row(tile.nearness, tile.planes, tile.planes - 1, x, y)
-    if not labelling.is_linear:
-        column, row = x + lane_index(), Ints(y)
-        ray, _ = direction_at(labelling.lens, Doubles(tile.left + column), Doubles(tile.top + row))
-        point = Vec3(Floats(ray.x), Floats(ray.y), Floats(ray.z)) * depth_at(
-            tile, drawing, column, row, nearness
+    if drawing.lens.is_bent:
+        rays = after(drawing.lens.rays.directions, 3 * TILE_PIXELS * number_of(tile, drawing.lens))
+        ray = Vec3(
+            load_pixel_row(rays, 3, 0, x, y),
+            load_pixel_row(rays, 3, 1, x, y),
+            load_pixel_row(rays, 3, 2, x, y),
         )
-        return transform_direction(drawing.pose, point)
+        return transform_direction(
+            drawing.pose, ray * depth_at(tile, drawing, x + lane_index(), Ints(y), nearness)
+        )
     screen = Vec3(tile.first.x + Floats(x + lane_index()), tile.first.y + y, nearness)
     rows = labelling.view_from_screen
     point = transform_point((rows[0], rows[1], rows[2]), screen) * (1 / evaluate(rows[3], screen))
@@ -177,14 +181,16 @@ def _relocate(
         placed = drawing.placements[index].placed
         beside = group.point - transform_point(placed.eye_from_local, seen - placed.pivot)
         moved += transform_direction(labelling.later_view_from_eye, beside)
-    number = labelling.motion.courses[index].deformation
+    number, ab, ac = labelling.motion.courses[index].deformation, spot.ab, spot.ac
     if number == LOST:
         moved = splat(Vec3(nan, nan, nan))
     elif number >= 0:
         deformation, weights = labelling.motion.deformations[number], spot.hit.weights
         a, b, c = corners_of(deformation.shifts, deformation.corners, face)
         moved += transform_direction(spaces.moved_from_shift, a + (b - a) * weights.x + (c - a) * weights.y)
+        ab, ac = ab + (b - a) * (1 / instance.mesh.unit), ac + (c - a) * (1 / instance.mesh.unit)
     group.moved = where(lanes, moved, group.moved)
     group.node_id = where(lanes, instance.node_id, group.node_id)
     if instance.kind < SEGMENTS:
-        group.face_id = where(lanes, face, group.face_id)
+        facing = transform_direction(spaces.moved_normal_matrix, cross(ab, ac)) * spot.hit.side
+        group.face_id, group.facing = where(lanes, face, group.face_id), where(lanes, facing, group.facing)
