@@ -73,6 +73,9 @@ def weigh(bench: Bench, tile: Tile, samples: int, material: PackedMaterial, firs
             passing = veil.passing[4 * block + sample]
             stopped = where(lanes & (triangle == triangles_in(tile, block, sample)), passing * alpha, 0.0)
             veil.passing[4 * block + sample], weight = passing - stopped, weight + stopped
+        if bench.film.is_thinned:
+            thinned = where(lanes, weight * (1 - alpha) * (1 / samples), 0.0)
+            store(bench.film.thinning, block * WIDTH, load(bench.film.thinning, block * WIDTH) + thinned)
         store(alphas, taken, compress(weight * (1 / samples), lanes), lane_index() < count_bits(patch.lanes))
         if tile.is_see_through and not material.is_phantom:
             centre = tile.planes - 1

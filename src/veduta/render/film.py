@@ -65,6 +65,9 @@ class Film(Struct):
     pixels: Annotated[Array[Int32], TILE_PIXELS]
     colors: Annotated[Array[Single], 4 * TILE_PIXELS]
     radiance: Annotated[Array[Single], 4 * TILE_PIXELS]
+    # Raw pictures blend alpha like any channel, so each see-through fragment takes weight × (1 − alpha) off.
+    is_thinned: bool
+    thinning: Annotated[Array[Single], TILE_PIXELS]
     encoded: Annotated[Array[Int32], CHANNEL]
     backdrop: Annotated[Array[Vec4], MAX_BLOCKS]
 
@@ -82,6 +85,9 @@ class Fragments(NamedTuple):
 def clear_film(film: Film, tile: Tile, is_direct: bool, outputs: Outputs, development: Development) -> None:
     size = tile.block_rows * WIDTH * WIDTH
     film.is_direct = is_direct
+    film.is_thinned = tile.is_see_through and development.tone_map == RAW
+    if film.is_thinned:
+        _zero(film.thinning, size)
     if len(outputs.color) and is_direct:
         background = _background_pixel(development)
         for start in range(0, size, WIDTH):
@@ -148,9 +154,11 @@ def develop(film: Film, tile: Tile, drawing: Drawing, outputs: Outputs, developm
                 if film.is_direct:
                     pixels = load_pixel_row(film.pixels, 1, 0, x, y)
                 elif bits(load_pixel_row(film.colors, 4, 3, x, y) > 0):
-                    pixels = to_pixel(
-                        over(_load_sums(film.colors, x, y), _displayed(development)), development
-                    )
+                    sums = over(_load_sums(film.colors, x, y), _displayed(development))
+                    pixels = to_pixel(sums, development)
+                    if film.is_thinned:
+                        alpha = sums.w - load_pixel_row(film.thinning, 1, 0, x, y)
+                        pixels = pixels & ~OPAQUE | Ints(alpha * 255 + 0.5) << 24
                 store_pixels(outputs.color, tile, drawing, x, y, pixels)
     if len(outputs.radiance):
         _write_radiance(film, tile, is_blank, drawing, outputs, development)

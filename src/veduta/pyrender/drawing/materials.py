@@ -23,7 +23,7 @@ class Finish:
     """A primitive's material as it is in one frame, which can be drawn in several ways.
 
     Attributes:
-        has_alpha: whether it leaves anything but 1 in the picture's alpha.
+        has_alpha: whether it writes an alpha other than 1 without blending, which veduta's never do.
     """
 
     def __init__(self, primitive: Primitive, shape: Shape, skips_culling: bool) -> None:
@@ -42,7 +42,7 @@ class Finish:
         is_faint = self._color[3] < 1 or self._color_map.has_alpha or shape.has_alpha
         # `from_trimesh` makes everything BLEND, and most of it need not be sorted.
         self._mode = material.alphaMode.lower() if is_faint else "opaque"
-        self.has_alpha = is_faint and self._mode != "mask"
+        self.has_alpha = is_faint and self._mode == "opaque"
         self.double_sided = bool(skips_culling or material.doubleSided)
 
     def lit(self, ambient: Numbers, eye: Numbers, lights: tuple[int, ...] | None) -> vd.ShaderMaterial:
@@ -78,7 +78,7 @@ class Finish:
 
     def alpha(self) -> vd.ShaderMaterial:
         """Its alpha as a colour, which is then blended as OpenGL blends the fourth channel."""
-        return self._made(shaders.plain, self._mode, ink=(1.0, 1.0, 1.0), shows_alpha=self.has_alpha)
+        return self._made(shaders.plain, self._mode, ink=(1.0, 1.0, 1.0), shows_alpha=self._mode != "mask")
 
     def _made(self, shader: vd.Shader, alpha_mode: str, **arguments: Any) -> vd.ShaderMaterial:
         needs_map = shader is not shaders.plain or self._color_map.has_alpha
