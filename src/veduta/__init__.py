@@ -36,6 +36,7 @@ from veduta.render import (
     shadow_maps,
     shadow_volume,
 )
+from veduta.render.annotations import Annotation
 from veduta.render.sheets import render_sheet
 from veduta.render.wireframes import Wireframe
 from veduta.scene import (
@@ -75,6 +76,7 @@ from veduta.spatial import (
 
 __all__ = [
     "AllHits",
+    "Annotation",
     "AreaLight",
     "Camera",
     "Clip",

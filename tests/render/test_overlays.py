@@ -79,3 +79,4 @@ def test_a_photograph_is_read_upright_and_a_texture_as_stored(orientation, tmp_p
     upright = cv2.imread(str(path))[..., ::-1]
     np.testing.assert_allclose(read_image(path, upright=True).pixels, upright, atol=3)
     assert vd.Texture(path).image.size == (64, 48)
+    np.testing.assert_allclose(vd.render(vd.Scene(), background=path).rgb, upright, atol=3)

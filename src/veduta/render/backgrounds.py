@@ -2,6 +2,7 @@
 
 import functools
 import math
+import os
 import weakref
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from veduta import checks
 from veduta.files import extension
-from veduta.images import Image, srgb_to_linear
+from veduta.images import Image, read_image, srgb_to_linear
 from veduta.images.resampling import Pixels, linear_pixels, resample
 from veduta.raster.aiming import block_rays, number_of
 from veduta.raster.drawing import Drawing
@@ -81,6 +82,8 @@ def checked_background(background: Any, scene: Scene) -> Background:
             'background must be None, a colour such as "#rrggbb", an image, an image file\'s name or '
             f'"environment"; got {checks.describe(background)}'
         )
+    if isinstance(background, bytes | os.PathLike) or (isinstance(background, str) and background[0] != "#"):
+        return read_image(background, upright=True)
     return image_or_none("background", background) or parse_color("background", background)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from veduta import checks
+from veduta.images import Image
 from veduta.render.backgrounds import Background, checked_background
 from veduta.render.destinations import Destination, checked_destinations
 from veduta.render.shadows import checked_ground
@@ -50,13 +51,16 @@ def checked_request(
     flow_to: object = None,
 ) -> Request:
     scene = as_scene(scene)
+    backdrop = checked_background(background, scene)
+    if camera is None and size is None and isinstance(backdrop, Image):
+        size = backdrop.size
     cameras, names = _cameras(scene, camera, size), _output_names(outputs)
     return Request(
         with_wireframe(scene, wireframe),
         cameras,
         _with_flow(names, flow_to),
         checks.choice("lighting", lighting, ("auto", "scene", "studio")),
-        checked_background(background, scene),
+        backdrop,
         checks.choice("tonemap", tonemap, TONE_MAPS),
         None if exposure is None else checks.number("exposure", exposure, 0),
         checked_ground(ground),
