@@ -4,12 +4,16 @@ from typing import NamedTuple
 
 from veduta.simd import (
     Array,
+    Byte,
     Floats,
     Int32,
     Ints,
     Scratch,
     Single,
+    Stage,
+    Struct,
     Uniform3,
+    Vec2,
     Vec3,
     cross,
     dot,
@@ -26,6 +30,8 @@ class RayMap(Scratch):
     """In view space. It depends on the lens and the picture's size alone."""
 
     is_radial: bool  # whether depth is along the ray, and not along the axis
+    wraps: bool  # whether the picture's sides meet
+    project: Stage  # takes a `Projection`
     # For each pixel, as [tile][block][axis][lane]: see `Rays`.
     directions: Array[Single]
     steps: Array[Int32]
@@ -34,6 +40,14 @@ class RayMap(Scratch):
     tile_cones: Array[Single]
     tile_sides: Array[Uniform3]  # for each tile, the inward normals of four planes through the eye
     finest: Array[Single]  # for each tile, the least angle that a pixel spans
+    is_uneven: Array[Byte]  # for each tile, whether its pixels differ much in size, as at a fold or a pole
+
+
+class Projection(Struct):
+    point: Vec3
+    left: int
+    top: int
+    pixel: Vec2  # the result, from (left, top); NaN if the lens cannot see the point
 
 
 class Rays(NamedTuple):

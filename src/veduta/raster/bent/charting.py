@@ -9,9 +9,9 @@ from veduta.raster.bent.cones import CONE_FIELDS, SLACK, distance, mean_directio
 from veduta.raster.bent.samples import sample_direction
 from veduta.raster.hits import MAX_BLOCKS, TILE_PIXELS, pixels_of
 from veduta.raster.lens import FOUR_SAMPLES, OPENGL_SAMPLES, TILE_HEIGHT, TILE_WIDTH, Lens, make_lens
-from veduta.raster.raymap import RayMap, Rays, pack_steps
+from veduta.raster.raymap import Projection, RayMap, Rays, pack_steps
 from veduta.scene import Camera
-from veduta.scene.optics import LensModel, direction_at, lens_model
+from veduta.scene.optics import LensModel, direction_at, lens_model, pixel_of
 from veduta.simd import (
     INFINITY,
     WIDTH,
@@ -19,6 +19,7 @@ from veduta.simd import (
     Doubles,
     Floats,
     Mask,
+    Stage,
     Task,
     Uniform2,
     Vec2,
@@ -43,12 +44,15 @@ from veduta.simd import (
     store_vec3,
     subroutine,
     where,
+    widen,
 )
 
 # The latest table is always kept, and earlier ones while all fit these.
 _MOST_BYTES, _MOST_TABLES = 1 << 29, 64
 # In pixels: the step over which a direction's derivatives are taken.
-_STEP = 1 / 256
+_STEP, _LEAST_STEP = 3 / 8, 1e-9
+# A tile is uneven if its pixels' solid angles differ by more than this factor.
+_UNEVEN = 2.0
 # A tile with a sample at a wider angle to its axis than this cosine's has no sides.
 _WIDEST_SIDED = 0.2
 _NAN = math.nan
@@ -91,8 +95,12 @@ def _forget_oldest() -> None:
 def _chart(camera: Camera) -> RayMap:
     assert camera.optics is not None
     lens = make_lens(camera.pixel_from_view, (), camera.size, 1, False)
+    model = lens_model(camera.optics)
     padded = -(-lens.tiles // WIDTH) * WIDTH
     table = RayMap(
+        wraps=camera.model == "equirectangular",
+        project=Stage(_project, model),
+        is_uneven=np.zeros(lens.tiles, np.uint8),
         is_radial=camera.has_radial_depth,
         tile_cones=np.full(padded * CONE_FIELDS, np.nan, np.float32),
         tile_sides=np.zeros((4 * lens.tiles, 3), np.float32),
@@ -103,15 +111,21 @@ def _chart(camera: Camera) -> RayMap:
         steps=3 * TILE_PIXELS * lens.tiles,
         block_cones=CONE_FIELDS * MAX_BLOCKS * lens.tiles,
     )
-    run_tasks(_chart_tile, lens.tiles, table, lens, lens_model(camera.optics), _SHIFTS)
+    run_tasks(_chart_tile, lens.tiles, table, lens, model, _SHIFTS)
     return table
+
+
+@kernel
+def _project(projection: Projection, model: LensModel) -> None:
+    x, y, is_seen = pixel_of(model, widen(projection.point))
+    projection.pixel = where(is_seen, Vec2(Floats(x - projection.left), Floats(y - projection.top)), _NAN)
 
 
 @kernel
 def _chart_tile(task: Task, table: RayMap, lens: Lens, model: LensModel, shifts: Array[Uniform2]) -> None:
     tile, ahead, across = task.number, splat(Vec3(0, 0, 0)), splat(Vec3(0, 0, 0))
     left, top = tile % lens.tiles_across * TILE_WIDTH, tile // lens.tiles_across * TILE_HEIGHT
-    coarsest, finest = Floats(0), Floats(INFINITY)
+    coarsest, finest, largest, smallest = Floats(0), Floats(INFINITY), Floats(0), Floats(INFINITY)
     for block in range(MAX_BLOCKS):
         column, row = pixels_of(block)
         is_inside = (left + column < lens.width) & (top + row < lens.height)
@@ -130,7 +144,8 @@ def _chart_tile(task: Task, table: RayMap, lens: Lens, model: LensModel, shifts:
         )
         ahead, across = ahead + unit, across + where(sees, normalize(rays.by_x), 0.0)
         coarsest, finest = maximum(pitch, coarsest), minimum(narrowest, finest)
-    table.finest[tile] = least(finest)
+        largest, smallest = maximum(narrowest * pitch, largest), minimum(narrowest * pitch, smallest)
+    table.finest[tile], table.is_uneven[tile] = least(finest), greatest(largest) > _UNEVEN * least(smallest)
     if least(finest) < INFINITY:
         _bound_tile(table, tile, shifts, mean_direction(ahead), mean_direction(across), greatest(coarsest))
 
@@ -144,8 +159,8 @@ def _store_rays(
         centre, sees = _direction(model, x, y)
         sees &= is_inside
         direction = where(sees, splat(centre), _NAN)
-        by_x = _derivative(model, x, y, _STEP, 0.0, centre, sees)
-        by_y = _derivative(model, x, y, 0.0, _STEP, centre, sees)
+        by_x = _derivative(model, x, y, 1.0, 0.0, centre, sees)
+        by_y = _derivative(model, x, y, 0.0, 1.0, centre, sees)
     at = 3 * (tile * TILE_PIXELS + block * WIDTH)
     store_vec3(table.directions, at, WIDTH, direction)
     for axis in range(3):
@@ -157,16 +172,19 @@ def _direction(model: LensModel, x: Doubles, y: Doubles) -> tuple[Vector3[Double
     return direction_at(model, x, y)
 
 
-@inlined
+@subroutine
 def _derivative(
-    model: LensModel, x: Doubles, y: Doubles, dx: float, dy: float, centre: Vector3[Doubles], sees: Mask
+    model: LensModel, x: Doubles, y: Doubles, dx: float, dy: float, centre: Vector3[Doubles], pending: Mask
 ) -> Vec3:
-    """Taken backwards at the very rim of what the lens sees."""
-    following, is_found = _direction(model, x + dx, y + dy)
-    change = following - centre
-    if bits(sees & ~is_found):
-        change = where(is_found, change, centre - _direction(model, x - dx, y - dy)[0])
-    return splat(change) * (1 / _STEP)
+    """The slope across a pixel's samples. At the rim of what the lens sees, a tangent could be infinite."""
+    slope, step = splat(Vec3(0, 0, 0)), _STEP
+    while bits(pending) and step > _LEAST_STEP:
+        following, is_found = _direction(model, x + dx * step, y + dy * step)
+        preceding, was_found = _direction(model, x - dx * step, y - dy * step)
+        change = splat(where(is_found, following, centre) - where(was_found, preceding, centre))
+        slope = where(pending, change * where(is_found & was_found, 0.5 / step, 1 / step), slope)
+        pending, step = pending & ~(is_found | was_found), step / 16
+    return slope
 
 
 @inlined

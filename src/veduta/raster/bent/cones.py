@@ -60,6 +60,7 @@ class Beams(NamedTuple):
 
 
 class BlockList(Struct):
+    count: int
     blocks: Annotated[Array[Int32], MAX_BLOCKS + WIDTH]
 
 
@@ -141,7 +142,7 @@ def list_blocks(
     pixels: float,
     openings: Openings,
     context: Any,
-) -> int:
+) -> None:
     """List the blocks in which a cluster may show, if it reaches so many pixels past its cone."""
     lens, cone, count = drawing.lens, drawing.cones[cluster], 0
     first = number_of(tile, lens) * MAX_BLOCK_ROWS
@@ -151,4 +152,4 @@ def list_blocks(
         touched &= openings(context, tile, row, drawing.sightings[cluster])
         store(found.blocks, count, compress(row * WIDTH + lane_index(), touched))
         count += count_bits(bits(touched))
-    return count
+    found.count = count

@@ -98,8 +98,8 @@ def draw_triangles(
 ) -> None:
     """Draw a cluster, by calling `write` on `target`. Blocks that `tile` hides are skipped."""
     found, setup, lens = local(BlockList), local(_Setup), drawing.lens
-    blocks = list_blocks(found, tile, drawing, cluster, 0.0, _is_farther, 0)
-    if not blocks:
+    list_blocks(found, tile, drawing, cluster, 0.0, _is_farther, 0)
+    if not found.count:
         return
     index, aim = drawing.sightings[cluster].instance, drawing.aims[tile.worker]
     instance, placement = drawing.instances[index], drawing.placements[index]
@@ -108,7 +108,7 @@ def draw_triangles(
         instance.first_cluster * CLUSTER,
     )
     start = cluster * CLUSTER - base
-    progress.blocks += blocks
+    progress.blocks += found.count
     for first in range(start, min(start + CLUSTER, instance.mesh.faces), WIDTH):
         corners = load_corners(instance.mesh, first)
         a, b = in_view_space(placement, corners[0]), in_view_space(placement, corners[1])
@@ -121,7 +121,7 @@ def draw_triangles(
             continue
         _set_up_edges(setup, a, b, c, volume)
         cones = _set_up_depth(setup, lens, placement.scale, splat(normal * (1 / volume)), a, b, c)
-        visits = _list_visits(setup, tile, lens, cones, valid, found, blocks)
+        visits = _list_visits(setup, tile, lens, cones, valid, found)
         progress.triangles += count_bits(bits(valid))
         if lens.planes == 1:  # constants, so that the loops over planes unroll
             _fill(setup, visits, aim, lens, 1, base + first, write, target)
@@ -163,14 +163,12 @@ def _set_up_depth(
 
 
 @inlined
-def _list_visits(
-    setup: _Setup, tile: Tile, lens: Lens, cones: Cones, valid: Mask, found: BlockList, blocks: int
-) -> int:
+def _list_visits(setup: _Setup, tile: Tile, lens: Lens, cones: Cones, valid: Mask, found: BlockList) -> int:
     """List the blocks that each triangle may touch and is not hidden in, with a triangle in each lane."""
     a, b = load_vec3(setup.edges, 0, WIDTH), load_vec3(setup.edges, 3 * WIDTH, WIDTH)
     c, nearest = load_vec3(setup.edges, 6 * WIDTH, WIDTH), load(setup.limits, WIDTH)
     count, first = 0, number_of(tile, lens) * MAX_BLOCKS
-    for i in range(blocks):
+    for i in range(found.count):
         block = found.blocks[i]
         beam = beam_at(lens.rays.block_cones, first + block).cones
         inmost = smallest(Vec3(dot(a, beam.axis), dot(b, beam.axis), dot(c, beam.axis)))

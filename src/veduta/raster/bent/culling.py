@@ -20,7 +20,8 @@ from veduta.raster.drawing import Cursor, Drawing
 from veduta.raster.lens import GUARD_BAND, TILE_HEIGHT, TILE_WIDTH, Lens
 from veduta.raster.placing import Placement, stretch_of
 from veduta.scene.clusters import load_boxes
-from veduta.scene.packing import SEGMENTS
+from veduta.scene.marks import LEAST_RADIUS
+from veduta.scene.packing import POINTS, SEGMENTS, Instance
 from veduta.simd import (
     WIDTH,
     Floats,
@@ -45,10 +46,10 @@ from veduta.simd import (
     where,
 )
 
-#: In pixels. Every point covers a pixel's square, which reaches this far.
-LEAST_REACH = 0.75
 #: How many times its radius a square point reaches, on pixels of any slant.
 SQUARE_REACH = 2.0
+# The same for a radius in pixels. It allows for corners, and for pixels that grow towards the point.
+_POINT_REACH = 2.0
 
 
 class _Boxes(NamedTuple):
@@ -71,7 +72,7 @@ class _Bounds(NamedTuple):
 def cull_bent(drawing: Drawing, index: int, first: int, end: int, cursor: Cursor) -> None:
     """Sight a run of one instance's clusters, of any kind, and record their cones."""
     lens, placement, instance = drawing.lens, drawing.placements[index], drawing.instances[index]
-    size, pixels = reach_of(placement) if instance.kind >= SEGMENTS else (0.0, 0.0)
+    size, pixels = reach_of(instance, placement)
     for group in range(first, end, WIDTH):
         centre, half_size = load_boxes(instance.mesh, group - instance.first_cluster)
         boxes = _in_view(placement, centre, half_size)
@@ -87,19 +88,20 @@ def cull_bent(drawing: Drawing, index: int, first: int, end: int, cursor: Cursor
             cluster = drawing.in_view[position]
             lane = cluster - group
             drawing.cones[cluster].axis, drawing.cones[cluster].radius = in_lane(axis, lane), radius[lane]
-            drawing.sightings[cluster].radius = min(
-                max(pixels, nearness[lane] * size / lens.grain.x), GUARD_BAND
-            )
+            widest = nearness[lane] * size / lens.grain.x if size else instance.mesh.radius
+            drawing.sightings[cluster].radius = min(max(widest, LEAST_RADIUS), GUARD_BAND)
 
 
 @inlined
-def reach_of(placement: Placement) -> tuple[float, float]:
-    """How far a mark may reach: a length in scaled view space, and a number of pixels more."""
-    marks = placement.placed.mesh
+def reach_of(instance: Instance, placement: Placement) -> tuple[float, float]:
+    """How far its marks may reach past its boxes: a length in scaled view space, and some pixels more."""
+    marks = instance.mesh
+    if instance.kind != POINTS:
+        return 0.0, marks.radius if instance.kind == SEGMENTS else 0.0
+    if not marks.has_local_radii:
+        return 0.0, max(marks.radius, LEAST_RADIUS) * _POINT_REACH
     radius = marks.radius * (SQUARE_REACH if marks.is_square else 1.0)
-    if marks.has_local_radii:
-        return radius * stretch_of(placement) * placement.scale, LEAST_REACH
-    return 0.0, max(radius, LEAST_REACH)
+    return radius * stretch_of(placement) * placement.scale, LEAST_RADIUS * _POINT_REACH
 
 
 @inlined

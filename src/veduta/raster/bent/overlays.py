@@ -1,7 +1,14 @@
 """Drawing a tile's decals, points and lines: the counterparts of the kernels in `raster.overlays`."""
 
+from typing import Any
+
+from veduta.raster.bent.cones import BlockList, list_blocks
 from veduta.raster.bent.coverage import Progress, draw_triangles
-from veduta.raster.bent.strokes import draw_marks
+from veduta.raster.bent.culling import reach_of
+from veduta.raster.bent.marks import Canvas
+from veduta.raster.bent.points import draw_points
+from veduta.raster.bent.strokes import draw_segments
+from veduta.raster.coverage import Writer
 from veduta.raster.drawing import VISITS_DRAWN, Drawing
 from veduta.raster.hits import Tile, refresh_farthest
 from veduta.raster.layers import Layers, insert
@@ -16,9 +23,10 @@ from veduta.raster.overlays import (
     keep_latest,
     lower_farthest,
 )
-from veduta.raster.support import Support
+from veduta.raster.support import Support, open_blocks
+from veduta.scene.clusters import CLUSTER
 from veduta.scene.packing import DECALS, SEGMENTS
-from veduta.simd import Array, Int32, atomic_add, kernel, local
+from veduta.simd import WIDTH, Array, Int32, atomic_add, inlined, kernel, local
 
 
 @kernel
@@ -36,7 +44,7 @@ def _draw_marks(tile: Tile, drawing: Drawing, support: Support, clusters: Array[
     drawn = 0
     for i in range(count):
         is_mark = drawing.sightings[clusters[i]].kind >= SEGMENTS
-        if is_mark and draw_marks(tile, drawing, support, clusters[i], keep_latest, tile):
+        if is_mark and _draw_cluster(tile, drawing, support, clusters[i], keep_latest, tile):
             drawn += 1
             if drawn % REFRESH_EVERY == 0:
                 refresh_farthest(tile)
@@ -60,7 +68,27 @@ def _layer_overlays(
                 is_lowered = True
             draw_triangles(drawing, tile, progress, clusters[i], insert_decal, target)
         elif kind >= SEGMENTS:
-            draw_marks(tile, drawing, support, clusters[i], insert, layers)
+            _draw_cluster(tile, drawing, support, clusters[i], insert, layers)
+
+
+@inlined
+def _draw_cluster(
+    tile: Tile, drawing: Drawing, support: Support, cluster: int, write: Writer, target: Any
+) -> bool:
+    """Draw a cluster of marks, by calling `write` on `target`. Returns whether any of it may show."""
+    index, found = drawing.sightings[cluster].instance, local(BlockList)
+    instance, placement = drawing.instances[index], drawing.placements[index]
+    list_blocks(found, tile, drawing, cluster, reach_of(instance, placement)[1], open_blocks, support)
+    if not found.count:
+        return False
+    canvas, base = Canvas(tile, drawing.lens, support, placement.scale), instance.first_cluster * CLUSTER
+    start = cluster * CLUSTER - base
+    for first in range(start, min(start + CLUSTER, instance.mesh.faces), WIDTH):
+        if instance.kind == SEGMENTS:
+            draw_segments(canvas, placement, first, base, found, write, target)
+        else:
+            draw_points(canvas, placement, first, base, found, write, target)
+    return True
 
 
 BENT_KERNELS = OverlayKernels(_draw_decals, _draw_marks, _layer_overlays)
