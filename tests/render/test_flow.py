@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import veduta as vd
 from shapes import CAMERA_A, CUBE, crowd, grid, icosphere, scene_of, wall
+from veduta import modeling
 
 OUTPUTS = "flow", "flow_valid", "node_id", "face_id", "barycentric", "depth"
 SIZE = 161, 120
@@ -102,6 +103,15 @@ def test_skins_and_morphs():
     later.node(joints[1].id).transform, later.node(node.id).weights = vd.rotation((0, 1, 0), 1), [1]
     camera = vd.Camera.fit(scene, SIZE)
     assert_agrees_with_rays(scene, camera, later, camera)
+
+
+def test_a_clip_on_levels_of_detail():
+    scene = vd.Scene()
+    node = scene.add(modeling.levels_of_detail(icosphere(3), pixels=20))
+    scene.clips = [vd.Clip([vd.Track(node, "rotation", (0, 1), [(0, 0, 0, 1), (0, 1, 0, 0)])])]
+    camera, now, later = vd.Camera.fit(scene, SIZE), scene.at(0.2), scene.at(0.5)
+    assert_agrees_with_rays(now, camera, later, camera)
+    assert_array_equal(vd.render(now, camera, flow_to=later).flow, flow(now, later, camera).flow)
 
 
 def test_what_keeps_still_stays_visible_everywhere():

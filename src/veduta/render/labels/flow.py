@@ -127,7 +127,7 @@ def _project(view: LaterView, point: Vec3) -> tuple[Vec2, Floats, Mask]:
 def _distance(view: LaterView, point: Vec3) -> Floats:
     """From the eye or, where rays are parallel, from the camera's plane."""
     viewer = view.viewer
-    ray = point - viewer.xyz / viewer.w if viewer.w else splat(viewer.xyz / viewer.z) * point.z
+    ray: Vec3 = point - viewer.xyz / viewer.w if viewer.w else splat(viewer.xyz / viewer.z) * point.z
     return sqrt(dot(ray, ray))
 
 

@@ -117,4 +117,4 @@ def _traced_nodes(layout: Layout) -> list[int]:
 
 def _see_through_nodes(layout: Layout) -> NDArray[np.int32]:
     is_clear = [material is not None and material.alpha_mode != "opaque" for material in layout.materials]
-    return layout.node_id[np.array(is_clear, bool)[layout.material_index]]
+    return layout.node_id.compress(np.array(is_clear, bool)[layout.material_index])
