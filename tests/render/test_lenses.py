@@ -6,7 +6,8 @@ import pytest
 from scipy.spatial import KDTree
 
 import veduta as vd
-from shapes import CUBE, WHITE, crowd, draw, grid, icosphere, scene_of, unit, wall
+from render.test_combinations import SEEDS, Dice, assert_same, build, pictures, restore_threads  # noqa: F401
+from shapes import CUBE, OUTPUTS, WHITE, crowd, draw, grid, icosphere, scene_of, unit, wall
 
 SIZE = (150, 100)  # several tiles, and not whole ones
 FLIP = np.diag([1.0, -1.0, -1.0])
@@ -68,7 +69,7 @@ def both_sides(color=(1, 1, 1), **options):
 @every_lens
 @pytest.mark.parametrize("samples", [1, 4])
 def test_depth_and_ids_are_those_of_rays(lens, samples):
-    scene, camera = crowd(40, (both_sides(),), (CUBE, icosphere(3))), lens(INSIDE)
+    scene, camera = crowd(40, (both_sides(),), (CUBE, icosphere(3), icosphere(5))), lens(INSIDE)
     scene.add(wall(-3, (-900, 900), (-900, 900)), material=both_sides())
     frame, (depth, node, face) = draw(scene, camera, samples), cast(scene, camera)
     same = (frame.node_id == node) & (frame.face_id == face)
@@ -159,6 +160,15 @@ def test_map_coordinates_lose_nothing():
     )
     np.testing.assert_array_equal(here.face_id, there.face_id)
     np.testing.assert_allclose(here.depth, there.depth, rtol=1e-5)
+
+
+@pytest.mark.parametrize("wraps", [False, True])
+def test_a_cloud_made_from_a_depth_picture_gives_that_picture(wraps):
+    size = (400, 200)  # large enough for tiles whose pixels are all much alike
+    camera = vd.Camera.equirectangular(INSIDE, size) if wraps else opencv(240, STRONG, size)(INSIDE)
+    depth = np.random.default_rng(0).uniform(1, 2, size[::-1]) * sees(camera)
+    cloud = vd.PointCloud(camera.unproject(None, depth)[depth > 0], size=1)
+    np.testing.assert_allclose(draw(scene_of(cloud), camera).depth, depth, rtol=1e-5)
 
 
 @large_lenses
@@ -288,3 +298,16 @@ def test_a_faint_distortion_looks_like_none():
         for k1 in (0, 1e-9)
     )
     assert (abs(plain.astype(int) - bent).max(axis=2) > 3).mean() < 0.01
+
+
+@pytest.mark.parametrize("seed", SEEDS[::2])
+def test_any_scene_leaves_blind_pixels_empty_whatever_the_threads(seed):
+    scene, options = build(dice := Dice(seed))
+    lens = dice.choice(list(LENSES.values()))
+    camera = lens(vd.look_at(dice.point(3), (0, 0, 0)), **dice.pick({}, {"near": 0.5, "far": 4}))
+    options |= {"camera": camera, "size": None, "outputs": OUTPUTS, "background": None}
+    vd.set_threads(1)
+    first = pictures(scene, options)
+    vd.set_threads(3)
+    assert_same(pictures(scene, options), first)
+    assert not first["color"][~sees(camera)].any() and (first["node_id"][~sees(camera)] == -1).all()

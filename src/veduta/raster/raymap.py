@@ -40,7 +40,8 @@ class RayMap(Scratch):
     tile_cones: Array[Single]
     tile_sides: Array[Uniform3]  # for each tile, the inward normals of four planes through the eye
     finest: Array[Single]  # for each tile, the least angle that a pixel spans
-    is_uneven: Array[Byte]  # for each tile, whether its pixels differ much in size, as at a fold or a pole
+    # For each tile, whether its pixels differ much in size, as at a fold or a pole, or some see nothing.
+    is_uneven: Array[Byte]
 
 
 class Projection(Struct):

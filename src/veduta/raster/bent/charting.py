@@ -126,12 +126,14 @@ def _chart_tile(task: Task, table: RayMap, lens: Lens, model: LensModel, shifts:
     tile, ahead, across = task.number, splat(Vec3(0, 0, 0)), splat(Vec3(0, 0, 0))
     left, top = tile % lens.tiles_across * TILE_WIDTH, tile // lens.tiles_across * TILE_HEIGHT
     coarsest, finest, largest, smallest = Floats(0), Floats(INFINITY), Floats(0), Floats(INFINITY)
+    is_blind = Mask(0)
     for block in range(MAX_BLOCKS):
         column, row = pixels_of(block)
         is_inside = (left + column < lens.width) & (top + row < lens.height)
         _store_rays(table, tile, block, model, Doubles(left + column), Doubles(top + row), is_inside)
         rays = block_rays(table, tile, block)
         sees = rays.direction.z == rays.direction.z  # NaN is not
+        is_blind |= is_inside & ~sees
         unit, (narrowest, pitch) = where(sees, normalize(rays.direction), 0.0), _spans(rays)
         axis, pitch = mean_direction(unit), maximum(pitch, 0.0)
         radius = greatest(_farthest(rays, shifts, axis)) + SLACK
@@ -145,7 +147,10 @@ def _chart_tile(task: Task, table: RayMap, lens: Lens, model: LensModel, shifts:
         ahead, across = ahead + unit, across + where(sees, normalize(rays.by_x), 0.0)
         coarsest, finest = maximum(pitch, coarsest), minimum(narrowest, finest)
         largest, smallest = maximum(narrowest * pitch, largest), minimum(narrowest * pitch, smallest)
-    table.finest[tile], table.is_uneven[tile] = least(finest), greatest(largest) > _UNEVEN * least(smallest)
+    table.finest[tile], table.is_uneven[tile] = (
+        least(finest),
+        greatest(largest) > _UNEVEN * least(smallest) or bits(is_blind) != 0,
+    )
     if least(finest) < INFINITY:
         _bound_tile(table, tile, shifts, mean_direction(ahead), mean_direction(across), greatest(coarsest))
 

@@ -134,6 +134,12 @@ def cones_of_balls(centre: Vec3, radius: Floats) -> Cones:
 
 
 @inlined
+def cone_of(drawing: Drawing, cluster: int) -> Cones:
+    """In every lane."""
+    return Cones(splat(drawing.cones[cluster].axis), Floats(drawing.cones[cluster].radius))
+
+
+@inlined
 def list_blocks(
     found: BlockList,
     tile: Tile,
@@ -144,11 +150,11 @@ def list_blocks(
     context: Any,
 ) -> None:
     """List the blocks in which a cluster may show, if it reaches so many pixels past its cone."""
-    lens, cone, count = drawing.lens, drawing.cones[cluster], 0
+    lens, cone, count = drawing.lens, cone_of(drawing, cluster), 0
     first = number_of(tile, lens) * MAX_BLOCK_ROWS
     for row in range(tile.block_rows):
         blocks = widened(load_beams(lens.rays.block_cones, first + row), pixels)
-        touched = overlap(blocks, Cones(splat(cone.axis), Floats(cone.radius)))
+        touched = overlap(blocks, cone)
         touched &= openings(context, tile, row, drawing.sightings[cluster])
         store(found.blocks, count, compress(row * WIDTH + lane_index(), touched))
         count += count_bits(bits(touched))

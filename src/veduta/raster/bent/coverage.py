@@ -8,7 +8,7 @@ that neighbours round alike, so triangles that share an edge or a corner cover e
 from typing import Annotated, Any
 
 from veduta.raster.aiming import number_of
-from veduta.raster.bent.cones import BlockList, Cones, beam_at, cones_around, list_blocks, overlap
+from veduta.raster.bent.cones import BlockList, Cones, beam_at, cone_of, cones_around, list_blocks, overlap
 from veduta.raster.clipping import LEAST_W
 from veduta.raster.coverage import Writer
 from veduta.raster.drawing import Aim, Drawing, Sighting
@@ -44,6 +44,7 @@ from veduta.simd import (
     load,
     load_vec3,
     local,
+    lowest_bit,
     maximum,
     normalize,
     smallest,
@@ -62,6 +63,8 @@ from veduta.simd.lanes import Vector2
 _DOUBT = 4e-7
 # A plane that passes nearer to the eye than this share of its corner's distance is seen edge on.
 _EDGE_ON = 1e-12
+# In a cluster with a smaller radius than this many pixels, most triangles fall between the samples.
+_TINY_CLUSTER = 2.5
 
 _Points = Vector3[Doubles]
 
@@ -90,6 +93,11 @@ def in_view_space(placement: Placement, point: Vec3) -> _Points:
     """Times the placement's scale. A vertex gets the same bits wherever this is called."""
     offset = widen(point) - widen(splat(placement.placed.pivot))
     return transform_point(placement.view_from_local, offset) * placement.scale
+
+
+@inlined
+def is_uncut(lens: Lens, nearness: Floats) -> Mask:
+    return (nearness * lens.near <= 1) & (nearness * lens.far >= 1)
 
 
 @subroutine
@@ -121,7 +129,7 @@ def draw_triangles(
             continue
         _set_up_edges(setup, a, b, c, volume)
         cones = _set_up_depth(setup, lens, placement.scale, splat(normal * (1 / volume)), a, b, c)
-        visits = _list_visits(setup, tile, lens, cones, valid, found)
+        visits = _list_visits(setup, tile, drawing, cluster, cones, valid, found)
         progress.triangles += count_bits(bits(valid))
         if lens.planes == 1:  # constants, so that the loops over planes unroll
             _fill(setup, visits, aim, lens, 1, base + first, write, target)
@@ -163,20 +171,38 @@ def _set_up_depth(
 
 
 @inlined
-def _list_visits(setup: _Setup, tile: Tile, lens: Lens, cones: Cones, valid: Mask, found: BlockList) -> int:
+def _list_visits(
+    setup: _Setup, tile: Tile, drawing: Drawing, cluster: int, cones: Cones, valid: Mask, found: BlockList
+) -> int:
     """List the blocks that each triangle may touch and is not hidden in, with a triangle in each lane."""
     a, b = load_vec3(setup.edges, 0, WIDTH), load_vec3(setup.edges, 3 * WIDTH, WIDTH)
     c, nearest = load_vec3(setup.edges, 6 * WIDTH, WIDTH), load(setup.limits, WIDTH)
+    lens, aim, around = drawing.lens, drawing.aims[tile.worker], cone_of(drawing, cluster)
     count, first = 0, number_of(tile, lens) * MAX_BLOCKS
     for i in range(found.count):
         block = found.blocks[i]
-        beam = beam_at(lens.rays.block_cones, first + block).cones
+        beam, pitch = beam_at(lens.rays.block_cones, first + block)
         inmost = smallest(Vec3(dot(a, beam.axis), dot(b, beam.axis), dot(c, beam.axis)))
         touched = valid & (inmost >= -beam.radius) & overlap(cones, beam)
         touched &= nearest > tile.farthest[block // WIDTH][block % WIDTH]
+        if around.radius[0] < _TINY_CLUSTER * pitch[0] and bits(touched):
+            touched &= _may_hold_sample(a, b, c, around, aim, block, lens.planes)
         store(setup.visits, count, compress(block * WIDTH + lane_index(), touched))
         count += count_bits(bits(touched))
     return count
+
+
+@inlined
+def _may_hold_sample(a: Vec3, b: Vec3, c: Vec3, around: Cones, aim: Aim, block: int, planes: int) -> Mask:
+    """Try the triangles with these edges on each sample that lies in the cone `around` them all."""
+    inmost = Floats(-1)
+    for at in range(block * planes, (block + 1) * planes):
+        pending = bits(overlap(around, Cones(normalize(aim.directions[at]), Floats(0))))
+        while pending:
+            direction = splat(in_lane(aim.directions[at], lowest_bit(pending)))
+            inmost = maximum(smallest(Vec3(dot(a, direction), dot(b, direction), dot(c, direction))), inmost)
+            pending &= pending - 1
+    return inmost >= -_DOUBT * aim.longest * 2
 
 
 @inlined
@@ -189,8 +215,7 @@ def _fill(
     setup: _Setup, visits: int, aim: Aim, lens: Lens, planes: int, first: int, write: Writer, target: Any
 ) -> None:
     """Draw the listed blocks of the triangles that are numbered from `first` on."""
-    doubt, near, far = Floats(_DOUBT * aim.longest), lens.near, lens.far
-    is_cut = near > 0 or far < INFINITY
+    doubt, is_cut = Floats(_DOUBT * aim.longest), lens.near > 0 or lens.far < INFINITY
     for i in range(visits):
         block, lane = setup.visits[i] // WIDTH, setup.visits[i] % WIDTH
         a, b = one_of(setup.edges, lane), one_of(setup.edges, 3 * WIDTH + lane)
@@ -205,7 +230,7 @@ def _fill(
             # Seen nearly edge on, a plane's nearness is mostly rounding.
             nearness = clamp(dot(surface, direction), low, high)
             if is_cut:
-                inside &= (nearness * near <= 1) & (nearness * far >= 1)
+                inside &= is_uncut(lens, nearness)
             write(target, (block * planes + plane) * WIDTH, inside, nearness, first + lane)
 
 

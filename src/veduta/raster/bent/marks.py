@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from veduta.raster.bent.coverage import is_uncut
 from veduta.raster.hits import Tile, pixels_of
 from veduta.raster.lens import Lens
 from veduta.raster.raymap import Projection
@@ -71,8 +72,8 @@ def rested(
     canvas: Canvas, at: int, inside: Mask, depth: Floats, offset: Vec2, radius: Floats
 ) -> tuple[Mask, Floats]:
     """Which of the samples that a mark covers it may show in, and its nearness there."""
-    lens, nearness = canvas.lens, canvas.scale / depth
-    inside &= (nearness > 0) & (nearness * lens.near <= 1) & (nearness * lens.far >= 1)
+    nearness = canvas.scale / depth
+    inside &= is_uncut(canvas.lens, nearness)
     if canvas.support.is_present:
         nearness = rest_on(load_footing(canvas.support, at), nearness, offset, radius)
     return inside & (nearness > -INFINITY), nearness

@@ -44,7 +44,7 @@ def _draw_marks(tile: Tile, drawing: Drawing, support: Support, clusters: Array[
     drawn = 0
     for i in range(count):
         is_mark = drawing.sightings[clusters[i]].kind >= SEGMENTS
-        if is_mark and _draw_cluster(tile, drawing, support, clusters[i], keep_latest, tile):
+        if is_mark and _draw_cluster(tile, drawing, support, clusters[i], True, keep_latest, tile):
             drawn += 1
             if drawn % REFRESH_EVERY == 0:
                 refresh_farthest(tile)
@@ -68,12 +68,12 @@ def _layer_overlays(
                 is_lowered = True
             draw_triangles(drawing, tile, progress, clusters[i], insert_decal, target)
         elif kind >= SEGMENTS:
-            _draw_cluster(tile, drawing, support, clusters[i], insert, layers)
+            _draw_cluster(tile, drawing, support, clusters[i], False, insert, layers)
 
 
 @inlined
 def _draw_cluster(
-    tile: Tile, drawing: Drawing, support: Support, cluster: int, write: Writer, target: Any
+    tile: Tile, drawing: Drawing, support: Support, cluster: int, is_opaque: bool, write: Writer, target: Any
 ) -> bool:
     """Draw a cluster of marks, by calling `write` on `target`. Returns whether any of it may show."""
     index, found = drawing.sightings[cluster].instance, local(BlockList)
@@ -87,7 +87,7 @@ def _draw_cluster(
         if instance.kind == SEGMENTS:
             draw_segments(canvas, placement, first, base, found, write, target)
         else:
-            draw_points(canvas, placement, first, base, found, write, target)
+            draw_points(canvas, placement, first, base, found, is_opaque, write, target)
     return True
 
 

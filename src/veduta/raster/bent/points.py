@@ -8,15 +8,17 @@ from typing import Annotated, Any
 
 from veduta.raster.aiming import block_rays, number_of, seen_by
 from veduta.raster.bent.cones import EVERYWHERE, BlockList, Cones, beam_at, overlap
-from veduta.raster.bent.coverage import in_view_space, one_of
+from veduta.raster.bent.coverage import in_view_space, is_uncut, one_of
 from veduta.raster.bent.culling import SQUARE_REACH
 from veduta.raster.bent.marks import Canvas, centres_of, depth_of, land, rested, shift_of, wrapped
 from veduta.raster.clipping import LEAST_W
 from veduta.raster.coverage import Writer
 from veduta.raster.hits import MAX_BLOCKS
-from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH
+from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH, TILE_WIDTH
+from veduta.raster.marks import Marks
 from veduta.raster.placing import Placement, stretch_of
 from veduta.raster.raymap import Rays, pinholes_of
+from veduta.raster.splats import WIDEST_SPLAT, draw_splats
 from veduta.raster.strokes import in_point
 from veduta.scene.marks import LEAST_RADIUS, load_points
 from veduta.simd import (
@@ -59,7 +61,14 @@ class _Points(Struct):
 
 @inlined
 def draw_points(
-    canvas: Canvas, placement: Placement, first: int, base: int, found: BlockList, write: Writer, target: Any
+    canvas: Canvas,
+    placement: Placement,
+    first: int,
+    base: int,
+    found: BlockList,
+    is_opaque: bool,
+    write: Writer,
+    target: Any,
 ) -> None:
     """Draw WIDTH points of a cloud, whose numbers begin at `base`, into the listed blocks."""
     cloud, lens, points = placement.placed.mesh, canvas.lens, local(_Points)
@@ -71,6 +80,9 @@ def draw_points(
     pixel, depth = land(canvas, centre), depth_of(lens, centre)
     size = given * (stretch_of(placement) * canvas.scale) / maximum(depth, LEAST_W)
     radius = Floats(LEAST_RADIUS) if cloud.has_local_radii else maximum(given, LEAST_RADIUS)
+    if is_opaque and _can_splat(canvas, valid, radius, size if cloud.has_local_radii else Floats(0)):
+        _splat(canvas, pixel, depth, radius, valid, cloud.is_square, base + first)
+        return
     points.first, points.is_square, points.is_sized = base + first, cloud.is_square, cloud.has_local_radii
     store_vec3(points.centre, 0, WIDTH, centre)
     store_vec3(points.landing, 0, WIDTH, Vec3(pixel.x, pixel.y, depth))
@@ -99,6 +111,28 @@ def draw_points(
                 target,
             )
             pending &= pending - 1
+
+
+@inlined
+def _can_splat(canvas: Canvas, valid: Mask, radius: Floats, size: Floats) -> bool:
+    """Whether points are so small, and the tile so plain, that the lens does no more than place them."""
+    lens, number = canvas.lens, number_of(canvas.tile, canvas.lens)
+    if lens.rays.is_uneven[number] or (lens.rays.wraps and lens.width < 2 * TILE_WIDTH):
+        return False
+    return not bits(valid & ((radius > WIDEST_SPLAT / 2) | (size > LEAST_RADIUS * lens.rays.finest[number])))
+
+
+@inlined
+def _splat(
+    canvas: Canvas, pixel: Vec2, depth: Floats, radius: Floats, valid: Mask, is_square: bool, first: int
+) -> None:
+    middle, nearness = Vec2(TILE_WIDTH / 2, 0), canvas.scale / depth
+    pixel = wrapped(canvas.lens, pixel - middle) + middle + canvas.tile.first
+    centre = Vec3(pixel.x, pixel.y, nearness)
+    valid &= (depth > LEAST_W) & is_uncut(canvas.lens, nearness) & (pixel.x == pixel.x)  # NaN is not
+    draw_splats(
+        canvas.tile, canvas.lens, canvas.support, Marks(centre, centre, radius, valid, is_square), first
+    )
 
 
 @inlined

@@ -33,8 +33,9 @@ from veduta.simd import (
     lane_index,
     local,
     lowest_bit,
+    maximum,
+    minimum,
     normalize,
-    saturate,
     splat,
     store,
     store_vec3,
@@ -88,7 +89,7 @@ def _set_up(strokes: _Strokes, placement: Placement, first: int) -> tuple[Cones,
     ends = load_segments(placement.placed.mesh, first)
     a, b = in_view_space(placement, ends[0]), in_view_space(placement, ends[1])
     along = b - a
-    normal, nearest = cross(a, along), saturate(-dot(a, along) / dot(along, along))
+    normal, nearest = cross(a, along), minimum(maximum(-dot(a, along) / dot(along, along), 0.0), 1.0)
     is_end_on = dot(normal, normal) <= dot(a, a) * dot(b, b) * (_END_ON * _END_ON)
     store_vec3(strokes.start, 0, WIDTH, splat(a + along * nearest))
     store_vec3(strokes.along, 0, WIDTH, where(is_end_on, 0.0, splat(along)))
