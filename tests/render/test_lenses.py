@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 import veduta as vd
 from render.test_combinations import SEEDS, Dice, assert_same, build, pictures, restore_threads  # noqa: F401
 from shapes import CUBE, OUTPUTS, WHITE, crowd, draw, grid, icosphere, scene_of, unit, wall
+from veduta.raster.bent import charting
 
 SIZE = (150, 100)  # several tiles, and not whole ones
 FLIP = np.diag([1.0, -1.0, -1.0])
@@ -311,3 +312,19 @@ def test_any_scene_leaves_blind_pixels_empty_whatever_the_threads(seed):
     vd.set_threads(3)
     assert_same(pictures(scene, options), first)
     assert not first["color"][~sees(camera)].any() and (first["node_id"][~sees(camera)] == -1).all()
+
+
+@large_lenses
+def test_a_crop_is_part_of_the_whole_picture(lens):
+    scene, camera = crowd(10), lens(INSIDE)
+    scene.add(vd.PointCloud(np.random.default_rng(0).normal(size=(200, 3)), size=5))
+    whole, part = draw(scene, camera), draw(scene, camera.cropped((50, 21, 93, 80)))
+    np.testing.assert_array_equal(part.face_id, whole.face_id[21:80, 50:93])
+
+
+def test_tables_are_kept_within_a_budget(monkeypatch):
+    monkeypatch.setattr(charting, "_MOST_BYTES", 2_000_000)
+    cameras = [opencv(90 + step, STRONG)(ORIGIN) for step in range(0, 40, 2)]
+    tables = [charting.ray_map(camera) for camera in cameras]
+    assert charting.ray_map(cameras[-2].with_pose(INSIDE)) is tables[-2]
+    assert charting.ray_map(cameras[-8]) is not tables[-8]

@@ -30,7 +30,7 @@ class RayMap(Scratch):
     """In view space. It depends on the lens and the picture's size alone."""
 
     is_radial: bool  # whether depth is along the ray, and not along the axis
-    wraps: bool  # whether the picture's sides meet
+    period: Single  # of a panorama, the pixels in a whole turn; otherwise 0
     project: Stage  # takes a `Projection`
     # For each pixel, as [tile][block][axis][lane]: see `Rays`.
     directions: Array[Single]

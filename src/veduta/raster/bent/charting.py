@@ -1,4 +1,4 @@
-"""Making the table of a lens, and keeping those that were used last."""
+"""Making the table of a lens, and keeping those that were made last."""
 
 import math
 
@@ -98,7 +98,7 @@ def _chart(camera: Camera) -> RayMap:
     model = lens_model(camera.optics)
     padded = -(-lens.tiles // WIDTH) * WIDTH
     table = RayMap(
-        wraps=camera.model == "equirectangular",
+        period=math.tau * camera.optics.fx if camera.model == "equirectangular" else 0,
         project=Stage(_project, model),
         is_uneven=np.zeros(lens.tiles, np.uint8),
         is_radial=camera.has_radial_depth,

@@ -62,8 +62,8 @@ def centres_of(block: int) -> Vec2:
 @inlined
 def wrapped(lens: Lens, offset: Vec2) -> Vec2:
     """An offset in the picture, by the shorter way round a panorama."""
-    if lens.rays.wraps:
-        return Vec2(offset.x - rint(offset.x * (1 / lens.width)) * lens.width, offset.y)
+    if lens.rays.period:
+        return Vec2(offset.x - rint(offset.x * (1 / lens.rays.period)) * lens.rays.period, offset.y)
     return offset
 
 

@@ -117,7 +117,7 @@ def draw_points(
 def _can_splat(canvas: Canvas, valid: Mask, radius: Floats, size: Floats) -> bool:
     """Whether points are so small, and the tile so plain, that the lens does no more than place them."""
     lens, number = canvas.lens, number_of(canvas.tile, canvas.lens)
-    if lens.rays.is_uneven[number] or (lens.rays.wraps and lens.width < 2 * TILE_WIDTH):
+    if lens.rays.is_uneven[number] or 0 < lens.rays.period < 2 * TILE_WIDTH:
         return False
     return not bits(valid & ((radius > WIDEST_SPLAT / 2) | (size > LEAST_RADIUS * lens.rays.finest[number])))
 
