@@ -8,7 +8,7 @@ from veduta.raster.hits import MAX_BLOCKS, Tile, pixels_of
 from veduta.raster.placing import Placement
 from veduta.render.film import Development, Film, Fragments, clear_film, develop, expose
 from veduta.render.fragments import Patches, Run, find_patches, triangles_in
-from veduta.render.locating import locate
+from veduta.render.locating import locate, locate_on_screen
 from veduta.render.outputs import Outputs
 from veduta.scene.clusters import CLUSTER
 from veduta.scene.packing import SEGMENTS, Instance
@@ -38,6 +38,8 @@ from veduta.simd import (
     Scratch,
     Struct,
     UInt16,
+    Vec2,
+    Vec3,
     after,
     bits,
     call_kernel,
@@ -165,8 +167,12 @@ def _shade_run(bench: Bench, tile: Tile, drawing: Drawing, shading: Shading, run
             call_kernel(
                 shading.describe_marks, bench, tile, drawing.lens, instance, placement, material, needs
             )
+        elif drawing.lens.is_bent:
+            _describe_bent_batch(
+                bench, tile, drawing, instance, placement, needs, material.normal_texture.uv_set
+            )
         else:
-            _describe_batch(bench, tile, drawing, instance, placement, needs, material.normal_texture.uv_set)
+            _describe_batch(bench, tile, instance, placement, needs, material.normal_texture.uv_set)
         if tile.is_see_through:
             call_kernel(material.alpha_stage, batch, material, shading.lighting)
         if shading.is_shaded:
@@ -180,6 +186,33 @@ def _shade_run(bench: Bench, tile: Tile, drawing: Drawing, shading: Shading, run
 
 @subroutine
 def _describe_batch(
+    bench: Bench, tile: Tile, instance: Instance, placement: Placement, needs: int, bump_set: int
+) -> None:
+    batch, base = bench.batch, instance.first_cluster * CLUSTER
+    if _prefetch_triangles(bench, instance):
+        # The same work, but the compiler can lift the triangle's part out of the loop.
+        triangle = Ints(bench.triangle[0] - base)
+        corners = fetch_triangle(instance.mesh, triangle)
+        for group in range(batch.groups):
+            hit = locate_on_screen(
+                placement, triangle, corners, _group_pixels(bench, tile, group), instance.double_sided
+            )
+            describe(batch, group, corners, hit, needs, bump_set)
+    else:
+        for group in range(batch.groups):
+            triangle = load(bench.triangle, group * WIDTH) - base
+            corners = fetch_triangle(instance.mesh, triangle)
+            hit = locate_on_screen(
+                placement, triangle, corners, _group_pixels(bench, tile, group), instance.double_sided
+            )
+            describe(batch, group, corners, hit, needs, bump_set)
+    for group in range(batch.groups):
+        pixel = _group_pixels(bench, tile, group)
+        orient(batch, group, transform_direction(bench.back_from_screen, Vec3(pixel.x, pixel.y, 1)))
+
+
+@subroutine
+def _describe_bent_batch(
     bench: Bench,
     tile: Tile,
     drawing: Drawing,
@@ -188,31 +221,38 @@ def _describe_batch(
     needs: int,
     bump_set: int,
 ) -> None:
+    """This would serve every lens, but its branches cost the linear ones a little."""
     batch, base = bench.batch, instance.first_cluster * CLUSTER
-    is_one_triangle = True
+    _prefetch_triangles(bench, instance)
     for group in range(batch.groups):
+        triangle, (column, row) = load(bench.triangle, group * WIDTH) - base, group_places(bench, group)
+        corners = fetch_triangle(instance.mesh, triangle)
+        hit = locate(tile, drawing, placement, triangle, corners, column, row, instance.double_sided)
+        describe(batch, group, corners, hit, needs, bump_set)
+        orient(
+            batch,
+            group,
+            transform_direction(bench.back_from_screen, screen_point(tile, drawing.lens, column, row)),
+        )
+
+
+@inlined
+def _prefetch_triangles(bench: Bench, instance: Instance) -> bool:
+    """Returns whether the batch has only one."""
+    is_one_triangle = True
+    for group in range(bench.batch.groups):
         triangle = load(bench.triangle, group * WIDTH)
         if bits(triangle != bench.triangle[0]):
             is_one_triangle = False
-            prefetch_triangle(instance.mesh, triangle - base)
-    if is_one_triangle:  # the same work, but the compiler can lift the triangle's part out of the loop
-        triangle = Ints(bench.triangle[0] - base)
-        corners = fetch_triangle(instance.mesh, triangle)
-        for group in range(batch.groups):
-            column, row = group_places(bench, group)
-            hit = locate(tile, drawing, placement, triangle, corners, column, row, instance.double_sided)
-            describe(batch, group, corners, hit, needs, bump_set)
-    else:
-        for group in range(batch.groups):
-            triangle = load(bench.triangle, group * WIDTH) - base
-            corners = fetch_triangle(instance.mesh, triangle)
-            column, row = group_places(bench, group)
-            hit = locate(tile, drawing, placement, triangle, corners, column, row, instance.double_sided)
-            describe(batch, group, corners, hit, needs, bump_set)
-    for group in range(batch.groups):
-        column, row = group_places(bench, group)
-        point = screen_point(tile, drawing.lens, column, row)
-        orient(batch, group, transform_direction(bench.back_from_screen, point))
+            prefetch_triangle(instance.mesh, triangle - instance.first_cluster * CLUSTER)
+    return is_one_triangle
+
+
+@inlined
+def _group_pixels(bench: Bench, tile: Tile, group: int) -> Vec2:
+    """A group's screen coordinates."""
+    column, row = group_places(bench, group)
+    return tile.first + Vec2(Floats(column), Floats(row))
 
 
 @inlined

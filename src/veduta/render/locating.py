@@ -36,10 +36,32 @@ def locate(
     double_sided: bool,
 ) -> Hit:
     """Where the rays through pixels' centres meet their triangles. `column` and `row` are within the tile."""
+    a, ab, ac = _on_screen(placement, corners)
+    pixel, a, ab, ac = straighten(tile, drawing.lens, column, row, a, ab, ac)
+    return _meet(placement, triangle, a, ab, ac, pixel, double_sided)
+
+
+@inlined
+def locate_on_screen(
+    placement: Placement, triangle: Ints, corners: Triangle, pixel: Vec2, double_sided: bool
+) -> Hit:
+    """`locate` for a linear lens, at screen coordinates."""
+    a, ab, ac = _on_screen(placement, corners)
+    return _meet(placement, triangle, a, ab, ac, pixel, double_sided)
+
+
+@inlined
+def _on_screen(placement: Placement, corners: Triangle) -> tuple[Vec3, Vec3, Vec3]:
     screen = placement.screen_from_local
     a = transform_point(screen, corners.a - placement.placed.pivot)
-    ab, ac = transform_direction(screen, corners.ab), transform_direction(screen, corners.ac)
-    pixel, a, ab, ac = straighten(tile, drawing.lens, column, row, a, ab, ac)
+    return a, transform_direction(screen, corners.ab), transform_direction(screen, corners.ac)
+
+
+@inlined
+def _meet(
+    placement: Placement, triangle: Ints, a: Vec3, ab: Vec3, ac: Vec3, pixel: Vec2, double_sided: bool
+) -> Hit:
+    """Two equations in homogeneous screen space."""
     # Seen along the ray, which is now the origin: start + u × to_b + v × to_c = 0.
     start, to_b, to_c = a.xy - pixel * a.z, ab.xy - pixel * ab.z, ac.xy - pixel * ac.z
     area, area_b, area_c = cross2(to_b, to_c), cross2(to_c, start), cross2(start, to_b)
