@@ -213,6 +213,30 @@ def test_points_lines_wires_volumes_and_flattened_nodes():
         assert frame.flow_valid[own].mean() > 0.75
 
 
+def test_polygons_are_followed_however_the_later_mesh_cuts_them():
+    square = np.array([(-0.5, -0.5, -2), (0.5, -0.5, -2), (0.5, 0.5, -2), (-0.5, 0.5, -2)])
+    mesh, has_other_cut = vd.Mesh(square, [(0, 1, 2, 3)]), []
+    for corner in (0, 1):  # a dent leaves a quad only one diagonal
+        dented = square.copy()
+        dented[corner, :2] *= -0.2
+        later = vd.Mesh(dented, [(0, 1, 2, 3)])
+        has_other_cut.append(not np.array_equal(later.faces, mesh.faces))
+        frame = flow(mesh, later)
+        assert np.isfinite(frame.flow).all()
+        assert_array_equal(frame.flow, flow(mesh, mesh.with_vertices(dented)).flow)
+    assert any(has_other_cut)
+
+
+@pytest.mark.parametrize("wireframe", [True, "only"])
+def test_wires_stay_visible_with_their_faces(wireframe):
+    camera, scene = LENSES["pinhole"], scene_of(modeling.sphere(2))
+    later = moved(scene, (0.02, 0.01, 0))
+    frame = flow(scene, later, camera, wireframe=wireframe)
+    assert frame.flow_valid[frame.depth > 0].mean() > 0.98
+    later.add(modeling.box(3), transform=POSE @ vd.translation((0, 0, -3)))
+    assert not flow(scene, later, camera, wireframe=wireframe).flow_valid.any()
+
+
 def test_the_ways_to_say_where_flow_leads():
     scene, right = scene_of(wall(-2)), CAMERA_A.with_pose(vd.translation((0.04, 0, 0)))
     later, cameras = moved(scene, (0.2, 0, 0)), [CAMERA_A, right]

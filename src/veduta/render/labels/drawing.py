@@ -44,7 +44,8 @@ def draw_labelled(
     else:
         report = draw_view(snapshot, camera, others, look, labelling, last_stage=write_labels)
     if following and "flow_valid" in labels:
-        following.settle(labels["flow_valid"])
+        has_wires = any(isinstance(each, Edges) for each in snapshot.layout.geometries)
+        following.settle(labels["flow_valid"], has_wires)
     if snapshot.volumes:
         from veduta.render.volumes import draw_with_volumes  # only scenes that have them load it
 

@@ -44,7 +44,8 @@ class Following:
             view.update(**padded, pixel_size=self._pixel_size, flow_width=size[0], doubts=self._doubts)
         self.stage = Stage(follow, view)
 
-    def settle(self, flow_valid: NDArray[np.bool_]) -> None:
+    def settle(self, flow_valid: NDArray[np.bool_], has_wires: bool) -> None:
+        """`has_wires` says if the first view has a wireframe."""
         doubts = self._doubts[: self._view.doubt_count[0]]
         if not len(doubts):
             return
@@ -55,7 +56,7 @@ class Following:
         )
         verdicts, is_settled = np.zeros(len(doubts), bool), np.zeros(len(doubts), bool)
         if (is_face := doubts["face_id"] >= 0).any():
-            verdicts, is_settled = self._trace(pixels, doubts)
+            verdicts, is_settled = self._trace(pixels, doubts, has_wires)
             is_settled &= is_face
         if self.snapshot.layout.has_marks or self.snapshot.volumes:  # rays pass through these
             nearest = self._nearest(pixels)
@@ -77,7 +78,7 @@ class Following:
         is_before = is_face & ((seen_id < 0) | (gap < 0))
         return np.where(seen_id == node_id, is_level, is_before)
 
-    def _trace(self, pixels: Any, doubts: Any) -> tuple[Any, Any]:
+    def _trace(self, pixels: Any, doubts: Any, has_wires: bool) -> tuple[Any, Any]:
         """Whether a ray finds each point, and whether that answer counts."""
         from veduta.spatial.queries import pick  # flow without a doubt needs none of it
 
@@ -93,7 +94,9 @@ class Following:
         # Only the picture knows which of two coincident surfaces wins, and where a cut-out has holes.
         is_tie = np.abs(gap) <= _ROUNDING * doubts["distance"]
         may_pass = (gap > 0) & np.isin(hits.node_id, self.snapshot.layout.derived(_see_through_nodes))
-        return verdicts, verdicts | ~(is_tie | may_pass)
+        # A wire's points lie before its face, or beside it, where no ray finds them.
+        may_be_wire = has_wires & (gap < 0)
+        return verdicts, verdicts | ~(is_tie | may_pass | may_be_wire)
 
     def _draw(self, camera: Camera) -> None:
         if self.snapshot.volumes:

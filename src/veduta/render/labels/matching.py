@@ -47,7 +47,15 @@ def _correspond(before: Geometry, after: Geometry) -> bool:
     if len(_vertices(before)) != len(_vertices(after)):
         return False
     first, second = _elements(before), _elements(after)
-    return first is second or np.array_equal(first, second)
+    if first is second or np.array_equal(first, second):
+        return True
+    # Where a polygon is cut into triangles depends on its shape, as in a sequence of OBJ files.
+    return isinstance(before, Mesh) and isinstance(after, Mesh) and _have_same_polygons(before, after)
+
+
+def _have_same_polygons(before: Mesh, after: Mesh) -> bool:
+    first, second = before.polygons, after.polygons
+    return np.array_equal(first.sizes, second.sizes) and np.array_equal(first.indices, second.indices)
 
 
 def _deformation(before: Geometry, after: Geometry) -> Deformation:
