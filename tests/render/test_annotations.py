@@ -30,6 +30,15 @@ def two_walls():
     return scene, group, far, near
 
 
+def test_the_hierarchy_that_was_handed_out_survives_edits():
+    scene, group, far, near = two_walls()
+    first, child = scene.hierarchy, scene.add(parent=near)
+    assert scene.hierarchy == {group.id: (far.id,), near.id: (child.id,)}
+    scene.remove(group)
+    assert scene.hierarchy == {near.id: (child.id,)}
+    assert first == {group.id: (far.id,)}
+
+
 def clutter():
     """All round the eye: things cut by the picture's edge or behind it, and a floor that passes it."""
     scene, random = vd.Scene(), np.random.default_rng(3)

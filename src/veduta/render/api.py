@@ -19,7 +19,7 @@ from veduta.render.settings import PathTracer, Raster
 from veduta.render.shadows import surroundings_for, with_ground
 from veduta.render.stacks import draw_views
 from veduta.render.stats import Trace
-from veduta.render.views import FLOWS, LABELS, Look, allocate, draw_view
+from veduta.render.views import LABELS, OF_FULL_MESH, Look, allocate, draw_view
 from veduta.render.wireframes import Wireframe
 from veduta.scene import Camera, Scene
 from veduta.scene.colors import Color
@@ -33,9 +33,6 @@ _METHODS: dict[str, Raster | PathTracer] = {"raster": Raster(), "path": PathTrac
 
 Pictures = dict[str, NDArray[Any]]
 FlowTo = Scene | Geometry | Camera | Sequence[Any]
-
-# These name the faces or follow the vertices of the full mesh, so they leave no choice of level.
-_OF_FULL_MESH = frozenset(("face_id", "barycentric", *FLOWS))
 
 
 class Method(ABC):
@@ -150,7 +147,7 @@ def refine(
 
 def rasterize(request: Request, camera: Camera, method: Raster, pictures: Pictures) -> Report:
     scene, look = with_ground(request.scene, request.ground), None
-    snapshot = as_seen(scene.snapshot(), camera) if _OF_FULL_MESH.isdisjoint(pictures) else scene.snapshot()
+    snapshot = as_seen(scene.snapshot(), camera) if OF_FULL_MESH.isdisjoint(pictures) else scene.snapshot()
     if "color" in pictures or "radiance" in pictures:
         lights, suited = choose_lighting(scene, snapshot, request.lighting, camera.pose)
         exposure = suited if request.exposure is None else request.exposure

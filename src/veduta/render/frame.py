@@ -15,6 +15,7 @@ from veduta.render.request import Request
 from veduta.render.saving import CONTAINERS, STACKS, check_frame_path, save_pictures
 from veduta.render.sources import NodeKey, Source, id_of, source_of
 from veduta.render.stats import Stats, Trace, summarise
+from veduta.render.views import OF_FULL_MESH
 from veduta.scene import Camera, Scene
 from veduta.scene.colormaps import ColorMapped
 from veduta.scene.colors import Color
@@ -72,7 +73,7 @@ class Frame:
 
     @property
     def depth(self) -> NDArray[np.float32]:
-        """(H, W): distance along the optical axis at each pixel's centre; 0 for nothing."""
+        """(H, W): distance along the optical axis (the ray, for a fisheye or a panorama); 0 for nothing."""
         return self._picture("depth")
 
     @property
@@ -318,14 +319,13 @@ class Frame:
     def _annotations(
         self, nodes: Iterable[NodeKey] | None, descendants: bool
     ) -> "list[dict[int, Annotation]]":
-        from veduta.render.api import _OF_FULL_MESH
         from veduta.render.silhouettes import annotate, groups_of
 
         views, source = self._views_of(self.node_id), self._origin()
         groups = groups_of(source, nodes, descendants)
         cameras = self.camera if isinstance(self.camera, tuple) else (self.camera,)
         is_traced = any(trace.paths for trace in self._traces)
-        may_coarsen = _OF_FULL_MESH.isdisjoint(self._pictures) and not is_traced
+        may_coarsen = OF_FULL_MESH.isdisjoint(self._pictures) and not is_traced
         return [
             annotate(source.drawn(), camera, node_id, groups, may_coarsen)
             for camera, node_id in zip(cameras, views, strict=True)

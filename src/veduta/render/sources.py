@@ -6,11 +6,10 @@ from typing import Any
 
 from veduta import checks
 from veduta.scene import Node, Scene
-from veduta.scene.snapshot import Layout, Snapshot
+from veduta.scene.snapshot import Snapshot
 
 #: A node, or its id.
 NodeKey = Node | int
-_Children = dict[int, tuple[int, ...]]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -41,20 +40,14 @@ class Source:
         return self.snapshot
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Source, (self.children, None)
+        return Source, (dict(self.children), None)
 
     def __deepcopy__(self, memo: object) -> "Source":
         return replace(self)
 
 
 def source_of(scene: Scene) -> Source:
-    snapshot = scene.snapshot()
-    # Adding or removing any node makes a new layout, so the hierarchy is read once for each.
-    kept = snapshot.layout.derived(_room_for_children)
-    if not kept:
-        records = scene._graph.walk()
-        kept.append({record.id: tuple(record.children) for record in records if record.children})
-    return Source(kept[0], snapshot)
+    return Source(scene.hierarchy, scene.snapshot())
 
 
 def id_of(node: NodeKey) -> int:
@@ -63,7 +56,3 @@ def id_of(node: NodeKey) -> int:
     if isinstance(node, bool) or not hasattr(node, "__index__"):
         raise TypeError(f"node must be a Node or a node's id, got {checks.describe(node)}")
     return checks.integer("a node's id", node, 0, 2**31 - 1)
-
-
-def _room_for_children(layout: Layout) -> list[_Children]:
-    return []

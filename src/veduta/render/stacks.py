@@ -18,7 +18,6 @@ def draw_views(draw: Callable[[int], Trace], count: int, size: tuple[int, int]) 
         return [draw(view) for view in range(count)]
     from veduta.simd.jobs import side_by_side
 
-    first = draw(
-        0
-    )  # All threads work on this one, which makes the clusters, mip maps and shadows for the rest.
+    # All threads work on the first, which makes the clusters, mip maps and shadows for the rest.
+    first = draw(0)
     return [first, *side_by_side(draw, range(1, count))]

@@ -44,6 +44,8 @@ OUTPUTS: dict[str, tuple[tuple[int, ...], np.dtype[Any], Kernel | None]] = {
 }
 LABELS = frozenset(name for name, (_, _, stage) in OUTPUTS.items() if stage is None)
 POSITIONS, FLOWS = ("position", "object_position"), ("flow", "flow_valid")
+#: These name the faces or follow the vertices of the full mesh, so they leave no choice of level of detail.
+OF_FULL_MESH = frozenset(("face_id", "barycentric", *FLOWS))
 
 
 class Look(NamedTuple):

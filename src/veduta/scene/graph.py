@@ -43,6 +43,7 @@ class Graph:
         self._flattened: Flattened | None = None
         self._snapshot: Snapshot | None = None
         self._labels: dict[int, int] | None = None
+        self._hierarchy: dict[int, tuple[int, ...]] | None = None
 
     def add(self, parent: int | None, *contents: Any) -> Record:
         """A new last child of `parent`. See `Record.contents`."""
@@ -50,7 +51,7 @@ class Graph:
             record = Record(self.next_id, parent, *contents)
             self.next_id += 1
             self._link(record)
-            self._flattened = self._snapshot = self._labels = None
+            self._flattened = self._snapshot = self._labels = self._hierarchy = None
         return record
 
     def remove(self, record: Record) -> None:
@@ -59,7 +60,7 @@ class Graph:
             for each in self.walk([record.id]):
                 del self.records[each.id]
             del self._children(record.parent)[record.id]
-            self._flattened = self._snapshot = self._labels = None
+            self._flattened = self._snapshot = self._labels = self._hierarchy = None
 
     def assign(self, record: Record, name: str, value: object) -> None:
         """Set a field other than the transform."""
@@ -114,6 +115,15 @@ class Graph:
                         labels[id] = label
                 self._labels = labels
             return self._labels
+
+    def hierarchy(self) -> dict[int, tuple[int, ...]]:
+        """By id, the children of each record that has any; the same object until they change."""
+        with _LOCK:
+            if self._hierarchy is None:
+                self._hierarchy = {
+                    id: tuple(record.children) for id, record in self.records.items() if record.children
+                }
+            return self._hierarchy
 
     def shown(self, record: Record) -> Geometry | None:
         """A record's geometry, deformed if it has a rig."""

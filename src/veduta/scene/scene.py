@@ -232,6 +232,11 @@ class Scene:
         """By node id, the label of each node that has or inherits one. It does not follow later changes."""
         return MappingProxyType(self._graph.labels())
 
+    @property
+    def hierarchy(self) -> Mapping[int, tuple[int, ...]]:
+        """By node id, the ids of the children of each node that has any. Later edits leave it as it is."""
+        return MappingProxyType(self._graph.hierarchy())
+
     def to_mesh(self) -> Mesh:
         """Every triangle of every visible node, in world space, depth first. Materials are left behind."""
         snapshot = self.snapshot().surfaces
