@@ -99,6 +99,11 @@ def test_container_quota(tmp_path, files, cores):
     assert container_quota(tmp_path) == cores
 
 
+def test_wide_positions_at_1080p_are_recycled():
+    block = empty((1080, 1920, 3), np.float64).base.block
+    assert empty((1080, 1920, 3), np.float64).base.block is block
+
+
 def test_memory_is_recycled_only_once_no_view_is_left():
     first = empty((300, 301), np.float32)
     address, view = first.ctypes.data, first[5:, ::2]

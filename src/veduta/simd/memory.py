@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 from veduta.simd.layout import Struct, address_of
 
 _CACHE_LINE = 64
-_SMALLEST_RECYCLED, _LARGEST_RECYCLED = 1 << 16, 1 << 25  # bytes
+_SMALLEST_RECYCLED, _LARGEST_RECYCLED = 1 << 16, 1 << 26  # bytes; float64 positions at 1080p fit
 _MOST_BLOCKS, _MOST_BYTES = 32, 1 << 28
 
 
