@@ -13,7 +13,7 @@ from veduta.raster.marks import cull_marks, project_points, project_segments
 from veduta.raster.retouching import retouch_layers
 from veduta.raster.splats import WIDEST_SPLAT, draw_splats
 from veduta.raster.strokes import draw_strokes, may_touch
-from veduta.raster.support import Support, load_footing, may_show, rest_on, survey
+from veduta.raster.support import Support, load_footing, may_show, rest_on, survey, want, want_along
 from veduta.raster.visits import draw_cluster
 from veduta.scene.clusters import CLUSTER
 from veduta.scene.marks import prefetch_marks
@@ -32,6 +32,7 @@ from veduta.simd import (
     Stage,
     Struct,
     Vec2,
+    Vec3,
     after,
     atomic_add,
     bits,
@@ -40,6 +41,7 @@ from veduta.simd import (
     kernel,
     load,
     local,
+    lowest_bit,
     maximum,
     splat,
     store,
@@ -47,8 +49,8 @@ from veduta.simd import (
 )
 
 _LOOK_AHEAD = 3
-# With no more clusters than this, it pays to see if any segment enters a tile before surveying it.
-_FEW = 4
+# With no more clusters than this, it pays to find where segments cross a tile before surveying it.
+_FEW = 8
 #: Refreshing the coarse depth costs about as much as drawing one cluster.
 REFRESH_EVERY = 32
 
@@ -114,8 +116,10 @@ def _draw_overlays(
 ) -> None:
     """Draw those of a tile's clusters that are opaque overlays, and leave the support for the rest."""
     support, kinds, opaque_kinds = memory.supports[tile.worker], 0, 0
+    is_sparse = count - surfaces <= _FEW and not drawing.lens.is_bent
+    want(support, tile, not is_sparse or opaque < count)
     for i in range(surfaces, count):
-        if count - surfaces <= _FEW and _passes_by(tile, drawing, clusters[i]):
+        if is_sparse and not _trace(support, tile, drawing, clusters[i]):
             continue
         kind = 1 << drawing.sightings[clusters[i]].kind
         kinds, opaque_kinds = kinds | kind, opaque_kinds | kind * (i < opaque)
@@ -132,19 +136,29 @@ def _draw_overlays(
 
 
 @inlined
-def _passes_by(tile: Tile, drawing: Drawing, cluster: int) -> bool:
-    """Whether a cluster is of opaque segments that all miss a tile, as long ones miss most of their box."""
+def _trace(support: Support, tile: Tile, drawing: Drawing, cluster: int) -> bool:
+    """Want the blocks that a cluster may touch, if any: segments miss most of their box."""
     sighting = drawing.sightings[cluster]
-    if sighting.kind != SEGMENTS or sighting.phase != OVERLAYS or drawing.lens.is_bent:
-        return False
-    start = (cluster - drawing.instances[sighting.instance].first_cluster) * CLUSTER
+    if sighting.kind != SEGMENTS or sighting.phase != OVERLAYS:
+        want(support, tile, True)
+        return True
+    start, enters = (cluster - drawing.instances[sighting.instance].first_cluster) * CLUSTER, False
     for first in range(start, start + CLUSTER, WIDTH):
         segments = project_segments(
             drawing.placements[sighting.instance], drawing.lens, first, sighting.spill < 0
         )
-        if bits(may_touch(tile, segments)):
-            return False
-    return True
+        pending = bits(may_touch(tile, segments))
+        while pending:
+            lane, enters = lowest_bit(pending), True
+            pending &= pending - 1
+            a, b = _in_all_lanes(segments.start, lane), _in_all_lanes(segments.end, lane)
+            want_along(support, tile, a, b, segments.radius[lane])
+    return enters
+
+
+@inlined
+def _in_all_lanes(positions: Vec3, lane: int) -> Vec2:
+    return Vec2(Floats(positions.x[lane]), Floats(positions.y[lane]))
 
 
 @kernel

@@ -9,7 +9,15 @@ from typing import Annotated, NamedTuple
 
 from veduta.raster.aiming import straighten
 from veduta.raster.drawing import Drawing, Sighting, owner
-from veduta.raster.hits import MAX_BLOCKS, NOTHING, TILE_PIXELS, Tile, pixels_of, refresh_farthest
+from veduta.raster.hits import (
+    MAX_BLOCK_ROWS,
+    MAX_BLOCKS,
+    NOTHING,
+    TILE_PIXELS,
+    Tile,
+    pixels_of,
+    refresh_farthest,
+)
 from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH, MAX_PLANES, Lens
 from veduta.raster.placing import Placement, stretch_of
 from veduta.scene.clusters import CLUSTER
@@ -18,6 +26,7 @@ from veduta.simd import (
     WIDTH,
     Array,
     Floats,
+    Int32,
     Ints,
     Mask,
     Single,
@@ -26,6 +35,7 @@ from veduta.simd import (
     Vec4,
     bits,
     cross,
+    cross2,
     direction_of,
     dot,
     evaluate,
@@ -61,6 +71,7 @@ class Support(Struct):
     """Samples are in the order of a tile's. Rates are changes of nearness for each pixel."""
 
     is_present: bool  # if not, only `steepest` and `farthest` have been written
+    wanted: Annotated[Array[Int32], MAX_BLOCK_ROWS]  # a bit for each block that `survey` is to visit
     nearness: Annotated[Array[Single], _SAMPLES]
     slope_x: Annotated[Array[Single], _SAMPLES]
     slope_y: Annotated[Array[Single], _SAMPLES]
@@ -119,15 +130,37 @@ def open_blocks(support: Support, tile: Tile, row: int, sighting: Sighting) -> M
     return farthest <= load(support.steepest, row * WIDTH) * (sighting.radius + 1) + sighting.nearness
 
 
+@inlined
+def want(support: Support, tile: Tile, everything: bool) -> None:
+    for row in range(tile.block_rows):
+        support.wanted[row] = -1 if everything else 0
+
+
+@inlined
+def want_along(support: Support, tile: Tile, start: Vec2, end: Vec2, radius: float) -> None:
+    """Also want the blocks that one segment, given in pixels of the screen, may touch."""
+    along, middle = end - start, (start + end) / 2 - tile.first
+    reach_x, reach_y = radius + (BLOCK_WIDTH + 1) / 2, radius + (BLOCK_HEIGHT + 1) / 2
+    x = Floats(lane_index() * BLOCK_WIDTH) + (BLOCK_WIDTH - 1) / 2 - middle.x
+    in_columns = abs(x) <= abs(along.x) / 2 + reach_x
+    aside = reach_x * abs(along.y) + reach_y * abs(along.x)
+    for row in range(tile.block_rows):
+        y = row * BLOCK_HEIGHT + (BLOCK_HEIGHT - 1) / 2 - middle.y
+        near = in_columns & (abs(y) <= abs(along.y) / 2 + reach_y)
+        support.wanted[row] |= bits(near & (abs(cross2(Vec2(x, y), along)) <= aside))
+
+
 @subroutine
 def survey(support: Support, tile: Tile, drawing: Drawing, is_present: bool) -> None:
-    """Take what a tile holds so far as the support."""
+    """Take what a tile holds so far as the support, in the blocks that are wanted."""
     support.is_present = is_present
     refresh_farthest(tile)
     for row in range(tile.block_rows):
         store(support.farthest, row * WIDTH, tile.farthest[row])
         store(support.steepest, row * WIDTH, Floats(0))
     for block in range(tile.block_rows * WIDTH if is_present else 0):
+        if not support.wanted[block // WIDTH] >> block % WIDTH & 1:
+            continue
         steepest, known, plane = Floats(0), Ints(NOTHING), splat(Vec4(0, 0, 0, 0))
         for at in range(block * tile.planes * WIDTH, (block + 1) * tile.planes * WIDTH, WIDTH):
             triangle, nearness = load(tile.triangle, at), load(tile.nearness, at)
