@@ -109,5 +109,8 @@ def _color_mapped(geometry: Geometry, mapped: ColorMapped) -> tuple[Geometry, Ma
         segments = np.arange(len(ends)).reshape(-1, 2)
         return Lines(ends, segments, colors=linear(colors), width=geometry.width), unlit()
     assert isinstance(geometry, PointCloud)
-    cloud = PointCloud(geometry.points, colors=linear(colors[:, 0]), size=geometry.size, units=geometry.units)
+    tints = linear(colors[:, 0])
+    cloud = PointCloud(
+        geometry.points, colors=tints, size=geometry.size, units=geometry.units, shape=geometry.shape
+    )
     return cloud, unlit()

@@ -12,6 +12,8 @@ from veduta.scene import Node, Scene
 
 Shape = TypeVar("Shape", bound=Mesh | Lines | PointCloud)
 
+_PLAIN_CLOUD, _PLAIN_LINES = PointCloud([]), Lines([], [])
+
 
 def shown(scene: Scene, target: Target) -> Iterator[tuple[Node, Matrix]]:
     """Each node that draws something, with its world transform. Reports the rest of the scene as lost."""
@@ -33,6 +35,22 @@ def leave_out_the_rest(scene: Scene, target: Target) -> None:
         "animation": scene.clips or any(node.skin or node.morph for node in nodes),
         "environments": scene.environment,
     }.items():
+        if is_present:
+            target.leave_out(feature)
+
+
+def leave_out_style(marks: Lines | PointCloud, target: Target) -> None:
+    """Report how lines or points are drawn as lost, where it is not the default."""
+    if isinstance(marks, Lines):
+        features = {
+            "the width of lines": marks.width != _PLAIN_LINES.width,
+            "the normals of lines": marks.normals is not None,
+            "the UVs of lines": marks.uv is not None,
+        }
+    else:
+        is_sized = marks.units != _PLAIN_CLOUD.units or bool(np.any(marks.size != _PLAIN_CLOUD.size))
+        features = {"the size of points": is_sized, "the shape of points": marks.shape != _PLAIN_CLOUD.shape}
+    for feature, is_present in features.items():
         if is_present:
             target.leave_out(feature)
 

@@ -13,7 +13,7 @@ from veduta.geometry.normals import corner_normals
 from veduta.geometry.transforms import Matrix
 from veduta.geometry.welding import weld
 from veduta.images import Linear, linear_to_srgb
-from veduta.io.flattening import leave_out_the_rest, placed
+from veduta.io.flattening import leave_out_style, leave_out_the_rest, placed
 from veduta.io.obj.library import Library
 from veduta.io.obj.mtl import NO_MATERIAL
 from veduta.io.obj.naming import Names
@@ -22,8 +22,6 @@ from veduta.io.printing import print_lists, print_rows
 from veduta.io.target import Target
 from veduta.scene import Scene
 from veduta.scene.textures import from_top_left
-
-_PLAIN_POINTS, _PLAIN_LINES = PointCloud([(0, 0, 0)]), Lines([(0, 0, 0)], [(0, 0)])
 
 
 class _Indexed(NamedTuple):
@@ -79,12 +77,8 @@ def _note_geometry_losses(geometry: Geometry, target: Target) -> None:
             target.leave_out(name)
     if isinstance(geometry, Mesh) and geometry.uv1 is not None:
         target.leave_out("second UV sets")
-    if isinstance(geometry, Lines) and geometry.width != _PLAIN_LINES.width:
-        target.leave_out("the width of lines")
-    if isinstance(geometry, PointCloud) and (
-        geometry.units != _PLAIN_POINTS.units or np.any(geometry.size != _PLAIN_POINTS.size)
-    ):
-        target.leave_out("the size of points")
+    if isinstance(geometry, Lines | PointCloud):
+        leave_out_style(geometry, target)
 
 
 def _object(geometry: Geometry, matrix: Matrix, target: Target) -> _Object:

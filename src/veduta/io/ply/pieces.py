@@ -10,6 +10,7 @@ from veduta.geometry.attributes import linear_rgba
 from veduta.geometry.welding import weld
 from veduta.images import Image, Linear
 from veduta.images.srgb import rgba_bytes
+from veduta.io.flattening import leave_out_style
 from veduta.io.indexed import Cells, Lists, Values, Vertices
 from veduta.io.parts import triangle_corners
 from veduta.io.target import Target
@@ -18,7 +19,6 @@ from veduta.scene.textures import from_top_left
 
 _KEPT = {"base_color", "base_color_texture", "alpha_mode", "name", "has_base_color", "_arguments"}
 _PLAIN = Material()
-_PLAIN_CLOUD, _PLAIN_LINES = PointCloud([]), Lines([], [])
 
 
 class Piece(NamedTuple):
@@ -42,12 +42,9 @@ def piece_of(geometry: Mesh | Lines | PointCloud, material: Material | None, tar
         target.leave_out("textures on points and lines")
     count, data = len(geometry.points), dict(geometry.vertex_data)
     vertices = Vertices(geometry.points, colors=_colors(geometry.colors, material, count), data=data)
+    leave_out_style(geometry, target)
     if isinstance(geometry, Lines):
-        if geometry.width != _PLAIN_LINES.width:
-            target.leave_out("the width of lines")
         return Piece("edge", vertices, Cells(Lists.of_rows(geometry.segments)))
-    if geometry.units != _PLAIN_CLOUD.units or np.any(geometry.size != _PLAIN_CLOUD.size):
-        target.leave_out("the size of points")
     points = Cells(Lists.of_rows(np.arange(count, dtype=np.int32)[:, None]))
     return Piece("point", replace(vertices, normals=geometry.normals), points)
 

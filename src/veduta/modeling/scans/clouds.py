@@ -40,6 +40,7 @@ def with_normals(cloud: PointCloud, normals: NDArray[Any]) -> PointCloud:
         normals=normals,
         size=cloud.size,
         units=cloud.units,
+        shape=cloud.shape,
         vertex_data=cloud.vertex_data,
     )
 
@@ -52,6 +53,7 @@ def subset(cloud: PointCloud, rows: NDArray[Any]) -> PointCloud:
         normals=None if cloud.normals is None else cloud.normals[rows],
         size=cloud.size[rows] if isinstance(cloud.size, np.ndarray) else cloud.size,
         units=cloud.units,
+        shape=cloud.shape,
         vertex_data={name: values[rows] for name, values in cloud.vertex_data.items()},
     )
 
@@ -72,5 +74,6 @@ def _joined(clouds: list[PointCloud]) -> PointCloud:
         np.concatenate([each.points for each in clouds]),
         normals=np.concatenate(normals) if len(normals) == len(clouds) else None,
         colors=Linear(np.concatenate(colors)) if len(colors) == len(clouds) else None,
+        shape="square" if all(each.shape == "square" for each in clouds) else "disc",
         vertex_data=join_named([each.vertex_data for each in clouds]),
     )

@@ -31,6 +31,7 @@ _ATTRIBUTES = {
     POINT_SIZES: ("size", (1,)),
 }
 _UNITS = {"pixels": "pixels", "world": "world"}
+_SHAPES = {"disc": "disc", "square": "square"}
 
 
 class Part(NamedTuple):
@@ -197,15 +198,17 @@ def _colors(arrays: dict[str, Any]) -> Linear | None:
 def _marks(
     arrays: dict[str, Any], elements: NDArray[Any], sizes: NDArray[Any] | None, extras: Record
 ) -> Lines | PointCloud:
-    style: dict[str, Any] = {"colors": _colors(arrays)}
+    style: dict[str, Any] = {"colors": _colors(arrays), "normals": arrays.get("normals")}
     if elements.shape[1] == 2:
         if "width" in extras:
             style["width"] = extras.number("width")
-        return Lines(arrays["vertices"], elements, **style)
+        return Lines(arrays["vertices"], elements, uv=arrays.get("uv"), **style)
     if "units" in extras:
         style["units"] = extras.choice("units", _UNITS)
         style["size"] = extras.number("size") if sizes is None else sizes[:, 0]
-    return PointCloud(arrays["vertices"], normals=arrays.get("normals"), **style)
+    if "shape" in extras:
+        style["shape"] = extras.choice("shape", _SHAPES)
+    return PointCloud(arrays["vertices"], **style)
 
 
 def _morph(primitive: Record, vertices: _Vertices, count: int) -> Morph | None:

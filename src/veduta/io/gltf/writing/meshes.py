@@ -106,15 +106,18 @@ class Meshes:
         arrays = {"POSITION": marks.points}
         if marks.colors is not None:
             arrays["COLOR_0"] = linear_rgba(marks.colors)
-        if isinstance(marks, Lines):
-            indices = self._indices(marks.segments, len(marks.points))
-            return arrays, {"mode": code_of("lines", MODES), "indices": indices, **extras(width=marks.width)}
         if marks.normals is not None:
             arrays["NORMAL"] = marks.normals
+        if isinstance(marks, Lines):
+            if marks.uv is not None:
+                arrays["TEXCOORD_0"] = marks.uv
+            indices = self._indices(marks.segments, len(marks.points))
+            return arrays, {"mode": code_of("lines", MODES), "indices": indices, **extras(width=marks.width)}
         if isinstance(marks.size, np.ndarray):
             arrays[POINT_SIZES] = marks.size
         size = None if POINT_SIZES in arrays else marks.size
-        return arrays, {"mode": code_of("points", MODES), **extras(size=size, units=marks.units)}
+        style = extras(size=size, units=marks.units, shape=marks.shape)
+        return arrays, {"mode": code_of("points", MODES), **style}
 
     def _accessors(self, arrays: Arrays) -> Json:
         return {
