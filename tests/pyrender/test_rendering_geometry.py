@@ -151,3 +151,25 @@ class TestPrimitives:
         np.testing.assert_allclose(
             mirrored, draw(scene_of(quad(normal=(-0.6, 0, 0.8), **MATT), sun))[0], atol=1
         )
+
+
+@pytest.mark.parametrize("lost", [np.nan, np.inf])
+def test_what_a_diverged_fit_has_posed_is_not_drawn(lost):
+    scene = pr.Scene(ambient_light=[0.5, 0.5, 0.5])
+    corners = [(-1, -1, 0), (1, -1, 0), (0, 1, 0)]
+    mesh, nowhere = pr.Mesh([pr.Primitive(corners)]), vd.translation((0, 0, 1))
+    nowhere[0, 3] = lost
+    scene.add(mesh)
+    camera = scene.add(pr.PerspectiveCamera(1.0), pose=vd.translation((0, 0, 3)))
+    renderer = pr.OffscreenRenderer(16, 16)
+    color, depth = renderer.render(scene)
+    assert depth.any()
+
+    scene.add(mesh, pose=nowhere)
+    scene.add(pr.PointLight(), pose=nowhere)
+    np.testing.assert_array_equal(renderer.render(scene)[0], color)
+
+    scene.set_pose(camera, nowhere)
+    color, depth = renderer.render(scene)
+    assert (color == 255).all()
+    assert not depth.any()

@@ -1,7 +1,8 @@
 """A pyrender scene and flags as the arguments of `vd.render`."""
 
 import functools
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 
 import veduta as vd
 from veduta.pyrender.constants import RenderFlags
-from veduta.pyrender.drawing.cameras import DepthCurve, Size, View, view_of
+from veduta.pyrender.drawing.cameras import DepthCurve, Matrix, Size, View, view_of
 from veduta.pyrender.drawing.geometry import Geometry, shape_of
 from veduta.pyrender.drawing.lights import Lighting, lighting_for
 from veduta.pyrender.drawing.materials import Finish
@@ -59,15 +60,19 @@ def translate(
         raise ValueError("the scene has no camera to render from: add one with scene.add(camera, pose=...)")
     # Only SEG turns multisampling off. Depth alone needs just the one sample that it comes from.
     shift = _DEPTH_SAMPLE if flags & _LABELS == RenderFlags.DEPTH_ONLY else (0.0, 0.0)
-    view, labels = view_of(viewpoint.camera, scene.get_pose(viewpoint), size, shift), seg_node_map or {}
+    eye = scene.get_pose(viewpoint)
+    sees = _is_somewhere(eye)
+    view, labels = view_of(viewpoint.camera, eye if sees else np.eye(4), size, shift), seg_node_map or {}
     meshes = [
-        (node, node.mesh, scene.get_pose(node))
-        for node in scene.mesh_nodes
+        (node, node.mesh, pose)
+        for node, pose in _posed(scene, scene.mesh_nodes if sees else ())
         if node.mesh is not None and node.mesh.is_visible and (node in labels or not flags & RenderFlags.SEG)
     ]
     lighting = Lighting([], [None] * len(meshes))
     if not (as_alpha or flags & (_LABELS | RenderFlags.FLAT)):
-        lamps = [(node.light, scene.get_pose(node)) for node in scene.light_nodes if node.light is not None]
+        lamps = [
+            (node.light, pose) for node, pose in _posed(scene, scene.light_nodes) if node.light is not None
+        ]
         lighting = lighting_for(lamps, [pose for _, _, pose in meshes], flags)
     ambient = tuple(scene.ambient_light.tolist())
 
@@ -101,6 +106,15 @@ def translate(
 
     shown = (stage or Stage()).show(parts, lighting.lights)
     return Translation(shown, view.camera, _options(scene, flags, as_alpha), view.depth_curve, has_alpha)
+
+
+def _posed(scene: Scene, nodes: Iterable[Node]) -> Iterator[tuple[Node, Matrix]]:
+    return ((node, pose) for node in nodes if _is_somewhere(pose := scene.get_pose(node)))
+
+
+def _is_somewhere(pose: Matrix) -> bool:
+    """A fit that has diverged leaves NaNs. OpenGL then draws nothing, and the program goes on."""
+    return math.isfinite(sum(pose.ravel().tolist()))
 
 
 def _options(scene: Scene, flags: int, as_alpha: bool) -> dict[str, Any]:
