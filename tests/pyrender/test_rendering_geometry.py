@@ -23,6 +23,7 @@ from pyrender_scenes import (
 from veduta.pyrender import GLTF
 from veduta.pyrender import MetallicRoughnessMaterial as Material
 from veduta.pyrender import RenderFlags as Flags
+from veduta.pyrender.drawing.pictures import without_alpha
 
 
 class Matrix(pr.Camera):
@@ -173,3 +174,9 @@ def test_what_a_diverged_fit_has_posed_is_not_drawn(lost):
     color, depth = renderer.render(scene)
     assert (color == 255).all()
     assert not depth.any()
+
+
+@pytest.mark.parametrize("width", range(1, 6))
+def test_dropping_alpha_keeps_every_colour(width):
+    rgba = np.random.default_rng(width).integers(0, 256, (3, width, 4), np.uint8)
+    np.testing.assert_array_equal(without_alpha(rgba), rgba[..., :3])
