@@ -15,10 +15,13 @@ from benchmarks.suites import (
     deform,
     files,
     indexes,
+    labels,
     layers,
+    lenses,
     lights,
     marks,
     memory,
+    migration,
     path,
     pbr,
     phong,
@@ -83,6 +86,9 @@ SUITES = {
     "samples": memory.over_samples,
     **MODELING_SUITES,
     "views": views.run,
+    "labels": labels.run,
+    "lenses": lenses.run,
+    "migration": migration.run,
     "tune-mitsuba": tuning.run,
 }
 DEFAULT_SUITES = [name for name in SUITES if name != "tune-mitsuba"]
