@@ -18,7 +18,7 @@ OLDEST_PYTHON = (3, 11)
 # For each command: its environment, the pip installs that fill it, and the arguments to its Python.
 COMMANDS = {
     "example": (".venv", [["-e", "."]], ["examples/still_life.py"]),
-    "test": (".venv", [["-e", ".[dev,interop]"]], ["-m", "pytest"]),
+    "test": (".venv", [["-e", ".[dev,interop,browser]"]], ["-m", "pytest"]),
     # pyrender pins a PyOpenGL too old to upload textures, so a second install overrides the pin.
     "bench": (
         "benchmarks/.peers/venv",

@@ -51,6 +51,7 @@ _blocks: list[_Block] = []
 def empty(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """An uninitialised, C-contiguous array that starts on a cache line."""
     shape, dtype = shape if isinstance(shape, tuple) else (shape,), np.dtype(dtype)
+    shape, dtype = shape + dtype.shape, dtype.base
     size = math.prod(shape) * dtype.itemsize
     if not (_SMALLEST_RECYCLED <= size <= _LARGEST_RECYCLED and dtype.names is None):
         memory = np.empty(size + _CACHE_LINE, np.uint8)

@@ -1,0 +1,1 @@
+"""The viewer: veduta's own frames, in a browser or a notebook."""
