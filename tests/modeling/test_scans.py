@@ -258,3 +258,19 @@ def test_objects_far_apart_are_each_reconstructed():
     assert set(mesh.vertex_data["ball"]) == {0, 1, 2}
     with pytest.raises(ValueError, match="no surface was found"):
         reconstruct(points[:9000], resolution=32)
+
+
+@pytest.mark.parametrize(
+    ("second", "size", "units"),
+    [
+        ({"size": 0.5, "units": "world"}, 1.0, "world"),
+        ({"size": [1, 2], "units": "world"}, [1, 1, 2, 4], "world"),
+        ({"size": 7}, 3.0, "pixels"),
+    ],
+)
+def test_the_clouds_of_a_scene_keep_their_sizes_if_their_units_agree(second, size, units):
+    scene = vd.Scene()
+    scene.add(vd.PointCloud(np.eye(3)[:2], size=1, units="world"))
+    scene.add(vd.PointCloud(np.eye(3)[:2], **second), transform=vd.scaling(2))
+    joined = thin(scene, spacing=1e-3)
+    assert (np.sort(joined.size, axis=None).squeeze().tolist(), joined.units) == (size, units)

@@ -74,6 +74,17 @@ def _joined(clouds: list[PointCloud]) -> PointCloud:
         np.concatenate([each.points for each in clouds]),
         normals=np.concatenate(normals) if len(normals) == len(clouds) else None,
         colors=Linear(np.concatenate(colors)) if len(colors) == len(clouds) else None,
+        **_joined_sizes(clouds),
         shape="square" if all(each.shape == "square" for each in clouds) else "disc",
         vertex_data=join_named([each.vertex_data for each in clouds]),
     )
+
+
+def _joined_sizes(clouds: list[PointCloud]) -> dict[str, Any]:
+    """Pixels and world units have no common measure, so a mixture of them gets the default size."""
+    if len({each.units for each in clouds}) > 1:
+        return {}
+    size = clouds[0].size
+    if any(isinstance(each.size, np.ndarray) for each in clouds) or any(each.size != size for each in clouds):
+        size = np.concatenate([np.full(len(each.points), each.size, np.float32) for each in clouds])
+    return {"size": size, "units": clouds[0].units}
