@@ -63,6 +63,38 @@ def awkward_views():
     yield "more instances than pixels", crowd(3000, meshes=[CUBE]), None, (40, 30)
 
 
+def bent_cameras(size):
+    """One that folds, one that sees behind itself, and a panorama; all inside the scenes."""
+    K, pose = [[20, 3, 0.3 * size[0]], [0, 17, 0.6 * size[1]], [0, 0, 1]], vd.translation((0.1, 0.2, 0.3))
+    yield vd.Camera.from_opencv(K, np.eye(3), (0, 0, 0.3), size, (-0.2, 0, 0.01, 0.02), near=0.01, far=50)
+    yield vd.Camera.from_opencv(K, np.eye(3), (0, 0, 0.3), size, model="fisheye")
+    yield vd.Camera.equirectangular(pose, size)
+
+
+def awkward_bent_views():
+    """(what it is, scene, camera)."""
+    for name, scene, camera, size in awkward_views():
+        if camera is None and "uv" not in name and "Phong" not in name:
+            for bent in bent_cameras(size):
+                yield f"{name}, {bent}", scene, bent
+    rng = np.random.default_rng(0)
+    for decades, camera in itertools.product((0, 12), bent_cameras((70, 37))):
+        points = rng.uniform(-1, 1, (50, 3)) * 10 ** rng.uniform(-decades, decades, (50, 3))
+        scene = scene_of(BALL, material=vd.Material((1, 1, 1, 0.5), alpha_mode="blend", double_sided=True))
+        scene.add(vd.PointCloud(points, size=rng.uniform(0, 90, 50)))
+        scene.add(vd.PointCloud(points, size=0.3, units="world"))
+        scene.add(vd.Lines(points, rng.integers(0, 50, (40, 2)), width=3))
+        yield f"marks over ±{decades} decades, {camera}", scene, camera
+
+
+def awkward_labels(scene, camera, size=None):
+    names = "node_id", "label", "position", "object_position", "normal", "camera_normal", "barycentric", "uv"
+    moved = camera.with_pose(vd.translation((0.2, 0, 0.1)) @ camera.pose)
+    frame = vd.render(scene, camera, size=size, outputs=(*names, "albedo"), flow_to=moved)
+    assert not frame.flow_valid[frame.node_id < 0].any()
+    assert np.isfinite(frame.flow[frame.flow_valid]).all()
+
+
 def right_queries(index):
     rng, scene = np.random.default_rng(0), crowd(9, meshes=(CUBE, icosphere(1)))
     camera = vd.Camera.perspective(vd.look_at((1, 1, 4), (0, 0, 0)), 1.2, (19, 13))
@@ -99,10 +131,18 @@ if __name__ == "__main__":
             if camera is None and "uv" not in name and "picture" not in name and "Phong" not in name:
                 print(f"{name}; queries with {index}", flush=True)
                 awkward_queries(scene, index)
+    for name, scene, camera, size in awkward_views():
+        if camera is CAMERA_A and "Phong" not in name:
+            print(f"{name}; labels", flush=True)
+            awkward_labels(scene, camera, size)
+    bent_views = [(*view, None) for view in awkward_bent_views()]
+    for name, scene, camera, _ in bent_views:
+        print(f"{name}; labels", flush=True)
+        awkward_labels(scene, camera)
     spoilt = []
     for samples in 1, 4:
         right_pictures(samples)
-        for name, scene, camera, size in awkward_views():
+        for name, scene, camera, size in (*awkward_views(), *bent_views):
             print(f"{name}; {samples} samples", flush=True)
             frame = draw(scene, camera, samples, size=size, lighting="auto", tonemap="neutral")
             if not (np.isfinite(frame.depth) & (frame.depth >= 0)).all():

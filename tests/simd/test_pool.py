@@ -6,7 +6,18 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from veduta.simd import Array, Task, atomic_add, empty, get_threads, kernel, run_tasks, set_threads
+from veduta.simd import (
+    Array,
+    Scratch,
+    Task,
+    Uniform4,
+    atomic_add,
+    empty,
+    get_threads,
+    kernel,
+    run_tasks,
+    set_threads,
+)
 from veduta.simd.cores import container_quota, default_threads
 
 
@@ -102,6 +113,19 @@ def test_container_quota(tmp_path, files, cores):
 def test_wide_positions_at_1080p_are_recycled():
     block = empty((1080, 1920, 3), np.float64).base.block
     assert empty((1080, 1920, 3), np.float64).base.block is block
+
+
+def test_arrays_of_vectors_are_recycled():
+    class Rows(Scratch):
+        rows: Array[Uniform4]
+
+    Rows().reserve(rows=5000)  # over 64 KiB
+    vectors = np.dtype((np.float32, 4))
+    first = empty(5000, vectors)
+    assert (first.shape, first.dtype) == ((5000, 4), np.float32)
+    block = first.base.block
+    del first
+    assert empty(5000, vectors).base.block is block
 
 
 def test_memory_is_recycled_only_once_no_view_is_left():
