@@ -24,6 +24,11 @@ def finely(camera):
     return pixel_grid(camera)[:, :, None] + np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
 
 
+def sees(camera):
+    """A pixel is empty if its centre is blind, whatever its other samples see."""
+    return np.isfinite(camera.rays()[1][..., 0])
+
+
 def ball_at(camera, pixel, depth, radius):
     placement = vd.translation(camera.unproject(pixel, depth)) @ np.diag([radius] * 3 + [1])
     return stage((icosphere(2), WHITE, placement))
@@ -32,7 +37,7 @@ def ball_at(camera, pixel, depth, radius):
 @every_camera
 def test_each_sample_goes_through_the_lens(camera):
     scene = ball_at(camera, (46, 15), 3, 1)
-    expected = (vd.pick(scene, camera, finely(camera)).face_id >= 0).mean(axis=-1)
+    expected = (vd.pick(scene, camera, finely(camera)).face_id >= 0).mean(axis=-1) * sees(camera)
     assert expected.sum() > 30
     assert_allclose(coverage(scene, camera), expected, atol=0.13)
 
@@ -42,6 +47,7 @@ def test_blind_samples_show_nothing(name):
     camera = CAMERAS[name]
     scene = stage((icosphere(1), WHITE.replace(double_sided=True), np.diag([9, 9, 9, 1])))
     expected = 1 - np.isnan(camera.rays(finely(camera))[1][..., 0]).mean(axis=-1)
+    expected *= sees(camera)
     assert expected.min() == 0
     assert_allclose(coverage(scene, camera, aperture=0.1, focus=2), expected, atol=0.13)
     assert not coverage(scene, camera.cropped((-200, 0, -100, 20)), 2).any()

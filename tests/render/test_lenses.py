@@ -1,5 +1,7 @@
 """Rasterizing through distorted, fisheye and panoramic cameras."""
 
+import weakref
+
 import cv2
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from scipy.spatial import KDTree
 import veduta as vd
 from render.test_combinations import SEEDS, Dice, assert_same, build, pictures, restore_threads  # noqa: F401
 from shapes import CUBE, OUTPUTS, WHITE, crowd, draw, grid, icosphere, scene_of, unit, wall
-from veduta.raster.bent import charting
+from veduta.raster.bent import charting, keeping
 
 SIZE = (150, 100)  # several tiles, and not whole ones
 FLIP = np.diag([1.0, -1.0, -1.0])
@@ -322,9 +324,62 @@ def test_a_crop_is_part_of_the_whole_picture(lens):
     np.testing.assert_array_equal(part.face_id, whole.face_id[21:80, 50:93])
 
 
-def test_tables_are_kept_within_a_budget(monkeypatch):
-    monkeypatch.setattr(charting, "_MOST_BYTES", 2_000_000)
-    cameras = [opencv(90 + step, STRONG)(ORIGIN) for step in range(0, 40, 2)]
-    tables = [charting.ray_map(camera) for camera in cameras]
-    assert charting.ray_map(cameras[-2].with_pose(INSIDE)) is tables[-2]
-    assert charting.ray_map(cameras[-8]) is not tables[-8]
+@pytest.fixture
+def small_budgets(monkeypatch):
+    """An empty cache with room for six tables, or two whose lenses have never come back."""
+    monkeypatch.setattr(keeping, "_kept", {})
+    monkeypatch.setattr(keeping, "_dropped", {})
+    charting.ray_map(LENSES["barrel"](ORIGIN))
+    size = keeping._kept.popitem()[1].size
+    monkeypatch.setattr(keeping, "_MOST_BYTES", 6 * size)
+    monkeypatch.setattr(keeping, "_MOST_UNPROVEN_BYTES", 2 * size)
+
+
+def tables_of(focals, pose=ORIGIN):
+    return [charting.ray_map(opencv(focal, STRONG)(pose)) for focal in focals]
+
+
+def test_lenses_that_never_come_back_take_little_memory(small_budgets):
+    tables = [weakref.ref(table) for table in tables_of(range(90, 110))]
+    assert [table() is not None for table in tables] == [False] * 18 + [True] * 2
+
+
+def test_a_rig_keeps_its_tables_among_passing_lenses(small_budgets):
+    rig = range(90, 94)
+    for _ in range(3):
+        tables = tables_of(rig)
+    tables_of(range(100, 110))
+    tables = tables_of(rig)
+    tables_of(range(110, 120))
+    assert all(a is b for a, b in zip(tables_of(rig, INSIDE), tables, strict=True))
+
+
+def test_tables_are_kept_within_a_budget(small_budgets):
+    for _ in range(3):
+        tables = [weakref.ref(table) for table in tables_of(range(90, 100))]
+    assert sum(table() is not None for table in tables) == 6
+
+
+@pytest.mark.parametrize("method", [vd.Raster(), vd.PathTracer(8)], ids=["raster", "path"])
+@pytest.mark.parametrize("name", ["folded", "fisheye"])
+@pytest.mark.parametrize("sky", ["colour", "image", "photograph"])
+def test_blind_pixels_show_a_photograph_but_no_environment(method, name, sky):
+    camera, scene = LENSES[name](INSIDE), scene_of(wall(-1, (-50, 0), (-50, 50)))
+    scene.environment = vd.Environment(np.ones((4, 8, 3)) if sky == "image" else (1, 1, 1))
+    photograph = np.random.default_rng(0).integers(0, 256, (SIZE[1], SIZE[0], 3), np.uint8)
+    background = photograph if sky == "photograph" else "environment"
+    frame, blind = vd.render(scene, camera, method=method, background=background), ~sees(camera)
+    assert blind.sum() > 100 and (frame.color[~blind][:, 3] == 255).all()
+    if sky == "photograph":
+        np.testing.assert_array_equal(frame.rgb[blind], photograph[blind])
+    else:
+        assert not frame.color[blind].any()
+
+
+def test_a_stack_of_mixed_lenses_is_its_views_one_by_one():
+    scene, lenses = crowd(10), list(LENSES.values())[:4]
+    cameras = [lenses[view % 4](vd.translation((view / 20, 0, 0)) @ INSIDE) for view in range(20)]
+    vd.set_threads(3)
+    stack = vd.render(scene, cameras)
+    for camera, color in zip(cameras, stack.color, strict=True):
+        np.testing.assert_array_equal(color, vd.render(scene, camera).color)

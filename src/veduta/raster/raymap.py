@@ -8,6 +8,7 @@ from veduta.simd import (
     Floats,
     Int32,
     Ints,
+    Mask,
     Scratch,
     Single,
     Stage,
@@ -57,6 +58,17 @@ class Rays(NamedTuple):
     direction: Vec3  # the point at depth 1, or NaN if the pixel sees nothing
     by_x: Vec3  # how that changes from one pixel to the next
     by_y: Vec3
+
+
+@inlined
+def can_see(rays: Rays) -> Mask:
+    return rays.direction.z == rays.direction.z  # NaN is not
+
+
+@inlined
+def direction_within(rays: Rays, x: float, y: float) -> Vec3:
+    """What is seen (x, y) pixels from the centres."""
+    return rays.direction + rays.by_x * x + rays.by_y * y
 
 
 @inlined

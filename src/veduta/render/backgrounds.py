@@ -15,6 +15,7 @@ from veduta.images.resampling import Pixels, linear_pixels, resample
 from veduta.raster.aiming import block_rays, number_of
 from veduta.raster.drawing import Drawing
 from veduta.raster.hits import Tile, pixels_of
+from veduta.raster.raymap import can_see, direction_within
 from veduta.render.film import Development
 from veduta.scene import Camera, Scene
 from veduta.scene.colors import RGBA, parse_color
@@ -32,6 +33,7 @@ from veduta.simd import (
     Single,
     Stage,
     Struct,
+    Uniform4,
     Vec2,
     Vec3,
     Vec4,
@@ -52,7 +54,13 @@ class Surround(NamedTuple):
     texel_angle: float
 
 
-Background = RGBA | Image | Surround
+class PlainSurround(NamedTuple):
+    """An environment of one colour. Unlike a background colour, it shows only where the lens sees."""
+
+    color: RGBA
+
+
+Background = RGBA | Image | Surround | PlainSurround
 
 
 class _Picture(Struct):
@@ -69,6 +77,10 @@ class _Picture(Struct):
 class _Sky(Struct):
     panorama: Reference[Panorama]
     taps: int
+
+
+class _PlainSky(Struct):
+    color: Uniform4
 
 
 def checked_background(background: Any, scene: Scene) -> Background:
@@ -94,7 +106,7 @@ def _environment_of(scene: Scene) -> Background:
         )
     if environment.image is None:
         red, green, blue = (min(channel * environment.intensity, 1e30) for channel in environment.color)
-        return red, green, blue, 1
+        return PlainSurround((red, green, blue, 1))
     return Surround(
         place_panorama(environment, scene.up), math.pi / prefiltered(environment.image).sharp_height
     )
@@ -111,6 +123,10 @@ def development_for(
         backdrop = Stage(
             _show_sky if camera.is_linear else _show_bent_sky, _Sky(panorama=background.panorama, taps=taps)
         )
+    elif isinstance(background, PlainSurround):
+        if camera.is_linear:
+            return _plain(exposure, TONE_MAPS[tonemap], background.color)
+        backdrop = Stage(_show_plain_sky, _PlainSky(color=background.color))
     else:
         return _plain(exposure, TONE_MAPS[tonemap], background)
     return Development(exposure=exposure, tone_map=TONE_MAPS[tonemap], backdrop=backdrop)
@@ -184,12 +200,17 @@ def _show_bent_sky(tile: Tile, drawing: Drawing, colors: Array[Vec4], sky: _Sky)
     """A pixel that sees nothing is transparent."""
     panorama, taps, number = sky.panorama, sky.taps, number_of(tile, drawing.lens)
     for block in range(tile.block_rows * WIDTH):
-        centre, by_x, by_y = block_rays(drawing.lens.rays, number, block)
-        sees, total = centre.z == centre.z, splat(Vec3(0, 0, 0))  # NaN is not
+        rays = block_rays(drawing.lens.rays, number, block)
+        sees, total = can_see(rays), splat(Vec3(0, 0, 0))
         for tap in range(taps * taps):
-            seen = (
-                centre + by_x * ((tap % taps + 0.5) / taps - 0.5) + by_y * ((tap // taps + 0.5) / taps - 0.5)
-            )
+            seen = direction_within(rays, (tap % taps + 0.5) / taps - 0.5, (tap // taps + 0.5) / taps - 0.5)
             ahead = transform_direction(drawing.pose, where(sees, seen, 1.0))
             total += sample_level(panorama.levels, Ints(SHARP), coordinates_of(panorama, ahead))
         colors[block] = where(sees, extend(total * (panorama.intensity / (taps * taps)), 1.0), 0.0)
+
+
+@kernel
+def _show_plain_sky(tile: Tile, drawing: Drawing, colors: Array[Vec4], sky: _PlainSky) -> None:
+    number = number_of(tile, drawing.lens)
+    for block in range(tile.block_rows * WIDTH):
+        colors[block] = where(can_see(block_rays(drawing.lens.rays, number, block)), splat(sky.color), 0.0)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from veduta.pathtrace.denoising import denoised, denoiser
 from veduta.pathtrace.film import Film
 from veduta.pathtrace.jobs import job_for
+from veduta.pathtrace.paths import MISSED
 from veduta.raster.pipeline import Report
 from veduta.render.backgrounds import Surround, development_for
 from veduta.render.developing import backdrop_of, develop_means
@@ -112,6 +113,8 @@ class Refinement:
         means = self._film.means
         if self._method.denoise and may_denoise:
             means = denoised(means, self._development.exposure)
+        if self._blind is not None:
+            means = _emptied(means, self._blind)
         develop_means(means, self._backdrop, self._development, pictures)
         return self._trace._replace(
             paths=int(self._film.counts.sum(dtype=np.int64)), tracing_seconds=self._seconds
@@ -125,6 +128,7 @@ class Refinement:
         exposure = suited if request.exposure is None else request.exposure
         self._development = development_for(request.background, camera, request.tonemap, exposure)
         self._backdrop = backdrop_of(request.background, camera)
+        self._blind = _blind_pixels(camera)
         job = job_for(
             scene,
             camera,
@@ -207,6 +211,23 @@ def _draw_labels(request: Request, camera: Camera, pictures: dict[str, NDArray[A
         draw_view(snapshot, camera, {name: each for name, each in pictures.items() if name not in LABELS})
         pictures = {name: each for name, each in pictures.items() if name in LABELS}
     return draw_labelled(request, snapshot, camera, pictures, None)
+
+
+def _blind_pixels(camera: Camera) -> NDArray[np.bool_] | None:
+    """(H, W): those that the lens cannot invert. None if there are none."""
+    if camera.optics is None:
+        return None
+    from veduta.scene.optics_arrays import direction_table  # only such cameras load it
+
+    blind: NDArray[np.bool_] = np.isnan(direction_table(camera.optics, camera.size)[0, 2])
+    return blind if blind.any() else None
+
+
+def _emptied(means: NDArray[np.float32], blind: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """Some samples of a pixel at the rim may see, though its centre, and so its depth, does not."""
+    missed = np.zeros(means.shape[2:], np.float32)
+    missed[MISSED, 3] = 1
+    return np.where(blind[..., None, None], missed, means)
 
 
 def _middle_depth(depth: NDArray[np.float32]) -> float:

@@ -4,7 +4,8 @@ Triangles are not projected. Each sample has its own direction, from a table, an
 in view space. So nothing is clipped, and what lies beside or behind the camera is no special case. Tiles,
 layers and shading are those of any other lens.
 
-- `charting`: the table of a lens, and the cache of those
+- `charting`: the table of a lens
+- `keeping`: the cache of those
 - `zoom`: how much it magnifies
 - `cones`: the bounds that say which tiles and blocks a shape may touch
 - `culling`: the tiles of each cluster

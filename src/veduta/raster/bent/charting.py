@@ -1,4 +1,4 @@
-"""Making the table of a lens, and keeping those that were made last."""
+"""Making the table of a lens."""
 
 import math
 
@@ -6,10 +6,11 @@ import numpy as np
 
 from veduta.raster.aiming import block_rays
 from veduta.raster.bent.cones import CONE_FIELDS, SLACK, distance, mean_direction, store_beam
+from veduta.raster.bent.keeping import kept_table
 from veduta.raster.bent.samples import sample_direction
 from veduta.raster.hits import MAX_BLOCKS, TILE_PIXELS, pixels_of
 from veduta.raster.lens import FOUR_SAMPLES, OPENGL_SAMPLES, TILE_HEIGHT, TILE_WIDTH, Lens, make_lens
-from veduta.raster.raymap import Projection, RayMap, Rays, pack_steps
+from veduta.raster.raymap import Projection, RayMap, Rays, can_see, pack_steps
 from veduta.scene import Camera
 from veduta.scene.optics import LensModel, direction_at, lens_model, pixel_of
 from veduta.simd import (
@@ -47,8 +48,7 @@ from veduta.simd import (
     widen,
 )
 
-# The latest table is always kept, and earlier ones while all fit these.
-_MOST_BYTES, _MOST_TABLES = 1 << 29, 64
+_PIXEL_BYTES = 25
 # In pixels: the step over which a direction's derivatives are taken.
 _STEP, _LEAST_STEP = 3 / 8, 1e-9
 # A tile is uneven if its pixels' solid angles differ by more than this factor.
@@ -58,9 +58,6 @@ _WIDEST_SIDED = 0.2
 _NAN = math.nan
 # Every place in a pixel that may be sampled.
 _SHIFTS = np.array([*FOUR_SAMPLES, *OPENGL_SAMPLES, (0, 0)], np.float32) / 8
-
-# Oldest first. Each operation on a dict is atomic, which spares a lock that a fork could deadlock on.
-_tables: dict[object, RayMap] = {}
 
 
 def bend(pinhole: Lens, camera: Camera) -> Lens:
@@ -77,19 +74,9 @@ def bend(pinhole: Lens, camera: Camera) -> Lens:
 
 def ray_map(camera: Camera) -> RayMap:
     """The table of a camera that is not linear. It is shared, so leave it unchanged."""
-    key = camera.optics, camera.size
-    if (table := _tables.get(key)) is None:
-        table = _tables[key] = _chart(camera)
-        _forget_oldest()
-    return table
-
-
-def _forget_oldest() -> None:
-    size = 0
-    for count, (key, table) in enumerate(reversed(_tables.copy().items())):
-        size += 2 * np.asarray(table.directions).nbytes
-        if count and (size > _MOST_BYTES or count >= _MOST_TABLES):
-            _tables.pop(key, None)
+    width, height = camera.size
+    pixels = -(-width // TILE_WIDTH) * -(-height // TILE_HEIGHT) * TILE_PIXELS
+    return kept_table((camera.optics, camera.size), _PIXEL_BYTES * pixels, lambda: _chart(camera))
 
 
 def _chart(camera: Camera) -> RayMap:
@@ -132,7 +119,7 @@ def _chart_tile(task: Task, table: RayMap, lens: Lens, model: LensModel, shifts:
         is_inside = (left + column < lens.width) & (top + row < lens.height)
         _store_rays(table, tile, block, model, Doubles(left + column), Doubles(top + row), is_inside)
         rays = block_rays(table, tile, block)
-        sees = rays.direction.z == rays.direction.z  # NaN is not
+        sees = can_see(rays)
         is_blind |= is_inside & ~sees
         unit, (narrowest, pitch) = where(sees, normalize(rays.direction), 0.0), _spans(rays)
         axis, pitch = mean_direction(unit), maximum(pitch, 0.0)
@@ -224,9 +211,9 @@ def _bound_tile(
     low, high = splat(Vec2(INFINITY, INFINITY)), splat(Vec2(-INFINITY, -INFINITY))
     for block in range(MAX_BLOCKS):
         rays = block_rays(table, tile, block)
-        radius = maximum(_farthest(rays, shifts, axis), radius)
         for sample in range(len(shifts)):
             unit = sample_direction(rays, shifts[sample].x, shifts[sample].y, True)
+            radius = maximum(distance(unit, axis), radius)
             tangents = Vec2(dot(unit, across), dot(unit, down)) / dot(unit, axis)
             low, high, height = (
                 minimum(tangents, low),

@@ -3,14 +3,14 @@
 from veduta.raster.aiming import block_rays, number_of
 from veduta.raster.drawing import Drawing
 from veduta.raster.hits import Tile
-from veduta.raster.raymap import Rays
+from veduta.raster.raymap import Rays, direction_within
 from veduta.simd import WIDTH, Floats, Vec3, dot, greatest, inlined, maximum, normalize, sqrt
 
 
 @inlined
 def sample_direction(rays: Rays, x: float, y: float, is_radial: bool) -> Vec3:
     """The point at depth 1 that is seen (x, y) pixels from the centres."""
-    direction = rays.direction + rays.by_x * x + rays.by_y * y
+    direction = direction_within(rays, x, y)
     return normalize(direction) if is_radial else direction
 
 
