@@ -39,3 +39,4 @@ jobs:
       - run: ruff format --check .
       - run: mypy
       - run: lint-imports
+      - run: .ci/check-page
