@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -25,7 +26,8 @@ def run(tmp_path):
     (tmp_path / "temporary").mkdir()
 
     def run(step=1, cache="cache"):
-        (tmp_path / "limits.py").write_text(f"STEP = {step}")
+        if step:
+            (tmp_path / "limits.py").write_text(f"STEP = {step}")
         settings = {"VEDUTA_CACHE": str(tmp_path / cache), "TMPDIR": str(tmp_path / "temporary")}
         command = [sys.executable, "-B", tmp_path / "program.py"]
         return subprocess.check_output(command, env=os.environ | settings, text=True).split()
@@ -48,6 +50,14 @@ def test_a_folder_that_others_can_write_is_not_read(run, tmp_path):
     (tmp_path / "cache" / "kernels").chmod(0o777)
     assert run() == ["42", "True"]
     assert run() == ["42", "False"]  # from the private temporary folder
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs file locks")
+def test_processes_that_start_together_compile_once(run, tmp_path):
+    (tmp_path / "limits.py").write_text("STEP = 1")
+    with ThreadPoolExecutor(8) as pool:
+        assert sorted(pool.map(run, [None] * 8)) == [["42", "False"]] * 7 + [["42", "True"]]
+    assert len(list((tmp_path / "cache" / "kernels").iterdir())) == 1
 
 
 def test_a_cache_that_cannot_be_made(run):

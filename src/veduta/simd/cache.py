@@ -7,12 +7,15 @@ import os
 import stat
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import platformdirs
 
 _CHECKSUM_SIZE = 32
+# No kernel takes so long to compile, even on a busy machine: whoever has the turn must have been suspended.
+_PATIENCE_SECONDS, _POLL_SECONDS = 120, 0.05
 
 
 def read(name: str) -> bytes | None:
@@ -34,6 +37,31 @@ def write(name: str, code: bytes) -> None:
             draft.write_bytes(_checksum(name, code) + code)
             draft.replace(folder / name)
             return
+
+
+@contextlib.contextmanager
+def turn_to_write(name: str) -> Iterator[None]:
+    """Wait while another process is compiling `name`. Where files cannot be locked, each compiles its own."""
+    with contextlib.ExitStack() as stack:
+        for folder in _folders() if sys.platform != "win32" else ():
+            with contextlib.suppress(OSError):
+                marker = folder / f"{name}.lock"
+                _lock(stack.enter_context(marker.open("wb")).fileno())
+                # The code is stored before this goes, so a latecomer who locks a new marker finds it.
+                stack.callback(marker.unlink, missing_ok=True)
+                break
+        yield
+
+
+def _lock(descriptor: int) -> None:
+    """The system releases this lock however its holder ends."""
+    import fcntl
+
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        with contextlib.suppress(BlockingIOError):
+            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        time.sleep(_POLL_SECONDS)
 
 
 def _checksum(name: str, code: bytes) -> bytes:

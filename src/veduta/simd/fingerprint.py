@@ -13,6 +13,9 @@ import llvmlite
 from veduta.simd.layout import Layout, Pointer, Record, Repeated, Span, Struct, layout_of
 from veduta.simd.target import CHECK_BOUNDS, TARGET
 
+# These store and run machine code, but have no say in it.
+_NO_BEARING = ("cache.py", "cores.py", "jobs.py", "linker.py")
+
 
 def fingerprint(function: Any) -> str:
     """A digest of the compiler, the target, and all the code, constants and structs that a kernel reaches."""
@@ -78,5 +81,6 @@ def _digest(path: str) -> str:
 
 @functools.cache
 def _toolchain() -> str:
-    sources = [_digest(str(path)) for path in sorted(Path(__file__).parent.rglob("*.py"))]
+    paths = sorted(Path(__file__).parent.rglob("*.py"))
+    sources = [_digest(str(path)) for path in paths if path.name not in _NO_BEARING]
     return repr((sources, sys.platform, platform.machine(), TARGET, CHECK_BOUNDS, llvmlite.__version__))

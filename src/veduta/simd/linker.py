@@ -36,12 +36,14 @@ def link(kernel: "Kernel") -> int:
 
 
 def _compile(kernel: "Kernel", symbol: str) -> bytes:
-    logging.getLogger("veduta").info("compiling the kernel %s", kernel.function.__name__)
-    from veduta.simd.compiler import compile_kernel
+    with cache.turn_to_write(symbol):
+        if (code := cache.read(symbol)) is None:
+            logging.getLogger("veduta").info("compiling the kernel %s", kernel.function.__name__)
+            from veduta.simd.compiler import compile_kernel
 
-    code = compile_kernel(kernel, symbol)
-    cache.write(symbol, code)
-    return code
+            code = compile_kernel(kernel, symbol)
+            cache.write(symbol, code)
+        return code
 
 
 @functools.cache
