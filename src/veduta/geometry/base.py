@@ -33,6 +33,12 @@ class Geometry(Derivable):
         """(2, 3) least and greatest coordinates."""
         raise NotImplementedError
 
+    def _repr_png_(self) -> bytes:
+        """What a notebook shows."""
+        from veduta.render.thumbnails import scene_png
+
+        return scene_png(self)
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if isinstance(self.colors, Linear):

@@ -289,6 +289,12 @@ class Frame:
             f"<Frame: {f'{views[0]} views, ' if views else ''}{width}x{height}, {', '.join(self._pictures)}>"
         )
 
+    def _repr_png_(self) -> bytes | None:
+        """What a notebook shows."""
+        from veduta.render.thumbnails import frame_png
+
+        return frame_png(self)
+
     def _picture(self, name: str) -> NDArray[Any]:
         if name not in self._pictures:
             self._require(name)

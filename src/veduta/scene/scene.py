@@ -252,6 +252,12 @@ class Scene:
     def __repr__(self) -> str:
         return f"<Scene: {len(self._graph.records)} nodes>"
 
+    def _repr_png_(self) -> bytes:
+        """What a notebook shows."""
+        from veduta.render.thumbnails import scene_png
+
+        return scene_png(self)
+
     def _with_graph(self, graph: Graph) -> "Scene":
         scene = object.__new__(Scene)
         scene._up, scene._exposure, scene._environment = self._up, self._exposure, self._environment
