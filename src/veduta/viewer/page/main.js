@@ -63,7 +63,7 @@ export function mount(element, link, css) {
   element.append(host);
 
   new Gestures(stage, store, outbox, () => isStandalone || viewer.matches(":focus-within"));
-  forwardKeys(viewer, stage.element, outbox);
+  forwardKeys(viewer, stage.element, store, outbox);
   followTheme((theme) => {
     viewer.dataset.theme = theme;
     stage.announce();

@@ -34,6 +34,7 @@ function initialState() {
     caption: "",
     readout: "",
     navigation: true,
+    has_keys: true,
     method: "raster",
     output: "color",
     shading: /** @type {string | null} */ (null),
