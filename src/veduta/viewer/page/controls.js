@@ -26,7 +26,7 @@ function sliderField({ label, low = 0, high = 1, step }, change) {
 function choiceField({ label, options = [] }, change) {
   const { element, show } = menu(
     label,
-    options.map((option) => [option, String(option)]),
+    options.map((option) => [option, option]),
     change,
   );
   return { parts: [element], show };
@@ -51,7 +51,7 @@ function vectorField({ label, value: initial }, change) {
       type: "number",
       step: "any",
       required: "",
-      "aria-label": `${label} ${"xyzw"[axis] ?? axis}`,
+      "aria-label": `${label} ${"xyz"[axis]}`,
     }),
   );
   const group = html("span", { class: "vector" }, ...boxes);

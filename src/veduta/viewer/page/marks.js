@@ -13,8 +13,7 @@ export function measurementMarks(store) {
   const drawing = svg("svg", { "aria-hidden": "true" });
   const label = html("span", { class: "distance" });
   store.watch(["marks"], ({ marks }) => {
-    // An end behind the camera has no place in the picture.
-    const ends = (marks?.points ?? []).filter((point) => point !== null);
+    const ends = marks?.points ?? [];
     drawing.replaceChildren(...ends.map(([x, y]) => svg("circle", { cx: percent(x), cy: percent(y), r: 4 })));
     label.hidden = true;
     if (ends.length < 2 || typeof marks?.distance !== "number") return;

@@ -24,9 +24,12 @@ export class Stage {
   canvas = html("canvas", { role: "img", "aria-label": "The rendered scene" });
   /** Has the picture's place and size, for what is drawn over it. */
   frame = html("div", { class: "frame", hidden: "" }, this.canvas);
+  /** The first picture may have to wait for kernels to be compiled. */
+  #waiting = html("span", { class: "waiting" }, "Drawing…");
   element = html(
     "div",
     { class: "stage", tabindex: 0, role: "application", "aria-label": "3D view" },
+    this.#waiting,
     this.frame,
   );
   #context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
@@ -113,6 +116,7 @@ export class Stage {
     if (this.frame.hidden || full.some((side, axis) => side !== this.#full[axis])) {
       this.#full = full;
       this.frame.hidden = false;
+      this.#waiting.remove();
       this.#place();
     }
   }

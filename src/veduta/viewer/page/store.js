@@ -52,9 +52,10 @@ function initialState() {
     slice: 0.5,
     controls: /** @type {Control[]} */ ([]),
     tree: /** @type {TreeRow[]} */ ([]),
+    roots: 0,
     hover: /** @type {Hit | null} */ (null),
     picked: /** @type {Hit | null} */ (null),
-    marks: /** @type {{points: (number[] | null)[], distance: number | null} | null} */ (null),
+    marks: /** @type {{points: number[][], distance: number | null} | null} */ (null),
   };
 }
 

@@ -5,52 +5,55 @@ import { icon } from "./icons.js";
 import { iconButton } from "./inputs.js";
 
 /** @import { Outbox } from "./outbox.js" */
-/** @import { Store, TreeRow } from "./store.js" */
+/** @import { State, Store, TreeRow } from "./store.js" */
 
 /** @type {import("./icons.js").IconName[]} */
 const NODE_ICONS = ["mesh", "points", "lines", "volume", "light", "camera"];
 /** Deeper rows are indented no further, so that the end of a skeleton stays legible. */
 const MAX_INDENT = 8;
 
-/**
- * @typedef {object} TreeLine What one line of the tree stands for.
- * @property {string} key
- * @property {TreeRow} row
- * @property {boolean} isRest Whether it stands for the row's children that Python has yet to list.
- * @property {boolean} isDimmed Whether the node or one above it is hidden.
- */
+/** @typedef {{key: string, depth: number, row: TreeRow, isDimmed: boolean}} NodeLine */
+/** @typedef {{key: string, depth: number, parent: number | null, unlisted: number}} RestLine */
 
 /**
- * @param {TreeRow[]} rows
+ * The lines to show: one for each node that is not folded away, and one for children that are yet to be listed.
+ * @param {State} state
  * @param {Set<number>} folded
  */
-function unfoldedLines(rows, folded) {
-  /** @type {TreeLine[]} */
+function unfoldedLines({ tree, roots }, folded) {
+  /** @type {(NodeLine | RestLine)[]} */
   const lines = [];
-  /** @type {TreeLine[]} */
+  /** @type {NodeLine[]} */
   const ancestors = [];
+  /**
+   * @param {number | null} parent
+   * @param {number} depth
+   * @param {number} unlisted
+   */
+  function addRest(parent, depth, unlisted) {
+    if (unlisted > 0) lines.push({ key: `${parent}+`, depth, parent, unlisted });
+  }
   /** @param {number} depth */
   function climbTo(depth) {
-    for (const line of ancestors.splice(depth).reverse()) {
-      const { id, listed, children } = line.row;
-      if (listed > 0 && listed < children && !folded.has(id))
-        lines.push({ ...line, key: `${id}+`, isRest: true });
+    for (const { row } of ancestors.splice(depth).reverse()) {
+      if (row.listed > 0 && !folded.has(row.id)) addRest(row.id, row.depth + 1, row.children - row.listed);
     }
   }
-  for (const row of rows) {
-    climbTo(row.depth - rows[0].depth);
+  for (const row of tree) {
+    climbTo(row.depth);
     const parent = ancestors.at(-1);
     if (parent && folded.has(parent.row.id)) continue;
     const line = {
       key: `${row.id}`,
+      depth: row.depth,
       row,
-      isRest: false,
       isDimmed: !row.visible || Boolean(parent?.isDimmed),
     };
     lines.push(line);
     ancestors.push(line);
   }
   climbTo(0);
+  addRest(null, 0, roots - tree.filter(({ depth }) => depth === 0).length);
   return lines;
 }
 
@@ -72,7 +75,7 @@ export class SceneTree {
   constructor(store, outbox) {
     this.#state = store.state;
     this.#outbox = outbox;
-    store.watch(["tree", "selected"], () => this.#refresh());
+    store.watch(["tree", "roots", "selected"], () => this.#refresh());
     store.watch(["selected"], () => this.#revealSelected());
   }
 
@@ -81,8 +84,9 @@ export class SceneTree {
     const hadFocus = this.element.matches(":focus-within");
     const before = this.#items;
     this.#items = new Map();
-    for (const line of unfoldedLines(this.#state.tree, this.#folded)) {
-      const look = JSON.stringify([line, this.#isOpen(line.row), line.row.id === this.#state.selected]);
+    for (const line of unfoldedLines(this.#state, this.#folded)) {
+      const marks = "row" in line && [this.#isOpen(line.row), line.row.id === this.#state.selected];
+      const look = JSON.stringify([line, marks]);
       const old = before.get(line.key);
       this.#items.set(line.key, old?.look === look ? old : { look, item: this.#build(line) });
     }
@@ -128,18 +132,18 @@ export class SceneTree {
     this.#refresh();
   }
 
-  /** @param {TreeLine} line */
-  #build({ key, row, isRest, isDimmed }) {
-    const depth = row.depth + Number(isRest);
+  /** @param {NodeLine | RestLine} line */
+  #build(line) {
+    const { key, depth } = line;
     const item = html("div", { role: "treeitem", tabindex: -1, "aria-level": depth + 1 });
     item.style.setProperty("--depth", `${Math.min(depth, MAX_INDENT)}`);
-    item.classList.toggle("dimmed", isDimmed || isRest);
+    item.classList.toggle("dimmed", !("row" in line) || line.isDimmed);
     item.addEventListener("focusin", () => this.#makeCurrent(key));
     /** @type {Record<string, () => void>} */
     const keys = {
       ArrowUp: () => /** @type {HTMLElement | null} */ (item.previousElementSibling)?.focus(),
       ArrowDown: () => /** @type {HTMLElement | null} */ (item.nextElementSibling)?.focus(),
-      ...(isRest ? this.#fillRest(item, row) : this.#fillNode(item, row)),
+      ...("row" in line ? this.#fillNode(item, line.row) : this.#fillRest(item, line)),
     };
     item.addEventListener("click", keys.Enter);
     item.addEventListener("keydown", (event) => {
@@ -152,13 +156,13 @@ export class SceneTree {
 
   /**
    * @param {HTMLElement} item
-   * @param {TreeRow} row
+   * @param {RestLine} line
    * @returns What its keys do.
    */
-  #fillRest(item, { id, children, listed }) {
-    const text = `${(children - listed).toLocaleString("en")} more…`;
+  #fillRest(item, { parent, unlisted }) {
+    const text = `${unlisted.toLocaleString("en")} more…`;
     item.append(html("span", { class: "twisty" }), html("span", { class: "name" }, text));
-    return { Enter: () => this.#outbox.send({ type: "expand", node: id }) };
+    return { Enter: () => this.#outbox.send({ type: "expand", node: parent }) };
   }
 
   /**
