@@ -1,0 +1,122 @@
+"""Orbiting a model in the viewer, with a real browser on the same cores."""
+
+import os
+import shutil
+import time
+
+import numpy as np
+
+from benchmarks.process import isolated
+from benchmarks.report import Verdict, at_most
+from benchmarks.scenes import HELMET
+
+SIZE = (1280, 720)
+UNTUNED = "bench/armadillo.obj"
+LEAST_RATE, MOST_DELAY_MS, MOST_IDLE_PERCENT = 30, 60, 0.5
+IDLE_SECONDS = 3
+AT_REST = "canvas[data-final=true]"
+
+# A picture counts when the browser starts the display frame that shows it.
+RECORD = """canvas => {
+    const log = (window.log = {inputs: [], pictures: []});
+    addEventListener("pointermove", event => log.inputs.push(event.timeStamp), true);
+    let frame = 0;
+    const note = () => {
+        frame = 0;
+        log.pictures.push([performance.now(), Number(canvas.dataset.stamp), canvas.width, canvas.height]);
+    };
+    new MutationObserver(() => (frame ||= requestAnimationFrame(note))).observe(canvas, {attributes: true});
+}"""
+
+
+def run(options):
+    """Orbiting in a 1280×720 canvas in Chromium: frame rate, delay, and the cost of doing nothing"""
+    program = (
+        os.environ.get("VEDUTA_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    )
+    if not program:
+        return [Verdict("the viewer", "no Chromium on PATH", "set VEDUTA_CHROMIUM", False)]
+    rate, delay, idle = isolated(measure, HELMET, program, options)
+    isolated(measure, UNTUNED, program, options)
+    return [
+        Verdict(
+            "orbiting the helmet in the viewer", f"{rate:.0f} fps", f">= {LEAST_RATE} fps", rate >= LEAST_RATE
+        ),
+        at_most("from input to picture in the viewer, median", delay, MOST_DELAY_MS, "ms"),
+        at_most("an idle viewer", idle, MOST_IDLE_PERCENT, "% of a core"),
+    ]
+
+
+def measure(path, program, options):
+    from playwright.sync_api import sync_playwright
+
+    import veduta as vd
+
+    scene = vd.load(options.corpus / path)
+    with vd.show(scene, block=False, browser=False, port=0) as viewer, sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=program, args=["--disable-3d-apis", "--disable-gpu"])
+        page = browser.new_page()
+        page.set_default_timeout(300_000)  # Kernels may have to be compiled.
+        page.goto(viewer.url)
+        size_canvas(page)
+        orbit(page, sweeps=1)
+        page.locator("canvas").evaluate(RECORD)
+        orbit(page, sweeps=3 if options.quick else 10)
+        rate, delays, size = summarize(page.evaluate("log"))
+        python_share, browser_share = idle_shares(page)
+    median, worst = np.percentile(delays, [50, 95])
+    print(
+        f"{path:<25}{rate:.0f} fps at {size[0]:.0f}×{size[1]:.0f}; input to picture {median:.0f} ms, "
+        f"95% within {worst:.0f} ms; idle {python_share:.2f}% of a core, and the page {browser_share:.2f}%"
+    )
+    return rate, median, python_share
+
+
+def size_canvas(page):
+    """Grow the window by what the toolbar and the panel take."""
+    page.wait_for_selector(AT_REST)
+    stage, window = page.locator(".stage").bounding_box(), page.viewport_size
+    sides = zip(("width", "height"), SIZE, strict=True)
+    page.set_viewport_size({side: window[side] + wanted - round(stage[side]) for side, wanted in sides})
+    page.wait_for_selector(f'{AT_REST}[width="{SIZE[0]}"][height="{SIZE[1]}"]')
+
+
+def orbit(page, sweeps):
+    """Drag to and fro. The browser takes one move for each display frame, so a sweep lasts a second."""
+    page.mouse.move(340, 380)
+    page.mouse.down()
+    for sweep in range(sweeps):
+        page.mouse.move(*((340, 380) if sweep % 2 else (940, 440)), steps=60)
+    page.mouse.up()
+    page.wait_for_timeout(300)
+    page.wait_for_selector(AT_REST)
+
+
+def summarize(log):
+    """Pictures a second, each move's wait for the first picture that reflects it, and their usual size."""
+    inputs, pictures = np.array(log["inputs"][1:]), np.array(log["pictures"], float)
+    shown, stamps = pictures[:, 0], np.maximum.accumulate(np.nan_to_num(pictures[:, 1]))
+    is_moving = (inputs[0] <= shown) & (shown <= inputs[-1])
+    # A message is stamped after its event began, so a stamp covers every event that began before it.
+    answers = np.append(shown, np.inf)[np.searchsorted(stamps, inputs)]
+    rate = 1000 * np.count_nonzero(is_moving) / (inputs[-1] - inputs[0])
+    return rate, answers - inputs, np.median(pictures[is_moving, 2:], axis=0)
+
+
+def idle_shares(page):
+    """The percentages of a core that this process and the page's main thread use while nothing happens."""
+    session = page.context.new_cdp_session(page)
+    session.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def page_seconds():
+        return next(
+            m["value"]
+            for m in session.send("Performance.getMetrics")["metrics"]
+            if m["name"] == "TaskDuration"
+        )
+
+    time.sleep(0.5)
+    page_start, python_start = page_seconds(), time.process_time()
+    time.sleep(IDLE_SECONDS)
+    used = time.process_time() - python_start, page_seconds() - page_start
+    return [100 * seconds / IDLE_SECONDS for seconds in used]
