@@ -1,7 +1,7 @@
 """A 3D engine that needs no GPU, no OpenGL and no display."""
 
 import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING
 
 from veduta.errors import FileError, FileWarning
 from veduta.geometry import (
@@ -74,6 +74,11 @@ from veduta.spatial import (
     signed_distance,
 )
 
+if TYPE_CHECKING:
+    from veduta import modeling as modeling
+    from veduta.viewer import Viewer
+    from veduta.viewer.showing import show
+
 __all__ = [
     "AllHits",
     "Annotation",
@@ -116,6 +121,7 @@ __all__ = [
     "Stats",
     "Texture",
     "Track",
+    "Viewer",
     "Volume",
     "VolumeMaterial",
     "Wireframe",
@@ -146,6 +152,7 @@ __all__ = [
     "shadow_maps",
     "shadow_volume",
     "shots",
+    "show",
     "signed_distance",
     "sphere_cameras",
     "transform_points",
@@ -154,9 +161,18 @@ __all__ = [
     "write_video",
 ]
 
+# These are imported on first use, which keeps `import veduta` quick.
+_HOMES = {"Viewer": "veduta.viewer", "show": "veduta.viewer.showing"}
 
-def __getattr__(name: str) -> ModuleType:
-    """`modeling` is imported on first use, which keeps `import veduta` quick."""
-    if name != "modeling":
+if not TYPE_CHECKING:  # or a type checker would let any misspelt name pass
+
+    def __getattr__(name):
+        if name == "modeling":
+            return importlib.import_module("veduta.modeling")
+        if name in _HOMES:
+            return getattr(importlib.import_module(_HOMES[name]), name)
         raise AttributeError(f"module 'veduta' has no attribute {name!r}")
-    return importlib.import_module("veduta.modeling")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES, "modeling"})

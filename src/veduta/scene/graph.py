@@ -6,9 +6,9 @@ cycles, a dropped scene frees its meshes at once, and a hierarchy of any depth p
 
 import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
-from weakref import WeakKeyDictionary, WeakValueDictionary
+from weakref import WeakKeyDictionary, WeakMethod, WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,6 +44,26 @@ class Graph:
         self._snapshot: Snapshot | None = None
         self._labels: dict[int, int] | None = None
         self._hierarchy: dict[int, tuple[int, ...]] | None = None
+        self._watchers: tuple[WeakMethod[Callable[[], object]], ...] = ()
+
+    def watch(self, method: Callable[[], object]) -> None:
+        """Call a bound method after each edit, for as long as its object lives. Copies are not watched.
+
+        It runs on the editing thread, perhaps under the lock of all graphs: it must only take note.
+        """
+        with _LOCK:
+            self.unwatch(method)
+            self._watchers += (WeakMethod(method),)
+
+    def unwatch(self, method: Callable[[], object]) -> None:
+        with _LOCK:
+            self._watchers = tuple(each for each in self._watchers if each() not in (None, method))
+
+    def announce(self) -> None:
+        """Tell the watchers of an edit."""
+        for reference in self._watchers:
+            if watcher := reference():
+                watcher()
 
     def add(self, parent: int | None, *contents: Any) -> Record:
         """A new last child of `parent`. See `Record.contents`."""
@@ -52,6 +72,7 @@ class Graph:
             self.next_id += 1
             self._link(record)
             self._flattened = self._snapshot = self._labels = self._hierarchy = None
+        self.announce()
         return record
 
     def remove(self, record: Record) -> None:
@@ -61,6 +82,7 @@ class Graph:
                 del self.records[each.id]
             del self._children(record.parent)[record.id]
             self._flattened = self._snapshot = self._labels = self._hierarchy = None
+        self.announce()
 
     def assign(self, record: Record, name: str, value: object) -> None:
         """Set a field other than the transform."""
@@ -68,6 +90,7 @@ class Graph:
             if getattr(record, name) is not value:
                 setattr(record, name, value)
                 self._flattened = self._snapshot = None
+                self.announce()
 
     def move(self, record: Record, transform: Matrix, trs: NDArray[np.float64] | None = None) -> None:
         """Set a transform, and what it was made of. The layout survives this, unless a skin follows."""
@@ -83,11 +106,13 @@ class Graph:
                     if flattened is not None and id in flattened.rows:
                         flattened.move(record)
                         self._snapshot = None
+        self.announce()
 
     def weigh(self, record: Record, weights: NDArray[np.float64]) -> None:
         """Set the weights of a record's morph targets."""
         with _LOCK:
             record.weights, self._snapshot = weights, None
+        self.announce()
 
     def set_rig(self, record: Record, rig: Rig | None) -> None:
         """Set what deforms a record's geometry. Other morph targets than before start at zero."""
@@ -102,6 +127,7 @@ class Graph:
         """Set a record's own label. Snapshots do not hold labels, so they survive this."""
         with _LOCK:
             record.label, self._labels = label, None
+        self.announce()
 
     def labels(self) -> dict[int, int]:
         """By id, the label of each record that has or inherits one; the same object until they change."""

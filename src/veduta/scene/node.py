@@ -43,6 +43,7 @@ class Node:
     @name.setter
     def name(self, value: str | None) -> None:
         self._record.name = checks.label("name", value)
+        self._graph.announce()
 
     @property
     def label(self) -> int | None:

@@ -72,6 +72,7 @@ class Scene:
             self._up = _AXES[checks.choice("up", value.lower(), _AXES)]
         else:
             self._up = checks.direction("up", value)
+        self._graph.announce()
 
     @property
     def units(self) -> float | None:
@@ -86,6 +87,7 @@ class Scene:
         if isinstance(value, str):
             value = UNITS[checks.choice("units", value.lower(), UNITS)]
         self._units = None if value is None else checks.number("units", value, positive=True)
+        self._graph.announce()
 
     @property
     def fill_light(self) -> bool:
@@ -95,6 +97,7 @@ class Scene:
     @fill_light.setter
     def fill_light(self, value: bool) -> None:
         self._fill_light = checks.flag("fill_light", value)
+        self._graph.announce()
 
     @property
     def exposure(self) -> float:
@@ -104,6 +107,7 @@ class Scene:
     @exposure.setter
     def exposure(self, value: float) -> None:
         self._exposure = checks.number("exposure", value, positive=True)
+        self._graph.announce()
 
     @property
     def environment(self) -> Environment | None:
@@ -113,6 +117,7 @@ class Scene:
     @environment.setter
     def environment(self, value: Environment | None) -> None:
         self._environment = None if value is None else checks.instance("environment", value, Environment)
+        self._graph.announce()
 
     @property
     def clips(self) -> tuple[Clip, ...]:
@@ -126,6 +131,7 @@ class Scene:
         clips = tuple(checks.instance("each of clips", clip, Clip) for clip in value)
         check_ids("a track", (track.node for clip in clips for track in clip.tracks), self._graph)
         self._clips = clips
+        self._graph.announce()
 
     def at(self, seconds: float, clip: ClipChoice = 0) -> "Scene":
         """A copy with the same node ids, posed as a clip has it. Outside its keyframes, a clip holds still.
@@ -279,6 +285,7 @@ class Scene:
                     self._graph.records[new_ids[record.id]], renumbered_rig(record.rig, new_ids)
                 )
         self._clips += tuple(renumbered_clip(clip, new_ids) for clip in clips)
+        self._graph.announce()
 
 
 def as_scene(scene: Scene | Geometry | Foreign) -> Scene:

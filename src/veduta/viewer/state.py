@@ -1,0 +1,77 @@
+"""What pages are told about the view, besides its pictures."""
+
+import functools
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from veduta.geometry import Mesh, Volume
+from veduta.scene import Camera, Scene
+from veduta.viewer.picking import Spot
+from veduta.viewer.tree import shown_name, tree_rows
+from veduta.viewer.view import View
+
+State = dict[str, Any]
+
+
+class Describer:
+    """Describes a view. What takes a pass over the scene is kept until the scene changes."""
+
+    def __init__(self, view: View) -> None:
+        self._view, self._about = view, functools.lru_cache(1)(_about)
+
+    def state(self, is_baking: bool) -> State:
+        view, scene = self._view, self._view.stage.frozen()
+        return self._about(scene, tuple(view.expansions.items())) | {
+            "title": view.title,
+            "caption": view.caption,
+            "readout": view.readout,
+            "navigation": view.can_navigate,
+            "has_keys": bool(view.callbacks["key"]),
+            "method": view.method,
+            "output": view.output,
+            "shading": view.shading,
+            "orthographic": view.navigator.is_orthographic,
+            "measuring": view.is_measuring,
+            "selected": view.selected if view.selected in scene._graph.records else None,
+            "busy": "Baking" if is_baking else None,
+            "clip": view.clip,
+            "time": view.time or 0.0,
+            "playing": view.is_playing,
+            "slice_axis": view.slice_axis,
+            "slice": view.slice,
+            "controls": [{"id": id, **each.for_page()} for id, each in enumerate(view.controls)],
+            "hover": _described(view.hover, scene),
+            "picked": _described(view.picked, scene),
+        }
+
+
+def marks(view: View, camera: Camera | None) -> State:
+    """The measurement: its ends as fractions of the picture, or None for one behind the camera."""
+    points = []
+    if camera and view.ends:
+        places = (camera.project(view.ends) + 0.5) / camera.size
+        points = [each.tolist() if np.isfinite(each).all() else None for each in places]
+    distance = float(np.linalg.norm(view.ends[1] - view.ends[0])) if len(view.ends) == 2 else None
+    return {"points": points, "distance": distance}
+
+
+def _about(scene: Scene, expansions: tuple[tuple[int | None, int], ...]) -> State:
+    graph = scene._graph
+    geometries = Counter(record.geometry for record in graph.walk(visible_only=True))
+    triangles = sum(len(each.faces) * count for each, count in geometries.items() if isinstance(each, Mesh))
+    return {
+        "counts": {"nodes": len(graph.records), "triangles": triangles},
+        "clips": [{"name": clip.name, "duration": clip.duration} for clip in scene.clips],
+        "has_volumes": any(isinstance(each, Volume) for each in geometries),
+        "tree": tree_rows(scene, Counter(dict(expansions))),
+        "roots": len(graph.roots),
+    }
+
+
+def _described(spot: Spot | None, scene: Scene) -> State | None:
+    if spot is None or (record := scene._graph.records.get(spot.node_id)) is None:
+        return None
+    face = spot.face_id if spot.face_id >= 0 else None
+    return {"node": record.id, "name": shown_name(record), "face": face, "position": spot.position.tolist()}
