@@ -5,12 +5,13 @@ import click
 from veduta.cli.convert import convert
 from veduta.cli.info import info
 from veduta.cli.render import render
+from veduta.cli.view import view
 from veduta.cli.warmup import warmup
 
 
 @click.group(
-    commands=[render, info, convert, warmup], context_settings={"help_option_names": ["-h", "--help"]}
+    commands=[render, view, info, convert, warmup], context_settings={"help_option_names": ["-h", "--help"]}
 )
 @click.version_option(package_name="veduta", message="veduta %(version)s")
 def main() -> None:
-    """Render, inspect and convert 3D models, with no GPU, OpenGL or display."""
+    """Render, view, inspect and convert 3D models, with no GPU, OpenGL or display."""

@@ -45,7 +45,7 @@ def show(
         else:
             viewer = scene
         if is_notebook and port is None:
-            from veduta.viewer.widget import display
+            from veduta.viewer.cells import display
 
             display(viewer)
         else:

@@ -58,7 +58,6 @@ class SocketLink {
     socket.onmessage = ({ data }) => {
       const [message, payload] = unpackPacket(data);
       this.#delay = FIRST_RETRY_MS;
-      if (message.type === "state" && "title" in message) document.title = message.title;
       this.#deliver(message, payload);
     };
     socket.onclose = ({ code }) => {

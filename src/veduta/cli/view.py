@@ -1,0 +1,116 @@
+"""`veduta view`."""
+
+from __future__ import annotations
+
+import contextlib
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import veduta as vd
+from veduta.cli import options
+from veduta.cli.methods import OPTIONS
+from veduta.cli.render import _chosen_camera
+from veduta.cli.reporting import reporting
+from veduta.errors import printable
+
+if TYPE_CHECKING:
+    from veduta.viewer.viewer import Viewer
+    from veduta.viewer.watching import WatchedModel
+
+_LOOK_EVERY = 0.25  # seconds
+
+
+@click.command()
+@click.argument("file")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), help="The first port to try; 0 for any.  [default: 8642]"
+)
+@click.option(
+    "--camera",
+    type=options.parse_camera,
+    default="fit",
+    show_default=True,
+    metavar="N|fit",
+    help="Start from one of the file's cameras, from 0, or a view of the whole model.",
+)
+@click.option("--method", type=click.Choice(list(OPTIONS)), default="raster", show_default=True)
+@click.option(
+    "--background",
+    type=options.parse_background,
+    metavar="COLOR|IMAGE|environment",
+    help="A colour is a name, '#rrggbb' or linear r,g,b.  [default: the page's own]",
+)
+@click.option("--environment", metavar="FILE", help="Light the model with a panorama, such as .hdr or .exr.")
+@click.option("--ground", is_flag=True, help="Add a floor that shows only the shadow that falls on it.")
+@click.option("--wireframe", is_flag=True, help="Draw the edges over the surfaces.")
+@click.option("--lighting", type=click.Choice(["auto", "studio", "scene"]), default="auto", show_default=True)
+@click.option(
+    "--tonemap", type=click.Choice(["neutral", "aces", "agx", "none"]), default="neutral", show_default=True
+)
+@click.option("--exposure", type=float, help="A factor on the light.  [default: suits the file's lights]")
+@options.root_option
+@reporting()
+def view(
+    file: str,
+    no_browser: bool,
+    host: str,
+    port: int | None,
+    camera: int | str,
+    environment: str | None,
+    tonemap: str,
+    root: str | None,
+    **settings: Any,
+) -> None:
+    """Turn the model in FILE in a browser. It reloads when the file changes."""
+    from veduta.viewer.showing import show
+    from veduta.viewer.viewer import Viewer
+    from veduta.viewer.watching import WatchedModel
+
+    model = WatchedModel(file, root)
+    sky = None if environment is None else vd.Environment(Path(environment))
+    scene, problems = _load(model, sky)
+    for problem in problems:
+        click.echo(f"Warning: {problem}", err=True)
+    number = _chosen_camera(scene, camera, file)
+    start = None if number is None else scene.cameras[number]
+    settings.update(title=Path(file).name, tonemap=None if tonemap == "none" else tonemap)
+    # Ctrl-C is how this command is meant to end.
+    with contextlib.suppress(KeyboardInterrupt), Viewer(scene, start, **settings) as viewer:
+        del scene  # or it would outlive its successors
+        show(viewer, block=False, browser=not no_browser, host=host, port=port)
+        click.echo("Ctrl-C stops it.", err=True)
+        while viewer.is_open:
+            viewer.wait(_LOOK_EVERY)
+            if model.is_due():
+                _reload(model, sky, viewer)
+
+
+def _load(model: WatchedModel, sky: vd.Environment | None) -> tuple[vd.Scene, list[str]]:
+    """The scene and its warnings, which cannot wait for the command's end."""
+    with warnings.catch_warnings(record=True, action="always", category=vd.FileWarning) as caught:
+        scene = model.load()
+    if sky is not None:
+        scene.environment = sky
+    return scene, [printable(str(warning.message)) for warning in caught]
+
+
+def _reload(model: WatchedModel, sky: vd.Environment | None, viewer: Viewer) -> None:
+    def tell(text: str, is_error: bool) -> None:
+        click.echo(text, err=True)
+        viewer.notify(text, error=is_error)
+
+    try:
+        scene, problems = _load(model, sky)
+    except (vd.FileError, ImportError, MemoryError) as error:
+        return tell(f"Kept the last good scene. {printable(str(error)) or 'Out of memory.'}", True)
+    if model.has_changed():
+        return  # while it was read; it will be due again
+    viewer.scene = scene
+    tell(f"Reloaded {printable(viewer.title)}.", False)
+    for problem in problems:
+        tell(f"Warning: {problem}", True)

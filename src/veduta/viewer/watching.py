@@ -1,0 +1,105 @@
+"""`WatchedModel`: a model's file, loaded anew once it or a file that it pulls in has been rewritten."""
+
+import contextlib
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+from veduta.errors import FileError
+from veduta.files import FilePath, read_bytes
+from veduta.io.formats import FORMATS
+from veduta.io.loading import _format_of
+from veduta.io.source import Source
+from veduta.scene import Scene
+
+QUIET = 0.4
+"""Seconds for which changed files must stay as they are. The first half of a text format often parses."""
+
+QUIET_WHILE_OPEN = 5.0
+"""The same, while a program may still have one of them open for writing."""
+
+Stamp = tuple[int, ...] | None
+
+
+class WatchedModel:
+    """It asks the disk, since notifications miss what another machine writes to a shared one."""
+
+    def __init__(self, path: FilePath, root: FilePath | None = None) -> None:
+        self._path, self._root = Path(path), root
+        self._loaded: dict[Path, Stamp] = {}
+        self._seen: dict[Path, Stamp] = {}
+        self._seen_since = 0.0
+
+    def load(self) -> Scene:
+        """As `vd.load`. Whether or not it succeeds, the files that it asks for are the ones to watch."""
+        self._loaded = {self._path: _stamp(self._path)}
+        source = _NotingSource(self._path, self._root, self._loaded)
+        if not source.data:
+            raise FileError(self._path, "the file is empty")
+        try:
+            scene: Scene = FORMATS[_format_of(source)].load().read(source)
+        except ValueError as error:
+            raise FileError(self._path, str(error)) from error
+        source.tell()
+        return scene
+
+    def has_changed(self) -> bool:
+        """Whether any file differs from what `load` read."""
+        return self._stamps() != self._loaded
+
+    def is_due(self) -> bool:
+        """Whether files have changed and then settled. To be called every so often."""
+        stamps, now = self._stamps(), time.monotonic()
+        if stamps != self._seen:
+            self._seen, self._seen_since = stamps, now
+        changed = [path for path, stamp in stamps.items() if stamp != self._loaded[path]]
+        quiet = QUIET_WHILE_OPEN if any(map(_is_being_written, changed)) else QUIET
+        return bool(changed) and now - self._seen_since >= quiet
+
+    def _stamps(self) -> dict[Path, Stamp]:
+        return {path: _stamp(path) for path in self._loaded}
+
+
+class _NotingSource(Source):
+    """Stamps each file before it is read, so that a change during the reading is not missed."""
+
+    def __init__(self, path: Path, root: FilePath | None, stamps: dict[Path, Stamp]) -> None:
+        super().__init__(path, read_bytes(path), is_on_disk=True, root=root)
+        self._stamps = stamps
+
+    def find(self, reference: str, *, folder: Path | None = None, is_image: bool = False) -> Path:
+        try:
+            found = super().find(reference, folder=folder, is_image=is_image)
+        except FileError:
+            # An exporter may write it after the model. Nothing is looked at that the model may not pull in.
+            expected = Path(os.path.normpath((folder or self.folder) / reference.replace("\\", "/")))
+            if any(map(expected.is_relative_to, self._image_bounds if is_image else self._bounds)):
+                self._stamps.setdefault(expected, _stamp(expected))
+            raise
+        self._stamps.setdefault(found, _stamp(found))
+        return found
+
+
+def _stamp(path: Path) -> Stamp:
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _is_being_written(path: Path) -> bool:
+    """Linux tells, by refusing a lease to read a file that is open for writing."""
+    if sys.platform == "linux" and os.path.isfile(path):
+        import fcntl
+
+        with contextlib.suppress(OSError), open(path, "rb") as file:
+            # A writer that comes during the lease sends a signal, and the default one would be fatal.
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
+            try:
+                fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+            except BlockingIOError:
+                return True
+    return False
