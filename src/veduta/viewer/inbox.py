@@ -53,7 +53,7 @@ def _stream_of(message: Message) -> Hashable:
 
 
 def _merge(earlier: Message, later: Message) -> None:
-    totals = {
+    totals: Message = {
         name: min(max(earlier[name] + later[name], -MAX_REACH), MAX_REACH)
         for name in ("dx", "dy")
         if name in later

@@ -89,7 +89,7 @@ class Navigator:
     def pan(self, camera: Camera, dx: float, dy: float, depth: float | None) -> None:
         """What lies at `depth`, or else at the pivot, follows the pointer."""
         flat = camera.undistorted().with_pose(np.eye(4))
-        start, end = flat.unproject([(0, 0), np.multiply((dx, dy), camera.size)], depth or self._depth())
+        start, end = flat.unproject(np.multiply([(0, 0), (dx, dy)], camera.size), depth or self._depth())
         self._move(_shifted(camera, camera.pose[:3, :3] @ (start - end)), self._depth())
 
     def zoom(self, scene: Scene, camera: Camera, factor: float, pixel: Pixel, depth: float | None) -> None:
