@@ -55,7 +55,7 @@ def measure(path, program, options):
     scene = vd.load(options.corpus / path)
     with vd.show(scene, block=False, browser=False, port=0) as viewer, sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=program, args=["--disable-3d-apis", "--disable-gpu"])
-        page = browser.new_page()
+        page = browser.new_page(has_touch=True)
         page.set_default_timeout(300_000)  # Kernels may have to be compiled.
         page.goto(viewer.url)
         size_canvas(page)
@@ -82,12 +82,16 @@ def size_canvas(page):
 
 
 def orbit(page, sweeps):
-    """Drag to and fro. The browser takes one move for each display frame, so a sweep lasts a second."""
-    page.mouse.move(340, 380)
-    page.mouse.down()
+    """Drag a finger to and fro, a second each way.
+
+    The browser makes these events by its own clock, as a device would. Playwright's mouse waits for each move
+    to be handled, so it would slow down with the page and hide the delay.
+    """
+    session = page.context.new_cdp_session(page)
     for sweep in range(sweeps):
-        page.mouse.move(*((340, 380) if sweep % 2 else (940, 440)), steps=60)
-    page.mouse.up()
+        way = -1 if sweep % 2 else 1
+        drag = {"x": 640 - 300 * way, "y": 400, "xDistance": 600 * way, "yDistance": 40 * way, "speed": 600}
+        session.send("Input.synthesizeScrollGesture", {**drag, "gestureSourceType": "touch"})
     page.wait_for_timeout(300)
     page.wait_for_selector(AT_REST)
 

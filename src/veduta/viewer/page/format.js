@@ -1,19 +1,19 @@
 // Numbers as people read them.
 
 /**
- * Four significant digits, whatever the scale of the model; whole units are never rounded away.
+ * Four significant digits, but large numbers, such as map coordinates, keep two decimals.
  * @param {number} value
  */
 export function formatNumber(value) {
   const size = Math.abs(value);
   if (size > 0 && size < 1e-4) return value.toExponential(2);
-  return size >= 1000 ? value.toFixed(1).replace(/\.0$/, "") : String(Number(value.toPrecision(4)));
+  return size >= 1000 ? `${Number(value.toFixed(2))}` : `${Number(value.toPrecision(4))}`;
 }
 
 /** @param {number[]} point */
 export function formatPoint(point) {
-  // A coordinate far below the others is the rounding error of a zero.
-  const noise = 1e-7 * Math.max(...point.map(Math.abs));
+  // A coordinate far below both the others and a unit is the rounding error of a zero.
+  const noise = 1e-4 * Math.min(1, Math.max(...point.map(Math.abs)));
   return point.map((value) => formatNumber(Math.abs(value) < noise ? 0 : value)).join(", ");
 }
 

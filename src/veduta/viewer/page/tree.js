@@ -76,7 +76,8 @@ export class SceneTree {
     this.#state = store.state;
     this.#outbox = outbox;
     store.watch(["tree", "roots", "selected"], () => this.#refresh());
-    store.watch(["selected"], () => this.#revealSelected());
+    // A pick also takes room from the tree, so this waits until the rest of the page has changed.
+    store.watch(["selected"], () => queueMicrotask(() => this.#revealSelected()));
   }
 
   /** Rebuilds only the lines that look different, as a tree may have thousands. */
