@@ -82,7 +82,7 @@ class ViewerWidget(anywidget.AnyWidget):
     def close(self) -> None:
         """The viewer stays open: the program may hold it, and show it again."""
         self._end()
-        super().close()  # type: ignore[no-untyped-call]
+        super().close()
 
     def _end(self) -> None:
         # The notebook keeps a widget for as long as it is open, and should not keep the scene with it.
