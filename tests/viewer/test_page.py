@@ -350,6 +350,10 @@ def test_the_programs_controls_and_keys(show):
     size.value = 7
     expect(tab.labelled("Size")).to_have_value("7")
 
+    stubborn = viewer.add_toggle("Stubborn", lambda _: setattr(stubborn, "value", False))
+    tab.labelled("Stubborn").click()
+    expect(tab.labelled("Stubborn")).not_to_be_checked()
+
 
 def test_arrows_steer_unless_the_program_listens_for_keys(show):
     tab = show()
@@ -473,7 +477,9 @@ def test_a_notebook_keeps_its_wheel_and_keys_until_the_viewer_is_clicked(embedde
 def test_a_burst_of_input_becomes_one_message(embedded):
     embedded.locator(".stage").focus()
     embedded.locator(".stage").evaluate(
-        "stage => { for (let i = 0; i < 100; i++) stage.dispatchEvent(new WheelEvent('wheel', {deltaY: -1})); }"
+        """stage => {
+            for (let i = 0; i < 100; i++) stage.dispatchEvent(new WheelEvent("wheel", {deltaY: -1}));
+        }"""
     )
     embedded.wait_for_function("sent.some(({type}) => type === 'zoom')")
     [zoom] = embedded.evaluate("sent.filter(({type}) => type === 'zoom')")

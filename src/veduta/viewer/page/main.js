@@ -31,6 +31,25 @@ function shadowHost(viewer, css) {
   return host;
 }
 
+const ANSWER_MS = 600;
+
+/**
+ * An input shows its new value before Python has it. If Python then keeps the old one, it has nothing to
+ * report, so the inputs are set from the state once an answer has had time to arrive.
+ * @param {HTMLElement} viewer
+ * @param {Store} store
+ */
+function keepInputsTrue(viewer, store) {
+  let timer = 0;
+  viewer.addEventListener("change", () => {
+    clearTimeout(timer);
+    timer = setTimeout(() => {
+      const { method, output, shading, clip, time, slice_axis, slice, controls } = store.state;
+      store.update({ method, output, shading, clip, time, slice_axis, slice, controls });
+    }, ANSWER_MS);
+  });
+}
+
 /**
  * Fills `element`, which must have a height, with a viewer.
  * @param {HTMLElement} element
@@ -64,6 +83,7 @@ export function mount(element, link, css) {
 
   new Gestures(stage, store, outbox, () => isStandalone || viewer.matches(":focus-within"));
   forwardKeys(viewer, stage.element, store, outbox);
+  keepInputsTrue(viewer, store);
   followTheme((theme) => {
     viewer.dataset.theme = theme;
     stage.announce();
@@ -86,11 +106,7 @@ export function mount(element, link, css) {
       footer.showPicture(message);
     else if (type === "saved" && payload) downloadPicture(message.name, payload);
     else if (type === "copied") await copyCamera(message.text, notices);
-    else if (type === "notice") {
-      notices.show(message.text, message.is_error);
-      // If Python refused a change, a menu still shows it.
-      if (message.is_error) store.update(store.state);
-    }
+    else if (type === "notice") notices.show(message.text, message.is_error);
   });
   link.onstatus((status) => {
     if (lifetime.signal.aborted) return;
