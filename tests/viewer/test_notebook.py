@@ -4,9 +4,11 @@ import base64
 import io
 import json
 import os
+import queue
 import secrets
 import subprocess
 import sys
+import threading
 import time
 from types import SimpleNamespace
 from urllib.parse import urlsplit
@@ -17,7 +19,7 @@ from PIL import Image
 
 import veduta as vd
 from shapes import CAMERA_A, CUBE
-from veduta.viewer import showing
+from veduta.viewer import receipts, showing
 from veduta.viewer.viewer import Viewer
 
 CELLS = [
@@ -87,6 +89,22 @@ def test_views_that_left_without_a_word_make_way_and_may_return(monkeypatch):
             shown._receive(shown, packet, [])
     for status, views in [("open", "abcb"), ("ended", "cb")]:
         assert [each["view"] for each in sent if each.get("status") == status] == list(views)
+
+
+def test_pictures_keep_coming_while_a_cell_runs_but_not_without_end(monkeypatch):
+    running = threading.Event()
+    running.set()
+    monkeypatch.setattr(receipts, "cell_is_running", running)
+    monkeypatch.setattr(receipts, "_DELAY", 0)
+    monkeypatch.setattr(receipts, "MAX_UNHEARD", 25)
+    heard, page = queue.Queue(), receipts.Receipts()
+    page.connection = SimpleNamespace(receive=heard.put)
+    for serial in (1, 2, 3):
+        page.note_sent({"type": "picture", "serial": serial}, bytes(10))
+    assert {heard.get(timeout=10)["serial"] for _ in range(2)} == {1, 2}
+    page.note_heard()
+    page.note_sent({"type": "picture", "serial": 4}, bytes(10))
+    assert heard.get(timeout=10) == {"type": "shown", "serial": 4}
 
 
 @pytest.fixture

@@ -13,9 +13,9 @@ except ImportError as error:
     ) from error
 
 from veduta.viewer.bundling import bundle, page_file
+from veduta.viewer.receipts import Receipts
 
 if TYPE_CHECKING:
-    from veduta.viewer.connection import Connection
     from veduta.viewer.viewer import Viewer
 
 MAX_VIEWS = 16
@@ -36,28 +36,36 @@ class ViewerWidget(anywidget.AnyWidget):
         super().__init__()
         self.still_class = f"veduta-{self.model_id}"
         self._viewer: Viewer | None = viewer
-        self._views: dict[str, Connection] = {}  # the longest silent first
+        self._views: dict[str, Receipts] = {}  # the longest silent first
         self._lock = threading.Lock()
         self.on_msg(self._receive)
         viewer.on_close(self._end)
 
+    @property
+    def has_views(self) -> bool:
+        return bool(self._views)
+
     def _receive(self, _: object, packet: object, buffers: object) -> None:
         if not isinstance(packet, dict) or not isinstance(view := packet.get("view"), str):
             return
-        if packet.get("status") == "closed":
+        if "status" in packet:
             self._drop(view)
-        elif (connection := self._connection_of(view)) and "message" in packet:
+        if packet.get("status") == "closed" or (receipts := self._joined(view)) is None:
+            return
+        receipts.note_heard()
+        if "message" in packet and receipts.connection is not None:
             try:
-                connection.receive(packet["message"])
+                receipts.connection.receive(packet["message"])
             except ValueError as error:
-                self._post(view, {"type": "notice", "text": f"Refused: {error}", "is_error": True}, None)
+                notice = {"type": "notice", "text": f"Refused: {error}", "is_error": True}
+                self.send({"view": view, "message": notice})
 
-    def _connection_of(self, view: str) -> "Connection | None":
+    def _joined(self, view: str) -> Receipts | None:
         """A view that was dropped for its silence comes back by speaking."""
         with self._lock:
-            if (connection := self._views.pop(view, None)) is not None:
-                self._views[view] = connection
-                return connection
+            if (receipts := self._views.pop(view, None)) is not None:
+                self._views[view] = receipts
+                return receipts
             viewer, surplus = self._viewer, list(self._views)[: 1 - MAX_VIEWS]
         if viewer is None:
             self.send({"view": view, "status": "ended"})
@@ -65,19 +73,21 @@ class ViewerWidget(anywidget.AnyWidget):
         for silent in surplus:
             self._drop(silent)
         self.send({"view": view, "status": "open"})
-        connection = viewer.connect(functools.partial(self._post, view))
+        receipts = Receipts()
+        receipts.connection = viewer.connect(functools.partial(self._post, view, receipts))
         with self._lock:
-            self._views[view] = connection
-        return connection
+            self._views[view] = receipts
+        return receipts
 
-    def _post(self, view: str, message: dict[str, Any], payload: bytes | None) -> None:
+    def _post(self, view: str, receipts: Receipts, message: dict[str, Any], payload: bytes | None) -> None:
         self.send({"view": view, "message": message}, None if payload is None else [payload])
+        receipts.note_sent(message, payload)
 
     def _drop(self, view: str) -> None:
         with self._lock:
-            connection = self._views.pop(view, None)
-        if connection is not None:
-            connection.close()
+            receipts = self._views.pop(view, None)
+        if receipts is not None and receipts.connection is not None:
+            receipts.connection.close()
 
     def close(self) -> None:
         """The viewer stays open: the program may hold it, and show it again."""

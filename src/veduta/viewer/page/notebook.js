@@ -30,6 +30,15 @@ function renderWidget({ model, el }) {
   const stage = document.createElement("div");
   stage.style.height = CELL_HEIGHT;
 
+  /** @param {object} packet */
+  function post(packet) {
+    try {
+      model.send(packet);
+    } catch {
+      report("ended"); // the kernel has been restarted or shut down
+    }
+  }
+
   /** @type {(message: any, payload: Uint8Array<ArrayBuffer> | null) => void} */
   let deliver = () => {};
   /** @type {(status: "open" | "closed" | "ended") => void} */
@@ -38,7 +47,7 @@ function renderWidget({ model, el }) {
   let unmount = null;
   /** @type {import("./outbox.js").Link} */
   const link = {
-    send: (message) => model.send({ view, message }),
+    send: (message) => post({ view, message }),
     onmessage(handler) {
       deliver = handler;
     },
@@ -63,16 +72,23 @@ function renderWidget({ model, el }) {
     deliver(packet.message, data ? new Uint8Array(data.buffer, data.byteOffset, data.byteLength) : null);
   }
 
-  const leave = () => model.send({ view, status: "closed" });
-  const lose = () => report("ended");
+  const leave = () => post({ view, status: "closed" });
+  const end = () => report("ended");
+  // The kernel has been lost or found. Which of the two shows by whether it answers.
+  const greetAgain = () => {
+    report("closed");
+    post({ view, status: "open" });
+  };
   model.on("msg:custom", receive);
-  model.on("comm:close", lose);
+  model.on("comm:close", end);
+  model.on("comm_live_update", greetAgain);
   window.addEventListener("pagehide", leave);
-  model.send({ view, status: "open" });
+  post({ view, status: "open" });
 
   return () => {
     model.off("msg:custom", receive);
-    model.off("comm:close", lose);
+    model.off("comm:close", end);
+    model.off("comm_live_update", greetAgain);
     window.removeEventListener("pagehide", leave);
     unmount?.();
     el.replaceChildren();
