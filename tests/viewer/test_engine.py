@@ -390,6 +390,14 @@ def test_a_callback_may_close_the_viewer(scene, opened):
     assert not viewer.connect(print).is_open
 
 
+def test_raw_blending_lets_no_backdrop_through(scene, opened):
+    scene.node("box").material = vd.Material((1, 0, 0, 0.5))
+    options = {"tonemap": "raw", "background": "#ffffff"}
+    pixels = opened(scene, CAMERA, **options)[1].rest()
+    assert np.array_equal(pixels[..., :3], vd.render(scene, CAMERA, **options).color[..., :3])
+    assert pixels[..., 3].min() == 255
+
+
 def test_a_still_needs_no_page(scene):
     still = decoded({"payload": vd.Viewer(scene).still(SIZE)})
     assert np.array_equal(still, vd.render(scene, size=SIZE).color)

@@ -157,4 +157,7 @@ def _pixels(plan: Plan, frame: Frame) -> NDArray[np.uint8]:
     is_backed = not is_preview and plan.options["background"] is None
     if plan.backdrop is None or is_backed or pixels[..., 3].min() == 255:
         return pixels
+    if not is_preview and plan.options["tonemap"] == "raw":
+        # Blending leaves alpha below 1 even on an opaque background, as in OpenGL. Windows ignore that.
+        return np.asarray(pixels | np.array([0, 0, 0, 255], np.uint8))
     return over_color(pixels, (*bytes.fromhex(plan.backdrop[1:]), 255))

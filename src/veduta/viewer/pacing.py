@@ -36,9 +36,9 @@ class Pace:
     def note(self, size: Size, seconds: float, geometry_seconds: float) -> None:
         """Learn from a frame that took `seconds` in all."""
         per_pixel = max(seconds - geometry_seconds, 1e-6) / (size[0] * size[1])
-        if self._per_pixel:
+        if 0 < self._per_pixel < _MOST_SURPRISE**2 * per_pixel:
             fixed = min(geometry_seconds, max(_MOST_SURPRISE * self._fixed, BUDGET_SECONDS / 2))
             self._fixed += _WEIGHT * (fixed - self._fixed)
             self._per_pixel += _WEIGHT * (min(per_pixel, _MOST_SURPRISE * self._per_pixel) - self._per_pixel)
-        else:
+        else:  # There is no estimate yet, or one from a far slower frame.
             self._per_pixel = per_pixel

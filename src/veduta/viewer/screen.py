@@ -6,6 +6,7 @@ thread, so that input never waits for it. Only the latest picture is kept, so no
 
 from collections.abc import Callable
 from time import perf_counter
+from typing import NamedTuple
 
 from veduta.viewer import drawing
 from veduta.viewer.drawing import Abandoned, Picture, Plan
@@ -23,6 +24,13 @@ _MOST_IN_FLIGHT = 2
 
 #: The ids of the hovered and the selected node.
 Highlight = tuple[int | None, int | None]
+
+
+class _Encoded(NamedTuple):
+    picture: Picture
+    highlight: Highlight
+    format: str
+    payload: bytes
 
 
 class Screen:
@@ -43,7 +51,8 @@ class Screen:
         self._pace = Pace()
         self.plan: Plan | None = None
         self._needs_draft = self._needs_finish = False
-        self._finished: Picture | None = None  # the worker's latest
+        self._highlight: Highlight = None, None
+        self._finished: _Encoded | None = None  # the worker's latest
         self._settles_at = self._finish_seconds = 0.0
         self._serial = self._acknowledged = 0
         self._sent: tuple[Picture | None, Highlight] = None, (None, None)
@@ -86,7 +95,7 @@ class Screen:
         if self._needs_finish and perf_counter() >= self._settles_at:
             self._needs_finish = False
             self.worker.submit(lambda: self._finish(plan))
-        finished = self._finished
+        finished = self._finished and self._finished.picture
         if finished is None or finished.plan is not plan or finished is self.picture:
             return None
         if not plan.tracer:
@@ -98,31 +107,31 @@ class Screen:
 
     def outgoing(self, highlight: Highlight) -> tuple[Message, bytes] | None:
         """The picture's message and bytes, if the page lacks it and has room."""
-        picture, (sent, sent_highlight) = self.picture, self._sent
+        picture, (sent, sent_highlight), self._highlight = self.picture, self._sent, highlight
         if picture is None or picture.plan is not self.plan or not self.has_room:
             return None
         if picture is sent and highlight == sent_highlight:
             return None
-        started, self._sent = perf_counter(), (picture, highlight)
-        format = "jpeg" if picture.is_draft else "png"
-        pixels = highlighted(picture.pixels, picture.frame.node_id, picture.plan.scene, *highlight)
-        payload = encoded(pixels, format)
+        started, ready = perf_counter(), self._finished
+        if not (ready and ready.picture is picture and ready.highlight == highlight):
+            ready = _encode(picture, highlight)
         if picture.is_draft and picture is not sent:
             self._note(picture, picture.seconds + perf_counter() - started)
         self._serial += 1
+        self._sent = picture, highlight
         message = {
             "type": "picture",
             "serial": self._serial,
-            "format": format,
-            "width": pixels.shape[1],
-            "height": pixels.shape[0],
+            "format": ready.format,
+            "width": picture.pixels.shape[1],
+            "height": picture.pixels.shape[0],
             "full": list(picture.plan.camera.size),
             "is_final": picture.is_final,
             "seconds": picture.seconds,
             "samples": picture.samples,
             "stamp": self.stamp,
         }
-        return message, payload
+        return message, ready.payload
 
     def _draft(self, plan: Plan) -> Picture:
         self._needs_draft = self._needs_finish = False  # A plan that fails is not tried again.
@@ -135,7 +144,7 @@ class Screen:
         try:
             if plan is self.plan:
                 for picture in drawing.finish(plan, lambda: plan is self.plan):
-                    self._finished = picture
+                    self._finished = _encode(picture, self._highlight)
                     self._wake()
         except Abandoned:
             pass
@@ -146,3 +155,9 @@ class Screen:
         stages = picture.frame.stats.seconds
         height, width, _ = picture.pixels.shape
         self._pace.note((width, height), seconds, stages["prepare"] + stages["cull"] + stages["bin"])
+
+
+def _encode(picture: Picture, highlight: Highlight) -> _Encoded:
+    format = "jpeg" if picture.is_draft else "png"
+    pixels = highlighted(picture.pixels, picture.frame.node_id, picture.plan.scene, *highlight)
+    return _Encoded(picture, highlight, format, encoded(pixels, format))
