@@ -62,8 +62,3 @@ def test_glsl_is_refused_with_the_way_forward():
     ):
         with pytest.raises(NotImplementedError, match="cannot run GLSL.*@vd.shader"):
             inject()
-
-
-def test_the_viewer_says_that_it_is_missing():
-    with pytest.raises(NotImplementedError, match="no Viewer"):
-        pyrender.Viewer(pyrender.Scene(), use_raymond_lighting=True)

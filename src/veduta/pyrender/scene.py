@@ -207,6 +207,14 @@ class Scene(Named, Bounded):
                 poses.setdefault(node.mesh, []).append(self.get_pose(node))
         return union(placed(mesh.bounds, np.array(its_poses)) for mesh, its_poses in poses.items())
 
+    def _sharing_nodes(self) -> "Scene":
+        """Another scene of the very same nodes, to which roots can be added without a trace in this one."""
+        twin = Scene()
+        vars(twin).update(
+            {name: held.copy() if isinstance(held, set | dict) else held for name, held in vars(self).items()}
+        )
+        return twin
+
     def _sets(self, node: Node) -> list[tuple[OrderedSet[Node], bool]]:
         """Each set of nodes, and whether `node` belongs in it."""
         return [

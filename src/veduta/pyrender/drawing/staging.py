@@ -17,6 +17,7 @@ class Part(NamedTuple):
     material: vd.Material | vd.ShaderMaterial
     pose: NDArray[Any]
     instances: NDArray[Any] | None
+    name: str | None = None
 
 
 class _Slot:
@@ -33,12 +34,15 @@ class _Slot:
                 scene.add(part.geometry, material=part.material, transform=pose, parent=self._root)
                 for pose in part.instances
             ]
+        self._root.name = part.name
         self._instances = None if part.instances is None else part.instances.copy()
         self._shown = part.geometry, part.material
 
     def show(self, part: Part) -> None:
         if (pose := part.pose.tobytes()) != self._pose:
             self._root.transform, self._pose = part.pose, pose
+        if self._root.name != part.name:
+            self._root.name = part.name
         if self._shown != (part.geometry, part.material):
             for leaf in self._leaves:
                 leaf.geometry, leaf.material = part.geometry, part.material

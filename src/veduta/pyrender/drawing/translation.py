@@ -95,7 +95,7 @@ def translate(
         ink = _ink(labels[node]) if flags & RenderFlags.SEG else (0.0, 0.0, 0.0)
         for primitive in mesh.primitives:
             geometry, finish = read(primitive)
-            part = Part(geometry, paint(finish, ink, lights), pose, primitive.poses)
+            part = Part(geometry, paint(finish, ink, lights), pose, primitive.poses, node.name or mesh.name)
             if isinstance(geometry, vd.Mesh) and _is_wireframe(primitive, flags):
                 parts.extend(_wired(part, view, finish.double_sided))
             else:
@@ -151,7 +151,9 @@ def _wired(part: Part, view: View, double_sided: bool) -> Iterator[Part]:
         return
     for pose in [part.pose] if part.instances is None else part.pose @ part.instances:
         viewer = np.linalg.lstsq(pose, view.viewer, rcond=None)[0]  # a pose may flatten its mesh
-        yield Part(wireframe(part.geometry, tuple(viewer.tolist())), part.material, pose, None)
+        yield part._replace(
+            geometry=wireframe(part.geometry, tuple(viewer.tolist())), pose=pose, instances=None
+        )
 
 
 def _whiskered(part: Part, view: View, flags: int, ink: vd.Material) -> Part:
