@@ -3,6 +3,7 @@
 import click
 
 from veduta.cli.convert import convert
+from veduta.cli.demo import demo
 from veduta.cli.info import info
 from veduta.cli.render import render
 from veduta.cli.view import view
@@ -10,7 +11,7 @@ from veduta.cli.warmup import warmup
 
 
 @click.group(
-    commands=[render, view, info, convert, warmup],
+    commands=[render, view, info, convert, demo, warmup],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="veduta", message="veduta %(version)s")
