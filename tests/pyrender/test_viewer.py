@@ -218,3 +218,9 @@ def test_it_orbits_about_the_axis_that_the_camera_holds_upright(show, eye, up):
     scene, _ = ball()
     scene.add(pyrender.PerspectiveCamera(1.0), pose=vd.look_at(eye, (0, 0, 0), up))
     assert tuple(show(scene)._viewer.scene.up) == up
+
+
+def test_the_page_does_not_show_through_blended_surfaces(show):
+    scene, node = ball(pyrender.PerspectiveCamera(0.8))
+    node.mesh.primitives[0].material.baseColorFactor = (1.0, 0.1, 0.1, 0.5)
+    assert_alike(Window(show(scene)).picture(), offscreen(scene))
