@@ -68,6 +68,10 @@ class Refinement:
         return self._film.samples if self._film else 0
 
     @property
+    def is_finished(self) -> bool:
+        return self._is_finished
+
+    @property
     def noise(self) -> NDArray[np.float32]:
         """(H, W): an estimate of the standard error around each pixel, as a share of its brightness."""
         return self._film.noise() if self._film else np.zeros_like(self._labels["depth"])
@@ -78,13 +82,21 @@ class Refinement:
     def __next__(self) -> Frame:
         if self._is_finished:
             raise StopIteration
-        samples, deadline = 2 * self.samples, perf_counter() + _FRAME_SECONDS
-        self._work(lambda: self.samples >= samples or perf_counter() > deadline)
+        self.advance()
         return self.frame()
+
+    def advance(self, is_wanted: Callable[[], bool] = lambda: True) -> bool:
+        """Work until the next frame is due. Gives up, and returns False, soon after `is_wanted()` does."""
+        samples, deadline = 2 * self.samples, perf_counter() + _FRAME_SECONDS
+        try:
+            self._work(lambda: self.samples >= samples or perf_counter() > deadline, is_wanted)
+        except _Unwanted:
+            return False
+        return True
 
     def finish(self) -> None:
         """Do all the rest. If Ctrl-C interrupts this, `frame` gives what there is, and work can go on."""
-        self._work(lambda: False)
+        self._work(lambda: False, lambda: True)
 
     def frame(self) -> Frame:
         """The picture so far. Pixels that have no sample yet show the background."""
@@ -154,7 +166,7 @@ class Refinement:
             self._veil_look = Look(lights, Surroundings(), self._development, 4)
         return Film(job, camera.size, workers)
 
-    def _work(self, is_enough: Callable[[], bool]) -> None:
+    def _work(self, is_enough: Callable[[], bool], is_wanted: Callable[[], bool]) -> None:
         film, method = self._film, self._method
         if self._is_finished or not film:
             self._is_finished = True
@@ -163,6 +175,8 @@ class Refinement:
 
         def carry_on(samples: float) -> bool:
             self._seconds = perf_counter() - started
+            if not is_wanted():
+                raise _Unwanted
             self._bar.show(max(samples / method.samples, self._seconds / budget))
             return self._seconds < budget or not film.samples
 
@@ -179,6 +193,10 @@ class Refinement:
             self._bar.close()
             raise
         self._bar.close()
+
+
+class _Unwanted(Exception):
+    """Leaves a pass unfinished, as Ctrl-C does."""
 
 
 class _Bar:

@@ -105,24 +105,13 @@ def finish(plan: Plan, is_wanted: Callable[[], bool]) -> Iterator[Picture]:
         return
     started = perf_counter()
     refinement = refine(plan.scene, plan.camera, method=plan.tracer, **_arguments(plan))
-    refinement._bar = _Tripwire(is_wanted)  # type: ignore[assignment]
-    for frame in refinement:
-        seconds, is_final = perf_counter() - started, refinement._is_finished
-        yield Picture(plan, frame, _pixels(plan, frame), seconds, False, is_final, refinement.samples)
-
-
-class _Tripwire:
-    """Takes the place of the progress bar, which the tracer calls often, even in the midst of a long pass."""
-
-    def __init__(self, is_wanted: Callable[[], bool]) -> None:
-        self._is_wanted = is_wanted
-
-    def show(self, share: float) -> None:
-        if not self._is_wanted():
+    while not refinement.is_finished:
+        if not refinement.advance(is_wanted):
             raise Abandoned
-
-    def close(self) -> None:
-        pass
+        frame, seconds = refinement.frame(), perf_counter() - started
+        yield Picture(
+            plan, frame, _pixels(plan, frame), seconds, False, refinement.is_finished, refinement.samples
+        )
 
 
 def _rasterized(plan: Plan, camera: Camera, method: Raster) -> Picture:
