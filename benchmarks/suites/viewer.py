@@ -18,8 +18,9 @@ AT_REST = "canvas[data-final=true]"
 
 # A picture counts when the browser starts the display frame that shows it.
 RECORD = """canvas => {
-    const log = (window.log = {inputs: [], pictures: []});
-    addEventListener("pointermove", event => log.inputs.push(event.timeStamp), true);
+    const log = (window.log = {drags: [], pictures: []});
+    addEventListener("pointerdown", () => log.drags.push([]), true);
+    addEventListener("pointermove", event => log.drags.at(-1).push(event.timeStamp), true);
     let frame = 0;
     const note = () => {
         frame = 0;
@@ -98,12 +99,13 @@ def orbit(page, sweeps):
 
 def summarize(log):
     """Pictures a second, each move's wait for the first picture that reflects it, and their usual size."""
-    inputs, pictures = np.array(log["inputs"][1:]), np.array(log["pictures"], float)
+    inputs, pictures = np.concatenate(log["drags"]), np.array(log["pictures"], float)
     shown, stamps = pictures[:, 0], np.maximum.accumulate(np.nan_to_num(pictures[:, 1]))
-    is_moving = (inputs[0] <= shown) & (shown <= inputs[-1])
+    starts, ends = np.array([(drag[0], drag[-1]) for drag in log["drags"]]).T
+    is_moving = ((starts <= shown[:, None]) & (shown[:, None] <= ends)).any(axis=1)
     # A message is stamped after its event began, so a stamp covers every event that began before it.
     answers = np.append(shown, np.inf)[np.searchsorted(stamps, inputs)]
-    rate = 1000 * np.count_nonzero(is_moving) / (inputs[-1] - inputs[0])
+    rate = 1000 * np.count_nonzero(is_moving) / np.sum(ends - starts)
     return rate, answers - inputs, np.median(pictures[is_moving, 2:], axis=0)
 
 
