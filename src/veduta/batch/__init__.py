@@ -1,0 +1,1 @@
+"""Jobs over many files, on this machine or on a Dask cluster."""
