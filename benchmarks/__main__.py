@@ -31,6 +31,7 @@ from benchmarks.suites import (
     shadows,
     startup,
     threads,
+    viewer,
     views,
 )
 from benchmarks.suites.modeling import (
@@ -89,6 +90,7 @@ SUITES = {
     "labels": labels.run,
     "lenses": lenses.run,
     "migration": migration.run,
+    "viewer": viewer.run,
     "tune-mitsuba": tuning.run,
 }
 DEFAULT_SUITES = [name for name in SUITES if name != "tune-mitsuba"]

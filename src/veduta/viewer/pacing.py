@@ -5,7 +5,7 @@ import math
 from veduta.scene.camera import Size
 
 #: For drawing and encoding. Input waits out one frame and is shown by the next, so it lags about twice this.
-BUDGET_SECONDS = 0.019
+BUDGET_SECONDS = 0.013
 # Scales are multiples of a step, so that the size holds still, and with it the renderer's buffers.
 _STEPS, _FEWEST_STEPS = 16, 3
 _LEAST_HEIGHT = 120
