@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -35,6 +36,26 @@ def load(
     if format is not None:
         format = formats.named(format, list(FORMATS))
     source = _opened(path, root)
+    scene = _read(source, format)
+    source.tell()
+    return scene
+
+
+def load_noting(path: FilePath, on_file: Callable[[Path], object], *, root: FilePath | None = None) -> Scene:
+    """`load`, which tells `on_file` of each file that the result depends on, before reading it.
+
+    Those are the model, the files that it pulls in, and the places of those that it names in vain, since
+    they may come later. A file may be told of twice, and none is that the model may not pull in.
+    """
+    on_file(Path(path))
+    source = _opened(path, root)
+    source.on_file = on_file
+    scene = _read(source, None)
+    source.tell()
+    return scene
+
+
+def _read(source: Source, format: str | None) -> Scene:
     if not source.data:
         raise FileError(source.path, "the file is empty")
     try:
@@ -42,7 +63,6 @@ def load(
         scene: Scene = FORMATS[format or _format_of(source)].load().read(source)
     except ValueError as error:
         raise FileError(source.path, str(error)) from error
-    source.tell()
     return scene
 
 

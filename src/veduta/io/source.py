@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
 from veduta.errors import FileError
@@ -46,6 +46,8 @@ class Source(Report):
         else:
             self._bounds = self._image_bounds = []
         self._pixels = 0
+        #: Told of each file that `find` finds, and of where it expected each that it does not.
+        self.on_file: Callable[[Path], object] = lambda path: None
 
     def find(self, reference: str, *, folder: Path | None = None, is_image: bool = False) -> Path:
         """The real path of a file that the model names relative to `folder`. Raises `FileError`."""
@@ -65,7 +67,11 @@ class Source(Report):
             candidates += [place / "textures" / written.name for place in (self.folder, self.folder.parent)]
         for candidate in dict.fromkeys(candidates):
             if (found := _file_within(candidate, bounds)) is not None:
+                self.on_file(found)
                 return found
+        expected = Path(os.path.normpath(candidates[0]))
+        if any(map(expected.is_relative_to, bounds)):
+            self.on_file(expected)
         raise FileError(reference, f"not found under {bounds[0]}")
 
     def read_images(self, references: Iterable[tuple[str, Path]]) -> list[Image | None]:

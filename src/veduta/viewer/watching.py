@@ -7,11 +7,8 @@ import sys
 import time
 from pathlib import Path
 
-from veduta.errors import FileError
-from veduta.files import FilePath, read_bytes
-from veduta.io.formats import FORMATS
-from veduta.io.loading import _format_of
-from veduta.io.source import Source
+from veduta.files import FilePath
+from veduta.io.loading import load_noting
 from veduta.scene import Scene
 
 QUIET = 0.4
@@ -34,16 +31,11 @@ class WatchedModel:
 
     def load(self) -> Scene:
         """As `vd.load`. Whether or not it succeeds, the files that it asks for are the ones to watch."""
-        self._loaded = {self._path: _stamp(self._path)}
-        source = _NotingSource(self._path, self._root, self._loaded)
-        if not source.data:
-            raise FileError(self._path, "the file is empty")
-        try:
-            scene: Scene = FORMATS[_format_of(source)].load().read(source)
-        except ValueError as error:
-            raise FileError(self._path, str(error)) from error
-        source.tell()
-        return scene
+        self._loaded = {}
+        # Each is stamped before it is read, so that a change during the reading is not missed.
+        return load_noting(
+            self._path, lambda path: self._loaded.setdefault(path, _stamp(path)), root=self._root
+        )
 
     def has_changed(self) -> bool:
         """Whether any file differs from what `load` read."""
@@ -60,26 +52,6 @@ class WatchedModel:
 
     def _stamps(self) -> dict[Path, Stamp]:
         return {path: _stamp(path) for path in self._loaded}
-
-
-class _NotingSource(Source):
-    """Stamps each file before it is read, so that a change during the reading is not missed."""
-
-    def __init__(self, path: Path, root: FilePath | None, stamps: dict[Path, Stamp]) -> None:
-        super().__init__(path, read_bytes(path), is_on_disk=True, root=root)
-        self._stamps = stamps
-
-    def find(self, reference: str, *, folder: Path | None = None, is_image: bool = False) -> Path:
-        try:
-            found = super().find(reference, folder=folder, is_image=is_image)
-        except FileError:
-            # An exporter may write it after the model. Nothing is looked at that the model may not pull in.
-            expected = Path(os.path.normpath((folder or self.folder) / reference.replace("\\", "/")))
-            if any(map(expected.is_relative_to, self._image_bounds if is_image else self._bounds)):
-                self._stamps.setdefault(expected, _stamp(expected))
-            raise
-        self._stamps.setdefault(found, _stamp(found))
-        return found
 
 
 def _stamp(path: Path) -> Stamp:
