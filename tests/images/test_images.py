@@ -1,6 +1,7 @@
 import io
 import pickle
 import weakref
+import zlib
 
 import numpy as np
 import PIL.Image
@@ -120,3 +121,17 @@ def test_writing_checks_the_extension_and_the_pixels(tmp_path):
     with pytest.raises(ValueError, match="uint8"):
         write_image(tmp_path / "a.png", np.zeros((2, 2, 4)))
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("rows", [1, 511, 512, 513, 1100])
+def test_a_png_of_any_number_of_strips_has_a_whole_stream_and_right_checksums(tmp_path, rows):
+    rgba = np.zeros((rows, 256, 4), np.uint8)
+    rgba[::7, 100:140] = np.arange(160).reshape(40, 4)
+    write_image(tmp_path / "a.png", rgba)
+    with PIL.Image.open(tmp_path / "a.png") as picture:
+        picture.verify()
+    data = (tmp_path / "a.png").read_bytes()
+    stream = zlib.decompress(data[data.index(b"IDAT") + 4 : data.rindex(b"IEND") - 8])
+    filtered = np.frombuffer(stream, np.uint8).reshape(rows, -1)[:, 1:]
+    np.testing.assert_array_equal(filtered.cumsum(axis=0, dtype=np.uint8), rgba.reshape(rows, -1))
+    assert len(data) < rgba.nbytes / 10 + 400

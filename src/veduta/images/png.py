@@ -1,12 +1,12 @@
-"""A PNG encoder made for speed: the Up filter, and run-length deflate on several threads."""
+"""A PNG encoder made for speed: the Up filter, and ISA-L's deflate on several threads."""
 
 from __future__ import annotations
 
 import struct
-import zlib
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from isal import isal_zlib
 
 from veduta.images.threads import map_in_threads
 
@@ -19,6 +19,7 @@ _COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by the number of channels
 _ZLIB_HEADER = b"\x78\x01"
 _LAST_BLOCK = b"\x03\x00"  # an empty deflate block that ends the stream
 _STRIP_BYTES = 1 << 19
+_LEVEL = 1  # as quick as level 0, with a Huffman code made for the picture; level 3 is slow and no smaller
 
 
 def encode_png(pixels: NDArray[Any], *, is_srgb: bool = True) -> bytes:
@@ -32,7 +33,7 @@ def encode_png(pixels: NDArray[Any], *, is_srgb: bool = True) -> bytes:
 
     stream = filtered.reshape(-1).data
     strips = [stream[start : start + _STRIP_BYTES] for start in range(0, len(stream), _STRIP_BYTES)]
-    checksum = struct.pack(">I", zlib.adler32(stream))
+    checksum = struct.pack(">I", isal_zlib.adler32(stream))
     deflated = b"".join([_ZLIB_HEADER, *map_in_threads(_deflate, strips), _LAST_BLOCK, checksum])
 
     header = struct.pack(">IIBBBBB", width, height, 8 * pixels.itemsize, _COLOR_TYPES[channels], 0, 0, 0)
@@ -42,9 +43,10 @@ def encode_png(pixels: NDArray[Any], *, is_srgb: bool = True) -> bytes:
 
 def _deflate(strip: memoryview) -> bytes:
     """Raw deflate blocks that end on a byte boundary, so that strips can simply be joined."""
-    compressor = zlib.compressobj(1, wbits=-zlib.MAX_WBITS, strategy=zlib.Z_RLE)
-    return compressor.compress(strip) + compressor.flush(zlib.Z_SYNC_FLUSH)
+    compressor = isal_zlib.compressobj(_LEVEL, wbits=-isal_zlib.MAX_WBITS)
+    return compressor.compress(strip) + compressor.flush(isal_zlib.Z_SYNC_FLUSH)
 
 
 def _chunk(kind: bytes, data: bytes) -> bytes:
-    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(data, zlib.crc32(kind)))
+    checksum = isal_zlib.crc32(data, isal_zlib.crc32(kind))
+    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", checksum)

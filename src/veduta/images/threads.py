@@ -1,4 +1,4 @@
-"""Running codecs side by side: Pillow and zlib release the GIL while they work."""
+"""Running codecs side by side: Pillow and ISA-L release the GIL while they work."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
