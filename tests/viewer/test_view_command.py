@@ -52,6 +52,26 @@ def test_a_change_is_due_once_it_has_settled(path, is_due_after):
     assert not is_due_after(model, 60)
 
 
+@pytest.mark.parametrize("end", [len("o square\nv 0 0 0\nv 1 0 0"), SQUARE.index("\nf 2"), -1])
+def test_a_text_file_cut_in_a_line_is_refused_although_it_parses(path, end):
+    model = WatchedModel(path)
+    model.load()
+    path.write_text(SQUARE[:end])
+    vd.load(path)
+    for _ in range(2):
+        with pytest.raises(vd.FileError, match="middle of a line"):
+            model.load()
+    path.write_text(SQUARE)
+    assert len(model.load().to_mesh().faces) == 2
+
+
+def test_a_file_that_never_ended_its_last_line_need_not(path):
+    model = WatchedModel(path)
+    for faces, text in enumerate((TRIANGLE, SQUARE), 1):
+        path.write_text(text.rstrip())
+        assert len(model.load().to_mesh().faces) == faces
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells that a file is open for writing")
 def test_a_writer_that_pauses_is_waited_for(path, is_due_after):
     model = WatchedModel(path)
