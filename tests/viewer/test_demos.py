@@ -122,7 +122,7 @@ def test_the_keys_turn_the_triangle(page, build):
     assert "-2.000  -9.000" in page.locator(".readout").inner_text()
 
     page.get_by_label("Axis for Q and E y").fill("0")
-    after_redrawing(page, page.locator("canvas").click)
+    after_redrawing(page, lambda: page.keyboard.press("Enter"))
     after_redrawing(page, lambda: page.keyboard.press("e"))
     assert triangle.transform[:3, :3] == pytest.approx(vd.rotation((1, 0, 0), 0.2)[:3, :3] @ about_z(-0.2))
 

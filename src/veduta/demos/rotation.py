@@ -10,8 +10,8 @@ from veduta import modeling
 
 CAPTION = (
     "A and D turn the triangle by +0.2 and −0.2 rad about z. Q and E turn it by −0.2 and +0.2 about the "
-    "yellow axis: set it below, then click the picture. Each turn multiplies the model matrix from the "
-    "left. The camera has a 90° field of view, aspect 1, near 3 and far 9."
+    "yellow axis, which you can set below. Each turn multiplies the model matrix from the left. "
+    "The camera has a 90° field of view, aspect 1, near 3 and far 9."
 )
 STEP = 0.2
 NEAR, FAR = 3, 9

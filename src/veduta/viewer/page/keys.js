@@ -52,6 +52,8 @@ export function forwardKeys(root, stage, { state }, outbox) {
     const target = /** @type {Element} */ (event.target);
     event.stopPropagation();
     if (UNSENT_KEYS.has(key) || event.metaKey || event.isComposing) return;
+    // So does a number that has been entered. Leaving its box is what sends it.
+    if (key === "Enter" && target.matches("input[type=number]")) stage.focus({ preventScroll: true });
     if (target.matches("select, textarea, input[type=number]")) return;
     if (STEERING_KEYS.test(key)) {
       if (target !== stage) return;
