@@ -1,7 +1,9 @@
 import copy
+import gc
 import queue
 import threading
 import time
+import weakref
 
 import numpy as np
 import PIL.Image
@@ -224,3 +226,19 @@ def test_the_page_does_not_show_through_blended_surfaces(show):
     scene, node = ball(pyrender.PerspectiveCamera(0.8))
     node.mesh.primitives[0].material.baseColorFactor = (1.0, 0.1, 0.1, 0.5)
     assert_alike(Window(show(scene)).picture(), offscreen(scene))
+
+
+@pytest.mark.parametrize("rotate", [False, True])
+def test_one_that_a_notebook_has_dropped_is_freed_with_its_thread(monkeypatch, rotate):
+    monkeypatch.setattr(vd, "show", lambda viewer, block: viewer)  # as in a notebook, it opens no server
+    before = set(threading.enumerate())
+    viewer = pyrender.Viewer(ball()[0], rotate=rotate)
+    (thread,) = (each for each in set(threading.enumerate()) - before if each.name == "pyrender viewer")
+    alive = weakref.ref(viewer)
+    del viewer
+    for _ in range(100):
+        gc.collect()
+        thread.join(0.05)
+        if not thread.is_alive():
+            break
+    assert alive() is None and not thread.is_alive()

@@ -2,6 +2,7 @@
 
 import threading
 import time
+import weakref
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -137,7 +138,10 @@ class Viewer:
         return raymond_lights(1.0)
 
     def _open(self) -> None:
-        threading.Thread(target=self._animate, name="pyrender viewer", daemon=True).start()
+        # A notebook never closes a viewer whose cell is run again, so this thread must not keep it alive.
+        weakref.finalize(self, self._woken.set)
+        arguments = weakref.ref(self), self._woken
+        threading.Thread(target=_animate, args=arguments, name="pyrender viewer", daemon=True).start()
         try:
             if vd.show(self._viewer, block=False).url is None:
                 return  # It is in a notebook, whose kernel must stay free to serve it.
@@ -187,20 +191,17 @@ class Viewer:
         elif outcome := step(key, self._render_flags) or step(key, self._viewer_flags):
             self._viewer.notify(outcome)
 
-    def _animate(self) -> None:
-        """Rotate and record at the refresh rate, and sleep while neither is asked for."""
-        flags = self.viewer_flags
-        while self.is_active:
-            due = time.monotonic() + 1 / flags["refresh_rate"]
-            with self._viewer.lock:
-                if flags["record"]:
-                    self._record()
-                if flags["rotate"]:
-                    self._rotate(flags["rotate_rate"] / flags["refresh_rate"])
-            self._viewer.wait(max(due - time.monotonic(), 0.001))
-            if not (flags["record"] or flags["rotate"]):
-                self._woken.wait()
-                self._woken.clear()
+    def _tick(self) -> float | None:
+        """Rotate and record once. Gives the seconds until the next time, or None if neither is asked for."""
+        flags, started = self.viewer_flags, time.monotonic()
+        with self._viewer.lock:
+            if flags["record"]:
+                self._record()
+            if flags["rotate"]:
+                self._rotate(flags["rotate_rate"] / flags["refresh_rate"])
+        if not (flags["record"] or flags["rotate"]):
+            return None
+        return max(started + 1 / float(flags["refresh_rate"]) - time.monotonic(), 0.001)
 
     def _rotate(self, angle: float) -> None:
         camera, flags = self._viewer.camera, self.viewer_flags
@@ -216,6 +217,18 @@ class Viewer:
         frames = self._saved_frames
         # A picture that stands still takes up memory once.
         frames.append(frames[-1] if frames and np.array_equal(frames[-1], picture) else picture)
+
+
+def _animate(reference: weakref.ref[Viewer], woken: threading.Event) -> None:
+    """Tick at the refresh rate, and sleep while there is nothing to do."""
+    while (viewer := reference()) and viewer.is_active:
+        pause = viewer._tick()
+        del viewer
+        if pause is None:
+            woken.wait()
+            woken.clear()
+        else:
+            time.sleep(pause)
 
 
 def _opaque(options: dict[str, Any]) -> dict[str, Any]:
