@@ -180,6 +180,7 @@ def test_a_click_is_picks_answer_and_highlights_only_the_picture(scene, opened):
         "node": 0,
         "name": "box",
         "face": hits.face_id,
+        "face_word": "Face",
         "position": hits.position.tolist(),
     }
     changed, ids = (marked != plain).any(axis=2), vd.render(scene, CAMERA, outputs="node_id").node_id
@@ -201,6 +202,7 @@ def test_hovering_finds_points_lines_and_volumes(opened):
         page.send("pointer", kind="move", buttons=0, **place_of(np.add(point, (0.1 * (node < 2), 0, 0))))
         page.sync()
         assert (page.state["hover"]["node"], page.state["hover"]["face"]) == (node, face)
+        assert page.state["hover"]["face_word"] == ("Point", "Segment", "Face")[node]
         assert page.state["hover"]["position"] == pytest.approx(point, abs=0.12)
 
 
@@ -273,6 +275,33 @@ def test_radiosity_is_baked_once_while_input_goes_on(scene, opened, monkeypatch)
     page.send("orbit", dx=0.1, dy=0)
     assert np.array_equal(page.rest(), rendered(bakes[0], viewer.camera))
     assert len(bakes) == 1 and page.state["busy"] is None
+
+
+@pytest.mark.parametrize("cause", ["edit", "method", "page", "viewer"])
+def test_a_bake_that_is_no_longer_wanted_stops(scene, opened, monkeypatch, cause):
+    has_begun, has_stopped = threading.Event(), threading.Event()
+
+    def bake_for_ever(scene, **options):
+        try:
+            while True:
+                vd.bake_radiosity(scene, 200, rays=128, **options)
+                has_begun.set()
+        finally:
+            has_stopped.set()
+
+    monkeypatch.setattr(baking, "bake_radiosity", bake_for_ever)
+    viewer, page = opened(scene, method="radiosity")
+    assert has_begun.wait(TIMEOUT)
+    page.send("orbit", dx=0.1, dy=0)
+    page.sync()
+    assert not has_stopped.is_set()
+    {
+        "edit": lambda: setattr(scene.node("ball"), "visible", False),
+        "method": lambda: page.set("method", "raster"),
+        "page": page.connection.close,
+        "viewer": viewer.close,
+    }[cause]()
+    assert has_stopped.wait(TIMEOUT) and not page.all("notice")
 
 
 def test_the_timeline_poses_a_copy_and_plays(scene, opened):

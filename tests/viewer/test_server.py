@@ -1,6 +1,7 @@
 """The server, spoken to as a page would, and as it should not be."""
 
 import contextlib
+import gc
 import http.client
 import io
 import json
@@ -9,6 +10,7 @@ import re
 import socket
 import stat
 import threading
+import weakref
 import webbrowser
 from pathlib import Path
 from types import SimpleNamespace
@@ -22,6 +24,7 @@ from websockets.http11 import Request
 from websockets.sync.client import connect
 
 from shapes import CUBE
+from veduta import modeling
 from veduta.viewer import access, bundling, launching, server
 from veduta.viewer.showing import show
 from veduta.viewer.viewer import Viewer
@@ -195,6 +198,28 @@ def test_an_ended_viewer_says_so_and_frees_its_port(viewer):
         viewer.close()
         assert close_code(page) == server.ENDED
     socket.create_server(("127.0.0.1", urlsplit(viewer.url).port)).close()
+
+
+def test_a_closed_viewer_frees_its_scene_without_the_collector():
+    mesh = modeling.box()
+    gc.disable()
+    try:
+        viewer, alive = show(mesh, block=False, browser=False, port=0), weakref.ref(mesh)
+        viewer.on_key(viewer.notify)
+        viewer.add_toggle("A cycle", viewer.notify)
+        address = viewer.url.replace("http", "ws", 1).replace("/?", "/socket?")
+        with connect(address, proxy=None) as page:
+            page.send('{"type": "size", "width": 32, "height": 32, "backdrop": "#ffffff"}')
+            while not isinstance(page.recv(300), bytes):
+                pass
+            viewer.close()
+        del mesh, viewer
+        for thread in threading.enumerate():
+            if thread.name.startswith(("veduta-viewer", "veduta-server")):
+                thread.join(5)
+        assert alive() is None
+    finally:
+        gc.enable()
 
 
 def test_show_blocks_until_the_viewer_closes():

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Any
 
+from veduta.radiosity.interrupting import stop_if_unwanted
 from veduta.radiosity.patches import Patches, Table
 from veduta.shading.surface import BATCH_GROUPS
 from veduta.simd import Array, Int32, Kernel, Reference, Struct, Task, get_threads, inlined, run_tasks
@@ -45,6 +46,7 @@ def jobs(rays: int) -> Iterator[slice]:
 
 def run_waves(job: Kernel, rays: int, bakery: Bakery, *arguments: Any) -> None:
     """Run a kernel with one task for each WAVE rays."""
+    stop_if_unwanted()
     run_tasks(job, -(-rays // WAVE), bakery, *arguments, workers=bakery.workers)
 
 

@@ -41,11 +41,12 @@ class Loop:
             self._is_closed, pages = True, self._pages
         for page in pages:
             page.close()
-        self._view.baker.worker.cancel()
+        baker = self._view.baker
+        baker.give_up()
         # A caller that holds the lock may be just what the thread is waiting for.
         if not self._view.lock._is_owned():  # type: ignore[attr-defined]
             deadline = perf_counter() + _PATIENCE_SECONDS
-            for worker in (self._worker, *(each for page in pages for each in page.workers)):
+            for worker in (self._worker, baker.worker, *(each for page in pages for each in page.workers)):
                 worker.join(max(deadline - perf_counter(), 0))
 
     def _run(self) -> None:
@@ -59,6 +60,7 @@ class Loop:
         finally:
             atexit.unregister(self.close)
             self._played_at = self._view.hover = None
+            self._view.baker.give_up()
 
     def _open_pages(self) -> tuple[Connection, ...]:
         with self._lock:
@@ -103,9 +105,9 @@ class Loop:
         view, screen = self._view, page.screen
         unbaked = [each.screen for each in pages if each.screen.plan and each.screen.plan.is_interim]
         with view.lock:
-            # A bake cannot be stopped, so none begins while the scene is still changing.
+            # None begins while the scene is still changing: it would only slow the drafts.
             if screen in unbaked and screen.is_settled and screen.plan:
-                view.baker.request(screen.plan.scene, view.options["lighting"])
+                view.baker.request(screen.plan.scene, view.options["lighting"], view.report)
             state = self._describer.state(is_baking=bool(unbaked))
             state["marks"] = marks(view, screen.picture.plan.camera if screen.picture else None)
             hovered = view.hover.node_id if view.hover else None

@@ -81,6 +81,7 @@ class Server:
     def _run(self) -> None:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
             runner.run(self._serve())
+        del self._viewer  # The library's cycles keep this object, and should not keep a scene.
 
     async def _serve(self) -> None:
         connections = self._connections

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from veduta.geometry import Mesh, Volume
+from veduta.geometry import Lines, Mesh, PointCloud, Volume
 from veduta.scene import Camera, Scene
 from veduta.viewer.picking import Spot
 from veduta.viewer.tree import shown_name, tree_rows
 from veduta.viewer.view import View
 
 State = dict[str, Any]
+
+_FACE_WORDS: dict[type, str] = {PointCloud: "Point", Lines: "Segment"}
 
 
 class Describer:
@@ -74,4 +76,10 @@ def _described(spot: Spot | None, scene: Scene) -> State | None:
     if spot is None or (record := scene._graph.records.get(spot.node_id)) is None:
         return None
     face = spot.face_id if spot.face_id >= 0 else None
-    return {"node": record.id, "name": shown_name(record), "face": face, "position": spot.position.tolist()}
+    return {
+        "node": record.id,
+        "name": shown_name(record),
+        "face": face,
+        "face_word": _FACE_WORDS.get(type(record.geometry), "Face"),
+        "position": spot.position.tolist(),
+    }

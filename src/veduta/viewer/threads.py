@@ -37,14 +37,11 @@ class Worker:
                 self.thread.start()
                 self._is_running = True
 
-    def cancel(self) -> None:
-        """Drop the job that has not begun."""
-        with self._lock:
-            self._job = None
-
     def join(self, seconds: float) -> None:
-        if self.thread and self.thread is not threading.current_thread():
-            self.thread.join(seconds)
+        with self._lock:  # A thread cannot be joined between its making and its start.
+            thread = self.thread
+        if thread and thread is not threading.current_thread():
+            thread.join(seconds)
 
     def _run(self) -> None:
         while True:

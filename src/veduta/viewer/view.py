@@ -31,7 +31,7 @@ class View:
     def __init__(self, scene: Scene, options: Mapping[str, Any], on_exit: Callable[[], None]) -> None:
         self.lock, self.bell, self._on_exit = threading.RLock(), Bell(), on_exit
         self.stage, self.navigator = Stage(scene, self.bell.ring), Navigator(None)
-        self.baker = Baker(self.bell.ring, self.report)
+        self.baker = Baker(self.bell.ring)
         self.options, self.raster, self.tracer = options, Raster(), PathTracer()
         self.title = self.caption = self.readout = ""
         self.method, self.output = "raster", "color"
@@ -68,6 +68,14 @@ class View:
         self.hover = self.picked = self.selected = None
         self.ends, self.expansions = [], Counter()
 
+    def close(self) -> None:
+        """Let go of the program's functions, which lead back here.
+
+        A scene in a cycle waits for the collector, which counts objects and so cannot see how large it is.
+        """
+        self.stage.close()
+        self.callbacks, self.controls, self._on_exit = defaultdict(list), [], lambda: None
+
     def shown(self) -> Scene:
         """The scene as it is drawn and picked, but for any bake."""
         return self.stage.shown(self.shading, self.time, self.clip, self.slice_axis, self.slice)
@@ -79,7 +87,10 @@ class View:
     def plan(self, page_size: Size, backdrop: str | None) -> Plan:
         self._announce()
         scene, is_interim = self.shown(), False
-        if self.method == "radiosity" and self.output in ("color", "wireframe"):
+        self.baker.forget_all_but(scene)
+        if self.method != "radiosity":
+            self.baker.give_up()
+        elif self.output in ("color", "wireframe"):
             baked = self.baker.baked(scene)
             scene, is_interim = baked or scene, baked is None
         tracer = self.tracer if self.method == "path" and self.output == "color" else None

@@ -275,7 +275,7 @@ class Viewer:
             return
         try:
             self._loop.close()
-            self._view.stage.close()
+            self._view.close()
             for callback in callbacks:
                 self._view.call(callback)
         finally:

@@ -58,7 +58,7 @@ function pickSection(store) {
     if (!picked) return;
     const rows = {
       Node: picked.name || "unnamed",
-      Face: picked.face,
+      [picked.face_word]: picked.face,
       Position: formatPoint(picked.position),
     };
     for (const [term, value] of Object.entries(rows)) {

@@ -6,9 +6,10 @@ import { formatCount, formatDuration, formatNumber, formatPoint } from "./format
 const STATUS_TEXTS = { connecting: "Connecting", open: "Live", closed: "Reconnecting", ended: "Closed" };
 
 /** @param {import("./store.js").State} state */
-function statusHint({ status, hover, picked, measuring, marks, navigation }) {
+function statusHint({ status, hover, picked, measuring, marks, navigation, counts }) {
   if (status === "ended") return "The viewer has closed.";
   if (status !== "open") return "";
+  if (counts?.nodes === 0) return "The scene is empty.";
   if (measuring) {
     if (typeof marks?.distance === "number") return `Distance ${formatNumber(marks.distance)}`;
     return marks?.points.length ? "Click the second point" : "Click two points to measure";
@@ -16,7 +17,7 @@ function statusHint({ status, hover, picked, measuring, marks, navigation }) {
   const isTouch = matchMedia("(hover: none)").matches;
   const hit = hover ?? (isTouch ? picked : null);
   if (hit) {
-    const face = hit.face === null ? "" : `face ${hit.face}`;
+    const face = hit.face === null ? "" : `${hit.face_word.toLowerCase()} ${hit.face}`;
     return [hit.name, face, `(${formatPoint(hit.position)})`].filter(Boolean).join(" · ");
   }
   if (!navigation) return "";
@@ -30,7 +31,7 @@ export function statusBar(store) {
   const size = html("span", { class: "resolution" });
   const cost = html("span", { class: "frame-time", title: "Time to draw the picture" });
   const connection = html("span", { class: "connection", role: "status" });
-  store.watch(["status", "hover", "picked", "measuring", "marks", "navigation"], (state) =>
+  store.watch(["status", "hover", "picked", "measuring", "marks", "navigation", "counts"], (state) =>
     setText(hint, statusHint(state)),
   );
   store.watch(["status", "busy"], ({ status, busy }) => {

@@ -23,7 +23,7 @@
  * @property {number} listed How many of them are in the list.
  */
 
-/** @typedef {{node: number, name: string | null, face: number | null, position: number[]}} Hit */
+/** @typedef {{node: number, name: string | null, face: number | null, face_word: string, position: number[]}} Hit */
 
 /** @typedef {ReturnType<typeof initialState>} State */
 
