@@ -15,6 +15,7 @@ import veduta as vd
 from model_files import CUBE_FACES, CUBE_VERTICES, Gltf, write
 from veduta.cli import main
 from veduta.images import read_image
+from veduta.render import baking
 from veduta.render.tracing import Refinement
 
 PATH, RADIOSITY = "--method path --samples 2", "--method radiosity --patches 100"
@@ -100,7 +101,7 @@ def test_radiosity_bakes_and_draws(wireframe):
 )
 def test_motion_and_sheets(monkeypatch, method, options, frames, bakes):
     bake, baked = vd.bake_radiosity, []
-    monkeypatch.setattr(vd, "bake_radiosity", lambda *a, **k: baked.append(None) or bake(*a, **k))
+    monkeypatch.setattr(baking, "bake_radiosity", lambda *a, **k: baked.append(None) or bake(*a, **k))
     run(f"{options} {method}")
     with Image.open(options.split()[1]) as image:
         assert (image.n_frames, image.size) == (frames, (60, 40))

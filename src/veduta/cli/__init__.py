@@ -2,6 +2,7 @@
 
 import click
 
+from veduta.cli.batch import batch
 from veduta.cli.convert import convert
 from veduta.cli.demo import demo
 from veduta.cli.info import info
@@ -11,7 +12,7 @@ from veduta.cli.warmup import warmup
 
 
 @click.group(
-    commands=[render, view, info, convert, demo, warmup],
+    commands=[render, batch, view, info, convert, demo, warmup],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="veduta", message="veduta %(version)s")

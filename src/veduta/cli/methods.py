@@ -1,5 +1,6 @@
 """From `--method` and its options to what draws each view, and keeps what it can after Ctrl-C."""
 
+import dataclasses
 import signal
 import sys
 import threading
@@ -9,6 +10,7 @@ import click
 
 import veduta as vd
 from veduta.render.api import Method, Pictures, rasterize
+from veduta.render.baking import Radiosity
 from veduta.render.request import Request
 from veduta.render.stats import Trace
 from veduta.render.wireframes import with_wireframe
@@ -21,6 +23,11 @@ OPTIONS = {
     "raster": ("samples", "shadows", "occlusion"),
     "path": ("samples", "bounces", "seconds", "noise", "denoise", "seed", "aperture", "focus"),
     "radiosity": ("samples", "patches", "bounces", "seed"),
+}
+_SETTINGS: dict[str, type[vd.Raster | vd.PathTracer | Radiosity]] = {
+    "raster": vd.Raster,
+    "path": vd.PathTracer,
+    "radiosity": Radiosity,
 }
 
 
@@ -86,13 +93,9 @@ class Drawer(Method):
 
 
 class _Rasterizing(Drawer):
-    def __init__(self, wireframe: bool | str | None, **options: Any) -> None:
+    def __init__(self, wireframe: bool | str | None, raster: vd.Raster) -> None:
         super().__init__(wireframe)
-        if options.get("samples", 1) not in (1, 4):
-            raise click.UsageError("--samples must be 1 or 4, except with --method path")
-        if options.get("shadows") == "none":
-            options["shadows"] = None
-        self._raster = vd.Raster(**options)
+        self._raster = raster
 
     def _draw(self, request: Request, camera: vd.Camera, pictures: Pictures, started: float) -> Trace:
         return Trace(started, rasterize(self._wired(request), camera, self._raster, pictures))
@@ -101,31 +104,24 @@ class _Rasterizing(Drawer):
 class _Baking(_Rasterizing):
     """A scene is baked once, however many cameras see it."""
 
-    def __init__(self, wireframe: bool | str | None, samples: int = 4, **options: Any) -> None:
-        super().__init__(wireframe, samples=samples)
-        self._options = options
+    def __init__(self, wireframe: bool | str | None, radiosity: Radiosity) -> None:
+        super().__init__(wireframe, radiosity.raster)
+        self._radiosity = radiosity
         self._source: vd.Scene | None = None
 
     def _draw(self, request: Request, camera: vd.Camera, pictures: Pictures, started: float) -> Trace:
         if request.scene is not self._source:
             if self._source is None and sys.stderr.isatty():
                 click.echo("Baking...", err=True)
-            self._baked = vd.bake_radiosity(
-                request.scene, lighting=request.lighting, camera=camera, **self._options
-            )
+            self._baked = self._radiosity.bake(request.scene, request.lighting, camera)
             self._source = request.scene
         return super()._draw(request._replace(scene=self._baked, lighting="auto"), camera, pictures, started)
 
 
 class _Tracing(Drawer):
-    def __init__(self, wireframe: bool | str | None, **options: Any) -> None:
+    def __init__(self, wireframe: bool | str | None, tracer: vd.PathTracer) -> None:
         super().__init__(wireframe)
-        if "focus" in options and "aperture" not in options:
-            raise click.UsageError("--focus needs --aperture")
-        try:
-            self._tracer = vd.PathTracer(**options)
-        except ValueError as error:
-            raise click.UsageError(f"--{error}") from None
+        self._tracer = tracer
         self._unfinished: Refinement | None = None
 
     def _draw(self, request: Request, camera: vd.Camera, pictures: Pictures, started: float) -> Trace:
@@ -143,7 +139,7 @@ class _Tracing(Drawer):
         return trace if trace and trace.paths else None
 
 
-def drawer_for(method: str, options: dict[str, Any], wireframe: str | None, shows_bar: bool) -> Drawer:
+def settings_for(method: str, options: dict[str, Any]) -> vd.Raster | vd.PathTracer | Radiosity:
     """Take all methods' options out of `options`, where those that were not given are None or False."""
     taken = {
         name: options.pop(name) for name in list(options) if any(name in own for own in OPTIONS.values())
@@ -153,7 +149,23 @@ def drawer_for(method: str, options: dict[str, Any], wireframe: str | None, show
         if name not in OPTIONS[method]:
             owners = " or ".join(each for each, own in OPTIONS.items() if name in own)
             raise click.UsageError(f"--{name} is for --method {owners}, not {method}")
-    edges = True if wireframe == "over" else wireframe
-    if method == "path":
-        return _Tracing(edges, progress=shows_bar, **given)
-    return (_Baking if method == "radiosity" else _Rasterizing)(edges, **given)
+    if "focus" in given and "aperture" not in given:
+        raise click.UsageError("--focus needs --aperture")
+    if method != "path" and given.get("samples", 1) not in (1, 4):
+        raise click.UsageError("--samples must be 1 or 4, except with --method path")
+    if given.get("shadows") == "none":
+        given["shadows"] = None
+    try:
+        return _SETTINGS[method](**given)
+    except ValueError as error:
+        raise click.UsageError(f"--{error}") from None
+
+
+def drawer_for(method: str, options: dict[str, Any], wireframe: bool | str | None, shows_bar: bool) -> Drawer:
+    """It takes from `options` what `settings_for` does."""
+    settings = settings_for(method, options)
+    if isinstance(settings, vd.PathTracer):
+        return _Tracing(wireframe, dataclasses.replace(settings, progress=shows_bar))
+    if isinstance(settings, Radiosity):
+        return _Baking(wireframe, settings)
+    return _Rasterizing(wireframe, settings)

@@ -25,6 +25,14 @@ def parse_size(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
+def parse_bytes(text: str) -> int:
+    """`4GB` or `512MiB` as a count of bytes. A bare number is refused, since no unit is the obvious one."""
+    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?([kmgt])(i?)b?", text.strip().lower())
+    if match is None:
+        raise click.BadParameter(f"{text!r} is not a size with a unit, such as 4GB or 512MiB")
+    return int(float(match[1]) * (1024 if match[3] else 1000) ** (1 + "kmgt".index(match[2])))
+
+
 def parse_outputs(text: str) -> tuple[str, ...]:
     """`color,depth` as a tuple of distinct names."""
     names = tuple(dict.fromkeys(name.strip() for name in text.split(",")))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,13 +10,14 @@ from typing import Any
 import click
 
 import veduta as vd
-from veduta.cli import options
-from veduta.cli.methods import OPTIONS, Drawer, drawer_for
+from veduta.cli import options, shared
+from veduta.cli.methods import Drawer, drawer_for
 from veduta.cli.reporting import Interrupted, progress, reporting
 from veduta.files import extension
 from veduta.images import check_image_path, write_image
 from veduta.images.video import check_video_path
-from veduta.render.saving import CONTAINERS, check_frame_path
+from veduta.render.filing import save_outputs
+from veduta.render.saving import check_frame_path
 
 
 @click.command()
@@ -41,62 +41,10 @@ from veduta.render.saving import CONTAINERS, check_frame_path
     metavar="N|fit",
     help="One of the file's cameras, from 0, or a view of the whole model.  [default: 0 if there is one]",
 )
-@click.option("--method", type=click.Choice(list(OPTIONS)), default="raster", show_default=True)
-@click.option("--samples", type=int, help="For each pixel.  [default: 4, or 1 for jagged edges; path: 64]")
-@click.option("--bounces", type=int, help="Path, radiosity: 1 is direct light alone.  [default: no limit]")
-@click.option("--seconds", type=float, help="Path: stop tracing each picture after so long.")
-@click.option(
-    "--noise", type=float, help="Path: stop wherever the relative error is below this, such as 0.02."
-)
-@click.option("--denoise", is_flag=True, help="Path: filter the noise away. Needs veduta[denoise].")
-@click.option("--seed", type=int, help="Path, radiosity: picks the random numbers.  [default: 0]")
-@click.option(
-    "--aperture", type=float, help="Path: the lens's radius in the model's units, for depth of field."
-)
-@click.option("--focus", type=float, help="Path: the depth that is sharp.  [default: the picture's middle]")
-@click.option(
-    "--patches",
-    type=click.IntRange(1),
-    metavar="INTEGER",
-    help="Radiosity: how many to bake.  [default: 20000]",
-)
-@click.option(
-    "--outputs",
-    type=options.parse_outputs,
-    metavar="NAME,...",
-    help=f"Any of {', '.join(options.OUTPUTS)}. An .exr or .npz holds them all; otherwise all but color are "
-    "saved beside OUT, as .NAME.npy.  [default: color, with radiance for .exr]",
-)
-@click.option(
-    "--previews", is_flag=True, help="Also save all outputs but color in colours, as .NAME.preview.png."
-)
-@click.option("--depth-scale", type=float, help="Save depth times this as a 16-bit .depth.png, not as .npy.")
-@click.option(
-    "--background",
-    type=options.parse_background,
-    default="transparent",
-    show_default=True,
-    metavar="COLOR|IMAGE|environment",
-    help="A colour is a name, '#rrggbb' or linear r,g,b.",
-)
-@click.option("--environment", metavar="FILE", help="Light the model with a panorama, such as .hdr or .exr.")
-@click.option(
-    "--shadows", type=click.Choice(["map", "ray", "volume", "none"]), help="Raster.  [default: map]"
-)
-@click.option("--occlusion", is_flag=True, help="Raster: let nearby surfaces dim ambient light.")
-@click.option("--ground", is_flag=True, help="Add a floor that shows only the shadow that falls on it.")
-@click.option(
-    "--wireframe",
-    type=click.Choice(["over", "only"]),
-    is_flag=False,
-    flag_value="over",
-    help="Draw the edges, over the surfaces unless 'only' follows.",
-)
-@click.option("--lighting", type=click.Choice(["auto", "studio", "scene"]), default="auto", show_default=True)
-@click.option(
-    "--tonemap", type=click.Choice(["neutral", "aces", "agx", "none"]), default="neutral", show_default=True
-)
-@click.option("--exposure", type=float, help="A factor on the light.  [default: suits the file's lights]")
+@shared.method_options
+@shared.output_options
+@shared.look_options("transparent")
+@shared.wireframe_option
 @click.option("--turntable", is_flag=True, help="Turn the model once around its up axis.")
 @click.option(
     "--animate",
@@ -130,16 +78,11 @@ def render(
     size: tuple[int, int] | None,
     root: str | None,
     method: str,
-    tonemap: str,
-    wireframe: str | None,
+    wireframe: bool | str | None,
     **settings: Any,
 ) -> None:
     """Render the model in FILE to a picture or a video."""
-    outputs = outputs or (("color", "radiance") if extension(output) == ".exr" else ("color",))
-    if depth_scale is not None and ("depth" not in outputs or extension(output) in CONTAINERS):
-        raise click.UsageError("--depth-scale needs depth among --outputs, and an OUT that cannot hold it")
-    if previews and outputs == ("color",):
-        raise click.UsageError("--previews needs --outputs other than color, such as color,depth,normal")
+    outputs = shared.chosen_outputs(outputs, extension(output), previews, depth_scale)
     moves = turntable or animate is not None
     circles = turntable or (sheet and not moves)
     if frames is not None and not moves:
@@ -152,7 +95,7 @@ def render(
         raise click.UsageError("--turntable and --sheet place the camera themselves, so leave out --camera")
     is_video = moves and not sheet
     drawer = drawer_for(method, settings, wireframe, shows_bar=sys.stderr.isatty() and not is_video)
-    settings.update(method=drawer, tonemap=None if tonemap == "none" else tonemap)
+    settings["method"] = drawer
     if is_video:
         check_video_path(output, fps)
     else:
@@ -161,7 +104,7 @@ def render(
     scene = vd.load(file, root=root)
     if environment is not None:
         scene.environment = vd.Environment(Path(environment))
-    number = None if circles else _chosen_camera(scene, camera, file)
+    number = None if circles else shared.chosen_camera(scene, camera, file)
     motion: dict[str, Any] = {
         "clip": _chosen_clip(scene, animate),
         "turntable": turntable,
@@ -182,9 +125,7 @@ def render(
         else:
             view = None if number is None else scene.cameras[number]
             frame = vd.render(scene, view, size=size, outputs=outputs, **settings)
-            _save(frame, output, depth_scale)
-            if previews:
-                _save_previews(frame, output)
+            save_outputs(frame, output, depth_scale, previews)
             saved = "the picture" if drawer.views else _unfinished(frame)
     if drawer.is_interrupted:
         raise Interrupted(f"saved {saved} to {output}")
@@ -208,35 +149,6 @@ def _unfinished(frame: vd.Frame) -> str:
     assert isinstance(frame.camera, vd.Camera)
     width, height = frame.camera.size
     return f"the unfinished picture, with {frame.stats.paths / (width * height):,.1f} samples a pixel,"
-
-
-def _save(frame: vd.Frame, output: str, depth_scale: float | None) -> None:
-    stem, kind = os.path.splitext(output)[0], extension(output)
-    if kind in CONTAINERS or (kind == ".npy" and len(frame.outputs) == 1 and depth_scale is None):
-        frame.save(output)
-        return
-    # Depth goes first: if it overflows, nothing has been written.
-    for name in sorted(frame.outputs, key="depth".__ne__):
-        if name == "depth" and depth_scale is not None:
-            frame.save(f"{stem}.depth.png", name, scale=depth_scale)
-        else:
-            frame.save(output if name == "color" else f"{stem}.{name}.npy", name)
-
-
-def _save_previews(frame: vd.Frame, output: str) -> None:
-    for name in frame.outputs:
-        if name != "color":
-            frame.save(f"{os.path.splitext(output)[0]}.{name}.preview.png", name, preview=True)
-
-
-def _chosen_camera(scene: vd.Scene, choice: int | str | None, file: str) -> int | None:
-    """The number of one of the scene's cameras, or None to fit the scene."""
-    count = len(scene.cameras)
-    if isinstance(choice, int):
-        if choice >= count:
-            raise vd.FileError(file, f"there is no camera {choice}: the file has {count}, counted from 0")
-        return choice
-    return 0 if count and choice is None else None
 
 
 def _chosen_clip(scene: vd.Scene, text: str | None) -> int | str | tuple[vd.Clip, ...] | None:

@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import veduta as vd
-from veduta.cli import options
-from veduta.cli.methods import OPTIONS
-from veduta.cli.render import _chosen_camera
+from veduta.cli import options, shared
 from veduta.cli.reporting import reporting
 from veduta.errors import printable
 
@@ -38,21 +36,9 @@ _LOOK_EVERY = 0.25  # seconds
     metavar="N|fit",
     help="Start from one of the file's cameras, from 0, or a view of the whole model.",
 )
-@click.option("--method", type=click.Choice(list(OPTIONS)), default="raster", show_default=True)
-@click.option(
-    "--background",
-    type=options.parse_background,
-    metavar="COLOR|IMAGE|environment",
-    help="A colour is a name, '#rrggbb' or linear r,g,b.  [default: the page's own]",
-)
-@click.option("--environment", metavar="FILE", help="Light the model with a panorama, such as .hdr or .exr.")
-@click.option("--ground", is_flag=True, help="Add a floor that shows only the shadow that falls on it.")
+@shared.method_option
+@shared.look_options("the page's own")
 @click.option("--wireframe", is_flag=True, help="Draw the edges over the surfaces.")
-@click.option("--lighting", type=click.Choice(["auto", "studio", "scene"]), default="auto", show_default=True)
-@click.option(
-    "--tonemap", type=click.Choice(["neutral", "aces", "agx", "none"]), default="neutral", show_default=True
-)
-@click.option("--exposure", type=float, help="A factor on the light.  [default: suits the file's lights]")
 @options.root_option
 @reporting()
 def view(
@@ -62,7 +48,6 @@ def view(
     port: int | None,
     camera: int | str,
     environment: str | None,
-    tonemap: str,
     root: str | None,
     **settings: Any,
 ) -> None:
@@ -76,9 +61,9 @@ def view(
     scene, problems = _load(model, sky)
     for problem in problems:
         click.echo(f"Warning: {problem}", err=True)
-    number = _chosen_camera(scene, camera, file)
+    number = shared.chosen_camera(scene, camera, file)
     start = None if number is None else scene.cameras[number]
-    settings.update(title=Path(file).name, tonemap=None if tonemap == "none" else tonemap)
+    settings["title"] = Path(file).name
     # Ctrl-C is how this command is meant to end.
     with contextlib.suppress(KeyboardInterrupt), Viewer(scene, start, **settings) as viewer:
         del scene  # or it would outlive its successors

@@ -1,0 +1,1 @@
+"""The contact sheet: one page of HTML, with nothing from elsewhere, that shows what a run has made."""
