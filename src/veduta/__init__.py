@@ -75,6 +75,7 @@ from veduta.spatial import (
 )
 
 if TYPE_CHECKING:
+    from veduta import batch as batch
     from veduta import modeling as modeling
     from veduta.viewer import Viewer
     from veduta.viewer.showing import show
@@ -162,17 +163,18 @@ __all__ = [
 ]
 
 # These are imported on first use, which keeps `import veduta` quick.
+_PACKAGES = "batch", "modeling"
 _HOMES = {"Viewer": "veduta.viewer", "show": "veduta.viewer.showing"}
 
 if not TYPE_CHECKING:  # or a type checker would let any misspelt name pass
 
     def __getattr__(name):
-        if name == "modeling":
-            return importlib.import_module("veduta.modeling")
+        if name in _PACKAGES:
+            return importlib.import_module(f"veduta.{name}")
         if name in _HOMES:
             return getattr(importlib.import_module(_HOMES[name]), name)
         raise AttributeError(f"module 'veduta' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOMES, "modeling"})
+    return sorted({*globals(), *_HOMES, *_PACKAGES})

@@ -11,7 +11,7 @@ from veduta.errors import FileError
 from veduta.files import FilePath, as_file_error, extension, name_of, read_bytes
 from veduta.io import formats
 from veduta.io.formats import FORMATS
-from veduta.io.source import Source
+from veduta.io.source import Source, announce
 from veduta.scene import Scene
 
 
@@ -68,6 +68,7 @@ def _read(source: Source, format: str | None) -> Scene:
 
 def _opened(file: object, root: FilePath | None) -> Source:
     if isinstance(file, str | os.PathLike):
+        announce(file)
         return Source(Path(file), read_bytes(file), is_on_disk=True, root=root)
     if isinstance(file, bytes | bytearray | memoryview):
         return Source(Path("<bytes>"), bytes(file), is_on_disk=False, root=root)

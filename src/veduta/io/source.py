@@ -23,6 +23,9 @@ MAX_NODES = 1_000_000
 MAX_PIXELS = 1 << 31
 """The most pixels in all of a model's images: as many as 128 textures of 4096² have."""
 
+observers: list[Callable[[Path], object]] = []
+"""Each is told of every place where any load in this process is about to look, and may put a file there."""
+
 
 class Source(Report):
     """A reader's only way to the disk.
@@ -66,6 +69,8 @@ class Source(Report):
         if is_image:
             candidates += [place / "textures" / written.name for place in (self.folder, self.folder.parent)]
         for candidate in dict.fromkeys(candidates):
+            if any(map(Path(os.path.normpath(candidate)).is_relative_to, bounds)):
+                announce(candidate)
             if (found := _file_within(candidate, bounds)) is not None:
                 self.on_file(found)
                 return found
@@ -106,6 +111,11 @@ class Source(Report):
             return None
 
 
+def announce(path: FilePath) -> None:
+    for observer in observers:
+        observer(Path(os.path.abspath(path)))
+
+
 def _image_or_error(data: bytes | memoryview) -> Image | FileError:
     try:
         return read_image(data)
@@ -119,7 +129,7 @@ def _file_within(path: Path, bounds: list[Path]) -> Path | None:
     parts = Path(os.path.normpath(path)).parts
     for bound in bounds:
         depth = len(bound.parts)
-        if list(map(_folded, parts[:depth])) == list(map(_folded, bound.parts)):
+        if list(map(folded, parts[:depth])) == list(map(folded, bound.parts)):
             try:
                 real = _in_any_case(bound, parts[depth:]).resolve(strict=True)
             except (OSError, ValueError, RuntimeError):  # absent, not a valid name, or a loop of links
@@ -133,12 +143,12 @@ def _in_any_case(path: Path, parts: tuple[str, ...]) -> Path:
     """Follow `parts` from `path`, ignoring letter case where need be, as Windows and macOS do."""
     for part in parts:
         if not (path / part).exists():
-            wanted = _folded(part)
-            part = min((name for name in os.listdir(path) if _folded(name) == wanted), default=part)
+            wanted = folded(part)
+            part = min((name for name in os.listdir(path) if folded(name) == wanted), default=part)
         path /= part
     return path
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     """macOS stores an accent apart from its letter, and other systems together with it."""
     return unicodedata.normalize("NFKD", name).casefold()

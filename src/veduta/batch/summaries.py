@@ -1,0 +1,30 @@
+"""`Summary`: how a run went."""
+
+import posixpath
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from veduta.batch.manifests import NAME, Line, read_lines
+from veduta.batch.storage import Store
+
+
+@dataclass
+class Summary:
+    """Counts of this run's models. Those `skipped` were finished already, and are among the `ok` too."""
+
+    store: Store = field(repr=False, compare=False)
+    ok: int = 0
+    failed: int = 0
+    skipped: int = 0
+    seconds: float = 0.0
+
+    @property
+    def manifest(self) -> Path | str:
+        """The path of manifest.jsonl, or its URL without credentials."""
+        place = posixpath.join(self.store.label, NAME)
+        return Path(place) if self.store.is_local else place
+
+    def entries(self) -> Iterator[Line]:
+        """The manifest's lines one by one, with those of earlier runs on other files."""
+        return read_lines(self.store)
