@@ -14,6 +14,8 @@ from veduta import batch, modeling
 from veduta.batch.fingerprints import fingerprint
 from veduta.batch.rendering import api
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*this format cannot keep")
+
 SIZE = 48, 32
 
 
@@ -24,7 +26,7 @@ def model(tmp_path):
     scene.add(modeling.box(1), name="left <é>", parent=group)
     scene.add(modeling.box(0.5), name="right", parent=group, transform=vd.translation((1, 0.2, 0)))
     (tmp_path / "models").mkdir()
-    vd.save(tmp_path / "models" / "pair.glb", scene)
+    vd.save(scene, tmp_path / "models" / "pair.glb")
     return tmp_path / "models" / "pair.glb"
 
 
@@ -212,9 +214,10 @@ def test_bad_options_fail_before_any_work(model, tmp_path, options):
     assert not (tmp_path / "out").exists()
 
 
-def test_workers_change_no_byte(rendered, model, tmp_path):
+def test_workers_change_no_byte(rendered, model, tmp_path, monkeypatch):
     (model.parent / "copy.glb").write_bytes(model.read_bytes())
     expected = rendered(views=8)
+    monkeypatch.undo()
     summary = batch.render(model.parent, tmp_path / "out", views=8, size=SIZE, workers=2)
     assert (summary.ok, summary.failed) == (2, 0)
     for entry in summary.entries():

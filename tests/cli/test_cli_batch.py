@@ -11,6 +11,8 @@ from veduta import modeling
 from veduta.batch.rendering import api
 from veduta.cli import main
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*this format cannot keep")
+
 
 @pytest.fixture(autouse=True)
 def models(tmp_path, monkeypatch):
@@ -18,7 +20,7 @@ def models(tmp_path, monkeypatch):
     for folder in ("in", "in/more", "empty"):
         (tmp_path / folder).mkdir()
     for path in ("in/a #1.stl", "in/more/a #1.stl"):
-        vd.save(path, modeling.box(1))
+        vd.save(modeling.box(1), path)
 
 
 def run(line, status=0):
@@ -79,7 +81,8 @@ def test_options_reach_the_job(monkeypatch):
     seen = {}
     monkeypatch.setattr(api, "_run", stop)
     run(
-        "in -o out --method path --samples 3 --tonemap none --timeout 5 --memory 1.5GiB --views 4 --rig sphere --wireframe",
+        "in -o out --method path --samples 3 --tonemap none "
+        "--timeout 5 --memory 1.5GiB --views 4 --rig sphere --wireframe",
         130,
     )
     expected = {

@@ -102,6 +102,8 @@ def _report(summary: Summary) -> None:
     earlier = f" ({summary.skipped:,} from before)" if summary.skipped else ""
     click.echo(f"{summary.ok:,} ok{earlier}, {summary.failed:,} failed, in {summary.seconds:,.1f} s.")
     click.echo(printable(f"See {summary.store.label}/index.html"))
+    if warned := sum(bool(entry["warnings"]) for entry in summary.entries()):
+        click.echo(f"Warning: {warned:,} with warnings, which the contact sheet shows", err=True)
     if not summary.failed:
         return
     failures = (entry for entry in summary.entries() if entry["status"] == "failed")

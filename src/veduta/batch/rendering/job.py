@@ -77,7 +77,7 @@ class Job:
 
     def _load(self, path: Path) -> Scene:
         scene = load(path, root=self.root)
-        if not scene.bounds.any():
+        if not scene.snapshot().boxed.layout.geometries:
             raise FileError(path, "there is nothing to draw: it has no visible faces, lines or points")
         if self.environment is not None:
             sky = self.environment
@@ -91,7 +91,7 @@ class Job:
 
     def _prepared(self, scene: Scene, first: Camera) -> tuple[Scene, dict[str, Any]]:
         """The scene that all views draw, and `render`'s arguments."""
-        settings = self.look | {"method": self.method}
+        settings: dict[str, Any] = self.look | {"method": self.method}
         if isinstance(settings["background"], bytes):
             settings["background"] = _background_from(settings["background"])
         if isinstance(self.method, Radiosity):

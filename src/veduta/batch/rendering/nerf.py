@@ -93,7 +93,7 @@ def camera_from(frame: ChainMap[str, Any], usual_size: tuple[int, int]) -> Camer
         raise ValueError("it has no focal length: expected fl_x or camera_angle_x")
     cx, cy = (checks.number(key, frame.get(key, side / 2)) for key, side in (("cx", width), ("cy", height)))
     return Camera.from_opencv(
-        [[fx or fy, 0, cx - 0.5], [0, fy or fx, cy - 0.5], [0, 0, 1]],
+        np.array([[fx or fy, 0, cx - 0.5], [0, fy or fx, cy - 0.5], [0, 0, 1]]),
         np.eye(3),
         (0, 0, 0),
         size,
