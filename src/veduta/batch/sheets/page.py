@@ -52,17 +52,16 @@ def _card(entry: Entry) -> str:
     """One line. The script counts on its start: the status, and then the input."""
     path, seconds = _text(entry["input"]), f"{entry['seconds']:,.2f} s"
     name = _text(re.split(r"[/\\]", entry["input"])[-1])
+    caption = f"<b>{name.replace('.', '<wbr>.')}</b>"  # A long name breaks best before its extension.
     if entry["status"] != "ok":
         return (
             f'<li class="failed" title="{path}"><p class="cause">{_note(entry["cause"])}</p>'
-            f"<b>{name}</b><small>failed after {seconds}</small></li>\n"
+            f"{caption}<small>failed after {seconds}</small></li>\n"
         )
     picture, facts = _showing(entry["result"], _link(entry["output"]), name)
     notes = entry.get("warnings")
     warning = f'<p class="warning">{_note("; ".join(notes))}</p>' if notes else ""
-    return (
-        f'<li class="ok" title="{path}">{picture}<b>{name}</b><small>{facts}{seconds}</small>{warning}</li>\n'
-    )
+    return f'<li class="ok" title="{path}">{picture}{caption}<small>{facts}{seconds}</small>{warning}</li>\n'
 
 
 def _showing(result: object, output: str, name: str) -> tuple[str, str]:
