@@ -5,7 +5,7 @@ A `Worker` serves one call at a time. `call_isolated` keeps one for all of this 
 
 import atexit
 import contextlib
-import glob
+import functools
 import mmap
 import os
 import pickle
@@ -39,7 +39,7 @@ finally:
     for folder in sys.argv[3:]:
         shutil.rmtree(folder, ignore_errors=True)
 """
-_TICK_SECONDS = 0.025
+_TICK_SECONDS, _CENSUS_SECONDS = 0.025, 0.5
 
 
 class WorkerLost(Exception):
@@ -87,7 +87,7 @@ class Worker:
     def resident_bytes(self) -> int:
         """The memory that it and its descendants hold, leaving out mapped files. Only Linux tells."""
         pages = 0
-        for pid in _family(self._process.pid):
+        for pid in _family(self._process.pid, time.monotonic() // _CENSUS_SECONDS):
             with contextlib.suppress(OSError, ValueError):
                 _, resident, shared, *_ = Path(f"/proc/{pid}/statm").read_bytes().split()
                 pages += int(resident) - int(shared)
@@ -194,21 +194,29 @@ class Worker:
     def _kill(self) -> None:
         if sys.platform != "win32":
             # Some may have left its group. Once it has been waited for, its id may be reused.
-            family = _family(self._process.pid) if self._process.returncode is None else []
+            family = _family(self._process.pid, time.monotonic()) if self._process.returncode is None else []
             for pid in [-self._process.pid, *family]:
                 with contextlib.suppress(OSError):
                     os.kill(pid, signal.SIGKILL)
         self._process.kill()
 
 
-def _family(pid: int) -> list[int]:
-    """A process, and on Linux its descendants."""
-    family = [pid]
+def _family(pid: int, moment: float) -> list[int]:
+    """A process, and on Linux its descendants. Calls with the same `moment` share one look at them."""
+    family, children = [pid], _children(moment)
     for member in family:
-        for children in glob.glob(f"/proc/{member}/task/*/children"):
-            with contextlib.suppress(OSError):
-                family += map(int, Path(children).read_bytes().split())
+        family += [child for child in children.get(member, ()) if child not in family]
     return family
+
+
+@functools.lru_cache(1)
+def _children(moment: float) -> dict[int, list[int]]:
+    """Not every kernel lists a process's children, so this asks each process for its parent."""
+    children: dict[int, list[int]] = {}
+    for pid in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):
+        with contextlib.suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb", 0) as status:
+            children.setdefault(int(status.read().rpartition(b")")[2].split()[1]), []).append(int(pid))
+    return children
 
 
 def call_isolated(function: Callable[..., T], *arguments: Any, seconds: float, memory: int) -> T:
@@ -222,12 +230,13 @@ def call_isolated(function: Callable[..., T], *arguments: Any, seconds: float, m
             _stop()
             _worker = Worker({"OPENBLAS_NUM_THREADS": "1"}, quiet=True)
         try:
-            return _worker.call(_call_within, memory, function, arguments, seconds=seconds)
+            result: T = _worker.call(_call_within, memory, function, arguments, seconds=seconds)
         except BaseException as error:
             _stop()  # A library that has failed may have damaged its memory.
             if isinstance(error, MemoryError):
                 raise WorkerLost(f"needed more than {memory >> 20:,} MB") from None
             raise
+    return result
 
 
 _worker: Worker | None = None

@@ -8,7 +8,6 @@ import contextlib
 import threading
 from collections.abc import Iterator
 
-from veduta.batch.errors import ModelFailed
 from veduta.batch.storage import Store
 
 MOST_DEATHS = 3
@@ -22,15 +21,17 @@ class Blame:
         self._inside = 0
 
     @contextlib.contextmanager
-    def attempt(self, name: str) -> Iterator[None]:
+    def attempt(self, name: str) -> Iterator[str | None]:
+        """Gives the cause of failure if the model is not to be tried again."""
         mark = self._store.path(self._store.drafts, f"{name}.started")
         deaths = self._store.read_json(mark) or 0
         if deaths >= MOST_DEATHS:
-            raise ModelFailed(f"its Dask worker died each of the {deaths} times that it was tried")
+            yield f"its Dask worker died each of the {deaths} times that it was tried"
+            return
         with self._alone() if deaths else self._in_company():
             self._store.write_json(deaths + 1, mark)
             try:
-                yield
+                yield None
             finally:
                 self._store.disk.remove(mark)
 

@@ -8,8 +8,9 @@ import threading
 from collections.abc import Iterator
 
 from veduta.batch import hosting
-from veduta.batch.errors import BatchError
+from veduta.batch.errors import BatchError, cause_of
 from veduta.batch.jobs import Job
+from veduta.batch.spellings import Spellings
 from veduta.batch.storage import Store
 from veduta.isolation import Worker, WorkerCrashed, WorkerLost
 from veduta.memory import _installed_bytes
@@ -36,7 +37,10 @@ class Hand:
     """One process with the job loaded, and a temporary folder that goes when it does."""
 
     def __init__(self, job: Job, stop: threading.Event) -> None:
-        self.scratch = tempfile.mkdtemp(prefix="veduta-batch-")
+        try:
+            self.scratch = tempfile.mkdtemp(prefix="veduta-batch-")
+        except OSError as error:
+            raise BatchError(f"cannot write to the temporary folder: {cause_of(error)}") from None
         environment = dict.fromkeys(_THREAD_VARIABLES, str(job.threads))
         self.worker = Worker(environment, quiet=False, scratch=self.scratch)
         self.is_used = False
@@ -60,6 +64,7 @@ class Crew:
     def __init__(self, job: Job, memory: int) -> None:
         self.job, self.memory = job, memory
         self.store = Store(job.out, job.options, job.run)
+        self.spellings = Spellings()
         self.stop = threading.Event()
         self._idle: list[Hand] = []
         self._lock = threading.Lock()

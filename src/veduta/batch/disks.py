@@ -109,6 +109,7 @@ class RemoteDisk(Disk):
 
     def __init__(self, system: Any) -> None:
         self._system = system
+        self.has_buckets = hasattr(system, "split_path")  # as those for S3, GCS and Azure do
 
     def status(self, path: str, *, follow: bool = False) -> Status | None:
         self._system.invalidate_cache()

@@ -55,7 +55,7 @@ class _Local:
             folder, name = posixpath.split(path.rstrip("/"))
             yield self._model(posixpath.join(self._real(folder), name) if folder else name)
         else:
-            folder, parts = path.rstrip("/"), []
+            folder, parts = path.rstrip("/"), list[str]()
             while not parts or (_WILDCARD.search(folder) and not self._is_folder(folder)):
                 folder, part = posixpath.split(folder)
                 parts.insert(0, part)

@@ -16,7 +16,6 @@ Line: TypeAlias = dict[str, Any]
 
 NAME = "manifest.jsonl"
 _FIELDS = "input", "status", "cause", "seconds", "output", "result", "warnings"
-_START = b'{"input": '
 # Writing it anew takes at most a twentieth of the driver's time.
 _LEAST_PAUSE_SECONDS, _PAUSE_FACTOR = 1, 20
 
@@ -42,7 +41,7 @@ def read_lines(store: Store) -> Iterator[Line]:
                 try:
                     line = json.loads(text)
                 except ValueError:
-                    is_torn = not text.endswith(b"\n") and _START.startswith(text[: len(_START) - 1])
+                    is_torn = not text.endswith(b"\n") and text.startswith(b"{")
                     if is_torn or not text.strip(b"\0\r\n"):
                         continue
                     raise foreign from None

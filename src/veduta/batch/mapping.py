@@ -19,7 +19,7 @@ from veduta.batch.inputs import find_models
 from veduta.batch.jobs import Job, pickled
 from veduta.batch.manifests import Manifest
 from veduta.batch.pools import LocalPool, Pool
-from veduta.batch.progress import Bar
+from veduta.batch.progress import Bar, is_watched
 from veduta.batch.storage import Store
 from veduta.batch.summaries import Summary
 from veduta.files import FilePath
@@ -62,7 +62,7 @@ def map(
         timeout: seconds for each model, or None for no limit.
         memory: bytes for each model; by default an equal share of the machine's, or of the Dask worker's.
         flat: put each file straight into `out`, as `<name>` with its suffixes.
-        progress: whether to show a bar; by default, if stderr is a terminal.
+        progress: whether to show a bar; by default, on a terminal or in a notebook.
         key: stands for the job, whose outputs are made anew when it changes; by default, the function's code
             and the values that it uses.
         extensions: what to look for in folders; by default, what `load` reads.
@@ -94,7 +94,7 @@ def map(
     )
     place = store.address if store.is_local else urls.without_login(store.address)
     models = find_models(files, _suffixes(extensions), place, storage_options)
-    is_shown = sys.stderr.isatty() if progress is None else checks.flag("progress", progress)
+    is_shown = is_watched() if progress is None else checks.flag("progress", progress)
     summary = Summary(store)
     with contextlib.ExitStack() as stack:
         if scheduler is not None or client is not None:

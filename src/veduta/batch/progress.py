@@ -11,11 +11,16 @@ _REDRAW_SECONDS, _LOGGED_SECONDS = 0.2, 10
 _SAMPLES = 300
 
 
+def is_watched() -> bool:
+    """Whether stderr is a terminal or a notebook."""
+    return sys.stderr.isatty() or "ipykernel" in sys.modules
+
+
 class Bar:
     """The rate is that of recent work. Skipped models would make a resumed run seem about to end."""
 
     def __init__(self) -> None:
-        self._is_terminal = sys.stderr.isatty() or "ipykernel" in sys.modules
+        self._is_terminal = is_watched()
         self._samples = deque([(time.monotonic(), 0)], _SAMPLES)
         self._due, self._length = 0.0, 0
 

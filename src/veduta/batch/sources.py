@@ -4,7 +4,6 @@ import contextlib
 import errno
 import functools
 import os
-import posixpath
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +14,7 @@ from veduta.batch import urls
 from veduta.batch.disks import Disk, RemoteDisk
 from veduta.batch.errors import DiskFull, ModelFailed, cause_of, is_disk_full
 from veduta.batch.inputs import Model
-from veduta.io.source import folded
+from veduta.batch.spellings import Spellings
 
 Stamp: TypeAlias = list[Any] | None
 """A file's size, version and digest; None if there is no such file."""
@@ -24,8 +23,8 @@ Stamp: TypeAlias = list[Any] | None
 class Sources:
     """A local file is known by its absolute path, a remote one by its path from the model's grandparent."""
 
-    def __init__(self, model: Model, options: urls.Options) -> None:
-        self._model, self._options = model, options
+    def __init__(self, model: Model, options: urls.Options, spellings: Spellings) -> None:
+        self._model, self._options, self._spellings = model, options, spellings
         self.stamps: dict[str, Stamp] = {}
         self._mirror: Path | None = None
         # The model may reach into a `textures` folder beside its own, and no further.
@@ -99,11 +98,13 @@ class Sources:
         return stamp[2] is not None and disk.digest(place) == stamp[2]
 
     def _find(self, name: str) -> tuple[Disk, str, int, str | None] | None:
+        if self._is_in_another_bucket(name):
+            return None
         disk, place = self._place(name)
         try:
             status = disk.status(place, follow=True)
             if status is None and name != self._own and "://" not in place:
-                place = _in_any_case(disk, place)
+                place = self._spellings.find(disk, None if os.path.isabs(name) else self._model.url, place)
                 status = disk.status(place, follow=True)
         except (OSError, ValueError) as error:
             # A model may name anything at all. A store that does not answer is another matter.
@@ -111,6 +112,12 @@ class Sources:
                 raise
             return None
         return (disk, place, status.size, status.version) if status and status.is_file else None
+
+    def _is_in_another_bucket(self, name: str) -> bool:
+        """The `textures` beside a bucket is not a folder, but a bucket that may be anyone's."""
+        if os.path.isabs(name) or self._base.strip("/") or not self._remote.has_buckets:
+            return False
+        return name.partition("/")[0] != self._own.partition("/")[0]
 
     def _place(self, name: str) -> tuple[Disk, str]:
         if os.path.isabs(name):
@@ -120,7 +127,7 @@ class Sources:
         return self._remote, self._base + (quote(name, safe="/%") if "://" in self._base else name)
 
     @functools.cached_property
-    def _remote(self) -> Disk:
+    def _remote(self) -> RemoteDisk:
         assert self._model.url
         return RemoteDisk(urls.open_url(self._model.url, self._options)[0])
 
@@ -134,12 +141,3 @@ class Sources:
             if is_disk_full(error):
                 raise DiskFull("a copy of the input, in the temporary folder") from None
             raise ModelFailed(urls.scrubbed(cause_of(error), self._model.url, self._options)) from None
-
-
-def _in_any_case(disk: Disk, path: str) -> str:
-    """`path` as the disk spells it, since the readers ignore letter case."""
-    folder, name = posixpath.split(path)
-    if folder.strip("/") and disk.status(folder, follow=True) is None:
-        folder = _in_any_case(disk, folder)
-    wanted = folded(name)
-    return posixpath.join(folder, min((n for n in disk.names(folder) if folded(n) == wanted), default=name))

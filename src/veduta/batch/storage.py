@@ -62,7 +62,8 @@ class Store:
             raise
         except Exception as error:
             if is_disk_full(error):
-                raise DiskFull(self.label) from None
+                place = self.label if self.is_local else f"{self.label}, or in the temporary folder"
+                raise DiskFull(place) from None
             if self.is_local and not isinstance(error, OSError):
                 raise
             raise FileError(self.label, urls.scrubbed(cause_of(error), self.address, self.options)) from None
@@ -132,6 +133,7 @@ class Store:
                     digest.update(chunk)
                     draft.write(chunk)
                 draft.seek(0)
+                self.check_running()
                 # Both versions are claimed first, so that a kill at any moment leaves a file that is known.
                 self.write_json(
                     [*filter(None, [self.check_own(name)]), digest.hexdigest()], BOOKS, "own", name

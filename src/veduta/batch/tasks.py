@@ -33,14 +33,14 @@ def run_task(
 ) -> Report:
     """Raises only for a fault of the whole run. The work itself, unlike a skip, is done within `attempt`."""
     started = time.perf_counter()
-    output, sources = Output(crew.store, model.name), Sources(model, crew.job.options)
+    output, sources = Output(crew.store, model.name), Sources(model, crew.job.options, crew.spellings)
     try:
         with crew.store.faults():
             if (record := output.record()) and (report := _earlier(crew, output, sources, record)):
                 return report
             crew.store.check_running()
-            with attempt():
-                return Report(_make(crew, model, output, sources))
+            with attempt() as verdict:
+                return Report(_make(crew, model, output, sources, verdict))
     except ModelFailed as error:  # The input is out of reach, or a file is in the way: nothing is touched.
         return Report(line_for(model, str(error), time.perf_counter() - started))
     except FileError:
@@ -63,7 +63,8 @@ def _earlier(crew: Crew, output: Output, sources: Sources, record: Record) -> Re
     return Report(line, is_skipped=is_ok and not is_this_run)
 
 
-def _make(crew: Crew, model: Model, output: Output, sources: Sources) -> Line:
+def _make(crew: Crew, model: Model, output: Output, sources: Sources, verdict: str | None) -> Line:
+    """Do the work and record it; or, given a `verdict`, record that as the cause of failure."""
     for is_second_try in (False, True):
         with crew.hand(fresh=is_second_try) as hand, contextlib.ExitStack() as stack:
             started = time.perf_counter()
@@ -74,7 +75,8 @@ def _make(crew: Crew, model: Model, output: Output, sources: Sources) -> Line:
             mirror = Path(hand.scratch, "inputs")
             stack.callback(shutil.rmtree, mirror, ignore_errors=True)
             try:
-                outcome = _call(crew, hand, sources, sources.local_model(mirror), folder)
+                path = sources.local_model(mirror)
+                outcome = hosting.Outcome(verdict) if verdict else _call(crew, hand, sources, path, folder)
             except WorkerCrashed as error:
                 # It may have been killed from outside, or damaged by an earlier model.
                 if not is_second_try and (hand.is_used or -error.status in (_SIGKILL, _SIGTERM)):
