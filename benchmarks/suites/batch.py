@@ -26,6 +26,8 @@ LEAST_OVERLAP = 0.97
 ONE_THREAD = {"LP_NUM_THREADS": "0", "OPENBLAS_NUM_THREADS": "1"}
 # What a model of the standard library takes on one core, in round figures.
 TYPICAL_SECONDS = 0.1
+# SQLite's page caches and Dask's log of its last thousand messages fill up, and then stay as they are.
+CACHES_MB = 15
 
 
 def run(options):
@@ -115,7 +117,7 @@ def scaling(options):
     if len(all_cores()) < 2:
         print("This needs two cores.")
         return []
-    count, verdicts = 40 if options.quick else MODELS, []
+    count, verdicts = MODELS, []  # With fewer, the command's start would decide the ratio.
     with tempfile.TemporaryDirectory() as scratch:
         models = library.copy_models(options.corpus, library.STANDARD, count, Path(scratch))
         isolated(cameras_of, models[: len(library.STANDARD)])  # compiles the kernels
@@ -183,7 +185,9 @@ def driver(options):
             )
             fed = TYPICAL_SECONDS / max(cost, schedulers)
             print(f"  That feeds {fed:.0f} workers whose models take {TYPICAL_SECONDS:g} s.")
-            verdicts.append(at_most(f"Driver's growth to {many:,} inputs, {place}", high - low, 5, "MB"))
+            verdicts.append(
+                at_most(f"Driver's growth to {many:,} inputs, {place}", high - low, CACHES_MB, "MB")
+            )
 
         measure("locally")
         with dask_cluster([all_cores()] * 2) as cluster:
