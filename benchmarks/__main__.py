@@ -11,6 +11,7 @@ from benchmarks.process import CHECKOUT
 from benchmarks.report import Options, Verdict, print_summary
 from benchmarks.suites import (
     animation,
+    batch,
     bulk,
     deform,
     files,
@@ -91,9 +92,15 @@ SUITES = {
     "lenses": lenses.run,
     "migration": migration.run,
     "viewer": viewer.run,
+    "batch": batch.run,
+    "batch-scaling": batch.scaling,
+    "batch-sharing": batch.sharing,
+    "batch-driver": batch.driver,
     "tune-mitsuba": tuning.run,
 }
-DEFAULT_SUITES = [name for name in SUITES if name != "tune-mitsuba"]
+DEFAULT_SUITES = [
+    name for name in SUITES if name not in ("batch-driver", "tune-mitsuba")
+]  # those two take long
 LIT_SUITES = {"path", "tune-mitsuba"}  # those that choose among the lit scenes
 QUERY_SUITES = ["rays", "distance", "build", "one-ray", "indexes", "escapes", "bulk"]
 SCENE_SETS = {

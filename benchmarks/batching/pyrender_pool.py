@@ -7,10 +7,9 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pyrender
 import trimesh
 from PIL import Image
-
-import pyrender
 
 np.infty = np.inf  # noqa: NPY201 - pyrender uses this name, which NumPy 2 dropped
 
