@@ -10,13 +10,13 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 
 def check_room(what: str, size: float) -> None:
     """Raise `ValueError` if `what`, such as "a grid of 8,000 voxels", needs more bytes than there are."""
-    if not size <= (room := _installed_bytes()):
+    if not size <= (room := installed_bytes()):
         raise ValueError(
             f"{what} would need about {_gigabytes(size)} of memory, but there is {_gigabytes(room)}"
         )
 
 
-def _installed_bytes() -> int:
+def installed_bytes() -> int:
     room = _ASSUMED_BYTES
     with contextlib.suppress(AttributeError, OSError, ValueError):
         room = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")

@@ -13,7 +13,7 @@ from veduta.batch.jobs import Job
 from veduta.batch.spellings import Spellings
 from veduta.batch.storage import Store
 from veduta.isolation import Worker, WorkerCrashed, WorkerLost
-from veduta.memory import _installed_bytes
+from veduta.memory import installed_bytes
 
 _THREAD_VARIABLES = (
     "VEDUTA_THREADS",
@@ -30,7 +30,7 @@ _STARTS = 3
 
 def share_of_memory(slots: int, total: int | None = None) -> int:
     """What each of `slots` models may take at once, out of `total` bytes or this machine's."""
-    return max(int(_MEMORY_SHARE * (total or _installed_bytes()) / slots), _LEAST_MEMORY)
+    return max(int(_MEMORY_SHARE * (total or installed_bytes()) / slots), _LEAST_MEMORY)
 
 
 class Hand:

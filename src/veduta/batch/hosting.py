@@ -6,7 +6,7 @@ import os
 import pickle
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +16,6 @@ from veduta import isolation
 from veduta.batch.errors import is_disk_full
 from veduta.errors import FileError, FileWarning
 from veduta.io import source
-from veduta.simd import cache
 
 _MOST_WARNINGS, _LONGEST_MESSAGE = 100, 2000
 
@@ -39,7 +38,6 @@ def prepare(function: bytes, folder: str, module_paths: list[str]) -> str | None
     _folder = folder if os.path.isdir(folder) else os.getcwd()
     os.chdir(_folder)
     sys.path += [path for path in module_paths if path not in sys.path]
-    _excuse_compiling()
     try:
         _function = pickle.loads(function)
     except Exception as error:
@@ -82,15 +80,3 @@ def _plain(value: object) -> object:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     raise TypeError(f"the function's result must be JSON-able, but it holds a {type(value).__name__}")
-
-
-def _excuse_compiling() -> None:
-    """Compiling a kernel, or waiting for another process to, is no fault of the model that needs it first."""
-    turn_to_write = cache.turn_to_write
-
-    @contextlib.contextmanager
-    def excused_turn(name: str) -> Iterator[None]:
-        with isolation.excused(), turn_to_write(name):
-            yield
-
-    cache.turn_to_write = excused_turn

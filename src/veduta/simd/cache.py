@@ -42,7 +42,10 @@ def write(name: str, code: bytes) -> None:
 @contextlib.contextmanager
 def turn_to_write(name: str) -> Iterator[None]:
     """Wait while another process is compiling `name`. Where files cannot be locked, each compiles its own."""
-    with contextlib.ExitStack() as stack:
+    from veduta.isolation import excused
+
+    # The time and memory are no fault of the job that happens to need the kernel first.
+    with excused(), contextlib.ExitStack() as stack:
         for folder in _folders() if sys.platform != "win32" else ():
             with contextlib.suppress(OSError):
                 marker = folder / f"{name}.lock"
