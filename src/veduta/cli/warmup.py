@@ -19,15 +19,15 @@ def warmup() -> None:
     """Compile every kernel now, so that no later run has to."""
     from veduta.simd import compile_all
 
-    _import_modules(veduta)
+    import_kernels()
     compile_all()
     click.echo("All kernels are compiled.")
 
 
-def _import_modules(package: ModuleType) -> None:
+def import_kernels(package: ModuleType = veduta) -> None:
     """Kernels become known as their modules are imported, which for many is only when a scene needs them."""
     for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
         if found.name not in _WITHOUT_KERNELS:
             module = importlib.import_module(found.name)
             if found.ispkg:
-                _import_modules(module)
+                import_kernels(module)

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import hashlib
 import os
 import stat
 import sys
@@ -11,44 +10,36 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import platformdirs
+import llvmlite
 
-_CHECKSUM_SIZE = 32
+from veduta.simd import stored
+
 # No kernel takes so long to compile, even on a busy machine: whoever has the turn must have been suspended.
 _PATIENCE_SECONDS, _POLL_SECONDS = 120, 0.05
 
 
-def read(name: str) -> bytes | None:
-    """The code stored under `name`, or None if there is none or it is damaged."""
+def read(symbol: str) -> bytes | None:
+    """The code that defines `symbol`, or None if there is none or it is damaged."""
     for folder in _folders():
-        with contextlib.suppress(OSError):
-            content = (folder / name).read_bytes()
-            checksum, code = content[:_CHECKSUM_SIZE], content[_CHECKSUM_SIZE:]
-            if checksum == _checksum(name, code):
-                return code
+        if code := stored.read(_path(folder, symbol)):
+            return code
     return None
 
 
-def write(name: str, code: bytes) -> None:
+def write(symbol: str, code: bytes) -> None:
     """Store `code` in the first folder that takes it. If none does, the next process compiles again."""
     for folder in _folders():
-        with contextlib.suppress(OSError), tempfile.TemporaryDirectory(dir=folder) as staging:
-            draft = Path(staging, name)
-            draft.write_bytes(_checksum(name, code) + code)
-            draft.replace(folder / name)
-            return
+        with contextlib.suppress(OSError):
+            return stored.write(_path(folder, symbol), code)
 
 
 @contextlib.contextmanager
-def turn_to_write(name: str) -> Iterator[None]:
-    """Wait while another process is compiling `name`. Where files cannot be locked, each compiles its own."""
-    from veduta.isolation import excused
-
-    # The time and memory are no fault of the job that happens to need the kernel first.
-    with excused(), contextlib.ExitStack() as stack:
+def turn_to_write(symbol: str) -> Iterator[None]:
+    """Wait while another process compiles `symbol`. Where files cannot be locked, each compiles its own."""
+    with contextlib.ExitStack() as stack:
         for folder in _folders() if sys.platform != "win32" else ():
             with contextlib.suppress(OSError):
-                marker = folder / f"{name}.lock"
+                marker = folder / f"{symbol}.lock"
                 _lock(stack.enter_context(marker.open("wb")).fileno())
                 # The code is stored before this goes, so a latecomer who locks a new marker finds it.
                 stack.callback(marker.unlink, missing_ok=True)
@@ -67,12 +58,15 @@ def _lock(descriptor: int) -> None:
         time.sleep(_POLL_SECONDS)
 
 
-def _checksum(name: str, code: bytes) -> bytes:
-    return hashlib.sha256(name.encode() + code).digest()
+def _path(folder: Path, symbol: str) -> Path:
+    """A new LLVM compiles afresh, since it may mend a fault of the last."""
+    return folder / f"{symbol}-{llvmlite.__version__}"
 
 
 def _folders() -> Iterator[Path]:
     """The usable cache folders, best first. The temporary one serves users without a writable home."""
+    import platformdirs
+
     chosen = os.environ.get("VEDUTA_CACHE") or platformdirs.user_cache_dir("veduta", appauthor=False)
     if folder := _private(Path(chosen, "kernels")):
         yield folder

@@ -1,20 +1,21 @@
-"""A name for a kernel's machine code, which changes whenever the code might."""
+"""A name for a kernel's machine code, which changes whenever what the code does might.
+
+Code compiled for a release must be found under the same name wherever it is installed. So the name owes
+nothing to paths, to hash seeds, or to the versions of Python and of libraries: a kernel stands alone, and
+runs the same whichever of them compiled it.
+"""
 
 import functools
 import hashlib
-import platform
-import sys
 from pathlib import Path
 from types import FunctionType
 from typing import Any, get_type_hints
 
-import llvmlite
-
 from veduta.simd.layout import Layout, Pointer, Record, Repeated, Span, Struct, layout_of
-from veduta.simd.target import CHECK_BOUNDS, TARGET
+from veduta.simd.target import CHECK_BOUNDS, MACHINE
 
-# These store and run machine code, but have no say in it.
-_NO_BEARING = ("cache.py", "cores.py", "jobs.py", "linker.py")
+# These name, store and run machine code, but have no say in it.
+_NO_BEARING = ("cache.py", "cores.py", "fingerprint.py", "jobs.py", "linker.py", "shipped.py", "stored.py")
 
 
 def fingerprint(function: Any) -> str:
@@ -83,4 +84,4 @@ def _digest(path: str) -> str:
 def _toolchain() -> str:
     paths = sorted(Path(__file__).parent.rglob("*.py"))
     sources = [_digest(str(path)) for path in paths if path.name not in _NO_BEARING]
-    return repr((sources, sys.platform, platform.machine(), TARGET, CHECK_BOUNDS, llvmlite.__version__))
+    return repr((sources, MACHINE, CHECK_BOUNDS))

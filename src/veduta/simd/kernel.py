@@ -47,12 +47,12 @@ def subroutine(function: _Function) -> _Function:
 class Kernel(Routine):
     """A function that Python can call. Its annotations are its one signature; it may return an int.
 
-    Its machine code comes from the cache, or is compiled, on first use. It runs without the GIL.
+    Its machine code is found or compiled on first use. It runs without the GIL.
     """
 
     def __init__(self, function: Callable[..., int | None]) -> None:
         super().__init__(function)
-        _KERNELS.append(self)
+        KERNELS.append(self)
 
     @functools.cached_property
     def parameters(self) -> list[Layout]:
@@ -92,9 +92,10 @@ class Kernel(Routine):
 
 kernel = Kernel
 
-_KERNELS: list[Kernel] = []
+#: Every kernel of the modules imported so far.
+KERNELS: list[Kernel] = []
 
 
 def compile_all() -> int:
     """Make every kernel of the modules imported so far ready to run, and return how many there are."""
-    return len([each.address for each in _KERNELS])
+    return len([each.address for each in KERNELS])

@@ -1,4 +1,4 @@
-"""Brings a kernel's machine code into this process. Numba is imported only if the cache lacks it."""
+"""Brings a kernel's machine code into this process. Numba is imported only if it must be compiled."""
 
 import functools
 import logging
@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import llvmlite.binding as llvm
 
-from veduta.simd import cache
+from veduta.simd import cache, shipped
 from veduta.simd.fingerprint import fingerprint
-from veduta.simd.target import target_machine
+from veduta.simd.target import COMPILE_FOR, target_machine
 
 if TYPE_CHECKING:
     from veduta.simd.kernel import Kernel
@@ -24,15 +24,27 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit a compiler that 
 
 def link(kernel: "Kernel") -> int:
     """The address of the kernel's entry point."""
+    if COMPILE_FOR:
+        raise RuntimeError("VEDUTA_COMPILE_FOR is set, so kernels can be compiled but not run")
     with _lock:
-        symbol = f"{kernel.function.__name__}_{fingerprint(kernel.function)}"
+        symbol = symbol_of(kernel)
         if symbol not in _addresses:
-            code = cache.read(symbol) or _compile(kernel, symbol)
+            code = machine_code(kernel, symbol)
             engine = _engine()
             engine.add_object_file(llvm.ObjectFileRef.from_data(code))
             engine.finalize_object()
             _addresses[symbol] = engine.get_function_address(symbol)
         return _addresses[symbol]
+
+
+def symbol_of(kernel: "Kernel") -> str:
+    """The name of the kernel's entry point, and of the file that holds it."""
+    return f"{kernel.function.__name__}_{fingerprint(kernel.function)}"
+
+
+def machine_code(kernel: "Kernel", symbol: str) -> bytes:
+    """The kernel's object file: from the package, or else from the cache, or else from the compiler."""
+    return shipped.read(symbol) or cache.read(symbol) or _compile(kernel, symbol)
 
 
 def _compile(kernel: "Kernel", symbol: str) -> bytes:

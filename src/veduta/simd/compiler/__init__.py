@@ -1,4 +1,4 @@
-"""Compiles kernels with Numba. Imported only when the cache lacks one.
+"""Compiles kernels with Numba. Imported only when neither the package nor the cache has one.
 
 - `values`: what a kernel's values are while its code is being written, and their Numba types
 - `arithmetic`, `shuffles`, `memory`, `access`, `transfers`, `control`: the instructions for each operation

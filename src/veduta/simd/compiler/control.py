@@ -17,7 +17,7 @@ from veduta.simd.compiler.values import (
     intrinsic,
     type_of,
 )
-from veduta.simd.target import IS_X86
+from veduta.simd.target import ARCHITECTURE
 
 
 def _word(builder: Builder, array: Run, index: Value) -> Value:
@@ -43,9 +43,9 @@ def _atomic_store(builder: Builder, array: Run, index: Value, value: Value) -> N
 
 @emits(arrays.pause)
 def _pause(builder: Builder) -> None:
-    if IS_X86:
+    if ARCHITECTURE == "x86_64":
         intrinsic(builder, "llvm.x86.sse2.pause", VOID)
-    else:
+    elif ARCHITECTURE == "aarch64":
         intrinsic(builder, "llvm.aarch64.isb", VOID, INT32(15))
 
 
