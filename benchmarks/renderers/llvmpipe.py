@@ -47,13 +47,33 @@ def build(model):
         indices = context.buffer(part.faces)
         for depth_target, its_calls in calls.items():
             program = _program(texture is not None, instanced, part.material.double_sided, depth_target)
-            its_calls.append((context.vertex_array(program, inputs, indices), texture, part))
+            array = context.vertex_array(program, inputs, indices)
+            array.extra = inputs[-1][0]  # the buffer that `moving` writes to
+            its_calls.append((array, texture, part))
     return calls
+
+
+def moving(calls, model):
+    """Return a function that gives every node a new pose, for a model that takes one draw call.
+
+    Merged meshes, which must be of one size, are moved by NumPy: that is quicker than a call for each.
+    """
+    ((array, _, part),) = calls[False]
+    if len(part.poses) > 1:
+        return lambda poses: array.extra.write(_column_major(poses))
+    rows = np.array([np.hstack([each.vertices, each.normals]).reshape(-1, 3) for each in model.parts])
+    is_position = np.resize(np.float32([1, 0]), rows.shape[:2])
+    homogeneous = np.dstack([rows, is_position])
+    return lambda poses: array.extra.write(homogeneous @ _column_major(poses[:, :3]))
+
+
+def ways_to_draw(calls, model, size):
+    return [_drawing(calls[depth_target], model, size, depth_target) for depth_target in calls]
 
 
 def drawing(calls, model, size):
     """Return the quicker of two ways to get metric depth; which it is depends on the scene's overdraw."""
-    ways = [_drawing(calls[depth_target], model, size, depth_target) for depth_target in calls]
+    ways = ways_to_draw(calls, model, size)
     times = take_turns(ways, seconds=0.1, turn=3)
     return ways[np.argmin(times)]
 
