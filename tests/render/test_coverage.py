@@ -96,3 +96,19 @@ def test_edges_on_centres_belong_to_the_top_and_left(samples):
     expected = np.full((9, 9), -1)
     expected[2:6, 2:6] = 0
     np.testing.assert_array_equal(draw(wall(-1, (-2, 2), (-2, 2)), camera, samples).node_id, expected)
+
+
+@pytest.mark.parametrize("width", [1e-3, 0.05, 3])
+def test_long_triangles_that_cross_hide_only_what_is_behind_them(samples, width):
+    rng = np.random.default_rng(1)
+    corners = rng.normal(size=(200, 3, 3)) * (3, 3, 0.5)
+    corners[:, 2] = corners[:, 1] + width * rng.normal(size=(200, 3))
+    vertices, faces = corners.reshape(-1, 3), np.arange(600).reshape(-1, 3)
+    camera = vd.Camera.perspective(vd.look_at((1, 2, 5), (0, 0, 0)), 1, (200, 100))
+
+    def depth(faces):
+        frame = draw(scene_of(vd.Mesh(vertices, faces)), camera, samples, outputs=("color", "depth"))
+        return np.where(frame.depth > 0, frame.depth, np.inf)
+
+    # Ten triangles are one cluster, within which nothing is skipped as hidden.
+    np.testing.assert_allclose(depth(faces), np.min([depth(ten) for ten in np.split(faces, 20)], 0), 1e-4)

@@ -9,7 +9,7 @@ Triangles that can touch a sample are queued, so that they are set up WIDTH at a
 from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
-from veduta.raster.hits import MAX_BLOCKS, Tile, pixels_of
+from veduta.raster.hits import MAX_BLOCK_ROWS, MAX_BLOCKS, Tile, pixels_of
 from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH, MAX_PLANES, Lens
 from veduta.simd import (
     WIDTH,
@@ -56,6 +56,9 @@ _SUBPIXELS = 256
 _EDGE_LIMIT = float(1 << 30)
 # Triangles within this many pixels each way have their blocks found side by side; others one at a time.
 _SMALL = 16
+_ALL_ROWS = (1 << MAX_BLOCK_ROWS) - 1  # which keeps a set of 32 rows from counting as negative
+# A few roundings of float32, as a share of the value.
+_ROUNDING = 2.0**-20
 
 QUEUE_LENGTH = 4 * WIDTH
 _STRIDE = QUEUE_LENGTH + WIDTH
@@ -81,8 +84,10 @@ class _Setup(Struct):
     step_y: Annotated[Array[Int32], 3 * WIDTH]
     start: Annotated[Array[Int32], MAX_PLANES * 3 * WIDTH]  # for each plane
     best: Annotated[Array[Int32], 3 * WIDTH]  # the start that gives a block's greatest value at its corner
+    rows: Annotated[Array[Int32], WIDTH]  # of a large one: a bit for each row of blocks that it may touch
     slope: Annotated[Array[Single], 2 * WIDTH]  # of nearness
     base: Annotated[Array[Single], MAX_PLANES * WIDTH]
+    peak: Annotated[Array[Single], WIDTH]  # the base that gives a block's greatest nearness at its corner
     limits: Annotated[Array[Single], 2 * WIDTH]  # the corners' least and greatest nearness
     # Blocks to be filled, each as block × WIDTH + the triangle's lane.
     visits: Annotated[Array[Int32], (max(_SMALL * _SMALL, MAX_BLOCKS) + WIDTH)]
@@ -143,12 +148,16 @@ def flush(queue: Queue, tile: Tile, lens: Lens, write: Writer, target: Any) -> N
         c = load_vec3(queue.corners, 6 * _STRIDE + first, _STRIDE)
         store(setup.triangle, 0, load(queue.triangle, first))
         valid = (first + lane_index() < queue.count) & _set_up_edges(setup, tile, lens, a, b, c)
-        _set_up_depth(setup, tile, lens, a, b, c)
         blocks = _blocks_of(tile, lens, a, b, c)
         valid &= (blocks.left <= blocks.right) & (blocks.top <= blocks.bottom)
         small = (blocks.right - blocks.left < _SMALL // BLOCK_WIDTH) & (
             blocks.bottom - blocks.top < _SMALL // BLOCK_HEIGHT
         )
+        if bits(valid & ~small):
+            valid &= small | _find_rows(setup, tile, blocks)
+        if not bits(valid):
+            continue
+        _set_up_depth(setup, tile, lens, a, b, c)
         if lens.planes == 1:  # constants, so that the loops over planes unroll
             _draw(setup, tile, 1, blocks, valid & small, valid & ~small, write, target)
         elif lens.planes == MAX_PLANES:
@@ -224,6 +233,26 @@ def _set_up_edges(setup: _Setup, tile: Tile, lens: Lens, a: Vec3, b: Vec3, c: Ve
 
 
 @inlined
+def _find_rows(setup: _Setup, tile: Tile, blocks: _Blocks) -> Mask:
+    """Returns which triangles may touch any row. A long thin one misses most of the tiles in its box."""
+    a, b, c = _best_in_row(setup, blocks, 0), _best_in_row(setup, blocks, 1), _best_in_row(setup, blocks, 2)
+    down_a, down_b, down_c = load(setup.step_y, 0), load(setup.step_y, WIDTH), load(setup.step_y, 2 * WIDTH)
+    rows = Ints(0)
+    for row in range(tile.block_rows):
+        rows |= where(((a | b | c) >= 0) & (blocks.top <= row) & (blocks.bottom >= row), Ints(1) << row, 0)
+        a, b, c = a + down_a * BLOCK_HEIGHT, b + down_b * BLOCK_HEIGHT, c + down_c * BLOCK_HEIGHT
+    store(setup.rows, 0, rows)
+    return rows != 0
+
+
+@inlined
+def _best_in_row(setup: _Setup, blocks: _Blocks, edge: int) -> Ints:
+    """An edge function's greatest value in the tile's first row of blocks, within each triangle's columns."""
+    step = load(setup.step_x, edge * WIDTH)
+    return load(setup.best, edge * WIDTH) + step * (where(step > 0, blocks.right, blocks.left) * BLOCK_WIDTH)
+
+
+@inlined
 def _set_up_depth(setup: _Setup, tile: Tile, lens: Lens, a: Vec3, b: Vec3, c: Vec3) -> None:
     """The plane of nearness. It is found in float64, as a far pixel's is tiny beside a near corner's."""
     corner = widen(a)
@@ -236,6 +265,9 @@ def _set_up_depth(setup: _Setup, tile: Tile, lens: Lens, a: Vec3, b: Vec3, c: Ve
     for plane in range(lens.planes):
         offset = lens.shifts[plane]
         store(setup.base, plane * WIDTH, base + slope_x * offset.x + slope_y * offset.y)
+    # Samples lie less than half a pixel from the centres, and the spare allows for rounding in `_fill`.
+    rise = maximum(slope_x, 0.0) * (BLOCK_WIDTH - 1) + maximum(slope_y, 0.0) * (BLOCK_HEIGHT - 1)
+    store(setup.peak, 0, base + rise + (abs(slope_x) + abs(slope_y)) * 0.5 + abs(base) * _ROUNDING)
     store(setup.limits, 0, smallest(Vec3(a.z, b.z, c.z)))
     store(setup.limits, WIDTH, largest(Vec3(a.z, b.z, c.z)))
 
@@ -288,12 +320,18 @@ def _list_large(setup: _Setup, tile: Tile, blocks: _Blocks, lane: int) -> int:
     """List the blocks that one triangle may touch and is not hidden in, with a block in each lane."""
     count, column = 0, lane_index()
     valid = (column >= blocks.left[lane]) & (column <= blocks.right[lane])
-    for row in range(blocks.top[lane], blocks.bottom[lane] + 1):
-        outside = Ints(0)
+    peak = setup.peak[lane] + setup.slope[lane] * Floats(column * BLOCK_WIDTH)
+    rows = setup.rows[lane] & _ALL_ROWS
+    while rows:
+        row, outside = lowest_bit(rows), Ints(0)
+        rows &= rows - 1
         for edge in range(lane, 3 * WIDTH + lane, WIDTH):
             moved = setup.step_x[edge] * (column * BLOCK_WIDTH) + setup.step_y[edge] * (row * BLOCK_HEIGHT)
             outside |= setup.best[edge] + moved
-        touched = valid & (outside >= 0) & (tile.farthest[row] < setup.limits[WIDTH + lane])
+        # A plane that is NaN bounds nothing, and `_fill` never goes below the farthest corner.
+        plane = peak + setup.slope[WIDTH + lane] * Floats(row * BLOCK_HEIGHT)
+        nearest = maximum(minimum(plane, setup.limits[WIDTH + lane]), setup.limits[lane])
+        touched = valid & (outside >= 0) & (tile.farthest[row] < nearest)
         store(setup.visits, count, compress(row * WIDTH + column, touched))
         count += count_bits(bits(touched))
     return count
