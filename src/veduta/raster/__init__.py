@@ -4,13 +4,14 @@
 - `raymap`, `aiming`: the ray through each pixel
 - `culling`, `clipping`: which clusters are in view, and where on the screen
 - `binning`: the clusters of each tile, near to far
-- `coverage`, `tiles`: triangles to samples, under hierarchical depth
+- `tiles`, `visits`, `coverage`: the clusters of a tile, the triangles of a cluster, the samples of a triangle
+- `hits`: the nearest triangle at each sample of a tile, and its hierarchical depth
 - `marks`, `strokes`, `splats`: points and segments to samples
 - `support`, `overlays`: how those and decals win over a surface that they lie on
 - `layers`: see-through things, sorted for each sample
 - `retouching`: where those meet overlays
 - `bent`: culling and coverage for lenses that no matrix describes
-- `pipeline`: the stages of a frame, and their memory
+- `pipeline`, `drawing`: the stages of a frame, and their memory
 
 A finished tile is handed to stages that the caller names, which turn it into outputs.
 """

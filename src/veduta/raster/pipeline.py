@@ -51,7 +51,7 @@ class _Workspace(threading.local):
 _workspace = _Workspace()
 
 
-def rasterize(
+def draw_frame(
     snapshot: Snapshot,
     pose: NDArray[np.float64],
     lens: Lens,

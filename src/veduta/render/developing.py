@@ -1,6 +1,6 @@
 """From the path tracer's means to colour and radiance."""
 
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from veduta.pathtrace.paths import GROUND, LIT, MISSED, UNLIT
 from veduta.render.backgrounds import Background, development_for
 from veduta.render.film import Development, to_pixel
-from veduta.render.views import Look, allocate, draw_view
+from veduta.render.views import Look, Pictures, allocate, draw_view
 from veduta.scene import Camera, Scene
 from veduta.shading.display import tone_map
 from veduta.shading.lights import Lighting
@@ -61,7 +61,7 @@ def develop_means(
     means: NDArray[np.float32],
     backdrop: NDArray[np.float32],
     development: Development,
-    pictures: dict[str, NDArray[Any]],
+    pictures: Pictures,
 ) -> None:
     """Fill in those of `pictures` that are shaded."""
     outputs = _Shaded()

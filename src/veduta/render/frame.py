@@ -15,7 +15,7 @@ from veduta.render.request import Request
 from veduta.render.saving import CONTAINERS, STACKS, check_frame_path, save_pictures
 from veduta.render.sources import NodeKey, Source, id_of, source_of
 from veduta.render.stats import Stats, Trace, summarise
-from veduta.render.views import OF_FULL_MESH
+from veduta.render.views import OF_FULL_MESH, Pictures
 from veduta.scene import Camera, Scene
 from veduta.scene.colormaps import ColorMapped
 from veduta.scene.colors import Color
@@ -39,7 +39,7 @@ class Frame:
 
     def __init__(
         self,
-        pictures: dict[str, NDArray[Any]],
+        pictures: Pictures,
         camera: Camera | tuple[Camera, ...],
         traces: list[Trace],
         source: Request | Source | None = None,

@@ -23,7 +23,7 @@ from veduta.render.request import Request
 from veduta.render.settings import PathTracer
 from veduta.render.sources import source_of
 from veduta.render.stats import Trace
-from veduta.render.views import LABELS, Look, allocate, draw_view
+from veduta.render.views import LABELS, Look, Pictures, allocate, draw_view
 from veduta.scene import Camera
 from veduta.shading.lights import choose_lighting
 from veduta.shading.surface import Surroundings
@@ -103,7 +103,7 @@ class Refinement:
         pictures = allocate(self._names, self._camera.size, (), self._position_dtype)
         return Frame(pictures, self._camera, [self.write(pictures)], source=self._source)
 
-    def write(self, pictures: dict[str, NDArray[Any]], may_denoise: bool = True) -> Trace:
+    def write(self, pictures: Pictures, may_denoise: bool = True) -> Trace:
         """`frame`, into arrays by their outputs' names."""
         if not self._snapshot.volumes:
             return self._write_surfaces(pictures, may_denoise)
@@ -117,7 +117,7 @@ class Refinement:
         volumes.finish(pictures, self._veil_look)
         return trace
 
-    def _write_surfaces(self, pictures: dict[str, NDArray[Any]], may_denoise: bool) -> Trace:
+    def _write_surfaces(self, pictures: Pictures, may_denoise: bool) -> Trace:
         for name in pictures.keys() & self._labels.keys():
             pictures[name][...] = self._labels[name]
         if not self._film:
@@ -218,7 +218,7 @@ class _Bar:
         self._stack.close()
 
 
-def _draw_labels(request: Request, camera: Camera, pictures: dict[str, NDArray[Any]]) -> Report:
+def _draw_labels(request: Request, camera: Camera, pictures: Pictures) -> Report:
     """Depth and ids are those of the surfaces alone, which `VolumePass` begins with."""
     snapshot = request.scene.snapshot()
     if LABELS.isdisjoint(pictures):

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from veduta.raster.layers import Layering, draw_layers
 from veduta.raster.lens import lens_for
-from veduta.raster.pipeline import Report, rasterize
+from veduta.raster.pipeline import Report, draw_frame
 from veduta.render.blending import shade_layer, show_front, weigh
 from veduta.render.deferred import Benches, Shading, shade_tile
 from veduta.render.film import Development
@@ -22,6 +22,9 @@ from veduta.shading.lights import Lighting
 from veduta.shading.materials import pack_materials
 from veduta.shading.surface import BATCH_GROUPS, Surroundings
 from veduta.simd import WIDTH, Kernel, Stage, empty, get_threads
+
+#: Arrays to draw into, by the names of their outputs.
+Pictures = dict[str, NDArray[Any]]
 
 #: For each output: the shape of a pixel, its dtype, and the stage that writes it. Those without one are
 #: the work of `labels`, which also widens positions that float32 cannot hold.
@@ -74,7 +77,7 @@ def allocate(
     size: tuple[int, int],
     views: tuple[int, ...] = (),
     position_dtype: DTypeLike = np.float32,
-) -> dict[str, NDArray[Any]]:
+) -> Pictures:
     """Arrays for the named outputs."""
     shape = (*views, size[1], size[0])
     return {
@@ -83,7 +86,7 @@ def allocate(
     }
 
 
-def as_words(pictures: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+def as_words(pictures: Pictures) -> Pictures:
     """As kernels take them: the four bytes of a colour are one number."""
     return {**pictures, "color": pictures["color"].view(np.int32)} if "color" in pictures else pictures
 
@@ -91,7 +94,7 @@ def as_words(pictures: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
 def draw_view(
     snapshot: Snapshot,
     camera: Camera,
-    pictures: dict[str, NDArray[Any]],
+    pictures: Pictures,
     look: Look | None = None,
     shading: Shading | None = None,
     layer_stage: Kernel = shade_layer,
@@ -132,7 +135,7 @@ def draw_view(
         layering = Stage(draw_layers, _memory.layering)
     look = look or _UNSHADED
     lens = lens_for(camera, look.samples, needs_centres, look.pattern)
-    return rasterize(snapshot, camera.pose, lens, stages, shading, layering, workers)
+    return draw_frame(snapshot, camera.pose, lens, stages, shading, layering, workers)
 
 
 @functools.lru_cache(64)

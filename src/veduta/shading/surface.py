@@ -44,8 +44,8 @@ BATCH_SIZE = BATCH_GROUPS * WIDTH
 #: The distance between the channels of `Batch.radiance`. A whole group can be read from any point of one.
 CHANNEL = BATCH_SIZE + WIDTH
 
-# What `describe` works out besides the normal and vertex colours.
-NEEDS_POSITION, NEEDS_HIT, NEEDS_FACE_NORMAL, NEEDS_TANGENTS, NEEDS_UV, NEEDS_UV1 = (1 << i for i in range(6))
+# What `describe` works out besides the normal and vertex colours. The second uv set has the next bit.
+NEEDS_POSITION, NEEDS_HIT, NEEDS_FACE_NORMAL, NEEDS_TANGENTS, NEEDS_UV = (1 << i for i in range(5))
 
 
 class PlacedMesh(Struct):

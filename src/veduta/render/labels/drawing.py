@@ -19,14 +19,12 @@ from veduta.render.labels.volumes import label_volume
 from veduta.render.labels.writing import write_labels
 from veduta.render.remembering import remembered
 from veduta.render.request import Request
-from veduta.render.views import FLOWS, LABELS, POSITIONS, Look, allocate, draw_view
+from veduta.render.views import FLOWS, LABELS, POSITIONS, Look, Pictures, allocate, draw_view
 from veduta.scene import Camera
 from veduta.scene.clusters import pack_mesh
 from veduta.scene.packing import pack_instances
 from veduta.scene.snapshot import Layout, Snapshot
 from veduta.shading.albedo import find_albedo, pack_paints
-
-Pictures = dict[str, NDArray[Any]]
 
 
 def draw_labelled(

@@ -4,17 +4,16 @@ Along a pixel's ray, stretches of volume alternate with veils of see-through sur
 surfaces, and a last stretch, which shows where they cover only part of the pixel.
 """
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
-from numpy.typing import NDArray
 
 from veduta.geometry.base import Geometry
 from veduta.raster.pipeline import Report
 from veduta.render.backgrounds import LINEAR_OF_BYTE, Background, development_for
 from veduta.render.developing import backdrop_of
 from veduta.render.film import Development, to_pixel
-from veduta.render.views import Look, allocate, as_words, draw_view
+from veduta.render.views import Look, Pictures, allocate, as_words, draw_view
 from veduta.render.volumes.fields import field_of
 from veduta.render.volumes.marching import Packet, Passage, Placed, Span, cut, march
 from veduta.render.volumes.veils import draw_veils
@@ -59,8 +58,6 @@ from veduta.simd import (
     where,
     widen,
 )
-
-Pictures = dict[str, NDArray[Any]]
 
 _ROWS = 4  # of pixels in a packet: a block's rays stay closer together than a line's
 _THICKNESS = 0.01  # of the longest side

@@ -1,9 +1,6 @@
 """A view's see-through surfaces, layer by layer, so that volumes can be laid between them."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from veduta.raster.drawing import Drawing
 from veduta.raster.hits import Tile
@@ -11,7 +8,7 @@ from veduta.render.blending import shade_layer
 from veduta.render.deferred import Shading
 from veduta.render.film import develop
 from veduta.render.outputs import Outputs, write_depth
-from veduta.render.views import Look, allocate, as_words, draw_view
+from veduta.render.views import Look, Pictures, allocate, as_words, draw_view
 from veduta.scene import Camera
 from veduta.scene.snapshot import Snapshot
 from veduta.simd import Array, Byte, call_kernel, kernel
@@ -29,7 +26,7 @@ class _Recording(Shading):
 
 def draw_veils(
     snapshot: Snapshot, camera: Camera, names: tuple[str, ...], look: Look | None
-) -> list[dict[str, NDArray[Any]]]:
+) -> list[Pictures]:
     """For each layer from the front: its own depth, and the colour of it and all before it.
 
     Where a layer does not reach, its pictures may hold zeros.
