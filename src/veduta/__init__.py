@@ -22,9 +22,7 @@ from veduta.geometry import (
     translation,
 )
 from veduta.images import Image, linear, write_image
-from veduta.images.video import write_video
 from veduta.io import load, save
-from veduta.radiosity import FormFactors, bake_radiosity, form_factors
 from veduta.render import (
     Frame,
     PathTracer,
@@ -37,7 +35,6 @@ from veduta.render import (
     shadow_volume,
 )
 from veduta.render.annotations import Annotation
-from veduta.render.sheets import render_sheet
 from veduta.render.wireframes import Wireframe
 from veduta.scene import (
     AreaLight,
@@ -57,26 +54,32 @@ from veduta.scene import (
     Track,
 )
 from veduta.scene.colormaps import ColorMapped
-from veduta.scene.shots import Shot, Shots, shots
 from veduta.scene.volumes import VolumeMaterial
-from veduta.sensors import Lidar, Scan, orbit_cameras, sphere_cameras
-from veduta.shading.shaders import Shader, ShaderError, ShaderMaterial, shader
 from veduta.simd import get_threads, set_threads
-from veduta.spatial import (
-    AllHits,
-    Hits,
-    closest_point,
-    contains,
-    occluded,
-    pick,
-    raycast,
-    raycast_all,
-    signed_distance,
-)
 
 if TYPE_CHECKING:
     from veduta import batch as batch
     from veduta import modeling as modeling
+    from veduta import radiosity as radiosity
+    from veduta import sensors as sensors
+    from veduta import spatial as spatial
+    from veduta.images.video import write_video
+    from veduta.radiosity import FormFactors, bake_radiosity, form_factors
+    from veduta.render.sheets import render_sheet
+    from veduta.scene.shots import Shot, Shots, shots
+    from veduta.sensors import Lidar, Scan, orbit_cameras, sphere_cameras
+    from veduta.shading.shaders import Shader, ShaderError, ShaderMaterial, shader
+    from veduta.spatial import (
+        AllHits,
+        Hits,
+        closest_point,
+        contains,
+        occluded,
+        pick,
+        raycast,
+        raycast_all,
+        signed_distance,
+    )
     from veduta.viewer import Viewer
     from veduta.viewer.showing import show
 
@@ -162,9 +165,30 @@ __all__ = [
     "write_video",
 ]
 
-# These are imported on first use, which keeps `import veduta` quick.
-_PACKAGES = "batch", "modeling"
-_HOMES = {"Viewer": "veduta.viewer", "show": "veduta.viewer.showing"}
+# What few programs use is imported on first use, which keeps `import veduta` quick.
+_PACKAGES = "batch", "modeling", "radiosity", "sensors", "spatial"
+_MODULES = {
+    "images.video": ["write_video"],
+    "radiosity": ["FormFactors", "bake_radiosity", "form_factors"],
+    "render.sheets": ["render_sheet"],
+    "scene.shots": ["Shot", "Shots", "shots"],
+    "sensors": ["Lidar", "Scan", "orbit_cameras", "sphere_cameras"],
+    "shading.shaders": ["Shader", "ShaderError", "ShaderMaterial", "shader"],
+    "spatial": [
+        "AllHits",
+        "Hits",
+        "closest_point",
+        "contains",
+        "occluded",
+        "pick",
+        "raycast",
+        "raycast_all",
+        "signed_distance",
+    ],
+    "viewer": ["Viewer"],
+    "viewer.showing": ["show"],
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
 if not TYPE_CHECKING:  # or a type checker would let any misspelt name pass
 
@@ -172,7 +196,8 @@ if not TYPE_CHECKING:  # or a type checker would let any misspelt name pass
         if name in _PACKAGES:
             return importlib.import_module(f"veduta.{name}")
         if name in _HOMES:
-            return getattr(importlib.import_module(_HOMES[name]), name)
+            globals()[name] = getattr(importlib.import_module(f"veduta.{_HOMES[name]}"), name)
+            return globals()[name]
         raise AttributeError(f"module 'veduta' has no attribute {name!r}")
 
 
