@@ -3,6 +3,8 @@
 python run.py example             render examples/still_life.py
 python run.py test [OPTIONS]      run the tests; options go to pytest
 python run.py bench [OPTIONS]     measure against other renderers; see --help
+python run.py release [OPTIONS]   build a wheel that carries compiled kernels, into dist/
+python run.py installs WHEEL      check that wheel, and other ways of installing; see --help
 """
 
 import hashlib
@@ -19,6 +21,8 @@ OLDEST_PYTHON = (3, 11)
 COMMANDS = {
     "example": (".venv", [["-e", "."]], ["examples/still_life.py"]),
     "test": (".venv", [["-e", ".[dev,interop,browser]"]], ["-m", "pytest"]),
+    "release": (".venv", [["-e", ".[release]"]], ["-m", "tools.release"]),
+    "installs": (".venv", [["-e", ".[release]"]], ["-m", "tools.check_installs"]),
     # pyrender pins a PyOpenGL too old to upload textures, so a second install overrides the pin.
     "bench": (
         "benchmarks/.peers/venv",

@@ -1,0 +1,1 @@
+"""What makes and checks a release. None of it is installed."""
