@@ -6,8 +6,9 @@ rest of the library expects. A wrong kind of value raises TypeError; a wrong val
 
 import math
 import operator
+import os
 import reprlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,6 +23,7 @@ MAX_SIDE = 16384
 MAX_MAGNITUDE = 1e30
 """The largest coordinate. It leaves float32, which ends at 3e38, room for sums."""
 
+_FLOAT64 = np.dtype(np.float64)
 _SMALL_ARRAY = 8192  # elements; BLAS starts no threads for so few
 
 
@@ -60,6 +62,32 @@ def label(name: str, value: object) -> str | None:
     if value is None or isinstance(value, str):
         return value
     raise TypeError(f"{name} must be a string or None, got {describe(value)}")
+
+
+def path(name: str, value: object) -> str:
+    """A file's or a folder's name."""
+    if isinstance(value, str | os.PathLike):
+        return os.fsdecode(value)
+    raise TypeError(f"{name} must be a string or a path, got {describe(value)}")
+
+
+def items(name: str, value: Any, kind: type | None = None) -> list[Any]:
+    """Anything that can be looped over, as a new list. With a `kind`, each item must be one."""
+    if not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0:
+        raise TypeError(f"{name} must be a list, got {describe(value)}")
+    return list(value) if kind is None else [instance(f"each of {name}", each, kind) for each in value]
+
+
+def mapping(name: str, value: Any) -> Mapping[Any, Any]:
+    """A dict, or anything like one."""
+    if not isinstance(value, Mapping):
+        raise TypeError(f"{name} must be a dict, got {describe(value)}")
+    return value
+
+
+def is_endless(value: object) -> bool:
+    """Whether it is the number +∞, which stands for no limit. Unlike `==`, this copes with arrays."""
+    return isinstance(value, float | np.floating) and value == math.inf
 
 
 def number(
@@ -159,6 +187,8 @@ def array(name: str, value: Any, shape: tuple[Any, ...] | None = None) -> NDArra
         raise TypeError(f"{name} must be an array of real numbers, got {describe(value)} ({result.dtype})")
     if shape is None or result.shape == shape:
         return result
+    if len(shape) == 2 == result.ndim and result.shape[1] == shape[1] and not isinstance(shape[0], int):
+        return result  # any number of rows: the usual case
     if result.shape == (0,) and len(shape) == 2 and not isinstance(shape[0], int):
         return result.reshape(0, shape[1] if isinstance(shape[1], int) else 0)
     wanted, found = shape, result.shape
@@ -223,7 +253,11 @@ def integers(name: str, value: Any, shape: tuple[Any, ...] | None = None) -> NDA
 
 def affine(name: str, value: Any) -> NDArray[np.float64]:
     """A read-only float64 copy of a finite 4×4 matrix whose last row is (0, 0, 0, 1)."""
-    matrix = array(name, value, (4, 4)).astype(np.float64, order="C")
+    # Scenes move thousands of nodes in a frame, so the usual spelling skips the general checks.
+    if type(value) is np.ndarray and value.dtype is _FLOAT64 and value.shape == (4, 4):
+        matrix = value.copy()
+    else:
+        matrix = array(name, value, (4, 4)).astype(np.float64, order="C")
     entries = matrix.ravel().tolist()
     if not math.hypot(*entries) <= MAX_MAGNITUDE:
         finite(name, matrix)
@@ -238,5 +272,5 @@ def affine(name: str, value: Any) -> NDArray[np.float64]:
 
 def read_only(values: NDArray[Any]) -> NDArray[Any]:
     """Lock an array that the caller owns against writing, and return it."""
-    values.setflags(write=False)
+    values.setflags(False)  # `write`, by position: naming it would treble the cost
     return values
