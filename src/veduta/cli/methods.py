@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, Self
 import click
 
 import veduta as vd
-from veduta.render.api import Method, Pictures, rasterize
 from veduta.render.baking import Radiosity
+from veduta.render.methods import Method, rasterize
 from veduta.render.request import Request
 from veduta.render.stats import Trace
+from veduta.render.views import Pictures
 from veduta.render.wireframes import with_wireframe
 
 if TYPE_CHECKING:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 from veduta import checks
 from veduta.geometry.base import Geometry
 from veduta.render.frame import Frame
-from veduta.render.methods import Method, draw_by_method, rasterize
+from veduta.render.methods import Method, draw_by_method
 from veduta.render.request import checked_request
 from veduta.render.settings import PathTracer, Raster
 from veduta.render.stacks import draw_views
 from veduta.render.stats import Trace
-from veduta.render.views import Pictures, allocate
+from veduta.render.views import allocate
 from veduta.render.wireframes import Wireframe
 from veduta.scene import Camera, Scene
 from veduta.scene.colors import Color
@@ -20,8 +20,6 @@ from veduta.scene.textures import ImageLike
 
 if TYPE_CHECKING:
     from veduta.render.tracing import Refinement
-
-__all__ = ["Method", "Pictures", "rasterize", "refine", "render"]
 
 _METHODS: dict[str, Raster | PathTracer] = {"raster": Raster(), "path": PathTracer()}
 
