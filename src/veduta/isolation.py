@@ -15,15 +15,15 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
 from typing import IO, Any, TypeVar
 
 T = TypeVar("T")
 
 # The worker finds modules just where its parent does, and never imports the user's main program.
+# What importing makes is there to stay, so the garbage collector need never look through it.
 _START = (
-    "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
-    "from veduta.isolation import _serve; _serve()"
+    "import gc, pickle, sys; gc.disable(); sys.path[:] = pickle.load(sys.stdin.buffer); "
+    "from veduta.isolation import _serve; gc.freeze(); gc.enable(); _serve()"
 )
 # A parent that is killed cannot tidy up, and a worker stuck in native code cannot notice: a guard does.
 # Its input ends with the parent, unless a fork of the parent holds the pipe too.
@@ -88,8 +88,8 @@ class Worker:
         """The memory that it and its descendants hold, leaving out mapped files. Only Linux tells."""
         pages = 0
         for pid in _family(self._process.pid, time.monotonic() // _CENSUS_SECONDS):
-            with contextlib.suppress(OSError, ValueError):
-                _, resident, shared, *_ = Path(f"/proc/{pid}/statm").read_bytes().split()
+            with contextlib.suppress(OSError, ValueError), open(f"/proc/{pid}/statm", "rb", 0) as sizes:
+                _, resident, shared, *_ = sizes.read(256).split()
                 pages += int(resident) - int(shared)
         return pages * mmap.PAGESIZE
 

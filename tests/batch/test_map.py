@@ -1,9 +1,11 @@
 import errno
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +23,9 @@ from batch_runs import (
     wait_until,
 )
 from veduta import batch
+from veduta.batch.disks import Disk
 from veduta.batch.inputs import find_models
+from veduta.batch.spellings import Spellings
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="limits and checks rest on /proc")
 
@@ -165,3 +169,42 @@ def test_bad_options_are_refused_before_anything_is_written(tmp_path, options):
     with pytest.raises((TypeError, ValueError), match=next(iter(options))):
         batch.map(copy, [], tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_model_that_is_named_like_an_output_is_not_passed_over(tmp_path):
+    make_models(tmp_path, ["chair-0123456789abcdef.obj", "desk-0123456789abcdef/model.obj"])
+    assert len(list(find_models(tmp_path, (".obj",), str(tmp_path), None))) == 2
+
+
+def test_a_folder_that_vanishes_during_the_search_is_one_bad_input(tmp_path):
+    make_models(tmp_path, ["a/m.obj", "b/m.obj"])
+    found = find_models(tmp_path, (".obj",), "", None)
+    other = tmp_path / ("b" if Path(next(found).path).parent.name == "a" else "a")
+    shutil.rmtree(other)
+    assert [model.path for model in found] == [str(other)]
+
+
+def test_what_cannot_be_published_costs_only_its_own_line(tmp_path):
+    def job(path, folder):
+        (folder / path.name).touch()
+        if path.stem == "tidy":
+            shutil.rmtree(folder)
+
+    models = make_models(tmp_path / "in", ["good.obj", "tidy.obj", "v1." + "x" * 240 + ".obj"])
+    summary = batch.map(job, models, tmp_path / "out", flat=True, workers=1)
+    assert (summary.ok, summary.failed) == (1, 2)
+
+
+def test_looking_for_a_missing_texture_keeps_no_names_in_memory():
+    class Library(Disk):
+        def names(self, folder):
+            return (f"Model{number}.PNG" for number in range(10_000))
+
+    spellings = Spellings()
+    tracemalloc.start()
+    try:
+        assert spellings.find(Library(), None, "/model77.png") == "/Model77.PNG"
+        assert spellings.find(Library(), None, "/Absent.png") == "/absent.png"
+        assert tracemalloc.get_traced_memory()[1] < 200_000
+    finally:
+        tracemalloc.stop()

@@ -21,6 +21,7 @@ from batch_runs import (
     wait_for_lines,
 )
 from veduta import batch
+from veduta.batch.fingerprints import fingerprint
 
 
 def test_a_killed_driver_loses_nothing_and_redoes_nothing(tmp_path):
@@ -144,3 +145,31 @@ def test_a_foreign_manifest_is_refused(tmp_path, after_a_run):
     with pytest.raises(vd.FileError, match="did not write"):
         batch.map(copy, [], tmp_path)
     assert (tmp_path / "manifest.jsonl").read_text() == '{"input": "mine"}\n'
+
+
+def test_the_key_follows_a_module_that_the_function_imports_itself(tmp_path, monkeypatch):
+    def job(path, folder):
+        import json
+
+        from own_tools import sizes
+
+        return json.dumps(sizes.WIDTH)
+
+    monkeypatch.syspath_prepend(make_models(tmp_path, ["own_tools/sizes.py", "own_tools/other.py"]))
+    first = fingerprint(job)
+    (tmp_path / "own_tools/other.py").write_text("WIDTH = 1")
+    assert fingerprint(job) == first
+    (tmp_path / "own_tools/sizes.py").write_text("WIDTH = 2")
+    assert fingerprint(job) != first
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_a_line_that_does_not_fit_is_not_left_in_part(tmp_path):
+    program = """
+import resource, veduta as vd
+resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+vd.batch.map(print, [f"absent{number}.obj" for number in range(100)], "out")
+"""
+    run = subprocess.run([sys.executable, "-B", "-c", program], cwd=tmp_path, capture_output=True)
+    assert b"File too large" in run.stderr
+    assert 0 < len(lines(tmp_path / "out")) < 100

@@ -118,3 +118,12 @@ def test_wrong_usage(tmp_path, options):
 def test_other_commands_do_not_load_batch():
     code = "import sys, veduta.cli; sys.exit('veduta.batch' in sys.modules or 'fsspec' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_the_summary_is_of_this_run_alone(tmp_path):
+    (tmp_path / "a_earlier.glb").write_bytes(b"glTF and no more")
+    (tmp_path / "warned.obj").write_text("mtllib absent.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
+    assert "1 with warnings" in run("a_earlier.glb warned.obj -o out --size 32x24 --workers 1", 1).stderr
+    told = run(" ".join(f"absent{n}.obj" for n in range(7)) + " -o out --workers 1", 1).stderr
+    assert told.count("absent") == 5 and "And 2 more" in told
+    assert "earlier" not in told and "warnings" not in told

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import shutil
 import tempfile
 import threading
@@ -26,6 +27,7 @@ _THREAD_VARIABLES = (
 _MEMORY_SHARE, _LEAST_MEMORY = 0.8, 256 << 20
 _LOCAL_POLL_SECONDS, _REMOTE_POLL_SECONDS = 0.25, 5
 _STARTS = 3
+_LARGEST_HEAP_BLOCK, _MOST_KEPT = 32 << 20, 256 << 20  # The first is the most that glibc allows.
 
 
 def share_of_memory(slots: int, total: int | None = None) -> int:
@@ -33,16 +35,28 @@ def share_of_memory(slots: int, total: int | None = None) -> int:
     return max(int(_MEMORY_SHARE * (total or installed_bytes()) / slots), _LEAST_MEMORY)
 
 
+def _environment(threads: int, memory: int) -> dict[str, str]:
+    """glibc would hand back what each view frees, and the kernel clear it all again for the next.
+
+    What it keeps instead stays well under the growth for which a process is replaced.
+    """
+    heap = {
+        "MALLOC_MMAP_THRESHOLD_": _LARGEST_HEAP_BLOCK,
+        "MALLOC_TRIM_THRESHOLD_": min(_MOST_KEPT, memory // 4),
+    }
+    settings = {name: os.environ.get(name, str(size)) for name, size in heap.items()}
+    return settings | dict.fromkeys(_THREAD_VARIABLES, str(threads))
+
+
 class Hand:
     """One process with the job loaded, and a temporary folder that goes when it does."""
 
-    def __init__(self, job: Job, stop: threading.Event) -> None:
+    def __init__(self, job: Job, memory: int, stop: threading.Event) -> None:
         try:
             self.scratch = tempfile.mkdtemp(prefix="veduta-batch-")
         except OSError as error:
             raise BatchError(f"cannot write to the temporary folder: {cause_of(error)}") from None
-        environment = dict.fromkeys(_THREAD_VARIABLES, str(job.threads))
-        self.worker = Worker(environment, quiet=False, scratch=self.scratch)
+        self.worker = Worker(_environment(job.threads, memory), quiet=False, scratch=self.scratch)
         self.is_used = False
         try:
             arguments = job.function, job.folder, job.module_paths
@@ -99,7 +113,7 @@ class Crew:
     def _hire(self) -> Hand:
         for _ in range(_STARTS):
             try:
-                return Hand(self.job, self.stop)
+                return Hand(self.job, self.memory, self.stop)
             except WorkerCrashed as error:
                 cause = str(error)
             except WorkerLost:

@@ -55,8 +55,10 @@ class Disk:
             return file.read()
         return None
 
-    def names(self, folder: str) -> list[str]:
-        return os.listdir(folder) if os.path.isdir(folder) else []
+    def names(self, folder: str) -> Iterator[str]:
+        if os.path.isdir(folder):
+            with os.scandir(folder) as entries:
+                yield from (entry.name for entry in entries)
 
     def write(self, path: str, chunks: Iterable[bytes], drafts: str) -> None:
         """Write a file whole or not at all, by way of the folder `drafts`."""
@@ -85,13 +87,15 @@ class Disk:
             os.rmdir(folder)
 
     def remove_tree(self, folder: str) -> None:
-        shutil.rmtree(folder, ignore_errors=True)
+        if os.path.lexists(folder):  # far quicker than a failed attempt
+            shutil.rmtree(folder, ignore_errors=True)
 
     @contextlib.contextmanager
     def locked(self, path: str, *, wait: bool) -> Iterator[None]:
         """Hold a lock that ends with its holder. Raises `BlockingIOError`. Some shared disks have none."""
-        self.make_folder(os.path.dirname(path))
-        with open(path, "ab") as file, contextlib.ExitStack() as stack:
+        if not os.path.exists(path):
+            self.make_folder(os.path.dirname(path))
+        with open(path, "ab", 0) as file, contextlib.ExitStack() as stack:
             try:
                 import fcntl
 
@@ -124,12 +128,11 @@ class RemoteDisk(Disk):
         file: BinaryIO = self._system.open(path, "rb")
         return file
 
-    def names(self, folder: str) -> list[str]:
+    def names(self, folder: str) -> Iterator[str]:
         self._system.invalidate_cache()
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
             paths = [path.rstrip("/") for path in self._system.ls(folder, detail=False)]
-            return [posixpath.basename(path) for path in paths if path != folder]
-        return []
+            yield from (posixpath.basename(path) for path in paths if path != folder)
 
     def write(self, path: str, chunks: Iterable[bytes], drafts: str) -> None:
         # A stream that breaks off would still be committed, so the whole file is made here first.
@@ -152,7 +155,7 @@ class RemoteDisk(Disk):
 
     def remove_if_empty(self, folder: str) -> None:
         # On an object store, a folder goes with its last file, and `rmdir` is for buckets.
-        if self.status(folder) and not self.names(folder):
+        if self.status(folder) and not any(self.names(folder)):
             with contextlib.suppress(OSError):
                 self._system.rmdir(folder)
 

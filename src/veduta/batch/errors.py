@@ -30,6 +30,8 @@ def is_disk_full(error: BaseException | None) -> bool:
         seen.add(id(error))
         if getattr(error, "errno", None) in _NO_ROOM:
             return True
+        if getattr(error, "sqlite_errorname", None) == "SQLITE_FULL":
+            return True
         if any(str(error).endswith(os.strerror(code)) for code in _NO_ROOM):
             return True
         error = error.__cause__ or error.__context__

@@ -5,12 +5,16 @@ tokens for classes, and sets in an order that changes from run to run.
 """
 
 import contextlib
+import dis
 import functools
 import hashlib
+import importlib.util
+import os
 import site
 import sys
 import sysconfig
 from collections.abc import Iterator
+from importlib.machinery import PathFinder
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -28,11 +32,19 @@ def fingerprint(value: object) -> str:
 
 def is_users(module: str | None) -> bool:
     """Whether a module is the user's own work, and not part of Python, veduta or an installed package."""
-    package = (module or "").partition(".")[0]
-    if package == "veduta" or package in sys.stdlib_module_names:
+    if _is_built_in(module or ""):
         return False
     file = getattr(sys.modules.get(module or ""), "__file__", None)
-    return module == "__main__" or file is None or not any(map(Path(file).is_relative_to, _libraries()))
+    return module == "__main__" or file is None or not _is_installed(file)
+
+
+def _is_built_in(module: str) -> bool:
+    package = module.partition(".")[0]
+    return package == "veduta" or package in sys.stdlib_module_names
+
+
+def _is_installed(file: str) -> bool:
+    return any(map(Path(file).is_relative_to, _libraries()))
 
 
 @functools.cache
@@ -83,6 +95,8 @@ def _parts(value: Any, used: tuple[str, ...]) -> Iterator[object]:
             yield value.__code__
             # `__file__` and the like depend on how the program was started.
             yield from (value.__globals__.get(name) for name in used if not name.startswith("__"))
+            for module in _imports(value.__code__, value.__globals__.get("__package__")):
+                yield from _users_files(module)
         else:
             yield value.__module__
     elif isinstance(value, type):
@@ -107,3 +121,31 @@ def _names(code: CodeType) -> Iterator[str]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _names(constant)
+
+
+def _imports(code: CodeType, package: str | None) -> Iterator[str]:
+    """What may be the full names of modules that the code imports as it runs."""
+    module, loaded = "", [None, None]
+    for instruction in dis.get_instructions(code):
+        if instruction.opname == "IMPORT_NAME":
+            dots = "." * (loaded[0] or 0)  # Its level and its names were loaded just before.
+            with contextlib.suppress(ImportError):
+                yield (module := importlib.util.resolve_name(dots + instruction.argval, package))
+        elif instruction.opname == "IMPORT_FROM":
+            yield f"{module}.{instruction.argval}"
+        elif instruction.opname != "EXTENDED_ARG":
+            loaded = [loaded[1], instruction.argval]
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _imports(constant, package)
+
+
+def _users_files(module: str) -> Iterator[bytes]:
+    """The text of a module of the user's and of its packages. Importing might work only on a worker."""
+    folders = sys.path
+    for name in () if _is_built_in(module) else module.split("."):
+        if (spec := PathFinder.find_spec(name, folders)) is None or _is_installed(spec.origin or ""):
+            return
+        if spec.origin and os.path.isfile(spec.origin):
+            yield Path(spec.origin).read_bytes()
+        folders = [os.path.join(folder, name) for folder in folders]

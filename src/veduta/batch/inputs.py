@@ -10,10 +10,13 @@ from typing import NamedTuple
 from veduta import checks
 from veduta.batch import urls
 from veduta.batch.errors import BatchError, cause_of
-from veduta.batch.names import is_output_name, output_name
+from veduta.batch.names import output_name, output_of
+from veduta.batch.storage import record_of
 from veduta.files import FilePath
 
 _WILDCARD = re.compile(r"[*?[]")
+# A folder is listed when the run gets to it, and may be gone by then. That costs one failed line.
+_UNLISTABLE = PermissionError, FileNotFoundError, NotADirectoryError
 
 
 class Model(NamedTuple):
@@ -72,7 +75,7 @@ class _Local:
                     yield from self._search(path, (*above, folder))
                 elif name.lower().endswith(self._extensions):
                     yield self._model(path)
-        except PermissionError:
+        except _UNLISTABLE:
             yield self._model(folder)
 
     def _match(self, folder: str, parts: list[str], above: tuple[str, ...] = ()) -> Iterator[Model]:
@@ -90,7 +93,7 @@ class _Local:
                     # "models/*" does not mean their textures too.
                     elif not rest and (not part.endswith("*") or name.lower().endswith(self._extensions)):
                         yield self._model(path)
-        except PermissionError:
+        except _UNLISTABLE:
             yield self._model(folder)
 
     def _visible(
@@ -99,13 +102,22 @@ class _Local:
         """A folder's entries, but for hidden ones, the run's own outputs and links that lead in a circle."""
         is_out = self._is_out(folder)
         for name, is_folder in self._entries(folder):
-            if (name.startswith(".") and not hidden) or (is_out and is_output_name(name)):
+            if (name.startswith(".") and not hidden) or (is_out and self._is_output(folder, name)):
                 continue
             path = posixpath.join(folder, name)
             if not is_folder:
                 yield name, path, False
             elif (path := self._real(path)) not in (*above, folder) and not self._is_out(path):
                 yield name, path, True
+
+    def _is_output(self, out: str, name: str) -> bool:
+        """A model may well be named like one, but has no record."""
+        return (output := output_of(name)) is not None and self._exists(
+            posixpath.join(out, record_of(output))
+        )
+
+    def _exists(self, path: str) -> bool:
+        return os.path.lexists(path)
 
     def _entries(self, folder: str) -> Iterator[tuple[str, bool]]:
         with os.scandir(folder) as entries:
@@ -116,7 +128,7 @@ class _Local:
         return os.path.isdir(path)
 
     def _is_pattern(self, path: str) -> bool:
-        return bool(_WILDCARD.search(path.removeprefix(os.getcwd()))) and not os.path.lexists(path)
+        return bool(_WILDCARD.search(path.removeprefix(os.getcwd()))) and not self._exists(path)
 
     def _is_out(self, folder: str) -> bool:
         return folder == self._out
@@ -135,6 +147,9 @@ class _Remote(_Local):
         self._system, self.root = urls.open_url(url, options)
         self._is_web = self.root.startswith(("http://", "https://"))
 
+    def _exists(self, path: str) -> bool:
+        return bool(self._system.exists(path))
+
     def _entries(self, folder: str) -> Iterator[tuple[str, bool]]:
         self._system.invalidate_cache()
         for entry in self._system.ls(folder, detail=True):
@@ -146,7 +161,7 @@ class _Remote(_Local):
         return not self._is_web and (not path.strip("/") or self._system.isdir(path))
 
     def _is_pattern(self, path: str) -> bool:
-        return not self._is_web and bool(_WILDCARD.search(path)) and not self._system.exists(path)
+        return not self._is_web and bool(_WILDCARD.search(path)) and not self._exists(path)
 
     def _is_out(self, folder: str) -> bool:
         return self._address(folder) == self._out

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import posixpath
 import sqlite3
 import time
@@ -71,8 +72,7 @@ class Manifest:
         if old or not self._store.is_local:
             self._is_stale = True
         else:
-            with self._store.faults(), open(self._store.path(NAME), "ab") as file:
-                file.write(text)
+            self._append(text)
 
     def refresh(self) -> None:
         if self._is_stale and time.monotonic() >= self._due:
@@ -89,6 +89,17 @@ class Manifest:
         row = line["output"], json.dumps(line["input"]), text
         self._table.execute("REPLACE INTO lines VALUES (?, ?, ?)", row)
         return text
+
+    def _append(self, text: bytes) -> None:
+        path = self._store.path(NAME)
+        with self._store.faults():
+            size = os.path.getsize(path) if os.path.exists(path) else 0
+            try:
+                with open(path, "ab") as file:
+                    file.write(text)
+            except OSError:  # A full disk takes part of a line, and then has no room for a new manifest.
+                os.truncate(path, size)
+                raise
 
     def _write(self) -> None:
         started, store = time.monotonic(), self._store

@@ -13,7 +13,7 @@ from typing import Any
 from veduta import checks
 from veduta.batch import urls
 from veduta.batch.backlogs import Backlog
-from veduta.batch.errors import BatchError, DiskFull
+from veduta.batch.errors import BatchError, DiskFull, is_disk_full
 from veduta.batch.fingerprints import fingerprint
 from veduta.batch.inputs import find_models
 from veduta.batch.jobs import Job, pickled
@@ -22,6 +22,7 @@ from veduta.batch.pools import LocalPool, Pool
 from veduta.batch.progress import Bar, is_watched
 from veduta.batch.storage import Store
 from veduta.batch.summaries import Summary
+from veduta.batch.tables import temporary_table
 from veduta.files import FilePath
 from veduta.io.formats import FORMATS
 from veduta.simd import get_threads
@@ -102,7 +103,7 @@ def map(
 
             client = stack.enter_context(clusters.connected(checks.label("scheduler", scheduler), client))
         stack.enter_context(store.running())
-        table = stack.enter_context(_temporary_table())
+        table = stack.enter_context(_table_of_models())
         manifest, backlog = Manifest(store, table), Backlog(models, table)
         stack.push(lambda kind, error, trace: manifest.finish(after_fault=error is not None))
         job = job._replace(run=store.run or "")
@@ -138,9 +139,7 @@ def _drive(pool: Pool, backlog: Backlog, manifest: Manifest, summary: Summary, b
             if report := pool.report(0 if is_counting else _WAIT_SECONDS):
                 in_flight -= 1
                 manifest.add(report.line)
-                summary.ok += report.line["status"] == "ok"
-                summary.failed += report.line["status"] != "ok"
-                summary.skipped += report.is_skipped
+                summary.count(report.line, is_skipped=report.is_skipped)
             elif is_counting:
                 backlog.look_ahead(_COUNT_SECONDS)
             manifest.refresh()
@@ -150,14 +149,12 @@ def _drive(pool: Pool, backlog: Backlog, manifest: Manifest, summary: Summary, b
 
 
 @contextlib.contextmanager
-def _temporary_table() -> Iterator[sqlite3.Connection]:
-    """SQLite keeps a nameless database in a small cache, and the rest in a file that it unlinks."""
-    with contextlib.closing(sqlite3.connect("", isolation_level=None)) as table:
+def _table_of_models() -> Iterator[sqlite3.Connection]:
+    with contextlib.closing(temporary_table()) as table:
         try:
-            table.execute("PRAGMA journal_mode = OFF")
             yield table
         except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
+            if is_disk_full(error):
                 raise DiskFull("the list of models, in the temporary folder") from None
             raise BatchError(f"cannot keep the list of models in the temporary folder: {error}") from error
 

@@ -6,7 +6,7 @@ import re
 
 _STEM_LENGTH = 40  # at four bytes a letter, this leaves room for suffixes within a file name's 255
 _DIGITS = 16
-_OUTPUT = re.compile(rf"[\w-]+-[0-9a-f]{{{_DIGITS}}}(?:\..*)?")
+_OUTPUT = re.compile(rf"([\w-]+-[0-9a-f]{{{_DIGITS}}})(?:\..*)?", re.DOTALL)
 
 
 def output_name(file_name: str, identity: str) -> str:
@@ -15,5 +15,6 @@ def output_name(file_name: str, identity: str) -> str:
     return f"{stem}-{hashlib.sha256(os.fsencode(identity)).hexdigest()[:_DIGITS]}"
 
 
-def is_output_name(name: str) -> bool:
-    return _OUTPUT.fullmatch(name) is not None
+def output_of(file_name: str) -> str | None:
+    """The name of the output that a file or folder would be part of, going by its own name."""
+    return match[1] if (match := _OUTPUT.fullmatch(file_name)) else None

@@ -9,10 +9,12 @@ from typing import Any, TypeAlias
 
 from veduta.batch.disks import Disk
 from veduta.batch.errors import ModelFailed
-from veduta.batch.storage import BOOKS, FOREIGN, FORMAT, Store
+from veduta.batch.storage import FOREIGN, FORMAT, Store, record_of
 
 Record: TypeAlias = dict[str, Any]
 """`key`, `sources` and the manifest's `line`; and `files`, the size and digest at each path in the store."""
+
+_LONGEST_NAME = 255  # bytes
 
 
 class Output:
@@ -23,10 +25,10 @@ class Output:
 
     def __init__(self, store: Store, name: str) -> None:
         self._store, self._disk, self._name = store, store.disk, name
-        self._shelf = store.path(BOOKS, "records", name[-2:])
+        self._record = store.path(record_of(name))
 
     def record(self) -> Record | None:
-        record: Record | None = self._store.read_json(self._shelf, self._name)
+        record: Record | None = self._store.read_json(self._record)
         # Records may come with a folder from anywhere, and they say what to delete.
         return record if record and all(map(self._may_hold, record["files"])) else None
 
@@ -46,10 +48,12 @@ class Output:
         drafts = self._places(folder, flat)
         files = {path: (os.path.getsize(draft), Disk().digest(draft)) for path, draft in drafts.items()}
         with self._turn():
-            old, edited = self._written()
+            earlier = self.record()
+            old, edited = self._written(earlier) if earlier else (set(), [])
             if in_the_way := edited or [path for path in self._obstacles(drafts, flat) if path not in old]:
                 raise ModelFailed(f"{in_the_way[0]}: {FOREIGN}")
-            self._remove(old)
+            if earlier:
+                self._remove(old)
             self._write(record, files, whole=self._store.is_local)
             target = self._store.path(self._name)
             if self._store.is_local and not flat and not os.path.lexists(target):
@@ -63,26 +67,28 @@ class Output:
     def withdraw(self, record: Record) -> None:
         """Record a failure, and remove the earlier output, which would pass for this job's."""
         with self._turn():
-            self._remove(self._written()[0])
+            if earlier := self.record():
+                self._remove(self._written(earlier)[0])
             self._write(record, {}, whole=True)
 
     @contextlib.contextmanager
     def _turn(self) -> Iterator[None]:
         """Tasks of a driver that was killed may still be running on a cluster."""
-        with self._disk.locked(posixpath.join(self._shelf, "lock"), wait=True):
+        with self._disk.locked(posixpath.join(posixpath.dirname(self._record), "lock"), wait=True):
             self._store.check_running()
             yield
 
     def _write(self, record: Record, files: dict[str, tuple[int, str]], *, whole: bool) -> None:
-        self._store.write_json(
-            {"format": FORMAT, **record, "files": files, "whole": whole}, self._shelf, self._name
-        )
+        self._store.write_json({"format": FORMAT, **record, "files": files, "whole": whole}, self._record)
 
     def _may_hold(self, path: str) -> bool:
         return path.startswith(self._name) and ".." not in path.split("/")
 
     def _places(self, folder: str, flat: bool) -> dict[str, str]:
         """Each file in `folder`, by its path in the store."""
+        if os.path.islink(folder) or not os.path.isdir(folder):
+            self._store.check_running()  # A run that takes over removes all drafts.
+            raise ModelFailed("the job removed its folder")
         places: dict[str, str] = {}
         for parent, folders, names in os.walk(folder):
             for draft in (Path(parent, name) for name in sorted(folders + names)):
@@ -90,14 +96,15 @@ class Output:
                 if draft.is_symlink() or not (draft.is_file() or draft.is_dir()):
                     raise ModelFailed(f"the job left {relative}, which is not a regular file")
                 path = self._name + "".join(draft.suffixes) if flat else f"{self._name}/{relative}"
+                if flat and len(os.fsencode(path)) > _LONGEST_NAME:
+                    raise ModelFailed(f"the suffixes of {relative} are too long for a flat output")
                 if draft.is_file() and places.setdefault(path, str(draft)) != str(draft):
                     raise ModelFailed(f"a flat output has one file for each suffix; {relative} is a second")
         return places
 
-    def _written(self) -> tuple[set[str], list[str]]:
+    def _written(self, record: Record) -> tuple[set[str], list[str]]:
         """Of the recorded files that are there, those that are as they were written, and the others."""
         intact, edited = set(), []
-        record = self.record() or {"files": {}}
         for path, (size, digest) in record["files"].items():
             if (status := self._disk.status(self._store.path(path))) is None:
                 continue
@@ -128,7 +135,7 @@ class Output:
                 self._disk.remove_tree(bin)
         for path in paths:
             self._disk.remove(self._store.path(path))
-        for folder in sorted(_folders_of(paths) | {self._name} if self.record() else (), reverse=True):
+        for folder in sorted(_folders_of(paths) | {self._name}, reverse=True):
             self._disk.remove_if_empty(self._store.path(folder))
 
 

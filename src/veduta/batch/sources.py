@@ -53,7 +53,7 @@ class Sources:
             if (status := disk.status(place, follow=True)) is None:
                 raise FileNotFoundError(errno.ENOENT, "")
             if not status.is_file:
-                disk.names(place)  # A folder that could not be searched fails with the reason.
+                any(disk.names(place))  # A folder that could not be searched fails with the reason.
                 raise ModelFailed("not a regular file")
             self.stamps[self._own] = self._take(self._own, path)
         return path

@@ -1,31 +1,41 @@
 """`Spellings`: finding a file whatever its letter case, as the readers do."""
 
+import hashlib
+import os
 import posixpath
 import threading
+import weakref
 
 from veduta.batch.disks import Disk
+from veduta.batch.tables import temporary_table
 from veduta.io.source import folded
-
-_FOLDERS_KEPT = 8
 
 
 class Spellings:
-    """It remembers the last few folders, or each missing texture would list a whole library anew."""
+    """It remembers each folder's names, or each missing texture would list a whole library anew."""
 
     def __init__(self) -> None:
-        self._folders: dict[tuple[str | None, str], dict[str, str]] = {}
-        self._lock = threading.Lock()
+        self._lock, self._table = threading.Lock(), temporary_table()
+        weakref.finalize(self, self._table.close)
+        self._table.execute("CREATE TABLE listed (folder UNIQUE)")
+        self._table.execute("CREATE TABLE names (folder, folded, name, UNIQUE (folder, folded, name))")
 
     def find(self, disk: Disk, url: str | None, path: str) -> str:
         """`path` as the disk at `url` would spell it, if it has such a file."""
         folder, name = posixpath.split(path)
         if folder.strip("/") and disk.status(folder, follow=True) is None:
             folder = self.find(disk, url, folder)
+        key = hashlib.sha256(ascii((url, folder)).encode()).digest()  # A URL may hold a password.
+        wanted = os.fsencode(folded(name))
         with self._lock:
-            if (unusual := self._folders.pop((url, folder), None)) is None:
-                # Names that are spelt just as they fold, as most are, need no entry.
-                unusual = {folded(n): n for n in disk.names(folder) if folded(n) != n}
-            self._folders[url, folder] = unusual
-            if len(self._folders) > _FOLDERS_KEPT:
-                del self._folders[next(iter(self._folders))]
-        return posixpath.join(folder, unusual.get(folded(name), folded(name)))
+            if not self._table.execute("SELECT 1 FROM listed WHERE folder = ?", [key]).fetchone():
+                self._list(disk, folder, key)
+            query = "SELECT min(name) FROM names WHERE folder = ? AND folded = ?"
+            (found,) = self._table.execute(query, [key, wanted]).fetchone()
+        return posixpath.join(folder, os.fsdecode(found or wanted))
+
+    def _list(self, disk: Disk, folder: str, key: bytes) -> None:
+        # Names that are spelt just as they fold, as most are, need no entry.
+        rows = ((key, os.fsencode(folded(n)), os.fsencode(n)) for n in disk.names(folder) if folded(n) != n)
+        self._table.executemany("INSERT OR IGNORE INTO names VALUES (?, ?, ?)", rows)
+        self._table.execute("INSERT INTO listed VALUES (?)", [key])

@@ -27,6 +27,11 @@ BOOKS = ".veduta"
 FOREIGN = "batch did not write this file, or it has been edited since; move it away or choose another folder"
 
 
+def record_of(output: str) -> str:
+    """Where in a store an output's record is. Shelves keep folders small."""
+    return posixpath.join(BOOKS, "records", output[-2:], output)
+
+
 class Store:
     """`out` is a folder or an fsspec URL. `run` is the token of the run that this object works for."""
 
@@ -84,7 +89,7 @@ class Store:
                     raise FileError(
                         self.label, f"its records have format {version}; this veduta reads {FORMAT}"
                     )
-                for run in self.disk.names(self.path(BOOKS, "runs")):
+                for run in list(self.disk.names(self.path(BOOKS, "runs"))):
                     self._end(run)
                 self.run = os.urandom(8).hex()
                 stack.callback(self._leave)

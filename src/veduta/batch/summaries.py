@@ -8,6 +8,8 @@ from pathlib import Path
 from veduta.batch.manifests import NAME, Line, read_lines
 from veduta.batch.storage import Store
 
+_FAILURES_KEPT = 5
+
 
 @dataclass
 class Summary:
@@ -18,6 +20,18 @@ class Summary:
     failed: int = 0
     skipped: int = 0
     seconds: float = 0.0
+    warned: int = 0
+    first_failures: list[Line] = field(default_factory=list, repr=False)
+
+    def count(self, line: Line, *, is_skipped: bool) -> None:
+        self.skipped += is_skipped
+        self.warned += bool(line["warnings"])
+        if line["status"] == "ok":
+            self.ok += 1
+            return
+        self.failed += 1
+        if len(self.first_failures) < _FAILURES_KEPT:
+            self.first_failures.append(line)
 
     @property
     def manifest(self) -> Path | str:

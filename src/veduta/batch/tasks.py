@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from veduta.batch import hosting
 from veduta.batch.crews import Crew, Hand
+from veduta.batch.disks import Disk
 from veduta.batch.errors import BatchError, DiskFull, ModelFailed
 from veduta.batch.inputs import Model
 from veduta.batch.manifests import Line, line_for
@@ -71,9 +72,9 @@ def _make(crew: Crew, model: Model, output: Output, sources: Sources, verdict: s
             place = crew.store.drafts if crew.store.is_local else hand.scratch
             folder = Path(place, os.urandom(8).hex())
             folder.mkdir()
-            stack.callback(shutil.rmtree, folder, ignore_errors=True)
+            stack.callback(Disk().remove_tree, str(folder))
             mirror = Path(hand.scratch, "inputs")
-            stack.callback(shutil.rmtree, mirror, ignore_errors=True)
+            stack.callback(Disk().remove_tree, str(mirror))
             try:
                 path = sources.local_model(mirror)
                 outcome = hosting.Outcome(verdict) if verdict else _call(crew, hand, sources, path, folder)

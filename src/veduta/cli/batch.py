@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import itertools
+import atexit
+import gc
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,7 +16,6 @@ from veduta.errors import printable
 if TYPE_CHECKING:
     from veduta.batch import Summary
 
-_FAILURES_SHOWN = 5
 _ABOVE_ZERO = click.FloatRange(0, min_open=True)
 
 
@@ -77,6 +77,7 @@ def batch(files: tuple[str, ...], output: str, method: str, **settings: Any) -> 
             raise click.ClickException(printable(str(error))) from error
         except KeyboardInterrupt:
             raise Interrupted("the same command resumes") from None
+    atexit.register(gc.freeze)  # Python's last collections would take as long as a small model does.
     _report(summary)
 
 
@@ -102,13 +103,12 @@ def _report(summary: Summary) -> None:
     earlier = f" ({summary.skipped:,} from before)" if summary.skipped else ""
     click.echo(f"{summary.ok:,} ok{earlier}, {summary.failed:,} failed, in {summary.seconds:,.1f} s.")
     click.echo(printable(f"See {summary.store.label}/index.html"))
-    if warned := sum(bool(entry["warnings"]) for entry in summary.entries()):
-        click.echo(f"Warning: {warned:,} with warnings, which the contact sheet shows", err=True)
+    if summary.warned:
+        click.echo(f"Warning: {summary.warned:,} with warnings, which the contact sheet shows", err=True)
     if not summary.failed:
         return
-    failures = (entry for entry in summary.entries() if entry["status"] == "failed")
-    for entry in itertools.islice(failures, _FAILURES_SHOWN):
+    for entry in summary.first_failures:
         click.echo(printable(f"Failed: {entry['input']}: {entry['cause']}"), err=True)
-    if (more := summary.failed - _FAILURES_SHOWN) > 0:
+    if more := summary.failed - len(summary.first_failures):
         click.echo(printable(f"And {more:,} more, in {summary.manifest}"), err=True)
     raise click.exceptions.Exit(1)
