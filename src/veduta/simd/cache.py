@@ -36,7 +36,10 @@ def write(symbol: str, code: bytes) -> None:
 @contextlib.contextmanager
 def turn_to_write(symbol: str) -> Iterator[None]:
     """Wait while another process compiles `symbol`. Where files cannot be locked, each compiles its own."""
-    with contextlib.ExitStack() as stack:
+    from veduta.isolation import excused
+
+    # The time and memory are no fault of the job that happens to need the kernel first.
+    with excused(), contextlib.ExitStack() as stack:
         for folder in _folders() if sys.platform != "win32" else ():
             with contextlib.suppress(OSError):
                 marker = folder / f"{symbol}.lock"
