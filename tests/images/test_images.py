@@ -115,6 +115,17 @@ def test_jpeg_gets_white_behind_in_linear_light_and_webp_keeps_alpha(tmp_path):
     assert (read_image(tmp_path / "a.webp").pixels[..., 3] == 128).all()
 
 
+@pytest.mark.parametrize(("kind", "loss"), [("png", 0), ("jpg", 2), ("webp", 2)])
+def test_masks_and_grey_and_rgb_pictures_are_written(tmp_path, kind, loss):
+    mask = np.arange(32)[:, None].repeat(16, axis=1) < 16
+    grey, rgb = np.full((32, 16), 90, np.uint8), np.full((32, 16, 3), (200, 90, 30), np.uint8)
+    for given, expected in (mask, 255 * mask), (grey, grey), (rgb, rgb):
+        write_image(tmp_path / f"a.{kind}", given)
+        with PIL.Image.open(tmp_path / f"a.{kind}") as picture:
+            found = np.asarray(picture.convert("L" if given.ndim == 2 else "RGB"), int)
+        assert np.abs(found - expected).max() <= loss
+
+
 def test_writing_checks_the_extension_and_the_pixels(tmp_path):
     with pytest.raises(FileError, match=r"a\.xyz.*\.png"):
         check_image_path("a.xyz")

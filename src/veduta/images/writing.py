@@ -1,21 +1,19 @@
 """Saving 8-bit pictures as PNG, JPEG or WebP."""
 
-from __future__ import annotations
-
+import functools
 import io
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from veduta.errors import FileError
 from veduta.files import FilePath, atomic_write, extension
 from veduta.images.image import check_size
 from veduta.images.png import encode_png
 from veduta.images.srgb import linear_to_srgb, srgb_to_linear
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike, NDArray
+from veduta.simd import Array, Byte, kernel
 
 
 def check_image_path(path: FilePath) -> None:
@@ -24,12 +22,21 @@ def check_image_path(path: FilePath) -> None:
         raise FileError(path, f"cannot write this kind of image; expected one of {', '.join(_ENCODERS)}")
 
 
-def write_image(path: FilePath, rgba: ArrayLike) -> None:
-    """Save (H, W, 4) uint8 sRGB with straight alpha, in the format that the extension names."""
+def write_image(path: FilePath, image: ArrayLike) -> None:
+    """Save a picture or a mask, in the format that the extension names: PNG, JPEG or WebP.
+
+    A picture is uint8 sRGB: (H, W) grey, (H, W, 3), or (H, W, 4) with straight alpha. A mask is (H, W)
+    booleans, which become 255 and 0.
+    """
     check_image_path(path)
-    pixels = np.asarray(rgba)
-    if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 4:
-        raise ValueError(f"rgba is {pixels.shape} of {pixels.dtype}; expected (height, width, 4) of uint8")
+    pixels = np.asarray(image)
+    if pixels.dtype == bool and pixels.ndim == 2:
+        pixels = pixels * np.uint8(255)
+    if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,), (4,)):
+        raise ValueError(
+            f"image is {pixels.shape} of {pixels.dtype}; "
+            "expected (height, width) of bool or uint8, or (height, width, 3 or 4) of uint8"
+        )
     check_size(pixels.shape[1], pixels.shape[0])
     with atomic_write(path) as file:
         file.write(_ENCODERS[extension(path)](pixels))
@@ -37,20 +44,35 @@ def write_image(path: FilePath, rgba: ArrayLike) -> None:
 
 def over_white(rgba: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """(H, W, 3) uint8: the picture laid over white, blended in linear light."""
+    rgb = np.empty((*rgba.shape[:-1], 3), np.uint8)
+    _blend(np.ascontiguousarray(rgba), _blends_with_white(), rgb)
+    return rgb
+
+
+@functools.cache
+def _blends_with_white() -> NDArray[np.uint8]:
+    """(256, 256), by alpha and by level."""
     levels = np.arange(256) / 255
     alpha = levels[:, None]
-    blended = linear_to_srgb(alpha * srgb_to_linear(levels) + (1 - alpha))
-    by_alpha_and_level: NDArray[np.uint8] = np.rint(255 * blended).astype(np.uint8)
-    return by_alpha_and_level[rgba[..., 3:], rgba[..., :3]]
+    return np.asarray(np.rint(255 * linear_to_srgb(alpha * srgb_to_linear(levels) + (1 - alpha))), np.uint8)
 
 
-def _encode_jpeg(rgba: NDArray[np.uint8]) -> bytes:
+@kernel
+def _blend(rgba: Array[Byte], blends: Array[Byte], rgb: Array[Byte]) -> None:
+    for pixel in range(len(rgba) // 4):
+        row = 256 * rgba[4 * pixel + 3]
+        for channel in range(3):
+            rgb[3 * pixel + channel] = blends[row + rgba[4 * pixel + channel]]
+
+
+def _encode_jpeg(pixels: NDArray[np.uint8]) -> bytes:
+    opaque = over_white(pixels) if pixels.shape[2:] == (4,) else pixels
     # Chroma subsampling would smear the hard coloured edges that renders are full of.
-    return _encode_with_pillow(over_white(rgba), "JPEG", quality=92, subsampling=0)
+    return _encode_with_pillow(opaque, "JPEG", quality=92, subsampling=0)
 
 
-def _encode_webp(rgba: NDArray[np.uint8]) -> bytes:
-    return _encode_with_pillow(rgba, "WEBP", quality=92)
+def _encode_webp(pixels: NDArray[np.uint8]) -> bytes:
+    return _encode_with_pillow(pixels, "WEBP", quality=92)
 
 
 def _encode_with_pillow(pixels: NDArray[np.uint8], format: str, **options: Any) -> bytes:
