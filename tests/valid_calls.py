@@ -251,6 +251,7 @@ _CORE = {
     "shadow_maps": given(side=64),
     "shots": given(size=SIZE, frames=2, turntable=True),
     "show": given(block=False, browser=False),
+    "read_photo": given(path=Path(__file__).parents[1] / "docs/images/overlay.jpg"),
     "write_image": given(path="picture.png", image=RGBA),
     "write_video": given(path="film.gif", frames=[RGBA, RGBA]),
 }

@@ -21,7 +21,7 @@ from veduta.geometry import (
     transform_points,
     translation,
 )
-from veduta.images import Image, linear, write_image
+from veduta.images import Image, linear, read_photo, write_image
 from veduta.io import load, save
 from veduta.render import (
     Frame,
@@ -145,6 +145,7 @@ __all__ = [
     "pick",
     "raycast",
     "raycast_all",
+    "read_photo",
     "refine",
     "render",
     "render_sheet",

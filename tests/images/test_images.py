@@ -14,6 +14,7 @@ from veduta.images import (
     linear,
     linear_to_srgb,
     read_image,
+    read_photo,
     srgb_to_linear,
     write_image,
 )
@@ -124,6 +125,23 @@ def test_masks_and_grey_and_rgb_pictures_are_written(tmp_path, kind, loss):
         with PIL.Image.open(tmp_path / f"a.{kind}") as picture:
             found = np.asarray(picture.convert("L" if given.ndim == 2 else "RGB"), int)
         assert np.abs(found - expected).max() <= loss
+
+
+def test_a_photograph_is_read_upright(tmp_path):
+    stored, exif = np.arange(18, dtype=np.uint8).reshape(2, 3, 3), PIL.Image.Exif()
+    exif[0x0112] = 6  # a quarter turn clockwise
+    PIL.Image.fromarray(stored).save(tmp_path / "a.png", exif=exif)
+    photo = read_photo(tmp_path / "a.png")
+    assert photo.size == (2, 3)
+    np.testing.assert_array_equal(photo.pixels, np.rot90(stored, -1))
+
+
+@pytest.mark.parametrize("kind", ["png", "jpg"])
+def test_a_notebook_shows_an_image_as_a_png(tmp_path, kind):
+    write_image(tmp_path / f"a.{kind}", np.full((2, 3, 4), (200, 90, 30, 255), np.uint8))
+    image = read_image(tmp_path / f"a.{kind}")
+    with PIL.Image.open(io.BytesIO(image._repr_png_()), formats=["PNG"]) as shown:
+        np.testing.assert_array_equal(shown, image.pixels)
 
 
 def test_writing_checks_the_extension_and_the_pixels(tmp_path):

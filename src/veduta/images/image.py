@@ -83,6 +83,11 @@ class Image:
         pixels = Linear(self._pixels) if self._is_linear else self._pixels
         return Image, (pixels,), (None, {"_file": self._file})
 
+    def _repr_png_(self) -> bytes:
+        """What a notebook shows."""
+        extension, data = self.encoded()
+        return data if extension == "png" else encode_png(self._pixels)
+
     def __repr__(self) -> str:
         height, width, channels = self._pixels.shape
         encoding = "linear" if self._is_linear else "sRGB"

@@ -30,6 +30,11 @@ def read_image(source: FilePath | bytes | memoryview, *, upright: bool = False) 
     return image
 
 
+def read_photo(path: FilePath) -> Image:
+    """An image file, turned upright by its EXIF orientation, as OpenCV reads it. Raises `FileError`."""
+    return read_image(path, upright=True)
+
+
 def declared_pixels(data: bytes | memoryview) -> int:
     """The pixels that decoding would give, from a Pillow format's header alone; 0 for anything else."""
     import PIL.Image

@@ -10,7 +10,7 @@ import numpy as np
 
 from veduta import checks
 from veduta.files import extension
-from veduta.images import Image, read_image, srgb_to_linear
+from veduta.images import Image, read_photo, srgb_to_linear
 from veduta.images.resampling import Pixels, linear_pixels, resample
 from veduta.raster.aiming import block_rays, number_of
 from veduta.raster.drawing import Drawing
@@ -95,7 +95,7 @@ def checked_background(background: Any, scene: Scene) -> Background:
             f'"environment"; got {checks.describe(background)}'
         )
     if isinstance(background, bytes | os.PathLike) or (isinstance(background, str) and background[0] != "#"):
-        return read_image(background, upright=True)
+        return read_photo(background)
     return image_or_none("background", background) or parse_color("background", background)
 
 

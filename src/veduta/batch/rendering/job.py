@@ -10,7 +10,7 @@ from typing import Any
 from veduta.batch.rendering.cameras import write_cameras, write_json
 from veduta.batch.rendering.records import Record, View
 from veduta.errors import FileError, FileWarning
-from veduta.images import read_image
+from veduta.images import read_photo
 from veduta.images.writing import PICTURE_EXTENSIONS
 from veduta.io import load
 from veduta.render import Frame, PathTracer, Raster, render
@@ -102,7 +102,7 @@ class Job:
 
 # A worker decodes and prefilters these once, not for each model.
 _environment_from = functools.lru_cache(1)(Environment)
-_background_from = functools.lru_cache(1)(functools.partial(read_image, upright=True))
+_background_from = functools.lru_cache(1)(read_photo)
 
 
 def _is_blank(frame: Frame) -> bool:
