@@ -60,6 +60,13 @@ def test_habits_of_text_exporters(load, old, new):
     assert only_mesh(load("a.stl", text_stl(CUBE).replace(old, new))).volume == 8
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_part_made_of_primitives_is_saved_without_a_warning(tmp_path):
+    part = vd.modeling.difference(vd.modeling.box(2), vd.modeling.box((1, 1, 3)))
+    vd.save(part, tmp_path / "part.stl")
+    assert vd.load(tmp_path / "part.stl").to_mesh().volume == pytest.approx(6)
+
+
 def test_many_triangles_are_written_with_their_normals_and_come_back(tmp_path):
     corners = np.random.default_rng(0).normal(size=(40_000, 3, 3)).astype(np.float32)
     vd.save(vd.Mesh(corners.reshape(-1, 3), np.arange(120_000).reshape(-1, 3)), tmp_path / "a.stl")

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
 from veduta.geometry.immutable import Unshared
-from veduta.geometry.transforms import unit_vectors
+from veduta.geometry.rows import point_at
 from veduta.geometry.welding import weld
 from veduta.io.flattening import placed, shown
 from veduta.io.source import Source
@@ -25,10 +25,11 @@ from veduta.io.text import (
     read_word,
 )
 from veduta.scene import Scene
-from veduta.simd import Array, Byte, kernel
+from veduta.simd import Array, Byte, Single, after, kernel, product, sqrt
 
 _HEADER_SIZE = 84  # 80 free bytes, then the number of facets
 _BINARY_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", 9), ("attribute", "<u2")])
+_WRITTEN_FACET = np.dtype([("numbers", "V48"), ("attribute", "<u2")])  # NumPy copies plain bytes quickest
 _TITLE = b"Binary STL, written by veduta".ljust(_HEADER_SIZE - 4, b"\0")
 _BATCH = 1 << 14  # facets written at a time, so that they are filled in cache
 # Of a mesh's size. Rounding to float32 costs this much some thousands of sizes from the origin.
@@ -70,10 +71,28 @@ def write(scene: Scene, target: Target) -> None:
     for mesh in meshes:
         for start in range(0, len(mesh.faces), _BATCH):
             corners = mesh.vertices.take(mesh.faces[start : start + _BATCH], axis=0)
-            a, b, c = corners.astype(np.float64, copy=False).swapaxes(0, 1)
-            facets = np.zeros(len(corners), _BINARY_FACET)
-            facets["normal"], facets["corners"] = unit_vectors(np.cross(b - a, c - a)), corners.reshape(-1, 9)
+            numbers = np.empty((len(corners), 12), np.float32)
+            _describe_facets(corners.astype(np.float64, copy=False), numbers)
+            facets = np.zeros(len(corners), _WRITTEN_FACET)
+            facets["numbers"] = numbers.view("V48")[:, 0]
             target.file.write(facets.view(np.uint8).data)
+
+
+@kernel
+def _describe_facets(corners: Array[float], numbers: Array[Single]) -> None:
+    """Each facet's unit normal, or zero, and then its corners."""
+    for facet in range(len(corners) // 9):
+        a, row = point_at(corners, 3 * facet), after(numbers, 12 * facet)
+        u, v = point_at(corners, 3 * facet + 1) - a, point_at(corners, 3 * facet + 2) - a
+        # Fused with the difference, a product would leave a facet that has no area a normal of pure rounding.
+        x = product(u.y, v.z) - product(u.z, v.y)
+        y = product(u.z, v.x) - product(u.x, v.z)
+        z = product(u.x, v.y) - product(u.y, v.x)
+        length = sqrt(x * x + y * y + z * z)
+        scale = 1 / length if length > 0 else 1.0
+        row[0], row[1], row[2] = x * scale, y * scale, z * scale
+        for i in range(9):
+            row[3 + i] = corners[9 * facet + i]
 
 
 def _report_losses(mesh: Mesh, has_material: bool, target: Target) -> None:
@@ -81,8 +100,8 @@ def _report_losses(mesh: Mesh, has_material: bool, target: Target) -> None:
     for feature, is_present in {
         "materials": has_material,
         "vertex colours": mesh.colors is not None,
-        "UVs": mesh.uv is not None or mesh.uv1 is not None,
-        "vertex normals": mesh.normals is not None,
+        # Primitives have UVs unasked. Without a material, nothing shows them.
+        "UVs": has_material and (mesh.uv is not None or mesh.uv1 is not None),
         "polygons (cut into triangles)": len(mesh.polygons) < len(mesh.faces),
         "vertex_data and face_data": mesh.vertex_data or mesh.face_data,
         "the precision of coordinates so far from the origin": rounding
