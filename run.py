@@ -20,7 +20,7 @@ OLDEST_PYTHON = (3, 11)
 # For each command: its environment, the pip installs that fill it, and the arguments to its Python.
 COMMANDS = {
     "example": (".venv", [["-e", "."]], ["examples/still_life.py"]),
-    "test": (".venv", [["-e", ".[dev,interop,browser]"]], ["-m", "pytest"]),
+    "test": (".venv", [["-e", ".[dev,interop,browser,docs]"]], ["-m", "pytest"]),
     "release": (".venv", [["-e", ".[release]"]], ["-m", "tools.release"]),
     "installs": (".venv", [["-e", ".[release]"]], ["-m", "tools.check_installs"]),
     # pyrender pins a PyOpenGL too old to upload textures, so a second install overrides the pin.
