@@ -22,12 +22,17 @@ class Interrupted(KeyboardInterrupt):
 
 
 class _CompilingNotice(logging.Handler):
-    """The library logs each kernel that it has to compile; the user needs to hear of it once."""
+    """The library logs each kernel that it has to compile; the user needs to hear of it once.
+
+    Warnings, such as that of a cluster without workers, are passed on.
+    """
 
     said = False
 
     def emit(self, record: logging.LogRecord) -> None:
-        if not self.said:
+        if record.levelno >= logging.WARNING:
+            click.echo(f"Warning: {printable(record.getMessage())}", err=True)
+        elif not self.said:
             self.said = True
             click.echo("Compiling kernels for this first run; later runs will not need to.", err=True)
 
