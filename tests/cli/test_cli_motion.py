@@ -113,15 +113,19 @@ def test_info_counts_points_lines_and_clips():
     assert "0 slide: 1 s" in run("info a.glb").stdout
 
 
-def test_warmup_finds_every_module_with_a_kernel():
+def test_warmup_finds_every_kernel_and_needs_no_extra():
     script = """
-import pathlib, sys, veduta, veduta.simd
+import contextlib, importlib, pkgutil, sys, veduta, veduta.simd
 from veduta.cli import main
+from veduta.simd.kernel import KERNELS
+extras = "anywidget", "assimp_py", "distributed", "mitsuba_oidn", "nibabel", "OpenEXR"
+sys.modules.update(dict.fromkeys((*extras, "numba")))  # so that importing them fails
 veduta.simd.compile_all = lambda: 0
 main(["warmup"], standalone_mode=False)
-loaded = {getattr(module, "__file__", None) for module in list(sys.modules.values())}
-sources = pathlib.Path(veduta.__file__).parent.rglob("*.py")
-missed = [path for path in sources if "\\n@kernel" in path.read_text("utf-8") and str(path) not in loaded]
-assert not missed and "numba" not in sys.modules, missed
+found = len(KERNELS)
+for module in pkgutil.walk_packages(veduta.__path__, "veduta."):
+    with contextlib.suppress(ImportError):
+        importlib.import_module(module.name)
+assert len(KERNELS) == found, [each.function for each in KERNELS[found:]]
 """
     subprocess.run([sys.executable, "-c", script], check=True)

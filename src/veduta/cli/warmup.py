@@ -1,16 +1,12 @@
 """`veduta warmup`."""
 
 import importlib
-import pkgutil
-from types import ModuleType
+from pathlib import Path
 
 import click
 
 import veduta
 from veduta.cli.reporting import reporting
-
-# The one runs the command, and the other brings Numba, which a full cache does without.
-_WITHOUT_KERNELS = ("veduta.__main__", "veduta.simd.compiler")
 
 
 @click.command()
@@ -24,10 +20,9 @@ def warmup() -> None:
     click.echo("All kernels are compiled.")
 
 
-def import_kernels(package: ModuleType = veduta) -> None:
-    """Kernels become known as their modules are imported, which for many is only when a scene needs them."""
-    for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
-        if found.name not in _WITHOUT_KERNELS:
-            module = importlib.import_module(found.name)
-            if found.ispkg:
-                import_kernels(module)
+def import_kernels() -> None:
+    """Import the modules that define kernels, and no others: some need extras that may not be installed."""
+    package = Path(veduta.__file__).parent
+    for path in sorted(package.rglob("*.py")):
+        if b"\n@kernel" in path.read_bytes():
+            importlib.import_module(".".join(path.relative_to(package.parent).with_suffix("").parts))
