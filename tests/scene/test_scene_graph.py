@@ -213,3 +213,55 @@ def test_overflowing_hierarchies_are_refused_until_mended():
             scene.snapshot()
     node.transform = STEP
     assert scene.snapshot().world_from_object[0, 0, 3] == 1e20
+
+
+def test_set_transforms_equals_assigning_one_by_one():
+    poses = [vd.rotation((1, 2, 3), angle, (angle, 0, 1)) for angle in range(4)]
+    scenes = vd.Scene(), vd.Scene()
+    for scene in scenes:
+        node = None
+        for _ in poses:
+            node = scene.add(vd.Mesh(np.eye(3), [[0, 1, 2]]), parent=node)
+        scene.snapshot()
+    matrices = np.array(poses)
+    scenes[0].set_transforms(scenes[0].nodes, matrices)
+    matrices[:] = 0
+    for node, pose in zip(scenes[1].nodes, poses, strict=True):
+        node.transform = pose
+    assert_array_equal(*(scene.snapshot().world_from_object for scene in scenes))
+    assert not scenes[0].nodes[0].transform.flags.writeable
+    scenes[0].set_transforms([], [])
+
+
+def test_set_transforms_moves_nothing_if_it_fails():
+    scene, moved = vd.Scene(), vd.translation((1, 2, 3))
+    nodes = [scene.add(), scene.add()]
+    for others, matrices, message in [
+        (nodes, [moved, moved.T], r"transforms\[1\] must be affine"),
+        (nodes, [moved, moved * np.nan], "finite"),
+        (nodes, [moved], r"shape \(2, 4, 4\)"),
+        ([nodes[0], vd.Scene().add()], [moved, moved], "another scene"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            scene.set_transforms(others, matrices)
+        assert_array_equal(nodes[0].transform, np.eye(4))
+
+
+def test_names_and_world_transforms_follow_every_edit():
+    rng, scene = np.random.default_rng(0), vd.Scene()
+    for _ in range(300):
+        node = rng.choice([None, *scene.nodes])
+        name, pose = str(rng.integers(6)), vd.translation(rng.integers(-9, 9, 3))
+        match 0 if node is None else rng.integers(6):
+            case 1:
+                node.name = name
+            case 2:
+                node.transform = pose
+            case 3:
+                scene.remove(node)
+            case _:
+                scene.add(parent=node, name=name, transform=pose)
+        for each in scene.nodes:
+            assert scene.node(each.name) is next(other for other in scene.nodes if other.name == each.name)
+            above = np.eye(4) if each.parent is None else each.parent.world_transform
+            assert_array_equal(each.world_transform, above @ each.transform)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,12 @@ class Geometry(Derivable):
     def bounds(self) -> NDArray[np.float64]:
         """(2, 3) least and greatest coordinates."""
         raise NotImplementedError
+
+    def _with(self, **changes: object) -> Self:
+        """A copy that shares all the other arrays. Nothing is checked."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _derived={}, **changes)
+        return twin
 
     def _repr_png_(self) -> bytes:
         """What a notebook shows."""

@@ -21,7 +21,13 @@ class Edges(Lines):
     def __init__(self, mesh: Mesh, width: float) -> None:
         segments, faces = mesh.shared(_edges)
         vars(self).update(
-            points=mesh.vertices, segments=segments, faces=faces, colors=None, width=width, _derived={}
+            points=mesh.vertices,
+            segments=segments,
+            faces=faces,
+            colors=None,
+            width=width,
+            _vertex_data={},
+            _derived={},
         )
 
 

@@ -11,9 +11,10 @@ from veduta.geometry import measures
 from veduta.geometry.attributes import named_arrays
 from veduta.geometry.base import Geometry
 from veduta.geometry.mesh import checked_points
+from veduta.geometry.moving import moved_vertices
 from veduta.geometry.points import MAX_PIXELS, checked_colors
 from veduta.geometry.spheres import Sphere, sphere_around
-from veduta.geometry.transforms import normal_transform, unit_vectors
+from veduta.geometry.transforms import turned_normals
 from veduta.images import Linear
 
 
@@ -89,15 +90,8 @@ class Lines(Geometry):
     def transformed(self, matrix: ArrayLike) -> "Lines":
         """The lines under an affine 4×4 matrix, in float64."""
         affine = checks.affine("matrix", matrix)
-        _, normal_matrix = normal_transform(affine[:3, :3])
-        return Lines(
-            self.points @ affine[:3, :3].T + affine[:3, 3],
-            self.segments,
-            colors=self.colors,
-            normals=None if self.normals is None else unit_vectors(self.normals @ normal_matrix.T),
-            uv=self.uv,
-            width=self.width,
-            vertex_data=self.vertex_data,
+        return self._with(
+            points=moved_vertices("points", affine, self.points), normals=turned_normals(affine, self.normals)
         )
 
     def __repr__(self) -> str:
@@ -106,9 +100,8 @@ class Lines(Geometry):
 
 def used_points(lines: Lines) -> NDArray[Any]:
     """The positions of the points that segments use; of all, if there are no segments."""
-    is_used = np.full(len(lines.points), lines.is_empty)
-    is_used[lines.segments] = True
-    return lines.points.compress(is_used, axis=0)
+    used = measures.used_rows(lines.segments, len(lines.points))
+    return lines.points if used is None else lines.points.take(used, 0)
 
 
 def _bounds(lines: Lines) -> NDArray[np.float64]:

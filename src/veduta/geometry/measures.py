@@ -1,13 +1,15 @@
 """Bounds, area and volume, in float64 and relative to the mesh, so that its position costs no accuracy."""
 
-from collections.abc import Iterator
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-# Rows handled at a time, so that the temporary arrays stay in cache.
-_BATCH = 1 << 14
+from veduta.simd import Array, Byte, Exact3, Int32, Task, dot, inlined, kernel, product, run_tasks, sqrt
+
+# Faces summed at a time. It is fixed, so that totals do not depend on the threads.
+_BATCH = 1 << 12
 _SIDE_BY_SIDE = 256
 
 
@@ -24,20 +26,54 @@ def bounds(points: NDArray[Any]) -> NDArray[np.float64]:
     return np.array([columns.min(axis=1), columns.max(axis=1)], np.float64)
 
 
+def used_rows(indices: NDArray[np.int32], count: int) -> NDArray[np.intp] | None:
+    """Which of `count` rows the checked `indices` name; None if that is all of them, or none."""
+    is_used = np.zeros(count, np.uint8)
+    return None if _mark(indices, is_used) in (0, count) else np.flatnonzero(is_used)
+
+
 def area(vertices: NDArray[Any], faces: NDArray[np.int32]) -> float:
     """The total area of the triangles."""
-    return sum(float(np.linalg.norm(normals, axis=1).sum()) for _, normals in _triangles(vertices, faces)) / 2
+    return _total(vertices, faces, (0.0, 0.0, 0.0), of_volume=False) / 2
 
 
 def volume(vertices: NDArray[Any], faces: NDArray[np.int32], apex: NDArray[np.float64]) -> float:
     """The signed volume of the tetrahedra that join each triangle to `apex`."""
-    return (
-        sum(float(((corner - apex) * normals).sum()) for corner, normals in _triangles(vertices, faces)) / 6
-    )
+    return _total(vertices, faces, apex.tolist(), of_volume=True) / 6
 
 
-def _triangles(vertices: NDArray[Any], faces: NDArray[np.int32]) -> Iterator[tuple[NDArray[Any], ...]]:
-    """Batches of first corners, and of normals as long as twice their triangle's area."""
-    for start in range(0, len(faces), _BATCH):
-        a, b, c = vertices.take(faces[start : start + _BATCH].T, axis=0).astype(np.float64, copy=False)
-        yield a, np.cross(b - a, c - a)
+def _total(vertices: NDArray[Any], faces: NDArray[np.int32], apex: Any, *, of_volume: bool) -> float:
+    sums = np.empty(-(-len(faces) // _BATCH))
+    run_tasks(_sum_batch, len(sums), np.ascontiguousarray(vertices, np.float64), faces, apex, of_volume, sums)
+    return math.fsum(sums.tolist())
+
+
+@kernel
+def _sum_batch(
+    task: Task, points: Array[Exact3], faces: Array[Int32], apex: Exact3, of_volume: bool, sums: Array[float]
+) -> None:
+    """Six times the volume, or twice the area."""
+    total, first = 0.0, 3 * _BATCH * task.number
+    for corner in range(first, min(first + 3 * _BATCH, len(faces)), 3):
+        a = points[faces[corner]]
+        normal = _unfused_cross(points[faces[corner + 1]] - a, points[faces[corner + 2]] - a)
+        total += dot(a - apex, normal) if of_volume else sqrt(dot(normal, normal))
+    sums[task.number] = total
+
+
+@inlined
+def _unfused_cross(a: Exact3, b: Exact3) -> Exact3:
+    """Both products are rounded alike, so a face with two equal corners has no area at all."""
+    a_next, a_last = Exact3(a.y, a.z, a.x), Exact3(a.z, a.x, a.y)
+    return product(a_next, Exact3(b.z, b.x, b.y)) - product(a_last, Exact3(b.y, b.z, b.x))
+
+
+@kernel
+def _mark(indices: Array[Int32], is_used: Array[Byte]) -> int:
+    """Returns how many rows are used."""
+    for i in range(len(indices)):
+        is_used[indices[i]] = 1
+    count = 0
+    for row in range(len(is_used)):
+        count += is_used[row]
+    return count

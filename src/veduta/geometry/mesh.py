@@ -13,9 +13,10 @@ from veduta.geometry import measures
 from veduta.geometry.attributes import Attribute, Elements, linear_rgba, named_arrays
 from veduta.geometry.base import Geometry
 from veduta.geometry.immutable import Unshared
+from veduta.geometry.moving import moved_vertices
 from veduta.geometry.polygons import Polygons, checked_faces
 from veduta.geometry.spheres import Sphere, sphere_around
-from veduta.geometry.transforms import normal_transform, unit_vectors
+from veduta.geometry.transforms import mirrors, turned_normals, unit_vectors
 from veduta.geometry.triangulation import triangulate
 from veduta.images import Linear
 
@@ -157,18 +158,15 @@ class Mesh(Geometry):
     def transformed(self, matrix: ArrayLike) -> "Mesh":
         """The mesh under an affine 4×4 matrix, in float64. A mirror rewinds the faces to face out still."""
         affine = checks.affine("matrix", matrix)
-        linear = affine[:3, :3]
-        handedness, normal_matrix = normal_transform(linear)
-        vertices = self.vertices @ linear.T + affine[:3, 3]
-        checks.finite("transformed vertices", vertices)
-        normals, tangents = self.normals, self.tangents
-        if normals is not None:
-            normals = checks.read_only(unit_vectors(normals @ normal_matrix.T))
-        if tangents is not None:
-            parts = unit_vectors(tangents[..., :3] @ linear.T), handedness * tangents[..., 3:]
+        vertices, is_mirror = moved_vertices("transformed vertices", affine, self.vertices), mirrors(affine)
+        if (tangents := self.tangents) is not None:
+            signs = -tangents[..., 3:] if is_mirror else tangents[..., 3:]
+            parts = unit_vectors(tangents[..., :3] @ affine[:3, :3].T), signs
             tangents = checks.read_only(np.concatenate(parts, axis=-1, dtype=np.float32))
-        mesh = self.relative(vertices=checks.read_only(vertices), normals=normals, tangents=tangents)
-        return mesh if handedness > 0 else mesh._rewound()
+        mesh = self.relative(
+            vertices=vertices, normals=turned_normals(affine, self.normals), tangents=tangents
+        )
+        return mesh._rewound() if is_mirror else mesh
 
     def relative(self, **changes: object) -> "Mesh":
         """A changed copy, of the same family if only what moves with vertices changes.
@@ -236,10 +234,7 @@ def _linear_colors(mesh: Mesh) -> NDArray[np.float32] | None:
 
 
 def _used_vertices(mesh: Mesh) -> NDArray[np.intp] | None:
-    """The vertices that faces use, or None if that leaves none out."""
-    used = np.zeros(len(mesh.vertices), bool)
-    used[mesh.faces] = True
-    return None if used.all() or len(mesh.faces) == 0 else np.flatnonzero(used)
+    return measures.used_rows(mesh.faces, len(mesh.vertices))
 
 
 def used_vertices(mesh: Mesh) -> NDArray[Any]:

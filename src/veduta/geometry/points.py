@@ -11,8 +11,9 @@ from veduta.geometry import measures
 from veduta.geometry.attributes import Elements, named_arrays
 from veduta.geometry.base import Geometry
 from veduta.geometry.mesh import checked_points
+from veduta.geometry.moving import moved_vertices
 from veduta.geometry.spheres import Sphere, sphere_around
-from veduta.geometry.transforms import normal_transform, unit_vectors
+from veduta.geometry.transforms import turned_normals
 from veduta.images import Linear
 
 Units = Literal["pixels", "world"]
@@ -83,20 +84,13 @@ class PointCloud(Geometry):
     def transformed(self, matrix: ArrayLike) -> "PointCloud":
         """The cloud under an affine 4×4 matrix, in float64. Sizes in world units follow its largest scale."""
         affine = checks.affine("matrix", matrix)
-        linear = affine[:3, :3]
-        _, normal_matrix = normal_transform(linear)
-        normals = None if self.normals is None else unit_vectors(self.normals @ normal_matrix.T)
-        stretch = float(np.linalg.norm(linear, axis=0).max()) if self.units == "world" else 1.0
-        points, size = self.points @ linear.T + affine[:3, 3], self.size * stretch
-        return PointCloud(
-            points,
-            colors=self.colors,
-            normals=normals,
-            size=size,
-            units=self.units,
-            shape=self.shape,
-            vertex_data=self.vertex_data,
+        cloud = self._with(
+            points=moved_vertices("points", affine, self.points), normals=turned_normals(affine, self.normals)
         )
+        if self.units == "world":
+            size = self.size * float(np.linalg.norm(affine[:3, :3], axis=0).max())
+            vars(cloud).update(size=_checked_size(size, len(self.points), checks.MAX_MAGNITUDE))
+        return cloud
 
     def __repr__(self) -> str:
         return f"<PointCloud: {len(self.points)} points>"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,8 @@ class Polygons(Immutable):
 
     def tolist(self) -> list[list[int]]:
         """The polygons as lists of vertex indices."""
-        return [polygon.tolist() for polygon in self]
+        corners, ends = self.indices.tolist(), (self.starts + self.sizes).tolist()
+        return [corners[start:end] for start, end in pairwise([0, *ends])]
 
     def reversed(self) -> "Polygons":
         """The same polygons wound the other way, each from the same first corner."""

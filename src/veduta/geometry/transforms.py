@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from veduta import checks
 from veduta.checks import Vector
+from veduta.geometry.moving import moved_points
 
 Matrix = NDArray[np.float64]
 
@@ -26,7 +27,8 @@ def translation(v: ArrayLike) -> Matrix:
 
 def scaling(s: ArrayLike, through: ArrayLike = (0, 0, 0)) -> Matrix:
     """Scale by one factor, or by one for each axis, keeping the point `through` in place."""
-    x, y, z = (checks.number("s", s),) * 3 if checks.array("s", s).ndim == 0 else checks.vector("s", s)
+    is_uniform = isinstance(s, int | float) or checks.array("s", s).ndim == 0
+    x, y, z = (checks.number("s", s),) * 3 if is_uniform else checks.vector("s", s)
     return _about(checks.vector("through", through), (x, 0, 0), (0, y, 0), (0, 0, z))
 
 
@@ -100,12 +102,23 @@ def orthographic(height: float, aspect: float, near: float, far: float) -> Matri
 def transform_points(matrix: ArrayLike, points: ArrayLike) -> NDArray[np.float64]:
     """Apply any 4×4 matrix to (..., 3) points, dividing by w if it is projective."""
     rows = checks.floats("matrix", matrix, (4, 4))
-    source = checks.floats("points", points, (..., 3))
-    result: NDArray[np.float64] = source @ rows[:3, :3].T + rows[:3, 3]
-    if not np.array_equal(rows[3], IDENTITY[3]):
-        with np.errstate(divide="ignore", invalid="ignore"):
-            result /= (source @ rows[3, :3] + rows[3, 3])[..., None]
-    return result
+    source = checks.array("points", points, (..., 3))
+    checks.finite("points", source)
+    return moved_points(rows, source)
+
+
+def mirrors(affine: Matrix) -> bool:
+    """Whether a 4×4 matrix turns right-handed axes into left-handed ones."""
+    x, y, z = affine[:3, :3].tolist()
+    a, b, c = cross(y, z)
+    return bool(a * x[0] + b * x[1] + c * x[2] < 0)
+
+
+def turned_normals(affine: Matrix, normals: NDArray[np.float32] | None) -> NDArray[np.float32] | None:
+    """Read-only unit normals under a 4×4 matrix, if there are any."""
+    if normals is None:
+        return None
+    return checks.read_only(unit_vectors(normals @ normal_transform(affine[:3, :3])[1].T))
 
 
 def normal_transform(linear: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
@@ -138,6 +151,18 @@ def perspective_depth_row(near: float, far: float | None) -> tuple[float, ...]:
 def orthographic_depth_row(near: float, far: float) -> tuple[float, ...]:
     """The row of an orthographic matrix that sends near to −1 and far to +1."""
     return 0, 0, 2 / (near - far), (far + near) / (near - far)
+
+
+def checked_affines(name: str, value: ArrayLike, count: int) -> NDArray[np.float64]:
+    """`checks.affine` for (count, 4, 4) matrices."""
+    given = checks.array(name, value)
+    matrices = checks.array(name, given.reshape(0, 4, 4) if given.shape == (0,) else given, (count, 4, 4))
+    matrices = matrices.astype(np.float64, order="C")
+    checks.finite(name, matrices)
+    if (is_odd := matrices[:, 3] != IDENTITY[3]).any():
+        for row in np.flatnonzero(is_odd.any(axis=1)):
+            matrices[row] = checks.affine(f"{name}[{row}]", matrices[row])
+    return checks.read_only(matrices)
 
 
 def checked_yfov(yfov: Any) -> float:
@@ -185,5 +210,7 @@ def from_columns(x: Vector, y: Vector, z: Vector, origin: Vector) -> Matrix:
 def _about(point: Vector, x: Vector, y: Vector, z: Vector) -> Matrix:
     """The linear map with columns x, y and z, shifted so that `point` stays where it is."""
     px, py, pz = point
-    ox, oy, oz = (point[i] - (x[i] * px + y[i] * py + z[i] * pz) for i in range(3))
+    ox = px - (x[0] * px + y[0] * py + z[0] * pz)
+    oy = py - (x[1] * px + y[1] * py + z[1] * pz)
+    oz = pz - (x[2] * px + y[2] * py + z[2] * pz)
     return from_columns(x, y, z, (ox, oy, oz))

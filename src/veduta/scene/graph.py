@@ -8,7 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable
 from typing import Any
-from weakref import WeakKeyDictionary, WeakMethod, WeakValueDictionary
+from weakref import WeakKeyDictionary, WeakMethod
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from veduta.geometry.base import Geometry
 from veduta.geometry.transforms import Matrix
 from veduta.scene.animation.clips import Clip
 from veduta.scene.animation.rigs import Rig
-from veduta.scene.flattening import Flattened
+from veduta.scene.flattening import Flattened, stacked
 from veduta.scene.record import Record
 from veduta.scene.snapshot import Snapshot
 
@@ -36,14 +36,14 @@ class Graph:
         self.records: dict[int, Record] = {}
         self.roots: dict[int, None] = {}
         self.next_id = 0
-        # The Node object of each id, for as long as the user holds it.
-        self.handles: WeakValueDictionary[int, Any] = WeakValueDictionary()
         # For each clip that was played, the values of its nodes' properties without it.
         self.rest_states: WeakKeyDictionary[Clip, NDArray[np.float64]] | None = None
         self._flattened: Flattened | None = None
         self._snapshot: Snapshot | None = None
         self._labels: dict[int, int] | None = None
         self._hierarchy: dict[int, tuple[int, ...]] | None = None
+        self._named: dict[str | None, int] | None = None  # the first id with each name
+        self._world_from_node: dict[int, Matrix] = {}  # those asked for since anything moved
         self._watchers: tuple[WeakMethod[Callable[[], object]], ...] = ()
 
     def watch(self, method: Callable[[], object]) -> None:
@@ -72,7 +72,11 @@ class Graph:
             self.next_id += 1
             self._link(record)
             self._flattened = self._snapshot = self._labels = self._hierarchy = None
-        self.announce()
+            named, name = self._named, record.name
+            if named is not None and name is not None and named.setdefault(name, record.id) != record.id:
+                self._named = None  # Only a walk can tell which of the two comes first.
+        if self._watchers:
+            self.announce()
         return record
 
     def remove(self, record: Record) -> None:
@@ -80,9 +84,24 @@ class Graph:
         with _LOCK:
             for each in self.walk([record.id]):
                 del self.records[each.id]
+                self._world_from_node.pop(each.id, None)
+                if self._named is not None and self._named.get(each.name) == each.id:
+                    self._named = None
             del self._children(record.parent)[record.id]
             self._flattened = self._snapshot = self._labels = self._hierarchy = None
         self.announce()
+
+    def rename(self, record: Record, name: str | None) -> None:
+        with _LOCK:
+            record.name, self._named = name, None
+        self.announce()
+
+    def first_named(self, name: str) -> int | None:
+        """The id of the first record with a name, depth first."""
+        with _LOCK:
+            if self._named is None:
+                self._named = {each.name: each.id for each in reversed(self.walk()) if each.name is not None}
+            return self._named.get(name)
 
     def assign(self, record: Record, name: str, value: object) -> None:
         """Set a field other than the transform."""
@@ -94,18 +113,17 @@ class Graph:
 
     def move(self, record: Record, transform: Matrix, trs: NDArray[np.float64] | None = None) -> None:
         """Set a transform, and what it was made of. The layout survives this, unless a skin follows."""
-        self.move_all([record.id], [transform], [trs])
+        with _LOCK:
+            self._move(record, transform, trs)
+        if self._watchers:
+            self.announce()
 
     def move_all(self, ids: Iterable[int], transforms: Iterable[Matrix], parts: Iterable[Any]) -> None:
         """`move` for each of the nodes that are still there."""
         with _LOCK:
-            self.rest_states, flattened = None, self._flattened
-            for id, transform, trs in zip(ids, transforms, parts, strict=True):
-                if record := self.records.get(id):
-                    record.transform, record.trs = transform, trs
-                    if flattened is not None and id in flattened.rows:
-                        flattened.move(record)
-                        self._snapshot = None
+            for record, transform, trs in zip(map(self.records.get, ids), transforms, parts, strict=True):
+                if record:
+                    self._move(record, transform, trs)
         self.announce()
 
     def weigh(self, record: Record, weights: NDArray[np.float64]) -> None:
@@ -161,22 +179,33 @@ class Graph:
         """The records at and below `tops` (by default, all), depth first."""
         found = []
         with _LOCK:
-            pending = list(self.roots if tops is None else tops)[::-1]
-            while pending:
-                record = self.records[pending.pop()]
-                if record.visible or not visible_only:
-                    found.append(record)
-                    if record.children:
-                        pending.extend(reversed(record.children))
+            find = self.records.__getitem__
+            levels = [map(find, self.roots if tops is None else tops)]
+            while levels:
+                for record in levels[-1]:
+                    if record.visible or not visible_only:
+                        found.append(record)
+                        if record.children:
+                            levels.append(map(find, record.children))
+                            break
+                else:
+                    levels.pop()
         return found
 
     def world_from_node(self, record: Record) -> Matrix:
         """The product of a record's transform and its ancestors'."""
-        matrix = record.transform
-        while record.parent is not None:
-            record = self.records[record.parent]
-            matrix = record.transform @ matrix
-        return checks.read_only(matrix)
+        if record.parent is None:
+            return record.transform
+        with _LOCK:
+            # Ancestors are remembered, so that reading every node of a chain is linear.
+            known, unknown = self._world_from_node, []
+            while record.id not in known and record.parent is not None:
+                unknown.append(record)
+                record = self.records[record.parent]
+            matrix = known.get(record.id, record.transform)
+            for each in reversed(unknown):
+                matrix = known[each.id] = checks.read_only(matrix @ each.transform)
+            return matrix
 
     def snapshot(self) -> Snapshot:
         """The current state; the same object until something changes."""
@@ -194,7 +223,8 @@ class Graph:
             graph.next_id, graph.roots = self.next_id, self.roots.copy()
             for id, record in self.records.items():
                 twin = graph.records[id] = Record(id, record.parent, *record.contents())
-                twin.children.update(record.children)
+                if record.children:
+                    twin.children = record.children.copy()
         return graph
 
     def copy_to_pose(self) -> "Graph":
@@ -204,19 +234,33 @@ class Graph:
             graph._flattened = self._flatten().copy()
         return graph
 
-    def __getstate__(self) -> tuple[int, list[tuple[Any, ...]]]:
+    def __getstate__(self) -> tuple[int, NDArray[np.float64], list[tuple[Any, ...]]]:
         with _LOCK:
-            return self.next_id, [(each.id, each.parent, *each.contents()) for each in self.records.values()]
+            records = self.records.values()
+            # One array pickles many times as fast as one for each node.
+            transforms = stacked(each.transform for each in records)
+            return (
+                self.next_id,
+                transforms,
+                [(each.id, each.parent, *each.contents()[1:]) for each in records],
+            )
 
-    def __setstate__(self, state: tuple[int, list[tuple[Any, ...]]]) -> None:
+    def __setstate__(self, state: tuple[int, NDArray[np.float64], list[tuple[Any, ...]]]) -> None:
         Graph.__init__(self)
-        self.next_id, rows = state
-        for row in rows:  # In order of id, so parents come first.
-            record = Record(*row)
-            checks.read_only(record.transform)
+        self.next_id, transforms, rows = state
+        # In order of id, so parents come first.
+        for transform, (id, parent, *others) in zip(checks.read_only(transforms), rows, strict=True):
+            record = Record(id, parent, transform, *others)
             if record.weights is not None:
                 checks.read_only(record.weights)
             self._link(record)
+
+    def _move(self, record: Record, transform: Matrix, trs: NDArray[np.float64] | None) -> None:
+        record.transform, record.trs, self.rest_states = transform, trs, None
+        if self._world_from_node:
+            self._world_from_node = {}
+        if (flattened := self._flattened) is not None and (row := flattened.rows.get(record.id)) is not None:
+            flattened.moved[row], self._snapshot = transform, None
 
     def _flatten(self) -> Flattened:
         if self._flattened is None:

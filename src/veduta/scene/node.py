@@ -1,5 +1,6 @@
 """`Node`: a place in a scene's hierarchy."""
 
+import weakref
 from collections.abc import Iterable
 from typing import Any
 
@@ -42,8 +43,7 @@ class Node:
 
     @name.setter
     def name(self, value: str | None) -> None:
-        self._record.name = checks.label("name", value)
-        self._graph.announce()
+        self._graph.rename(self._record, checks.label("name", value))
 
     @property
     def label(self) -> int | None:
@@ -210,7 +210,11 @@ class Node:
 
 def handle(graph: Graph, id: int) -> Node:
     """The one Node object for a record."""
-    node: Node = graph.handles.setdefault(id, Node(graph, graph.records[id]))
+    record = graph.records[id]
+    node: Node | None = record.handle() if record.handle else None
+    if node is None:
+        node = Node(graph, record)
+        record.handle = weakref.ref(node)
     return node
 
 
@@ -221,9 +225,19 @@ def record_of(name: str, value: object, graph: Graph) -> Record:
         raise ValueError(
             f"{name} belongs to another scene: {node!r}; in a copy, find it with scene.node({node.id})"
         )
-    if node.id not in graph.records:
+    if node._record.id not in graph.records:
         raise ValueError(f"{name} was removed from its scene: {node!r}")
     return node._record
+
+
+def ids_of(name: str, values: Iterable[object], graph: Graph) -> list[int]:
+    """`record_of(...).id` for each value, without the price of a call for those that are sound."""
+    return [
+        each._record.id
+        if type(each) is Node and each._graph is graph and each._record.id in graph.records
+        else record_of(name, each, graph).id
+        for each in values
+    ]
 
 
 def check_ids(name: str, ids: Iterable[int], graph: Graph) -> None:

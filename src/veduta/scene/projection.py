@@ -134,13 +134,38 @@ def depth_range(planes: tuple[Plane, ...]) -> tuple[float | None, float | None]:
     return near, far
 
 
+# The next two only index their arguments, so that they serve plain numbers, arrays and kernels alike.
+
+
+def pixel_at(pose: Any, a: Any, b: Any, c: Any, point: Any) -> tuple[Any, Any, Any]:
+    """(column × w, row × w, w) of a world point. `a`, `b` and `c` are the rows of pixel_from_view."""
+    p, q, r = pose[0], pose[1], pose[2]
+    # Subtracting the eye before turning keeps map coordinates accurate.
+    dx, dy, dz = point[0] - p[3], point[1] - q[3], point[2] - r[3]
+    x = dx * p[0] + dy * q[0] + dz * r[0]
+    y = dx * p[1] + dy * q[1] + dz * r[1]
+    z = dx * p[2] + dy * q[2] + dz * r[2]
+    return (
+        x * a[0] + y * a[1] + z * a[2] + a[3],
+        x * b[0] + y * b[1] + z * b[2] + b[3],
+        x * c[0] + y * c[1] + z * c[2] + c[3],
+    )
+
+
+def sight_line(p: Any, q: Any) -> tuple[Any, Any, Any, Any]:
+    """Where the planes of a pixel's column and row meet: x and y at depth 0, and their steps with depth."""
+    determinant = p[0] * q[1] - p[1] * q[0]
+    return (
+        (p[1] * q[3] - p[3] * q[1]) / determinant,
+        (p[3] * q[0] - p[0] * q[3]) / determinant,
+        (p[2] * q[1] - p[1] * q[2]) / determinant,
+        (p[0] * q[2] - p[2] * q[0]) / determinant,
+    )
+
+
 def sight_lines(pixel_from_view: NDArray[np.float64], pixels: NDArray[np.float64]) -> tuple[Any, Any]:
     """For (..., 2) pixels, the view-space point seen at depth 0 and its step for each unit of depth."""
-    # A pixel's column and its row each give a plane, and the two meet in its line of sight.
     planes = pixel_from_view[:2] - pixels[..., None] * pixel_from_view[2]
-    (a, b, c, d), (e, f, g, h) = np.moveaxis(planes, (-2, -1), (0, 1))
-    determinant = a * f - b * e
-    zero = np.zeros_like(determinant)
-    starts = np.stack([(b * h - d * f) / determinant, (d * e - a * h) / determinant, zero], axis=-1)
-    steps = np.stack([(c * f - b * g) / determinant, (a * g - c * e) / determinant, zero - 1], axis=-1)
-    return starts, steps
+    x, y, step_x, step_y = sight_line(*np.moveaxis(planes, (-2, -1), (0, 1)))
+    zero = np.zeros_like(x)
+    return np.stack([x, y, zero], axis=-1), np.stack([step_x, step_y, zero - 1], axis=-1)

@@ -1,5 +1,6 @@
 """`Record`: all that a scene keeps about one node."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,6 +35,7 @@ class Record:
     trs: NDArray[np.float64] | None = None
     label: int | None = None  # its own, not what it inherits
     children: dict[int, None] = field(default_factory=dict)
+    handle: Callable[[], Any] | None = None  # a weak reference to its Node
 
     def contents(self) -> tuple[Any, ...]:
         """The fields after `parent` that a copy shares, in the constructor's order."""

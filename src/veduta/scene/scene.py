@@ -12,7 +12,7 @@ from veduta.geometry import Mesh
 from veduta.geometry.base import Geometry
 from veduta.geometry.merging import merge
 from veduta.geometry.spheres import Sphere
-from veduta.geometry.transforms import IDENTITY, Matrix
+from veduta.geometry.transforms import IDENTITY, Matrix, checked_affines
 from veduta.scene.animation.clips import Clip, ClipChoice, chosen_clips, renumbered_clip
 from veduta.scene.animation.rigs import renumbered_rig
 from veduta.scene.camera import Camera
@@ -22,7 +22,7 @@ from veduta.scene.framing import world_bounds
 from veduta.scene.graph import Graph
 from veduta.scene.lights import Environment, Light
 from veduta.scene.materials import BaseMaterial
-from veduta.scene.node import Node, check_ids, checked_label, checked_material, handle, record_of
+from veduta.scene.node import Node, check_ids, checked_label, checked_material, handle, ids_of, record_of
 from veduta.scene.record import Record
 from veduta.scene.snapshot import Snapshot
 from veduta.scene.spheres import world_sphere
@@ -195,13 +195,18 @@ class Scene:
         """Take out a node and all below it. Other nodes keep their ids."""
         self._graph.remove(record_of("node", node, self._graph))
 
+    def set_transforms(self, nodes: Iterable[Node], transforms: ArrayLike) -> None:
+        """Assign (N, 4, 4) `transforms` to N nodes: much quicker than one by one. An error moves none."""
+        if not isinstance(nodes, Iterable):
+            raise TypeError(f"nodes must be a list of nodes, got {checks.describe(nodes)}")
+        ids = ids_of("each of nodes", nodes, self._graph)
+        matrices = checked_affines("transforms", transforms, len(ids))
+        self._graph.move_all(ids, matrices, [None] * len(ids))
+
     def node(self, key: int | str) -> Node:
         """The node with this id, or the first with this name. KeyError if there is none."""
-        if isinstance(key, str):
-            id = next((record.id for record in self._graph.walk() if record.name == key), -1)
-        else:
-            id = checks.integer("a node's id", key)
-        if id not in self._graph.records:
+        id = self._graph.first_named(key) if isinstance(key, str) else checks.integer("a node's id", key)
+        if id is None or id not in self._graph.records:
             raise KeyError(f"the scene has no node {key!r}")
         return handle(self._graph, id)
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,8 @@ from veduta.scene.colormaps import ColorMapped
 from veduta.scene.lights import Light
 from veduta.scene.materials import BaseMaterial, Material, Phong
 from veduta.scene.volumes import PlacedVolume, VolumeMaterial
+
+T = TypeVar("T")
 
 #: A node's id, geometry and material.
 Row = tuple[int, Geometry, BaseMaterial | None]
@@ -54,26 +56,22 @@ class Layout(Derivable):
         self, ids: Sequence[int], geometries: Sequence[Geometry], materials: Sequence[BaseMaterial | None]
     ) -> None:
         """Takes one id, geometry and material for each row."""
-        numbers: dict[Geometry, int] = {}
-        material_numbers: dict[BaseMaterial | None, int] = {}
-        mesh_index = [numbers.setdefault(geometry, len(numbers)) for geometry in geometries]
-        meshes = [geometry for geometry in numbers if isinstance(geometry, Mesh)]
-        if len(meshes) < len(numbers) or any(
-            isinstance(each, ColorMapped | VolumeMaterial) for each in set(materials)
-        ):
+        distinct, mesh_index = _numbered(geometries)
+        distinct_materials, material_index = _numbered(materials)
+        meshes = [geometry for geometry in distinct if isinstance(geometry, Mesh)]
+        has_marks = len(meshes) < len(distinct)
+        if has_marks or any(isinstance(each, ColorMapped | VolumeMaterial) for each in distinct_materials):
             pairs = list(zip(geometries, materials, strict=True))
             drawn_with = {pair: _drawn_with(*pair) for pair in set(pairs)}
-            materials = [drawn_with[pair] for pair in pairs]
-        material_index = [material_numbers.setdefault(each, len(material_numbers)) for each in materials]
-        columns = checks.read_only(np.array([ids, mesh_index, material_index], np.int32))
+            distinct_materials, material_index = _numbered([drawn_with[pair] for pair in pairs])
         vars(self).update(
-            geometries=list(numbers),
+            geometries=distinct,
             meshes=meshes,
-            materials=list(material_numbers),
-            node_id=columns[0],
-            mesh_index=columns[1],
-            material_index=columns[2],
-            has_marks=len(meshes) < len(numbers),
+            materials=distinct_materials,
+            node_id=checks.read_only(np.fromiter(ids, np.int32, len(ids))),
+            mesh_index=mesh_index,
+            material_index=material_index,
+            has_marks=has_marks,
             _subsets={},
             _derived={},
         )
@@ -162,6 +160,15 @@ def drawn_points(geometry: Geometry) -> NDArray[Any]:
     if isinstance(geometry, Lines):
         return used_points(geometry)
     return checks.instance("geometry", geometry, PointCloud).points
+
+
+def _numbered(items: Sequence[T]) -> tuple[list[T], NDArray[np.int32]]:
+    """Each distinct item once, in order of first use, and every item's position among those."""
+    distinct = list(dict.fromkeys(items))
+    if len(distinct) == 1:
+        return distinct, checks.read_only(np.zeros(len(items), np.int32))
+    numbers = {item: number for number, item in enumerate(distinct)}
+    return distinct, checks.read_only(np.fromiter(map(numbers.__getitem__, items), np.int32, len(items)))
 
 
 def _boxed(snapshot: Snapshot) -> Snapshot:

@@ -1,5 +1,6 @@
 """From where a scene's joints are to the shapes of its rigged meshes."""
 
+import functools
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -41,7 +42,7 @@ class RiggedNode:
             return Shape(rig.mesh, (), False)
         if rig.skin:
             node_from_mesh = world_from_node.take(self.joint_rows, axis=0) @ self.joint_from_mesh
-            node_from_world = _inverse(world_from_node[self.row])
+            node_from_world = _inverse(world_from_node[self.row].tobytes())
             if node_from_world is None:
                 in_world = True
             else:
@@ -54,8 +55,10 @@ class RiggedNode:
         return Shape(deformed(rig, node_from_mesh, weights), pose, in_world)
 
 
-def _inverse(matrix: Matrix) -> Matrix | None:
+@functools.lru_cache(64)
+def _inverse(matrix: bytes) -> Matrix | None:
+    """Remembered, since a clip moves the joints but seldom the node that shows the mesh."""
     try:
-        return np.asarray(np.linalg.inv(matrix), np.float64)
+        return np.asarray(np.linalg.inv(np.frombuffer(matrix).reshape(4, 4)), np.float64)
     except np.linalg.LinAlgError:
         return None

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from veduta import checks
 from veduta.geometry import Mesh
 from veduta.geometry.immutable import Derivable, Immutable
+from veduta.geometry.transforms import checked_affines
 from veduta.scene.animation.clips import HasId, node_id
 
 NO_JOINT = -1  # in place of the id of a joint that was left behind
@@ -126,7 +127,4 @@ def renumbered_rig(rig: Rig, new_ids: Mapping[Any, int]) -> Rig:
 def _checked_binds(value: ArrayLike | None, count: int) -> NDArray[np.float64]:
     if value is None:
         return checks.read_only(np.tile(np.eye(4), (count, 1, 1)))
-    matrices = checks.floats("inverse_binds", value, (count, 4, 4)).copy()
-    for joint in np.flatnonzero((matrices[:, 3] != (0, 0, 0, 1)).any(axis=1)):
-        matrices[joint] = checks.affine(f"inverse_binds[{joint}]", matrices[joint])
-    return checks.read_only(matrices)
+    return checked_affines("inverse_binds", value, count)
