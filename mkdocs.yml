@@ -57,6 +57,7 @@ plugins:
 nav:
   - Home: index.md
   - Start:
+      - Installing: installing.md
       - Gallery: gallery.md
       - Conventions: conventions.md
       - Command line: cli.md
