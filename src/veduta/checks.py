@@ -66,7 +66,7 @@ def label(name: str, value: object) -> str | None:
 
 def path(name: str, value: object) -> str:
     """A file's or a folder's name."""
-    if isinstance(value, str | os.PathLike):
+    if isinstance(value, str | bytes | os.PathLike):
         return os.fsdecode(value)
     raise TypeError(f"{name} must be a string or a path, got {describe(value)}")
 

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from veduta.checks import MAX_MAGNITUDE
 from veduta.geometry.transforms import Matrix, orthographic_depth_row, perspective_depth_row
 from veduta.pyrender.constants import DEFAULT_Z_FAR, DEFAULT_Z_NEAR
-from veduta.pyrender.fields import Checked, Named, between, optional, positive, real
+from veduta.pyrender.fields import Checked, Named, between, extent, finite, optional, positive
 
 __all__ = ["Camera", "IntrinsicsCamera", "OrthographicCamera", "PerspectiveCamera"]
 
@@ -19,10 +20,19 @@ def _beyond(name: str, value: Any, znear: float) -> float:
     return far
 
 
+def _focal_length(name: str, value: Any) -> float:
+    """One too small to divide by counts as 0, which a render refuses."""
+    return length if abs(length := finite(name, value)) >= 1 / MAX_MAGNITUDE else 0.0
+
+
+def _aspect(width: Any, height: Any) -> float:
+    return extent("width", width) / extent("height", height)
+
+
 class Camera(Named, abc.ABC):
     """The base of all cameras. A `zfar` of None is infinitely far."""
 
-    znear = Checked(between(0, math.inf))
+    znear = Checked(between(0, MAX_MAGNITUDE))
     zfar = Checked(optional(_beyond), "znear")
 
     def __init__(
@@ -42,8 +52,8 @@ class Camera(Named, abc.ABC):
 class PerspectiveCamera(Camera):
     """A pinhole that sees `yfov` radians from top to bottom. `aspectRatio` defaults to the picture's."""
 
-    yfov = Checked(positive)
-    aspectRatio = Checked(optional(positive))
+    yfov = Checked(extent)
+    aspectRatio = Checked(optional(extent))
 
     def __init__(
         self,
@@ -60,7 +70,7 @@ class PerspectiveCamera(Camera):
         if (aspect := self.aspectRatio) is None:
             if width is None or height is None:
                 raise ValueError("a camera with no aspectRatio needs the picture's width and height")
-            aspect = width / height
+            aspect = _aspect(width, height)
         focal = 1 / math.tan(self.yfov / 2)
         return self._perspective((focal / aspect, 0, 0, 0), (0, focal, 0, 0))
 
@@ -68,8 +78,8 @@ class PerspectiveCamera(Camera):
 class OrthographicCamera(Camera):
     """A parallel view, `ymag` up and down. In a render, the picture's shape takes the place of `xmag`."""
 
-    xmag = Checked(positive)
-    ymag = Checked(positive)
+    xmag = Checked(extent)
+    ymag = Checked(extent)
     znear = Checked(positive)
     zfar: Checked[Any] = Checked(_beyond, "znear")
 
@@ -85,7 +95,7 @@ class OrthographicCamera(Camera):
         self.xmag, self.ymag = xmag, ymag
 
     def get_projection_matrix(self, width: float | None = None, height: float | None = None) -> Matrix:
-        xmag = self.xmag if width is None or height is None else self.ymag * width / height
+        xmag = self.xmag if width is None or height is None else self.ymag * _aspect(width, height)
         depth_row = orthographic_depth_row(self.znear, self.zfar)
         return np.array([(1 / xmag, 0, 0, 0), (0, 1 / self.ymag, 0, 0), depth_row, (0, 0, 0, 1)])
 
@@ -93,10 +103,10 @@ class OrthographicCamera(Camera):
 class IntrinsicsCamera(Camera):
     """A pinhole given in pixels, measured from the top left corner of the picture."""
 
-    fx = Checked(real)
-    fy = Checked(real)
-    cx = Checked(real)
-    cy = Checked(real)
+    fx = Checked(_focal_length)
+    fy = Checked(_focal_length)
+    cx = Checked(finite)
+    cy = Checked(finite)
 
     def __init__(
         self,
@@ -112,5 +122,5 @@ class IntrinsicsCamera(Camera):
         self.fx, self.fy, self.cx, self.cy = fx, fy, cx, cy
 
     def get_projection_matrix(self, width: float | None = None, height: float | None = None) -> Matrix:
-        x, y = 2 / real("width", width), 2 / real("height", height)
+        x, y = 2 / extent("width", width), 2 / extent("height", height)
         return self._perspective((x * self.fx, 0, 1 - x * self.cx, 0), (0, y * self.fy, y * self.cy - 1, 0))

@@ -43,6 +43,16 @@ def instance_of(kind: type) -> Callable[[str, Any], Any]:
     return lambda name, value: checks.instance(name, value, kind)
 
 
+def list_of(kind: type) -> Callable[[str, Any], list[Any]]:
+    """A list is kept and not copied, so that the caller's edits to it count."""
+
+    def rule(name: str, value: Any) -> list[Any]:
+        members = checks.items(name, value, kind)
+        return value if isinstance(value, list) else members
+
+    return rule
+
+
 def real(name: str, value: Any) -> float:
     """Whatever `float` takes, and arrays or tensors of one element, which networks tend to give."""
     if getattr(value, "ndim", 0):
@@ -51,6 +61,27 @@ def real(name: str, value: Any) -> float:
         return float(value)
     except (TypeError, ValueError) as error:
         raise type(error)(f"{name} must be a number, got {checks.describe(value)}") from None
+    except OverflowError:
+        raise ValueError(f"{name} must be finite, got {checks.describe(value)}") from None
+
+
+def finite(name: str, value: Any) -> float:
+    return checks.number(name, real(name, value))
+
+
+def extent(name: str, value: Any) -> float:
+    """A positive number that can be divided by."""
+    return checks.number(name, positive(name, value), 1 / checks.MAX_MAGNITUDE)
+
+
+def truth(name: str, value: Any) -> bool:
+    """pyrender only asks whether it is true, so None and any number will do."""
+    return value is not None and bool(real(name, value))
+
+
+def pixels(name: str, value: Any) -> int:
+    """A side of a viewport, less any fraction. It may be 0 until something is drawn."""
+    return int(between(0, checks.MAX_SIDE)(name, value))
 
 
 def positive(name: str, value: Any) -> float:

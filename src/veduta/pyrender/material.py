@@ -12,9 +12,12 @@ _fraction = between(0, 1)
 
 
 def _texture(channels: str) -> Checked[Texture | None]:
-    def rule(_: str, value: Any) -> Texture | None:
-        is_ready = value is None or isinstance(value, Texture)
-        return value if is_ready else Texture(source=value, source_channels=channels)
+    def rule(name: str, value: Any) -> Texture | None:
+        if value is None or isinstance(value, Texture):
+            return value
+        texture = Texture(source_channels=channels)
+        texture._set_source(name, value)
+        return texture
 
     return Checked(rule)
 

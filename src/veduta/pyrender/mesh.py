@@ -6,7 +6,7 @@ import numpy as np
 
 from veduta.pyrender.bounds import Bounded, Box, union
 from veduta.pyrender.constants import GLTF
-from veduta.pyrender.fields import Named
+from veduta.pyrender.fields import Checked, Named, list_of, truth
 from veduta.pyrender.material import Material
 from veduta.pyrender.primitive import Primitive
 from veduta.pyrender.trimeshes import primitive_from
@@ -14,6 +14,9 @@ from veduta.pyrender.trimeshes import primitive_from
 
 class Mesh(Named, Bounded):
     """A list of primitives. Any number of nodes, scenes and renderers may share it."""
+
+    primitives: Checked[list[Primitive]] = Checked(list_of(Primitive))
+    is_visible = Checked(truth)
 
     def __init__(
         self, primitives: list[Primitive], name: object = None, weights: Any = None, is_visible: bool = True
@@ -53,6 +56,7 @@ class Mesh(Named, Bounded):
             wireframe: replaces the material's own `wireframe`.
             smooth: whether to shade with the vertices' normals, or with the faces'.
         """
+        smooth = truth("smooth", smooth)
         meshes = mesh if isinstance(mesh, list | tuple | set | np.ndarray) else [mesh]
         primitives = [primitive_from(each, material, poses, wireframe, smooth) for each in meshes]
         return Mesh(primitives, is_visible=is_visible)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from veduta import checks
 from veduta.geometry.transforms import IDENTITY, Matrix
 from veduta.pyrender.camera import Camera
-from veduta.pyrender.fields import Checked, Named, instance_of, optional
+from veduta.pyrender.fields import Checked, Named, instance_of, list_of, optional
 from veduta.pyrender.light import Light
 from veduta.pyrender.mesh import Mesh
 from veduta.scene.animation.trs import TRS_PARTS, matrix_of, trs_of
@@ -25,6 +25,7 @@ class Node(Named):
     camera: Checked[Camera | None] = Checked(optional(instance_of(Camera)))
     mesh: Checked[Mesh | None] = Checked(optional(instance_of(Mesh)))
     light: Checked[Light | None] = Checked(optional(instance_of(Light)))
+    children: "Checked[list[Node]]" = Checked(lambda name, value: list_of(Node)(name, value))
 
     def __init__(
         self,

@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 from numpy.typing import ArrayLike
 
+from veduta import checks
 from veduta.pyrender.constants import RenderFlags
 from veduta.pyrender.node import Node
 from veduta.pyrender.renderer import Renderer
@@ -18,25 +19,25 @@ class OffscreenRenderer:
     """Draws scenes into arrays. It costs nothing to make, and any number may share meshes."""
 
     def __init__(self, viewport_width: float, viewport_height: float, point_size: float = 1.0) -> None:
-        self._renderer = Renderer(int(viewport_width), int(viewport_height), float(point_size))
+        self._renderer = Renderer(viewport_width, viewport_height, point_size)
 
     @property
     def viewport_width(self) -> int:
         """In pixels. A fraction is dropped."""
-        return int(self._renderer.viewport_width)
+        return self._renderer.viewport_width
 
     @viewport_width.setter
     def viewport_width(self, value: float) -> None:
-        self._renderer.viewport_width = int(value)
+        self._renderer.viewport_width = value
 
     @property
     def viewport_height(self) -> int:
         """In pixels. A fraction is dropped."""
-        return int(self._renderer.viewport_height)
+        return self._renderer.viewport_height
 
     @viewport_height.setter
     def viewport_height(self, value: float) -> None:
-        self._renderer.viewport_height = int(value)
+        self._renderer.viewport_height = value
 
     @property
     def point_size(self) -> float:
@@ -45,7 +46,7 @@ class OffscreenRenderer:
 
     @point_size.setter
     def point_size(self, value: float) -> None:
-        self._renderer.point_size = float(value)
+        self._renderer.point_size = value
 
     @property
     def _platform(self) -> NoReturn:
@@ -67,7 +68,8 @@ class OffscreenRenderer:
             (color, depth), or depth alone for DEPTH_ONLY. Colour is (H, W, 3) uint8, or (H, W, 4) for RGBA.
             Depth is (H, W) float32, along the camera's axis, and 0 where nothing is.
         """
-        return self._renderer.render(scene, flags | RenderFlags.OFFSCREEN, seg_node_map)
+        flags = checks.integer("flags", flags) | RenderFlags.OFFSCREEN
+        return self._renderer.render(scene, flags, seg_node_map)
 
     def delete(self) -> None:
         """Let go of the last scene. Dropping the renderer does the same."""

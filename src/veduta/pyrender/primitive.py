@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from veduta import checks
 from veduta.pyrender.bounds import Bounded, Box, box_around, placed
 from veduta.pyrender.constants import GLTF, BufFlags
-from veduta.pyrender.fields import Checked, defaulting, optional
+from veduta.pyrender.fields import Checked, defaulting, finite, optional
 from veduta.pyrender.material import Material, MetallicRoughnessMaterial
 from veduta.pyrender.utils import format_color_array
 
@@ -27,7 +27,8 @@ _BUFFER_FLAGS = {
 
 def _floats(name: str, value: Any, shape: tuple[int | str, ...]) -> Floats:
     """The caller's own array, if it is already contiguous float32."""
-    return np.ascontiguousarray(checks.array(name, value, shape), np.float32)
+    with np.errstate(over="ignore"):  # What has diverged beyond float32 is not drawn, like NaN.
+        return np.ascontiguousarray(checks.array(name, value, shape), np.float32)
 
 
 def _per_vertex(width: int) -> Checked[Floats | None]:
@@ -43,8 +44,8 @@ def _texcoords(name: str, value: Any, positions: Floats) -> Floats:
     return _floats(name, rows[:, :2], (len(positions), 2))
 
 
-def _colors(_: str, value: Any, positions: Floats) -> Floats:
-    return format_color_array(value, (len(positions), 4))
+def _colors(name: str, value: Any, positions: Floats) -> Floats:
+    return format_color_array(value, (len(positions), 4), name)
 
 
 def _indices(name: str, value: Any) -> NDArray[np.int32]:
@@ -58,7 +59,7 @@ def _material(name: str, value: Any) -> Material:
 
 
 def _mode(name: str, value: Any) -> int:
-    return checks.integer(name, int(value), GLTF.POINTS, GLTF.TRIANGLE_FAN)
+    return checks.integer(name, int(finite(name, value)), GLTF.POINTS, GLTF.TRIANGLE_FAN)
 
 
 def _poses(name: str, value: Any) -> Floats:

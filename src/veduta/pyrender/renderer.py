@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import veduta as vd
+from veduta import checks
 from veduta.pyrender.constants import RenderFlags
 from veduta.pyrender.drawing.pictures import bend_depth, without_alpha
 from veduta.pyrender.drawing.staging import Stage
 from veduta.pyrender.drawing.translation import translate
+from veduta.pyrender.fields import Checked, finite, pixels
 from veduta.pyrender.node import Node
 from veduta.pyrender.scene import Scene
 from veduta.pyrender.shader_program import refuse_glsl
@@ -32,6 +34,9 @@ class _Stages(threading.local):
 class Renderer:
     """What `OffscreenRenderer` draws with. Without the OFFSCREEN flag, it keeps its pictures to be read."""
 
+    viewport_width = Checked(pixels)
+    viewport_height = Checked(pixels)
+    point_size = Checked(finite)
     _color: Color | None
     _depth: Depth | None
 
@@ -44,7 +49,9 @@ class Renderer:
         self, scene: Scene, flags: int, seg_node_map: Mapping[Node, ArrayLike] | None = None
     ) -> tuple[Color, Depth] | Depth | None:
         """As `OffscreenRenderer.render` if the flags have OFFSCREEN, and otherwise None."""
-        color, depth = self._draw(scene, int(flags), seg_node_map)
+        scene, flags = checks.instance("scene", scene, Scene), checks.integer("flags", flags)
+        labels = None if seg_node_map is None else checks.mapping("seg_node_map", seg_node_map)
+        color, depth = self._draw(scene, flags, labels)
         if flags & RenderFlags.OFFSCREEN:
             return depth if color is None else (color, depth)
         self._color, self._depth = color, depth
@@ -83,9 +90,9 @@ class Renderer:
     def _draw(
         self, scene: Scene, flags: int, seg_node_map: Mapping[Node, ArrayLike] | None
     ) -> tuple[Color | None, Depth]:
-        size = int(self.viewport_width), int(self.viewport_height)
+        size = self.viewport_width, self.viewport_height
         translated = functools.partial(
-            translate, scene, flags, size, point_size=float(self.point_size), seg_node_map=seg_node_map
+            translate, scene, flags, size, point_size=self.point_size, seg_node_map=seg_node_map
         )
         view = translated(stage=self._stage(flags, False))
         outputs = ("depth",) if flags & RenderFlags.DEPTH_ONLY else ("color", "depth")

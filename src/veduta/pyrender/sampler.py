@@ -1,11 +1,17 @@
 """How a texture is filtered and repeated."""
 
+from veduta import checks
 from veduta.pyrender.constants import GLTF
-from veduta.pyrender.fields import Named
+from veduta.pyrender.fields import Checked, Named, optional
 
 
 class Sampler(Named):
     """Filters and wrapping, as codes from `GLTF`. Filters left as None are trilinear."""
+
+    magFilter = Checked(optional(checks.integer))
+    minFilter = Checked(optional(checks.integer))
+    wrapS = Checked(optional(checks.integer))
+    wrapT = Checked(optional(checks.integer))
 
     def __init__(
         self,

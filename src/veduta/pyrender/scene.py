@@ -15,6 +15,7 @@ from veduta.pyrender.mesh import Mesh
 from veduta.pyrender.node import Node
 from veduta.pyrender.ordered import OrderedSet
 from veduta.pyrender.utils import color_of
+from veduta.scene.foreign import kinds_in
 
 
 class Scene(Named, Bounded):
@@ -35,7 +36,7 @@ class Scene(Named, Bounded):
     ) -> None:
         self.name, self.bg_color, self.ambient_light = name, bg_color, ambient_light
         self.clear()
-        given = OrderedSet(() if nodes is None else nodes)
+        given = OrderedSet(() if nodes is None else checks.items("nodes", nodes, Node))
         children = {child for node in given for child in node.children}
         for node in given:
             if node not in children:
@@ -46,6 +47,8 @@ class Scene(Named, Bounded):
     @staticmethod
     def from_trimesh_scene(trimesh_scene: Any, bg_color: Any = None, ambient_light: Any = None) -> "Scene":
         """A `trimesh.Scene`'s meshes in their places, without its cameras and lights."""
+        if "Scene" not in kinds_in("trimesh", trimesh_scene):
+            raise TypeError(f"trimesh_scene must be a trimesh.Scene, got {checks.describe(trimesh_scene)}")
         meshes = {name: Mesh.from_trimesh(mesh) for name, mesh in trimesh_scene.geometry.items()}
         scene = Scene(bg_color=bg_color, ambient_light=ambient_light)
         for key in trimesh_scene.graph.nodes_geometry:
@@ -73,6 +76,8 @@ class Scene(Named, Bounded):
         parent_name: str | None = None,
     ) -> Node:
         """Put `obj` in a new node, at `pose` within its parent, and return the node."""
+        if pose is not None:
+            pose = checks.array("pose", pose, (4, 4))
         if isinstance(obj, Mesh):
             node = Node(name, matrix=pose, mesh=obj)
         elif isinstance(obj, Light):
@@ -82,7 +87,7 @@ class Scene(Named, Bounded):
         else:
             raise TypeError(f"obj must be a pyrender Mesh, Light or Camera, got {checks.describe(obj)}")
         if parent_node is None and parent_name is not None:
-            if len(named := self.get_nodes(name=parent_name)) != 1:
+            if len(named := self.get_nodes(name=checks.label("parent_name", parent_name))) != 1:
                 raise ValueError(
                     f"parent_name must name one node, but {len(named)} are called {parent_name!r}"
                 )
@@ -129,7 +134,7 @@ class Scene(Named, Bounded):
             self._main_camera_node = next(iter(self.camera_nodes), None)
 
     def has_node(self, node: Node) -> bool:
-        return node in self._parents
+        return isinstance(node, Node) and node in self._parents
 
     def get_nodes(
         self,
@@ -141,9 +146,10 @@ class Scene(Named, Bounded):
         """A new set of the nodes that match all that is given. `node`, if given, alone decides."""
         if node is not None:
             return OrderedSet([node] if self.has_node(node) else [])
+        name, obj_name = checks.label("name", name), checks.label("obj_name", obj_name)
         found = [each for each in self._parents if name is None or each.name == name]
         if obj is not None:
-            found = [each for each in found if obj in _objects(each)]
+            found = [each for each in found if any(held is obj for held in _objects(each))]
         if obj_name is not None:
             found = [each for each in found if any(held.name == obj_name for held in _objects(each))]
         return OrderedSet(found)
@@ -227,7 +233,7 @@ class Scene(Named, Bounded):
         ]
 
     def _require(self, name: str, node: Node) -> None:
-        if node not in self._parents:
+        if not self.has_node(node):
             raise ValueError(f"{name} is not a node of this scene: {checks.describe(node)}")
 
 

@@ -5,11 +5,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta.pyrender.fields import Checked, Named
+from veduta import checks
+from veduta.pyrender.fields import Checked, Named, real
 from veduta.pyrender.sampler import Sampler
 from veduta.pyrender.utils import format_texture_source
 
 GL_TEXTURE_2D, GL_UNSIGNED_BYTE, GL_FLOAT = 0x0DE1, 0x1401, 0x1406
+
+
+def _sampler(name: str, value: Any) -> Sampler:
+    return Sampler() if value is None else checks.instance(name, value, Sampler)
 
 
 class Texture(Named):
@@ -18,7 +23,7 @@ class Texture(Named):
     `source_channels` names the channels to keep: "R", "RG", "GB", "RGB" or "RGBA".
     """
 
-    sampler: Checked[Sampler] = Checked(lambda _, value: Sampler() if value is None else value)
+    sampler: Checked[Sampler] = Checked(_sampler)
     # Stands for the texels until they are handed out. From then on a renderer must compare them to see edits.
     _seal: object | None
 
@@ -45,7 +50,10 @@ class Texture(Named):
 
     @source.setter
     def source(self, value: Any) -> None:
-        self._source, self._seal = format_texture_source(value, self.source_channels), object()
+        self._set_source("source", value)
+
+    def _set_source(self, name: str, value: Any) -> None:
+        self._source, self._seal = format_texture_source(value, self.source_channels, name), object()
 
     def __copy__(self) -> Self:
         """The two share their texels, so either may be edited through the other."""
@@ -58,7 +66,7 @@ class Texture(Named):
         if self._source is None or self._source.shape[2:] != (4,):
             return False
         # Alpha is a texel's highest byte, and whole texels are many times quicker to scan.
-        return int(self._source.view("<u4").min(initial=2**32 - 1)) >> 24 < 255 * cutoff
+        return int(self._source.view("<u4").min(initial=2**32 - 1)) >> 24 < 255 * real("cutoff", cutoff)
 
     def delete(self) -> None:
         """There is no OpenGL texture to free."""

@@ -14,26 +14,30 @@ Colors = NDArray[np.float32]
 _CHANNELS = {"R": slice(0, 1), "RG": slice(0, 2), "GB": slice(1, 3), "RGB": slice(0, 3), "RGBA": slice(0, 4)}
 
 
-def format_color_vector(value: Any, length: int) -> Colors:
+def format_color_vector(value: Any, length: int, name: str = "color") -> Colors:
     """One colour of `length` channels. A single number fills them all, alpha too."""
-    given = np.asarray(value)
+    given = checks.as_array(name, value)
     channels = np.full(length, given) if given.ndim == 0 else given.squeeze()
     if channels.ndim != 1 or channels.dtype.kind not in "fiub":
-        raise ValueError(f"a colour must be a number or one row of numbers, got {checks.describe(value)}")
+        raise ValueError(f"{name} must be a colour: one number or a row, got {checks.describe(value)}")
+    checks.finite(name, channels)
     return _fitted(channels, (length,))
 
 
-def format_color_array(value: Any, shape: tuple[int, int]) -> Colors:
+def format_color_array(value: Any, shape: tuple[int, int], name: str = "colors") -> Colors:
     """A colour for each of `shape[0]` vertices. A single colour is given to them all."""
-    rows = checks.array("colours", value)
+    rows = checks.array(name, value)
     if rows.ndim != 1 and rows.shape[:-1] != shape[:1]:
-        raise ValueError(f"expected one colour, or one for each of {shape[0]} vertices, got {rows.shape}")
-    return _fitted(rows, shape)
+        raise ValueError(
+            f"{name} must be one colour, or one for each of {shape[0]} vertices, got {rows.shape}"
+        )
+    with np.errstate(over="ignore"):  # A fit that diverges must not stop the program.
+        return _fitted(rows, shape)
 
 
 def color_of(length: int) -> Callable[[str, Any], Colors]:
     """The rule for an attribute that is a colour."""
-    return lambda _, value: format_color_vector(value, length)
+    return lambda name, value: format_color_vector(value, length, name)
 
 
 def _fitted(channels: NDArray[Any], shape: tuple[int, ...]) -> Colors:
@@ -43,16 +47,18 @@ def _fitted(channels: NDArray[Any], shape: tuple[int, ...]) -> Colors:
     return result
 
 
-def format_texture_source(texture: Any, target_channels: str | None = "RGB") -> NDArray[np.uint8] | None:
+def format_texture_source(
+    texture: Any, target_channels: str | None = "RGB", name: str = "source"
+) -> NDArray[np.uint8] | None:
     """A copy of an array or a Pillow image, as bytes: (H, W) for "R", and otherwise (H, W, channels)."""
     if texture is None:
         return None
-    pixels = _pixels(texture)
+    pixels = _pixels(name, texture)
     layout = checks.choice("source_channels", target_channels, _CHANNELS)
     assert layout is not None
     count = pixels.shape[2]
     if count == 2 and len(layout) > 2:
-        raise ValueError(f"an image with two channels cannot be read as {layout}")
+        raise ValueError(f"{name} has two channels, and cannot be read as {layout}")
     if count > 2:
         pixels = pixels[..., _CHANNELS[layout]]
     result = np.full((*pixels.shape[:2], len(layout)), 255, np.uint8)
@@ -61,16 +67,17 @@ def format_texture_source(texture: Any, target_channels: str | None = "RGB") -> 
     return result.reshape(result.shape[:2]) if layout == "R" else result
 
 
-def _pixels(image: Any) -> NDArray[Any]:
+def _pixels(name: str, image: Any) -> NDArray[Any]:
     """(H, W, channels), from 0 to 255."""
     if hasattr(image, "getpalette"):
         # The numbers that these modes store are not grey, RGB or RGBA.
         is_coded = image.mode in ("1", "P", "PA", "LA", "CMYK", "YCbCr")
         image = np.asarray(image.convert("RGBA") if is_coded else image)
     if not isinstance(image, np.ndarray) or image.dtype.kind not in "fiu":
-        raise TypeError(
-            f"a texture must be a Pillow image or an array of numbers, got {checks.describe(image)}"
+        raise TypeError(f"{name} must be a Pillow image or an array of numbers, got {checks.describe(image)}")
+    if image.ndim not in (2, 3) or not image.size:
+        raise ValueError(
+            f"{name} must have shape (H, W) or (H, W, channels), none of them 0; got {image.shape}"
         )
-    if image.ndim not in (2, 3):
-        raise ValueError(f"a texture must have shape (H, W) or (H, W, channels), got {image.shape}")
-    return np.atleast_3d(np.clip(image * 255.0, 0, 255) if image.dtype.kind == "f" else image)
+    # Unlike `clip`, these make NaN black.
+    return np.atleast_3d(np.fmin(np.fmax(image, 0), 1) * 255.0 if image.dtype.kind == "f" else image)

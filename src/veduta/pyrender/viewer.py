@@ -14,6 +14,7 @@ from veduta import checks
 from veduta.files import FilePath
 from veduta.pyrender.drawing.staging import Stage
 from veduta.pyrender.drawing.translation import Translation, translate
+from veduta.pyrender.fields import between, truth
 from veduta.pyrender.node import Node
 from veduta.pyrender.scene import Scene
 from veduta.pyrender.viewing.extras import raymond_lights, with_extras
@@ -30,6 +31,16 @@ _KEYS = (
     "M and N: normals. W: wireframe."
 )
 _MAX_GIF_FPS = 50
+
+
+def _given(name: str, entries: Mapping[str, Any] | None) -> Mapping[str, Any]:
+    return {} if entries is None else checks.mapping(name, entries)
+
+
+def _code_of(key: object) -> int:
+    if not isinstance(key, str) or len(key.lower()) != 1:
+        raise ValueError(f"each key of registered_keys must be one character, got {checks.describe(key)}")
+    return ord(key.lower())
 
 
 class _RenderLock:
@@ -71,15 +82,19 @@ class Viewer:
         run_in_thread: bool = False,
         **kwargs: Any,
     ) -> None:
-        self.scene, self.run_in_thread = checks.instance("scene", scene, Scene), run_in_thread
-        width, height = (640, 480) if viewport_size is None else viewport_size
+        self.scene = checks.instance("scene", scene, Scene)
+        self.run_in_thread = truth("run_in_thread", run_in_thread)
+        sides = checks.array("viewport_size", (640, 480) if viewport_size is None else viewport_size, (2,))
+        width, height = (between(1, checks.MAX_SIDE)("viewport_size", side) for side in sides)
         self.viewport_size = int(width), int(height)
-        self.registered_keys = {ord(key.lower()): entry for key, entry in (registered_keys or {}).items()}
+        self.registered_keys = {
+            _code_of(key): entry for key, entry in _given("registered_keys", registered_keys).items()
+        }
         self._render_flags, self._viewer_flags = (
             Flags({name: kwargs.get(name, value) for name, value in flags.items()}, self._changed)
             for flags in (
-                {**render_defaults(), **(render_flags or {})},
-                {**viewer_defaults(), **(viewer_flags or {})},
+                {**render_defaults(), **_given("render_flags", render_flags)},
+                {**viewer_defaults(), **_given("viewer_flags", viewer_flags)},
             )
         )
         self._stage, self._recorded_stage = Stage(), Stage()
@@ -102,7 +117,7 @@ class Viewer:
 
     @render_flags.setter
     def render_flags(self, flags: Mapping[str, Any]) -> None:
-        self._render_flags.update(flags)
+        self._render_flags.update(checks.mapping("render_flags", flags))
 
     @property
     def viewer_flags(self) -> dict[str, Any]:
@@ -110,7 +125,7 @@ class Viewer:
 
     @viewer_flags.setter
     def viewer_flags(self, flags: Mapping[str, Any]) -> None:
-        self._viewer_flags.update(flags)
+        self._viewer_flags.update(checks.mapping("viewer_flags", flags))
 
     @property
     def is_active(self) -> bool:
@@ -130,7 +145,11 @@ class Viewer:
         if not self._saved_frames:
             raise ValueError("no frames have been recorded: open the viewer with record=True")
         frames = list(self._saved_frames)
-        vd.write_video(filename, frames, fps=min(self.viewer_flags["refresh_rate"], _MAX_GIF_FPS))
+        vd.write_video(
+            checks.path("filename", filename),
+            frames,
+            fps=min(self.viewer_flags["refresh_rate"], _MAX_GIF_FPS),
+        )
         del self._saved_frames[: len(frames)]
 
     def _create_raymond_lights(self: object = None) -> list[Node]:

@@ -54,7 +54,7 @@ class Lidar(Immutable):
             columns: how many times they fire, in the middles of equal steps through `azimuth`.
         """
         columns = checks.integer("columns", columns, 1)
-        is_count = np.ndim(beams) == 0
+        is_count = checks.as_array("beams", beams).ndim == 0
         rows = checks.integer("beams", beams, 1) if is_count else np.size(beams)
         check_room(f"a scan of {rows:,} × {columns:,} rays", rows * columns * _BYTES_FOR_A_RAY)
         if is_count:
@@ -71,7 +71,7 @@ class Lidar(Immutable):
             azimuths=checks.read_only(np.interp(np.arange(columns) + 0.5, (0, columns), sweep)),
             min_range=min_range,
             max_range=max_range
-            if max_range == math.inf
+            if checks.is_endless(max_range)
             else checks.number("max_range", max_range, min_range),
         )
 
@@ -85,7 +85,7 @@ class Lidar(Immutable):
     def scan(self, scene: Scene | Geometry, pose: ArrayLike = (0, 0, 0)) -> "Scan":
         """One turn, in no time. `pose` is world_from_scanner, or a position at which it stands upright."""
         scene = as_scene(scene)
-        if np.ndim(pose) == 1:
+        if checks.as_array("pose", pose).ndim == 1:
             upright = np.eye(4)
             upright[:3] = np.column_stack([*view_axes(scene.up, 0, 0), checks.vector("pose", pose)])
             pose = upright

@@ -70,7 +70,7 @@ class Choice(Control):
     kind = "choice"
 
     def __init__(self, label: str, callback: Callback, options: Iterable[object], value: object) -> None:
-        self.options = tuple(options)
+        self.options = tuple(checks.items("options", options))
         self._by_text = {str(option): option for option in self.options}
         if isinstance(options, str) or not self.options or len(self._by_text) < len(self.options):
             raise ValueError(f"options must be a list of distinct choices, got {checks.describe(options)}")
@@ -108,7 +108,7 @@ class Vector(Control):
         return checks.vector("value", value)
 
 
-def checked_callback(callback: Any) -> Any:
+def checked_callback(callback: Any, name: str = "callback") -> Any:
     if not callable(callback):
-        raise TypeError(f"callback must be a function, got {checks.describe(callback)}")
+        raise TypeError(f"{name} must be a function, got {checks.describe(callback)}")
     return callback

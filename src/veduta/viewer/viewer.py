@@ -143,7 +143,7 @@ class Viewer:
 
     @options.setter
     def options(self, value: Mapping[str, Any]) -> None:
-        given = dict(value)
+        given = dict(checks.mapping("options", value))
         with self._changing() as view:
             raster = checks.instance("method", given.pop("method", view.raster), Raster)
             view.options, view.raster = drawing.checked_options(self.scene, given), raster
@@ -245,12 +245,12 @@ class Viewer:
     def still(self, size: tuple[int, int] = (800, 500)) -> bytes:
         """A PNG of the present view, within `size`. It is rasterized, and waits for no bake."""
         with self.lock:
-            plan = self._view.plan(size, None)
+            plan = self._view.plan(checks.size(size), None)
         return encoded(drawing.rasterized(plan).pixels, "png")
 
     def connect(self, send: Send) -> Connection:
         """Attach a page. `send(message, payload)` is called on the viewer's thread, and must not block."""
-        return self._loop.connect(checked_callback(send))
+        return self._loop.connect(checked_callback(send, "send"))
 
     @property
     def is_open(self) -> bool:
@@ -283,7 +283,9 @@ class Viewer:
 
     def wait(self, timeout: float | None = None) -> bool:
         """Block until it is closed, or for so many seconds. Says whether it is closed."""
-        return self._closed.wait(timeout)
+        if timeout is None or checks.is_endless(timeout):
+            return self._closed.wait()
+        return self._closed.wait(min(checks.number("timeout", timeout), threading.TIMEOUT_MAX))
 
     def __enter__(self) -> Self:
         return self
