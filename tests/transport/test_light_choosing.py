@@ -106,7 +106,10 @@ def test_a_scene_in_which_nothing_shines_warns_its_caller():
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("material", [vd.Material(emissive=0.01), vd.Material(unlit=True)])
+@pytest.mark.parametrize(
+    "material",
+    [vd.Material(emissive=0.01), vd.Material(unlit=True), vd.Material(unlit=True, baked_radiance=2)],
+)
 def test_anything_that_shows_prevents_the_warning(material):
     assert chosen(scene_of((box(), material)), mode="scene") == "own"
 

@@ -75,7 +75,8 @@ def _through_walls(studio: Lighting) -> Lighting:
 def _warn_if_black(snapshot: Snapshot) -> None:
     scenery = all_parts(snapshot)
     parts = [scenery.parts[i] for i in range(len(scenery.parts))]
-    are_lit = [part.material.is_lit for part in parts if not part.is_unseen]
+    # A baked surface takes exposure as a lit one does, but shows its own light.
+    are_lit = [part.scattering.prepare for part in parts if not part.is_unseen]
     if are_lit and all(are_lit) and not any(mean_glow(material) for _, material, _ in scenery.contents):
         warnings.warn(
             'nothing in the scene shines, so with lighting="scene" it is black; '
