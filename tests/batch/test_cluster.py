@@ -126,3 +126,13 @@ def test_a_lost_scheduler_stops_the_run(tmp_path):
         wait_for_lines(out, 0)
     with pytest.raises(batch.BatchError, match="lost the scheduler"):
         run.result()
+
+
+@pytest.mark.parametrize("scheduler", ["absent.json", "empty.json", "other.json", "nonsense://127.0.0.1:1"])
+def test_what_is_no_address_is_refused_before_a_client_is_made(tmp_path, monkeypatch, scheduler):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("distributed.Client", lambda *arguments, **options: pytest.fail("made a client"))
+    (tmp_path / "empty.json").touch()
+    (tmp_path / "other.json").write_text("{}")
+    with pytest.raises(batch.BatchError, match="expected an address"):
+        batch.map(copy, [], "out", scheduler=scheduler)

@@ -107,7 +107,7 @@ def test_options_reach_the_job(monkeypatch):
             "--flat --format npz",
         ),
         *("--previews", "--depth-scale 5", "--bounces 2", "--background environment", "--timeout 0"),
-        *("--memory lots", "--method radiosity --bounces 0"),
+        *("--memory lots", "--memory 4KB", "--method radiosity --bounces 0"),
     ],
 )
 def test_wrong_usage(tmp_path, options):

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import json
 import logging
 import os
 import queue
@@ -20,9 +21,11 @@ from veduta.batch.jobs import Job
 from veduta.batch.manifests import line_for
 from veduta.batch.tasks import Report, run_task
 from veduta.errors import FileError
+from veduta.files import read_bytes
 
 try:
     import distributed
+    from distributed.comm import get_address_host_port
 except ImportError as error:
     raise ImportError("a cluster needs Dask: pip install 'veduta[cluster]'") from error
 
@@ -39,9 +42,8 @@ def connected(scheduler: str | None, client: Any) -> Iterator[Any]:
             raise TypeError(f"client must be a distributed.Client, got {type(client).__name__}")
         yield client
         return
-    where = {"scheduler_file" if os.path.isfile(scheduler) else "address": scheduler}
     try:
-        client = distributed.Client(**where, set_as_default=False)
+        client = distributed.Client(_address_of(scheduler), set_as_default=False)
     except (OSError, ValueError) as error:
         cause = urls.public(str(error))
         raise BatchError(f"cannot reach the scheduler at {urls.public(scheduler)}: {cause}") from None
@@ -50,6 +52,19 @@ def connected(scheduler: str | None, client: Any) -> Iterator[Any]:
     finally:
         with contextlib.suppress(OSError):
             client.close(timeout=2)
+
+
+def _address_of(scheduler: str) -> str:
+    """A client that fails on a malformed address is never closed, and holds up Python's exit for a minute."""
+    try:
+        address: str = (
+            json.loads(read_bytes(scheduler))["address"] if os.path.isfile(scheduler) else scheduler
+        )
+        with contextlib.suppress(NotImplementedError):  # Not every transport has ports.
+            get_address_host_port(address)
+    except (ValueError, LookupError, TypeError):
+        raise ValueError("expected an address, such as tcp://10.0.0.1:8786, or a scheduler file") from None
+    return address
 
 
 class ClusterPool:
@@ -126,7 +141,8 @@ class ClusterPool:
         except Exception as error:
             is_lost = isinstance(error, OSError | CancelledError) or self._client.status != "running"
             what = "lost the scheduler" if is_lost else "the cluster cannot run the job"
-            raise BatchError(f"{what} ({urls.public(cause_of(error))}); run again to resume") from None
+            cause = urls.public(cause_of(error)).partition("\n")[0]
+            raise BatchError(f"{what} ({cause}); run again to resume") from None
 
 
 class _Parcel:

@@ -86,6 +86,8 @@ def _check_usage(settings: dict[str, Any]) -> None:
         raise click.UsageError("give --views or --cameras, not both")
     if settings["workers"] and settings["scheduler"]:
         raise click.UsageError("give --workers or --scheduler, not both")
+    if settings["memory"] is not None and settings["memory"] < 1 << 20:
+        raise click.UsageError("--memory must be at least 1MiB")
     if settings["rig"] and not settings["views"]:
         raise click.UsageError("--rig needs --views")
     if settings["background"] == "environment" and not settings["environment"]:

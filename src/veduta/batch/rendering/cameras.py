@@ -47,14 +47,9 @@ def files_left_out(cameras: Sequence[Camera]) -> list[str]:
 
 
 def write_cameras(folder: Path, views: Sequence[View], scene: Scene, depth_scale: float | None) -> None:
-    left_out = files_left_out([view.camera for view in views])
-    if "cameras.json" not in left_out:
-        write_json(folder / "cameras.json", opencv.describe(views, depth_scale))
-    if "transforms.json" not in left_out:
-        write_json(folder / "transforms.json", nerf.describe(views, scene, depth_scale))
-        # In a folder of their own, since instant-ngp trains on every JSON file in the one that it is given.
-        for split, record in nerf.describe_splits(views).items():
-            write_json(folder / "blender" / f"transforms_{split}.json", record)
+    files = opencv.describe(views, depth_scale) | nerf.describe(views, scene, depth_scale)
+    for name, record in files.items():
+        write_json(folder / name, record)
 
 
 def write_json(path: Path, record: Record) -> None:

@@ -34,9 +34,20 @@ def can_hold(camera: Camera) -> bool:
     return _lens(camera) is not None
 
 
-def describe(views: Sequence[View], scene: Scene, depth_scale: float | None) -> Record:
-    """The file for instant-ngp and nerfstudio. A lens that all views share is given once."""
+def describe(views: Sequence[View], scene: Scene, depth_scale: float | None) -> dict[str, Record]:
+    """The files by their paths in a model's folder; none, unless the format can hold every lens."""
     lenses = [_lens(view.camera) or {} for view in views]
+    if not all(lenses):
+        return {}
+    # In a folder of their own, since instant-ngp trains on every JSON file in the one that it is given.
+    splits = {f"blender/transforms_{name}.json": split for name, split in _splits(views, lenses).items()}
+    return {"transforms.json": _transforms(views, lenses, scene, depth_scale)} | splits
+
+
+def _transforms(
+    views: Sequence[View], lenses: list[Record], scene: Scene, depth_scale: float | None
+) -> Record:
+    """The file for instant-ngp and nerfstudio. A lens that all views share is given once."""
     is_shared = all(lens == lenses[0] for lens in lenses)
     shared = lenses[0] if is_shared else {}
     if len(models := {lens["camera_model"] for lens in lenses}) == 1:
@@ -52,7 +63,7 @@ def describe(views: Sequence[View], scene: Scene, depth_scale: float | None) -> 
     return shared | _into_unit_cube(scene) | depths | {"frames": frames}
 
 
-def describe_splits(views: Sequence[View]) -> dict[str, Record]:
+def _splits(views: Sequence[View], lenses: list[Record]) -> dict[str, Record]:
     """The three files of the original NeRF's loader by split, for a subfolder; or none if it cannot cope.
 
     That loader adds ".png" to each name, which nerfstudio does not, so one file cannot serve both.
@@ -60,8 +71,8 @@ def describe_splits(views: Sequence[View]) -> dict[str, Record]:
     first = views[0].camera
     if len(views) < _CYCLE or not _is_centred(first) or not views[0].files.get("color", "").endswith(".png"):
         return {}
-    lens = _lens(first) or {}
-    if any(_lens(view.camera) != lens for view in views):
+    lens = lenses[0]
+    if any(other != lens for other in lenses):
         return {}
     splits: dict[str, Record] = {}
     for number, view in enumerate(views):

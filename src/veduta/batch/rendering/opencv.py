@@ -20,9 +20,14 @@ def can_hold(camera: Camera) -> bool:
     return True
 
 
-def describe(views: Sequence[View], depth_scale: float | None) -> Record:
+def describe(views: Sequence[View], depth_scale: float | None) -> dict[str, Record]:
+    """The file by its name; or nothing, unless the format can hold every camera."""
+    try:
+        cameras = [_entry(view) for view in views]
+    except ValueError:
+        return {}
     depths = {} if depth_scale is None else {"depth_scale": depth_scale}
-    return depths | {"cameras": [_entry(view) for view in views]}
+    return {"cameras.json": depths | {"cameras": cameras}}
 
 
 def camera_from(entry: Mapping[str, Any]) -> Camera:
