@@ -283,3 +283,10 @@ def test_too_many_marks_are_refused(monkeypatch):
     cloud = vd.PointCloud(np.eye(3))
     with pytest.raises(ValueError, match="6 points and segments, but at most 3"):
         trace(stage((cloud, WHITE), (cloud, WHITE)))
+
+
+def test_a_line_just_beyond_the_near_plane_shows():
+    camera = vd.Camera.perspective(np.eye(4), 1.0, (32, 32), near=1)
+    line = vd.Lines([(-2, 0, -1.0001), (2, 0, -1.0001)], [(0, 1)], width=4)
+    assert (trace(line, camera, 4).color[15:17, :, 3] == 255).all()
+    assert not trace(line.transformed(vd.translation((0, 0, 0.2))), camera, 4).color[..., 3].any()

@@ -202,6 +202,8 @@ def _visit_leaf(capsules: Capsules, probe: Probe, leaf: int) -> bool:
         if bits(contact.is_hit):
             there = abs(radius + Floats(growth) * contact.progress)
             is_new |= _keep_nearest(probe, contact, there, capsules.items[leaf], capsules.unit)
+        if not bits(contact.is_hit & (contact.distance <= 0)):
+            break  # A way out comes first only if the way in is behind.
     return is_new
 
 

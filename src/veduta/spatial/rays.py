@@ -153,9 +153,7 @@ def enter(rays: Rays, frame: Frame) -> LocalRays:
         transform_point(matrix, rays.origin - widen(frame.anchor)),
         transform_direction(matrix, rays.direction),
     )
-    size = abs(direction)
-    longest = largest(size)
-    scale, start = 1 / longest, rays.start
+    scale, start = 1 / largest(abs(direction)), rays.start
 
     away = centre - origin
     is_far = largest(abs(away)) > _FAR_AWAY
@@ -166,7 +164,7 @@ def enter(rays: Rays, frame: Frame) -> LocalRays:
     return LocalRays(
         rounded,
         splat(product(direction, scale)),
-        where(size.z == longest, 2, where(size.y == longest, 1, 0)),
+        longest_axis(direction),
         Floats(start),
         Floats(scale),
         (largest(abs(rounded)) + largest(abs(splat(centre))) + 1) * _PADDING,
@@ -190,6 +188,14 @@ def rescaled(rays: LocalRays, factor: float) -> LocalRays:
 def local_limit(distance: Any, start: Any, scale: Any) -> Any:
     """A t beyond which every hit is further than `distance`, whatever the rounding."""
     return (distance - start + (abs(distance) + abs(start)) * 3e-7) / scale
+
+
+@inlined
+def longest_axis(direction: Vector3[Any]) -> Ints:
+    """Of equally long components, the last."""
+    size = abs(direction)
+    longest = largest(size)
+    return where(size.z == longest, 2, where(size.y == longest, 1, 0))
 
 
 @inlined

@@ -23,7 +23,6 @@ from veduta.simd import (
     inlined,
     kernel,
     lane_index,
-    largest,
     load,
     load_vec3,
     local,
@@ -32,7 +31,7 @@ from veduta.simd import (
     store,
     where,
 )
-from veduta.spatial.rays import turned
+from veduta.spatial.rays import longest_axis, turned
 from veduta.spatial.triangles import Crossing, crossing_from, may_hit, shear, sides
 from veduta.spatial.walking import ANY_HIT, behind_fronts, is_front
 from veduta.transport.streams import NO_PART, ROOM, Stream, Tracer
@@ -100,8 +99,7 @@ def _trace(tracer: Tracer, stream: Stream, camera_from: int, mode: int, handful:
 def _shear_all(handful: _Handful, stream: Stream, first: int, sheared: Array[Vec3]) -> Floats:
     """Bring the points into each ray's own space, and return the distance of a step along its z."""
     direction = load_vec3(stream.directions, first, ROOM)
-    longest = largest(abs(direction))
-    axis = where(abs(direction.z) == longest, 2, where(abs(direction.y) == longest, 1, 0))
+    axis = longest_axis(direction)
     origin, direction = turned(load_vec3(stream.origins, first, ROOM), axis), turned(direction, axis)
     origin, inverse = origin * (1 / handful.unit), 1 / direction.z
     for i in range(len(handful.points)):

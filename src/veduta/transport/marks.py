@@ -162,11 +162,13 @@ def _group(geometry: Geometry, material: BaseMaterial, packed: PackedMaterial, r
         is_double_sided=material.double_sided,
         is_see_through=bool(packed.alpha_stage or scattering.is_clear),
     )
-    # Only glass has a far side, so that alpha counts once for each mark, as when it is rasterized.
+    # What is blended has no far side, so that alpha counts once for each mark, as when it is rasterized.
+    # Ink needs one where the near plane cuts it, since rays from the camera start there.
+    is_ink = is_line and not (packed.is_lit or part.is_see_through)
     kind = Kind(
-        is_ink=is_line and not (packed.is_lit or part.is_see_through),
+        is_ink=is_ink,
         is_line=is_line,
         in_pixels=not marks.has_local_radii,
-        has_insides=scattering.transmits or scattering.is_clear,
+        has_insides=is_ink or scattering.transmits or scattering.is_clear,
     )
     return _Group(part, material, kind, rows)
