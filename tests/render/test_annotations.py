@@ -204,3 +204,14 @@ def test_errors():
         frame.whole_mask("far")
     with pytest.raises(TypeError, match="list of nodes"):
         frame.annotations(far)
+
+
+def test_a_node_of_another_scene_is_refused_but_one_of_a_copy_is_not():
+    scene = vd.Scene()
+    node = scene.add(wall(-2))
+    for same in scene.copy(), scene.at(0), copy.deepcopy(scene):
+        assert vd.render(same, CAMERA_A, outputs="node_id").mask(node).all()
+    frame = vd.render(scene, CAMERA_A, outputs="node_id")
+    for question in frame.mask, frame.whole_box, lambda stranger: frame.annotations([stranger]):
+        with pytest.raises(ValueError, match="node is not of the scene that this frame shows"):
+            question(vd.Scene().add(wall(-4)))

@@ -254,3 +254,10 @@ def test_filmic_tone_maps(tonemap, middle_grey):
     assert_allclose(ramp[3], middle_grey, atol=1)
     assert ramp[-2:].min() >= 254
     assert np.ptp(tone_mapped(100 * COLOR, tonemap)) < np.ptp(tone_mapped(COLOR, tonemap)) / 4
+
+
+@pytest.mark.parametrize("exposure", [0.25, 4])
+def test_a_photograph_behind_glass_skips_exposure_as_a_colour_does(exposure):
+    scene, photograph = scene_of(wall(-2), material=M.glass()), np.full((4, 4, 3), 100, np.uint8)
+    colour, image = (draw(scene, background=each, exposure=exposure).rgb for each in ("#646464", photograph))
+    assert_allclose(image, colour, atol=1)

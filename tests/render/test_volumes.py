@@ -237,3 +237,12 @@ def test_materials_of_the_other_kind():
 def test_bad_arguments_are_named(wrong):
     with pytest.raises(ValueError, match=next(iter(wrong))):
         vd.VolumeMaterial(**wrong)
+
+
+@pytest.mark.parametrize("limit", [np.inf, 0.2], ids=["whole", "truncated"])
+def test_a_signed_distance_is_drawn_as_its_shape(limit):
+    distance = np.linalg.norm(np.mgrid[-1:1:41j, -1:1:41j, -1:1:41j], axis=0) - 0.5
+    volume = vd.Volume(distance.clip(-limit, limit), spacing=0.05, origin=(-1, -1, -1))
+    depth = vd.render(volume, vd.Camera.orthographic(vd.translation((0, 0, 5)), 2, (41, 41))).depth
+    assert depth[20, 20] == pytest.approx(4.5, abs=0.03)
+    assert (depth > 0).mean() == pytest.approx(np.pi / 16, rel=0.1)

@@ -10,8 +10,7 @@ from veduta.geometry.base import Geometry
 from veduta.radiosity.factors import FormFactors
 from veduta.radiosity.limits import MAX_FACES, check_size
 from veduta.scene import Camera, Node, Scene
-from veduta.scene.node import record_of
-from veduta.scene.scene import as_scene
+from veduta.scene.scene import as_scene, own_node
 
 MAX_PATCHES = 1_000_000
 _SEEDS = 2**31
@@ -104,8 +103,7 @@ def _labels(scene: Scene, between: Groups) -> tuple[NDArray[np.int32], int]:
         group_of: dict[int, int] = {}
         for number, group in enumerate(between):
             for node in [group] if isinstance(group, Node) else group:
-                record_of("each node of between", node, scene._graph)
-                for id in node.subtree_ids:
+                for id in own_node("each node of between", node, scene).subtree_ids:
                     if group_of.setdefault(id, number) != number:
                         raise ValueError(f"{scene.node(id)!r} is in two groups: {group_of[id]} and {number}")
         of_rows = np.array([group_of.get(id, -1) for id in layout.node_id.tolist()], np.int32)

@@ -37,6 +37,7 @@ from veduta.simd import (
     Vec2,
     Vec3,
     Vec4,
+    call_kernel,
     extend,
     kernel,
     minimum,
@@ -72,6 +73,11 @@ class _Picture(Struct):
     codes: Array[Byte]
     linear_of_code: Array[Single]
     values: Array[Single]
+
+
+class _Scaled(Struct):
+    backdrop: Stage
+    factor: Single
 
 
 class _Sky(Struct):
@@ -132,6 +138,14 @@ def development_for(
     return Development(exposure=exposure, tone_map=TONE_MAPS[tonemap], backdrop=backdrop)
 
 
+def with_picture_scaled(development: Development, factor: float) -> Development:
+    """The same, but a background that is an image has `factor` times the radiance."""
+    if factor == 1 or development.backdrop.entry != _show_picture.address:
+        return development
+    scaled = _Scaled(backdrop=development.backdrop, factor=factor)
+    return development.replace(backdrop=Stage(_show_scaled, scaled))
+
+
 @functools.lru_cache(8)
 def _plain(exposure: float, tone_map: int, background: tuple[float, ...]) -> Development:
     return Development(exposure=exposure, tone_map=tone_map, background=background)
@@ -178,6 +192,13 @@ def _show_picture(tile: Tile, drawing: Drawing, colors: Array[Vec4], picture: _P
             values = picture.values
             alpha = values[at + 3] if has_alpha else Floats(1)
             colors[block] = Vec4(values[at], values[at + 1], values[at + 2], alpha)
+
+
+@kernel
+def _show_scaled(tile: Tile, drawing: Drawing, colors: Array[Vec4], scaled: _Scaled) -> None:
+    call_kernel(scaled.backdrop.entry, tile, drawing, colors, scaled.backdrop.data)
+    for block in range(tile.block_rows * WIDTH):
+        colors[block] = extend(colors[block].xyz * scaled.factor, colors[block].w)
 
 
 @kernel

@@ -13,7 +13,7 @@ from veduta.images.colormaps import over_color
 from veduta.images.writing import PICTURE_EXTENSIONS, over_white, write_image
 from veduta.render.request import Request
 from veduta.render.saving import CONTAINERS, STACKS, check_frame_path, save_pictures
-from veduta.render.sources import NodeKey, Source, id_of, source_of
+from veduta.render.sources import NodeKey, Source, source_of
 from veduta.render.stats import Stats, Trace, summarise
 from veduta.render.views import OF_FULL_MESH, Pictures
 from veduta.scene import Camera, Scene
@@ -320,7 +320,7 @@ class Frame:
         return answers if isinstance(self.camera, tuple) else answers[0]
 
     def _annotated(self, node: NodeKey) -> "list[Annotation]":
-        return [each[id_of(node)] for each in self._annotations([node], descendants=True)]
+        return [each[self._origin().id_of(node)] for each in self._annotations([node], descendants=True)]
 
     def _annotations(
         self, nodes: Iterable[NodeKey] | None, descendants: bool

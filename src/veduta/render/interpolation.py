@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from veduta import checks
 from veduta.geometry import Mesh
 from veduta.geometry.edges import Edges
-from veduta.render.sources import NodeKey, Source, id_of
+from veduta.render.sources import NodeKey, Source
 from veduta.simd import (
     Array,
     Int32,
@@ -66,13 +66,13 @@ def assignments(
     if not isinstance(values, Mapping):
         if node is None:
             return [_assignment("the scene", meshes, values, per)]
-        values = {node: values}
+        values = {source.id_of(node): values}
     elif node is not None or not values:
-        raise ValueError("give one array with node=, or else a dict of one or more arrays by node")
+        raise ValueError("give values as one array with node=, or else a dict of one or more arrays by node")
     # Parents have lower ids than their children, so values for a child replace those for its group.
     return [
         _assignment(f"node {top}", {id: meshes[id] for id in source.subtree(top) if id in meshes}, own, per)
-        for top, own in sorted({id_of(key): own for key, own in values.items()}.items())
+        for top, own in sorted({source.id_of(key): own for key, own in values.items()}.items())
     ]
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from veduta.geometry.base import Geometry
 from veduta.geometry.edges import Edges
 from veduta.images import Image
+from veduta.render.backgrounds import with_picture_scaled
 from veduta.render.film import Development
 from veduta.render.views import Look, allocate, draw_view
 from veduta.scene import Camera, Material, Texture
@@ -65,8 +66,10 @@ def with_refraction(snapshot: Snapshot, camera: Camera, look: Look) -> Look:
     # A transparent background has no colour to show. The scene's environment stands in, or else white.
     is_open = not (has_backdrop or alpha)
     shows_environment = is_open and lighting.has_ambient and not lighting.is_studio
-    if not (has_backdrop or shows_environment):
-        # Backgrounds skip exposure, but what is seen through glass does not.
+    # Backgrounds skip exposure, but what is seen through glass does not.
+    if has_backdrop:
+        development = with_picture_scaled(development, white)
+    elif not shows_environment:
         development = Development(background=[*((1 + (each - 1) * alpha) * white for each in color), 1])
 
     pictures = allocate(("radiance", "color") if shows_environment else ("radiance",), camera.size)

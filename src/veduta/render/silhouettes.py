@@ -11,7 +11,7 @@ from veduta import checks
 from veduta.render.annotations import Annotation, Box, annotation, mask_of
 from veduta.render.detail import as_seen
 from veduta.render.footprints import footprints
-from veduta.render.sources import NodeKey, Source, id_of
+from veduta.render.sources import NodeKey, Source
 from veduta.render.views import allocate, draw_view
 from veduta.scene import Camera
 from veduta.scene.snapshot import Layout, Snapshot
@@ -38,7 +38,7 @@ def groups_of(source: Source, nodes: Iterable[NodeKey] | None, descendants: bool
         nodes = sorted({*snapshot.layout.node_id.tolist(), *(each.node_id for each in snapshot.volumes)})
     elif not isinstance(nodes, Iterable):
         raise TypeError(f"nodes must be a list of nodes or ids, got {checks.describe(nodes)}")
-    return {id: source.subtree(id) if descendants else [id] for id in map(id_of, nodes)}
+    return {id: source.subtree(id) if descendants else [id] for id in map(source.id_of, nodes)}
 
 
 def annotate(

@@ -4,8 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from veduta import checks
 from veduta.scene import Node, Scene
+from veduta.scene.scene import lineage_of
 from veduta.scene.snapshot import Snapshot
 
 #: A node, or its id.
@@ -19,14 +22,28 @@ class Source:
     Attributes:
         children: by id, for the nodes that have any.
         snapshot: None after pickling, which would otherwise send every mesh and texture with every frame.
+        lineage: the scene's, by which its nodes are told from those of other scenes.
     """
 
     children: Mapping[int, tuple[int, ...]]
     snapshot: Snapshot | None
+    lineage: object = None
+
+    def id_of(self, node: NodeKey) -> int:
+        if isinstance(node, Node):
+            if self.lineage and lineage_of(node) not in (None, self.lineage):
+                raise ValueError(
+                    f"node is not of the scene that this frame shows, nor of a copy of it: {node!r}; "
+                    "if their ids agree, give node.id"
+                )
+            return node.id
+        if isinstance(node, bool) or not hasattr(node, "__index__") or np.ndim(node):
+            raise TypeError(f"node must be a Node or a node's id, got {checks.describe(node)}")
+        return checks.integer("a node's id", node, 0, 2**31 - 1)
 
     def subtree(self, node: NodeKey) -> list[int]:
         """The ids of a node and of all that were below it."""
-        ids = [id_of(node)]
+        ids = [self.id_of(node)]
         for id in ids:
             ids += self.children.get(id, ())
         return ids
@@ -47,12 +64,4 @@ class Source:
 
 
 def source_of(scene: Scene) -> Source:
-    return Source(scene.hierarchy, scene.snapshot())
-
-
-def id_of(node: NodeKey) -> int:
-    if isinstance(node, Node):
-        return node.id
-    if isinstance(node, bool) or not hasattr(node, "__index__"):
-        raise TypeError(f"node must be a Node or a node's id, got {checks.describe(node)}")
-    return checks.integer("a node's id", node, 0, 2**31 - 1)
+    return Source(scene.hierarchy, scene.snapshot(), lineage_of(scene))

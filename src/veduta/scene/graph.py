@@ -36,6 +36,8 @@ class Graph:
         self.records: dict[int, Record] = {}
         self.roots: dict[int, None] = {}
         self.next_id = 0
+        # Shared with copies, in which an id means the same node. Pickling loses it, and leaves None.
+        self.lineage: object = object()
         # For each clip that was played, the values of its nodes' properties without it.
         self.rest_states: WeakKeyDictionary[Clip, NDArray[np.float64]] | None = None
         self._flattened: Flattened | None = None
@@ -220,7 +222,7 @@ class Graph:
         """An independent graph with the same ids, which shares everything immutable."""
         graph = Graph()
         with _LOCK:
-            graph.next_id, graph.roots = self.next_id, self.roots.copy()
+            graph.next_id, graph.roots, graph.lineage = self.next_id, self.roots.copy(), self.lineage
             for id, record in self.records.items():
                 twin = graph.records[id] = Record(id, record.parent, *record.contents())
                 if record.children:
@@ -247,6 +249,7 @@ class Graph:
 
     def __setstate__(self, state: tuple[int, NDArray[np.float64], list[tuple[Any, ...]]]) -> None:
         Graph.__init__(self)
+        self.lineage = None
         self.next_id, transforms, rows = state
         # In order of id, so parents come first.
         for transform, (id, parent, *others) in zip(checks.read_only(transforms), rows, strict=True):

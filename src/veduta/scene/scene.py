@@ -303,6 +303,16 @@ def as_scene(scene: Scene | Geometry | Foreign) -> Scene:
     return _scene_of(parts)
 
 
+def own_node(name: str, node: object, scene: Scene) -> Node:
+    """An argument that must be a node of this very scene."""
+    return handle(scene._graph, record_of(name, node, scene._graph).id)
+
+
+def lineage_of(item: Scene | Node) -> object:
+    """What a scene, its copies and their nodes have in common; None if that is not known."""
+    return item._graph.lineage
+
+
 def as_mesh(name: str, mesh: Mesh | Scene | Foreign) -> Mesh:
     """A mesh as it is, or the triangles of a scene or of another package's object."""
     if isinstance(mesh, Scene):

@@ -62,6 +62,9 @@ def _range(volume: Volume, material: VolumeMaterial) -> tuple[float, float]:
 
 def _automatic_opacity(volume: Volume) -> dict[float, float]:
     """A mask is a solid. In a scan the background is clear, the soft is faint, and the dense stands out."""
+    if volume.derived(_is_signed_field):
+        ramp = -volume.value_range[0] / 1000
+        return {-ramp: 1, ramp: 0}
     if thresholds := volume.derived(_thresholds):
         soft, dense = thresholds
         ramp = (dense - soft) / 5
@@ -77,9 +80,23 @@ def _automatic_opacity(volume: Volume) -> dict[float, float]:
     return {low + 0.499 * (high - low): 0, low + 0.501 * (high - low): 1}
 
 
+def _is_signed_field(volume: Volume) -> bool:
+    """Whether it is negative inside a shape and rises outwards, as a signed distance does.
+
+    A scan is the other way round, with the air outside lowest. Noise is negative on half of the border.
+    """
+    values = volume.values
+    if values.dtype.kind != "f" or not volume.value_range[0] < 0:
+        return False
+    sides = np.concatenate([values.take((0, -1), axis).ravel() for axis in range(3)])
+    corners = values[np.ix_(*[(0, -1)] * 3)]
+    coarse = values[tuple(slice(None, None, max(side // 32, 1)) for side in values.shape)]
+    return bool((sides > 0).mean() > 0.75 and (coarse <= corners.min()).mean() >= 0.5)
+
+
 def _thresholds(volume: Volume) -> tuple[float, float] | None:
-    """The two values that best part the voxels into three classes, by Otsu's method. None for a mask."""
-    if volume.values.dtype == bool:
+    """The two values that best part the voxels into three classes, by Otsu's method. None for a solid."""
+    if volume.values.dtype == bool or volume.derived(_is_signed_field):
         return None
     voxels = volume.values.ravel()
     if len(voxels) > _MOST_SAMPLES:  # A regular stride could fall in step with the grid.
