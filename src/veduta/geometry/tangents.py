@@ -71,7 +71,7 @@ def _leaders(mesh: Mesh, uv_set: int) -> NDArray[np.int32]:
     keys[..., :3] = mesh.derived(local_points).points.take(mesh.faces, axis=0)
     keys[..., 3:6], keys[..., 6:8] = corner_normals(mesh), uv
     ab, ac = uv[:, 1] - uv[:, 0], uv[:, 2] - uv[:, 0]
-    keys[..., 8] = (ab[:, :1] * ac[:, 1:]) < (ab[:, 1:] * ac[:, :1])
+    keys[..., 8] = ab[:, :1].astype(np.float64) * ac[:, 1:] < ab[:, 1:].astype(np.float64) * ac[:, :1]
     return first_equal(keys.reshape(-1, _KEY))
 
 

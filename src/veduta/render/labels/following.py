@@ -83,7 +83,8 @@ class Following:
         from veduta.spatial.queries import pick  # flow without a doubt needs none of it
 
         hits, width = pick(self._scene, self.camera, pixels), self._width_at(doubts["depth"])
-        is_own_node, gap = hits.node_id == doubts["node_id"], doubts["distance"] - hits.distance
+        with np.errstate(invalid="ignore"):  # A point beyond float32 is as far as a miss, and NaN is no tie.
+            is_own_node, gap = hits.node_id == doubts["node_id"], doubts["distance"] - hits.distance
         verdicts = is_own_node & (hits.face_id == doubts["face_id"])
         # A point on an edge lies on the next face too.
         if len(near := np.flatnonzero(is_own_node & ~verdicts & (np.abs(gap) <= width))):
