@@ -6,6 +6,7 @@ import stat
 from collections.abc import Iterator
 from typing import BinaryIO, TypeAlias
 
+from veduta import checks
 from veduta.errors import FileError
 
 FilePath: TypeAlias = str | os.PathLike[str]
@@ -13,7 +14,7 @@ FilePath: TypeAlias = str | os.PathLike[str]
 
 def extension(path: FilePath) -> str:
     """The last extension of `path` in lower case, with its dot; empty if there is none."""
-    return os.path.splitext(path)[1].lower()
+    return os.path.splitext(checks.path("path", path))[1].lower()
 
 
 def name_of(file: object) -> str:
@@ -25,7 +26,7 @@ def name_of(file: object) -> str:
 @contextlib.contextmanager
 def as_file_error(path: FilePath) -> Iterator[None]:
     """Report the block's `OSError` as a `FileError` about `path`."""
-    if "\0" in os.fspath(path):
+    if "\0" in checks.path("path", path):
         raise FileError(path, "a file name cannot hold a null character")
     try:
         yield

@@ -175,7 +175,7 @@ def checked_yfov(yfov: Any) -> float:
 
 def checked_far(far: Any, near: float) -> float | None:
     """A far distance beyond `near`, or None for infinity."""
-    if far is None or (isinstance(far, float | np.floating) and far == math.inf):
+    if far is None or checks.is_endless(far):
         return None
     distance = checks.number("far", far)
     if distance <= near:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from veduta import checks
 from veduta.images.png import encode_png
 from veduta.images.srgb import Linear, linear_to_srgb
 
@@ -39,7 +40,7 @@ class Image:
             check_size(*pixels.size)
             array = _from_pillow(pixels)
         else:
-            array = np.asarray(pixels.values if isinstance(pixels, Linear) else pixels)
+            array = checks.as_array("image", pixels.values if isinstance(pixels, Linear) else pixels)
             _check_shape(array.shape)
             array = array.copy()
         self._pixels = np.ascontiguousarray(_with_three_colors(_in_stored_type(array, self._is_linear)))
@@ -125,7 +126,7 @@ def _from_pillow(image: PIL.Image.Image) -> NDArray[Any]:
     # Pillow exports through two temporary copies. Strip by strip, those stay small and in cache.
     rows = max(_STRIP_PIXELS // width, 1)
     for top in range(0, height, rows):
-        strip = image.crop((0, top, width, min(top + rows, height)))
+        strip = image if rows >= height else image.crop((0, top, width, min(top + rows, height)))
         pixels[top : top + rows] = np.asarray(strip if strip.mode == mode else strip.convert(mode))
     return pixels
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from veduta import checks
+
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
@@ -47,4 +49,4 @@ class Linear:
 
 def linear(array: ArrayLike | Linear) -> Linear:
     """Mark an array of colours (per vertex, or an image) as linear light rather than sRGB."""
-    return array if isinstance(array, Linear) else Linear(np.asarray(array))
+    return array if isinstance(array, Linear) else Linear(checks.as_array("array", array))

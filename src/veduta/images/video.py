@@ -60,6 +60,8 @@ def check_video_path(path: FilePath, fps: float = 25) -> None:
 
 
 def _checked(frames: Iterable[Any]) -> Pictures:
+    if not np.iterable(frames):
+        raise TypeError(f"frames must be pictures, one after another, got {checks.describe(frames)}")
     shape = None
     for number, frame in enumerate(frames):
         picture = checks.array(

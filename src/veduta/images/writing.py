@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from veduta import checks
 from veduta.errors import FileError
 from veduta.files import FilePath, atomic_write, extension
 from veduta.images.image import check_size
 from veduta.images.png import encode_png
 from veduta.images.srgb import linear_to_srgb, srgb_to_linear
-from veduta.simd import Array, Byte, kernel
+from veduta.simd import Array, Byte, after, kernel
 
 
 def check_image_path(path: FilePath) -> None:
@@ -29,7 +30,7 @@ def write_image(path: FilePath, image: ArrayLike) -> None:
     booleans, which become 255 and 0.
     """
     check_image_path(path)
-    pixels = np.asarray(image)
+    pixels = checks.as_array("image", image)
     if pixels.dtype == bool and pixels.ndim == 2:
         pixels = pixels * np.uint8(255)
     if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,), (4,)):
@@ -44,9 +45,15 @@ def write_image(path: FilePath, image: ArrayLike) -> None:
 
 def over_white(rgba: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """(H, W, 3) uint8: the picture laid over white, blended in linear light."""
-    rgb = np.empty((*rgba.shape[:-1], 3), np.uint8)
-    _blend(np.ascontiguousarray(rgba), _blends_with_white(), rgb)
-    return rgb
+    return _blended(rgba, 3)
+
+
+def _blended(rgba: NDArray[np.uint8], width: int) -> NDArray[np.uint8]:
+    """`over_white`, at the start of pixels that are `width` bytes wide."""
+    assert rgba.shape[-1] == 4
+    pixels = np.empty((*rgba.shape[:-1], width), np.uint8)
+    _blend(np.ascontiguousarray(rgba), _blends_with_white(), width, pixels)
+    return pixels
 
 
 @functools.cache
@@ -58,29 +65,34 @@ def _blends_with_white() -> NDArray[np.uint8]:
 
 
 @kernel
-def _blend(rgba: Array[Byte], blends: Array[Byte], rgb: Array[Byte]) -> None:
-    for pixel in range(len(rgba) // 4):
-        row = 256 * rgba[4 * pixel + 3]
-        for channel in range(3):
-            rgb[3 * pixel + channel] = blends[row + rgba[4 * pixel + channel]]
+def _blend(rgba: Array[Byte], blends: Array[Byte], width: int, pixels: Array[Byte]) -> None:
+    for i in range(len(rgba) // 4):
+        given, pixel = after(rgba, 4 * i), after(pixels, width * i)
+        row = after(blends, 256 * given[3])
+        pixel[0], pixel[1], pixel[2] = row[given[0]], row[given[1]], row[given[2]]
 
 
 def _encode_jpeg(pixels: NDArray[np.uint8]) -> bytes:
-    opaque = over_white(pixels) if pixels.shape[2:] == (4,) else pixels
+    import PIL.Image
+
+    if pixels.shape[2:] == (4,):  # Pillow keeps four bytes for each pixel, and shares those that come so
+        image = PIL.Image.frombuffer("RGBX", pixels.shape[1::-1], _blended(pixels, 4), "raw", "RGBX", 0, 1)
+    else:
+        image = PIL.Image.fromarray(pixels)
     # Chroma subsampling would smear the hard coloured edges that renders are full of.
-    return _encode_with_pillow(opaque, "JPEG", quality=92, subsampling=0)
+    return _encode_with_pillow(image, "JPEG", quality=92, subsampling=0)
 
 
 def _encode_webp(pixels: NDArray[np.uint8]) -> bytes:
-    return _encode_with_pillow(pixels, "WEBP", quality=92)
-
-
-def _encode_with_pillow(pixels: NDArray[np.uint8], format: str, **options: Any) -> bytes:
     import PIL.Image
 
+    return _encode_with_pillow(PIL.Image.fromarray(pixels), "WEBP", quality=92)
+
+
+def _encode_with_pillow(image: Any, format: str, **options: Any) -> bytes:
     file = io.BytesIO()
     try:
-        PIL.Image.fromarray(pixels).save(file, format, **options)
+        image.save(file, format, **options)
     except ValueError as error:  # such as WebP's own limit on size
         raise OSError(str(error)) from error
     return file.getvalue()

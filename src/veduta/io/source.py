@@ -1,11 +1,13 @@
 """`Source`: the file being loaded, and the other files that it may pull in."""
 
+import functools
 import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
+from veduta import checks
 from veduta.errors import FileError
 from veduta.files import FilePath, read_bytes
 from veduta.images import Image, read_image
@@ -39,18 +41,27 @@ class Source(Report):
         self.data = data
         #: A name for a node that the file gives none.
         self.name = None if path.name.startswith("<") else path.stem
-        #: Where references start. A model that is not on the disk is taken to lie in `root`.
-        self.folder = (path.absolute().parent if is_on_disk else Path(root or "")).resolve()
-        if root is not None:
-            self._bounds = self._image_bounds = [Path(root).resolve()]
-        elif is_on_disk:
-            self._bounds = [self.folder]
-            self._image_bounds = [self.folder, *(self.folder.parent / name for name in _TEXTURES)]
-        else:
-            self._bounds = self._image_bounds = []
+        self._is_on_disk, self._root = is_on_disk, None if root is None else Path(checks.path("root", root))
         self._pixels = 0
         #: Told of each file that `find` finds, and of where it expected each that it does not.
         self.on_file: Callable[[Path], object] = lambda path: None
+
+    @functools.cached_property
+    def folder(self) -> Path:
+        """Where references start. A model that is not on the disk is taken to lie in `root`."""
+        return (Path(self.path).absolute().parent if self._is_on_disk else self._root or Path()).resolve()
+
+    @functools.cached_property
+    def _bounds(self) -> list[Path]:
+        if self._root is not None:
+            return [self._root.resolve()]
+        return [self.folder] if self._is_on_disk else []
+
+    @functools.cached_property
+    def _image_bounds(self) -> list[Path]:
+        if self._root is None and self._is_on_disk:
+            return [self.folder, *(self.folder.parent / name for name in _TEXTURES)]
+        return self._bounds
 
     def find(self, reference: str, *, folder: Path | None = None, is_image: bool = False) -> Path:
         """The real path of a file that the model names relative to `folder`. Raises `FileError`."""

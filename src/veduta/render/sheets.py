@@ -33,7 +33,7 @@ def render_sheet(
     width, height = checks.size((1536, 1024) if size is None else size)
     count = _VIEWS if frames is None else checks.integer("frames", frames, 1, MAX_FRAMES)
     columns, cell = grid_for(count, (width, height))
-    frames = count if clip is not None or turntable else frames
+    frames = count if clip is not None or checks.flag("turntable", turntable) else frames
     views = shots(scene, clip=clip, turntable=turntable, frames=frames, size=cell, camera=camera)
     if clip is not None and settings.get("ground") is True:
         settings["ground"] = views.floor()

@@ -151,6 +151,8 @@ def checked_table(colormap: Any) -> NDArray[np.float32]:
         rows = checks.array(
             "colormap", colormap.values if isinstance(colormap, Linear) else colormap, ("N", "3 or 4")
         )
+        if not rows.size or rows.shape[1] not in (3, 4):
+            raise ValueError(f"colormap must be rows of 3 or 4 channels, got shape {rows.shape}")
         checked = checked_colors(colormap, len(rows))
         assert checked is not None
         colors = linear_rgba(checked)[:, :3]

@@ -1,6 +1,5 @@
 """What surfaces are made of: glTF's physically based `Material`, and the classic `Phong`."""
 
-import math
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -198,7 +197,7 @@ class Material(BaseMaterial):
             thickness=None if thickness is None else checks.number("thickness", thickness, 0),
             attenuation_color=parse_rgb("attenuation_color", attenuation_color),
             attenuation_distance=None
-            if attenuation_distance in (None, math.inf)
+            if attenuation_distance is None or checks.is_endless(attenuation_distance)
             else checks.number("attenuation_distance", attenuation_distance, positive=True),
             clearcoat=checks.number("clearcoat", clearcoat, 0, 1),
             clearcoat_roughness=checks.number("clearcoat_roughness", clearcoat_roughness, 0, 1),

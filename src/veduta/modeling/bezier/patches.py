@@ -29,11 +29,11 @@ class BezierPatch(Immutable):
 
     def points(self, u: ArrayLike, v: ArrayLike) -> Values:
         """The points at parameters from 0 to 1, which broadcast."""
-        return _evaluate(self.control, checked_parameters("u", u), checked_parameters("v", v))
+        return _evaluate(self.control, *_checked_pair(u, v))
 
     def normals(self, u: ArrayLike, v: ArrayLike) -> Values:
         """Exact unit normals. At a pole, where an edge is a point, they are the limit from inside."""
-        u, v = checked_parameters("u", u), checked_parameters("v", v)
+        u, v = _checked_pair(u, v)
         along = [derivative(self.control, axis) for axis in range(2)]
         along_u, along_v = (each / (longest(each) or 1) for each in along)
         normals = np.cross(_evaluate(along_u, u, v), _evaluate(along_v, u, v))
@@ -45,6 +45,15 @@ class BezierPatch(Immutable):
 
     def __repr__(self) -> str:
         return f"<BezierPatch: degrees {self.control.shape[0] - 1} and {self.control.shape[1] - 1}>"
+
+
+def _checked_pair(u: ArrayLike, v: ArrayLike) -> tuple[Values, Values]:
+    u, v = checked_parameters("u", u), checked_parameters("v", v)
+    try:
+        np.broadcast_shapes(u.shape, v.shape)
+    except ValueError:
+        raise ValueError(f"u and v must broadcast together, got shapes {u.shape} and {v.shape}") from None
+    return u, v
 
 
 def _evaluate(control: Values, u: Values, v: Values) -> Values:

@@ -53,7 +53,7 @@ def isosurface(
             densities and distances alike; but above for booleans and unsigned integers.
     """
     level = checks.number("level", level)
-    resolution = checks.integer("resolution", resolution, 2)
+    resolution = checks.integer("resolution", resolution, 2, 2**31)
     checks.choice("inside", inside, (None, "below", "above"))
     box = None if bounds is None else _checked_bounds(bounds)
     if isinstance(function_or_volume, Scene):

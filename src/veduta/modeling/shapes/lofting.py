@@ -60,6 +60,7 @@ def loft(
 
 
 def _checked_sections(sections: Sequence[Curve], heights: ArrayLike | None, closed: bool) -> list[Values]:
+    sections = checks.items("sections", sections)
     outlines = [checked_curve(f"sections[{index}]", each, (2, 3)) for index, each in enumerate(sections)]
     if any(each.shape[1] != (3 if heights is None else 2) for each in outlines):
         raise ValueError("sections must all have 3 coordinates, or all have 2 and come with heights")

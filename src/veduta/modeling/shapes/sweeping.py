@@ -100,6 +100,7 @@ def sweep(
     closed, caps = checks.flag("closed", closed), checks.flag("caps", caps)
     route = Path(path, closed, up)
     shapes, scales, twists = shape_track("section", section), scale_track(scale), twist_track(twist)
+    holes = checks.items("holes", holes)
     inner = [backwards(counter_clockwise("each hole", checked_curve("each hole", hole))) for hole in holes]
     size = shapes.keys.shape[1] + sum(map(len, inner))
     twist_rate = _fastest(twists)
