@@ -1,7 +1,6 @@
 """`map`: the driver, which feeds models to a pool and writes down what comes back."""
 
 import contextlib
-import math
 import os
 import sqlite3
 import sys
@@ -78,7 +77,9 @@ def map(
     if sum(place is not None for place in (workers, scheduler, client)) > 1:
         raise ValueError("give only one of workers, scheduler and client")
     cores = get_threads() if workers is None else checks.integer("workers", workers, 1)
-    store = Store(out, storage_options)
+    if storage_options is not None:
+        checks.mapping("storage_options", storage_options)
+    store = Store(checks.path("out", out), storage_options)
     job = Job(
         run="",
         function=pickled(function),
@@ -87,7 +88,7 @@ def map(
         options=storage_options,
         flat=checks.flag("flat", flat),
         retry=checks.flag("retry", retry),
-        timeout=sys.float_info.max if timeout in (None, math.inf) else _seconds(timeout),
+        timeout=_seconds(timeout),
         memory=None if memory is None else checks.integer("memory, in bytes,", memory, 1 << 20),
         threads=1,
         folder=os.getcwd(),
@@ -160,9 +161,11 @@ def _table_of_models() -> Iterator[sqlite3.Connection]:
 
 
 def _seconds(timeout: object) -> float:
+    if timeout is None or checks.is_endless(timeout):
+        return sys.float_info.max
     return checks.number("timeout", timeout, positive=True)
 
 
 def _suffixes(extensions: str | Iterable[str] | None) -> tuple[str, ...]:
     names = FORMATS if extensions is None else [extensions] if isinstance(extensions, str) else extensions
-    return tuple("." + checks.instance("an extension", name, str).lower().lstrip("*.") for name in names)
+    return tuple("." + name.lower().lstrip("*.") for name in checks.items("extensions", names, str))

@@ -97,7 +97,8 @@ def render(
         ground=ground,
         wireframe=wireframe,
     )
-    if root is not None and not os.path.isdir(root):
+    out = checks.path("out", out)
+    if root is not None and not os.path.isdir(checks.path("root", root)):
         raise FileError(root, "root is not a folder")
     job = Job(
         views=None if views is None else checks.integer("views", views, 1, MAX_CAMERAS),
@@ -170,11 +171,9 @@ def _checked_cameras(
         return ()
     if isinstance(cameras, str | os.PathLike):
         return tuple(read_cameras(cameras, size))
-    listed = [cameras] if isinstance(cameras, Camera) else list(cameras)
+    listed = [cameras] if isinstance(cameras, Camera) else checks.items("cameras", cameras, Camera)
     if not listed:
         raise ValueError("cameras is empty")
-    for camera in listed:
-        checks.instance("each of cameras", camera, Camera)
     # Copies, since what a camera has worked out so far would count in the job's key.
     return tuple(camera.with_pose(camera.pose).resized(size or camera.size) for camera in listed)
 
