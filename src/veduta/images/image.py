@@ -126,7 +126,7 @@ def _from_pillow(image: PIL.Image.Image) -> NDArray[Any]:
     # Pillow exports through two temporary copies. Strip by strip, those stay small and in cache.
     rows = max(_STRIP_PIXELS // width, 1)
     for top in range(0, height, rows):
-        strip = image if rows >= height else image.crop((0, top, width, min(top + rows, height)))
+        strip = image.crop((0, top, width, min(top + rows, height)))
         pixels[top : top + rows] = np.asarray(strip if strip.mode == mode else strip.convert(mode))
     return pixels
 

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from veduta.simd import get_threads
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 def map_in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`function` of each item, in order, on threads that are gone when this returns."""
-    from veduta.simd import get_threads  # here, so that `import veduta` need not load LLVM
-
     workers = min(get_threads(), len(items))
     if workers < 2:
         return [function(item) for item in items]
