@@ -210,3 +210,18 @@ def test_an_empty_field_adds_nothing_to_a_union():
     far = modeling.sphere_field().transformed(translation((1e4, 0, 0)))
     mesh = modeling.isosurface(modeling.blobs([], 1).union(far), resolution=32)
     assert mesh.volume == pytest.approx(4.189, rel=0.02)
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1), (2, 9, 1), (17, 20, 23)])
+def test_triangles_are_joined_as_scikit_image_joins_them(shape):
+    from skimage.measure import marching_cubes
+
+    from veduta.modeling.implicit.cubes import triangles_around
+
+    is_inside = np.random.default_rng(3).random(shape) < 0.5
+    points, faces, _, _ = marching_cubes(
+        np.pad(is_inside, 1), 0.5, gradient_direction="ascent", method="lorensen"
+    )
+    middles, ours = triangles_around(is_inside)
+    assert np.array_equal(middles[ours], np.rint(2 * points[faces]))
+    assert len(middles) == len(points)

@@ -1,7 +1,7 @@
 """From samples on a grid to a closed surface.
 
-scikit-image is shown only which samples are inside, and so settles only how the triangles are joined.
-The vertices are placed here: in float64, never on a sample, and flat against the grid's sides.
+`cubes` joins the triangles. Their vertices are placed here: in float64, never on a sample, and flat against
+the grid's sides.
 """
 
 from typing import Any
@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 from veduta.geometry.immutable import Unshared
 from veduta.geometry.mesh import Mesh
 from veduta.geometry.topology import first_equal
-from veduta.memory import check_room
-from veduta.simd import Array, Int32, Single, kernel
+from veduta.modeling.implicit.cubes import triangles_around
+from veduta.simd import Array, Int32, kernel
 
 # The share of its edge that a vertex keeps from either sample, so that no two vertices meet.
 _CLEARANCE = 1e-3
-_BYTES_PER_SAMPLE, _BYTES_PER_CROSSED_CELL = 8, 200
 
 
 def march(
@@ -29,12 +28,12 @@ def march(
 ) -> Mesh:
     """The surface around the samples that are inside, of which there must be at least one."""
     box = _occupied(is_inside)
-    midpoints, faces = _triangles(is_inside[box])
+    middles, faces = triangles_around(is_inside[box])
     corner, shape = np.array([[span.start for span in box], values.shape], np.int32)
-    cells, axes = np.empty((len(midpoints), 3), np.int32), np.empty(len(midpoints), np.int32)
-    ends = np.empty((len(midpoints), 2), np.int64)
-    _find_edges(midpoints, corner, shape, cells, axes, ends)
-    vertices = np.empty((len(midpoints), 3))
+    cells, axes = np.empty((len(middles), 3), np.int32), np.empty(len(middles), np.int32)
+    ends = np.empty((len(middles), 2), np.int64)
+    _find_edges(middles, corner, shape, cells, axes, ends)
+    vertices = np.empty((len(middles), 3))
     met = values.take(ends).astype(np.float64, copy=False)
 
     # Where two caps meet, each has a vertex on the same sample. Keep one, and drop the faces between.
@@ -52,32 +51,9 @@ def _occupied(is_inside: NDArray[np.bool_]) -> tuple[slice, ...]:
     return tuple(slice(span[0], span[-1] + 1) for span in spans)
 
 
-def _triangles(is_inside: NDArray[np.bool_]) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
-    """The midpoints of the crossed edges, in a grid with a rim of outside samples, and outward faces."""
-    from skimage.measure import marching_cubes
-
-    padded = np.pad(is_inside.view(np.uint8), 1)
-    counts = padded[1:] + padded[:-1]
-    counts = counts[:, 1:] + counts[:, :-1]
-    counts = counts[:, :, 1:] + counts[:, :, :-1]
-    # Naming the crossed cells, each by its last corner, spares the library most of its time.
-    is_crossed = np.zeros(padded.shape, bool)
-    np.not_equal(counts & 7, 0, out=is_crossed[1:, 1:, 1:])
-    crossed = int(np.count_nonzero(is_crossed))
-    check_room(
-        f"a surface through {crossed:,} cells",
-        _BYTES_PER_SAMPLE * padded.size + _BYTES_PER_CROSSED_CELL * crossed,
-    )
-    # Lewiner's tables would need the true values, and settle some cells with a vertex on no edge.
-    midpoints, faces, _, _ = marching_cubes(
-        padded, 0.5, gradient_direction="ascent", method="lorensen", mask=is_crossed
-    )
-    return np.ascontiguousarray(midpoints), np.require(faces, np.int32, ["C", "W"])
-
-
 @kernel
 def _find_edges(
-    midpoints: Array[Single],
+    middles: Array[Int32],
     corner: Array[Int32],
     shape: Array[Int32],
     cells: Array[Int32],
@@ -91,7 +67,7 @@ def _find_edges(
     for vertex in range(len(axes)):
         first, second, axes[vertex] = 0, 0, -1
         for axis in range(3):
-            doubled = int(2 * midpoints[3 * vertex + axis] + 0.5) + 2 * (corner[axis] - 1)
+            doubled = middles[3 * vertex + axis] + 2 * (corner[axis] - 1)
             low, high = max(doubled >> 1, 0), min((doubled + 1) >> 1, shape[axis] - 1)
             cells[3 * vertex + axis] = low
             first, second = first * shape[axis] + low, second * shape[axis] + high
