@@ -100,9 +100,10 @@ def _lies_in_plane(points: Points, loop: Points, normal: Points) -> bool:
 
 
 def _edges_among(faces: NDArray[np.int32], vertices: NDArray[np.int32]) -> dict[int, set[int]]:
-    edges = np.stack([faces.ravel(), np.roll(faces, -1, axis=1).ravel()], axis=1)
+    is_among = np.isin(faces, vertices, kind="table")
+    face, corner = np.nonzero(is_among & is_among.take((1, 2, 0), axis=1))
     neighbours: dict[int, set[int]] = defaultdict(set)
-    _link(neighbours, edges[np.isin(edges, vertices).all(axis=1)].tolist())
+    _link(neighbours, np.column_stack([faces[face, corner], faces[face, corner - 2]]).tolist())
     return neighbours
 
 
@@ -122,10 +123,15 @@ def _islands(holes: list[_Hole]) -> dict[int, list[int]]:
 
     flat.sort(key=lambda i: -np.linalg.norm(holes[i].normal))
     starts, normals = np.array([(holes[i].points[0], holes[i].normal) for i in flat]).transpose(1, 0, 2)
+    loops = [holes[i].points for i in flat]
+    rims, firsts = np.concatenate(loops), np.cumsum([0, *map(len, loops[:-1])])
+    widths = np.linalg.norm(np.maximum.reduceat(rims, firsts) - np.minimum.reduceat(rims, firsts), axis=1)
     tree, parents = KDTree(starts), {}
-    for rank, outer in enumerate(flat):  # the smallest hole round a loop comes last
+    # The smallest hole round a loop comes last. Most have no other near them.
+    for rank in np.flatnonzero(tree.query(starts, [2])[0][:, 0] <= widths).tolist():
+        outer = flat[rank]
         _, points, normal, _ = holes[outer]
-        near = np.array(tree.query_ball_point(points[0], np.linalg.norm(np.ptp(points, axis=0))))
+        near = np.array(tree.query_ball_point(points[0], widths[rank]))
         for other in near[(near > rank) & (normals[near] @ normal < 0)]:
             inner = holes[flat[other]].points
             if _lies_in_plane(inner, points, normal):

@@ -21,7 +21,9 @@ _LEAST_SINE = 1e-7
 def loop_normal(points: Points) -> Points:
     """The area vector of any surface that spans the loop."""
     arms = points - points[0]
-    return np.cross(arms[:-1], arms[1:]).sum(axis=0) / 2  # type: ignore[no-any-return]
+    # Spelled out, since `np.cross` takes several times as long over a loop of a few points.
+    ahead, behind = arms.take((1, 2, 0), axis=1), arms.take((2, 0, 1), axis=1)
+    return np.asarray((ahead[:-1] * behind[1:] - behind[:-1] * ahead[1:]).sum(axis=0) / 2)
 
 
 def flattened(points: Points, normal: Points) -> Points:

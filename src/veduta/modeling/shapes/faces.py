@@ -14,6 +14,7 @@ from veduta.modeling.vectors import lengths
 Values = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
+QUAD_CORNERS = (0, 0), (0, 1), (1, 1), (1, 0)  # the row and column of each, in its cell
 _BYTES_PER_QUAD = 800  # at the peak
 
 
@@ -21,7 +22,7 @@ class Faces(NamedTuple):
     """Faces of n corners each. Normals (..., 3) and UVs (..., 2) broadcast against the (..., n) vertices."""
 
     vertices: Indices
-    normals: Values
+    normals: NDArray[np.floating]
     uv: Values
 
 
@@ -37,20 +38,33 @@ def assemble(points: Values, *groups: Faces) -> Mesh:
     for vertices, normal, uv in groups:
         shape = vertices.shape
         corners = vertices.reshape(-1, shape[-1])
-        is_kept = corners != np.roll(corners, 1, axis=1)
-        size = is_kept @ np.ones(shape[-1], np.intp)
-        is_kept[size < 3] = False
-        kept = np.flatnonzero(is_kept)
-        indices.append(corners.take(kept))
-        sizes.append(size[size >= 3])
-        normals.append(np.broadcast_to(normal.astype(np.float32), (*shape, 3)).reshape(-1, 3).take(kept, 0))
-        uvs.append(np.broadcast_to(uv.astype(np.float32), (*shape, 2)).reshape(-1, 2).take(kept, 0))
+        is_kept = corners != corners.take(range(-1, shape[-1] - 1), axis=1)
+        kept, size = None, np.full(len(corners), shape[-1])
+        if not is_kept.all():
+            size = is_kept @ np.ones(shape[-1], np.intp)
+            is_kept[size < 3] = False
+            kept, size = np.flatnonzero(is_kept), size[size >= 3]
+        indices.append(corners.ravel() if kept is None else corners.take(kept))
+        sizes.append(size)
+        normals.append(_at_corners(normal, shape, kept))
+        uvs.append(_at_corners(uv, shape, kept))
     return Mesh(
         points,
-        Polygons(np.concatenate(indices), np.concatenate(sizes)),
-        normals=PerCorner(np.concatenate(normals)),
-        uv=PerCorner(np.concatenate(uvs)),
+        Polygons(_joined(indices), _joined(sizes)),
+        normals=PerCorner(_joined(normals)),
+        uv=PerCorner(_joined(uvs)),
     )
+
+
+def _at_corners(values: NDArray[Any], shape: tuple[int, ...], kept: Indices | None) -> NDArray[np.float32]:
+    rows = np.empty((*shape, values.shape[-1]), np.float32)
+    rows[...] = values
+    rows = rows.reshape(-1, values.shape[-1])
+    return rows if kept is None else rows.take(kept, axis=0)
+
+
+def _joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def quads(lattice: NDArray[Any]) -> NDArray[Any]:
@@ -60,7 +74,11 @@ def quads(lattice: NDArray[Any]) -> NDArray[Any]:
 
 def lattice_uv(u: Values, v: Values) -> Values:
     """UVs at the corners of `quads`, from a `u` for each column and a `v` for each row."""
-    return quads(np.stack(np.meshgrid(u, v), axis=-1))
+    uv = np.empty((len(v) - 1, len(u) - 1, 4, 2))
+    for corner, (row, column) in enumerate(QUAD_CORNERS):
+        uv[:, :, corner, 0] = u[column : len(u) - 1 + column]
+        uv[:, :, corner, 1] = v[row : len(v) - 1 + row, None]
+    return uv
 
 
 def progress(points: Values) -> Values:

@@ -1,11 +1,13 @@
 """Turning a profile about the Y axis, for `revolve` and the round primitives."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from veduta.geometry.mesh import DEFAULT_CREASE_ANGLE
-from veduta.modeling.shapes.faces import Faces, Indices, Values, check_quads, lattice_uv, quads
+from veduta.modeling.shapes.faces import QUAD_CORNERS, Faces, Indices, Values, check_quads, lattice_uv, quads
 from veduta.modeling.vectors import unit
 
 
@@ -25,26 +27,37 @@ def turn(
     rows = profile[:-1] if is_loop else profile
     counts = np.where(rows[:, 0] > 0, columns, 1)
     lattice = (np.cumsum(counts) - counts)[:, None] + steps % counts[:, None]
-    points = np.empty((counts.sum(), 3))
-    points[lattice] = swung(rows[:, None], angles)
+    cosines, sines = np.cos(angles), np.sin(angles)
+    circles = _turned(rows[:, None], cosines[:columns], sines[:columns]).reshape(-1, 3)
+    points = circles.compress((steps[:columns] < counts[:, None]).ravel(), axis=0)
     if is_loop:
         lattice = np.concatenate([lattice, lattice[:1]])
-    corner_angles = np.stack([angles[:-1], angles[1:], angles[1:], angles[:-1]], axis=1)
-    corner_normals = swung(normals[:, None, [0, 0, 1, 1]], corner_angles)
+    corner_normals = np.empty((len(normals), segments, 4, 3), np.float32)
+    for corner, (end, column) in enumerate(QUAD_CORNERS):
+        sides = slice(column, segments + column)
+        _turned(normals[:, end, None], cosines[sides], sines[sides], corner_normals[:, :, corner])
     uv = lattice_uv(steps / segments, v)
     # The tip of a triangle on the axis lies midway between the two sides.
     for end, corners in enumerate((slice(0, 2), slice(2, 4))):
         tips = np.flatnonzero(profile[end : len(profile) - 1 + end, 0] == 0)
-        middles = (steps[:-1, None] + 0.5) / segments
-        corner_normals[tips, :, corners] = swung(normals[tips, end, None, None], angle * middles)
-        uv[tips, :, corners, 0] = middles
+        if len(tips):
+            middles = (steps[:-1, None] + 0.5) / segments
+            corner_normals[tips, :, corners] = swung(normals[tips, end, None, None], angle * middles)
+            uv[tips, :, corners, 0] = middles
     return points, lattice, Faces(quads(lattice), corner_normals, uv)
 
 
 def swung(flat: Values, angles: Values) -> Values:
     """(radius, y) pairs, turned from +X about +Y."""
-    radius, y = flat[..., 0], flat[..., 1]
-    return np.stack(np.broadcast_arrays(radius * np.cos(angles), y, radius * -np.sin(angles)), axis=-1)
+    return _turned(flat, np.cos(angles), np.sin(angles))
+
+
+def _turned(flat: Values, cosines: Values, sines: Values, out: NDArray[Any] | None = None) -> Values:
+    radius = flat[..., 0]
+    if out is None:
+        out = np.empty((*np.broadcast(radius, cosines).shape, 3))
+    out[..., 0], out[..., 1], out[..., 2] = radius * cosines, flat[..., 1], radius * -sines
+    return out
 
 
 def profile_normals(profile: Values) -> Values:

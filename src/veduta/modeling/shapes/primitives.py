@@ -1,5 +1,6 @@
 """Ready-made meshes. Each is centred on the origin, with Y up, and has normals and UVs."""
 
+import functools
 import itertools
 import math
 
@@ -19,9 +20,16 @@ _BOX_SIDES = np.array([(5, 4, 6, 7), (0, 1, 3, 2), (3, 7, 6, 2), (0, 4, 5, 1), (
 
 def box(size: ArrayLike = 1.0) -> Mesh:
     """A closed box of six outward quads, each showing the whole texture. `size`: one length, or (x, y, z)."""
+    vertices = checks.read_only(_BOX_CORNERS * checked_sides(size, 3))
+    return _unit_box().relative(vertices=vertices, _original=None)
+
+
+@functools.cache
+def _unit_box() -> Mesh:
+    """Scenes hold boxes by the thousand, and all can share its faces, normals and UVs."""
     normals = 2 * _BOX_CORNERS[_BOX_SIDES].mean(axis=1, keepdims=True)
     uv = np.array([(0.0, 1), (1, 1), (1, 0), (0, 0)])
-    return assemble(_BOX_CORNERS * checked_sides(size, 3), Faces(_BOX_SIDES, normals, uv))
+    return assemble(_BOX_CORNERS, Faces(_BOX_SIDES, normals, uv))
 
 
 def plane(size: ArrayLike = 1.0, *, cells: ArrayLike = 1) -> Mesh:
@@ -112,7 +120,7 @@ def checked_sides(size: ArrayLike, count: int) -> Values:
     sides = checks.floats("size", size)
     if sides.shape not in ((), (count,)) or sides.min() <= 0:
         raise ValueError(f"size must be one length or {count}, greater than 0, got {checks.describe(size)}")
-    return np.broadcast_to(sides, count)
+    return np.full(count, sides)
 
 
 def checked_cells(cells: ArrayLike) -> tuple[int, int]:
@@ -151,9 +159,10 @@ def _edged_solid(corners: list[tuple[float, float]], segments: int) -> Mesh:
     normals = unit(np.diff(profile, axis=0))[:, None, ::-1].repeat(2, axis=1) * (1, -1)
     has_lid = profile[-1, 1] == profile[-2, 1]
     side = 1 - progress(profile[1:-1] if has_lid else profile[1:])
-    points, _, faces = turn(
-        profile, normals, np.pad(side, (1, int(has_lid))), _segments("segments", segments)
-    )
+    v = np.concatenate([[0], side, [0] * int(has_lid)])
+    points, _, faces = turn(profile, normals, v, _segments("segments", segments))
     for edge, rim, facing in [(0, 1, -1), (-1, -2, 1)][: 1 + has_lid]:
-        faces.uv[edge] = 0.5 + points[faces.vertices[edge]][..., ::2] * (1, facing) / (2 * profile[rim, 0])
+        for axis, sign in enumerate((1, facing)):
+            across = points[:, 2 * axis].take(faces.vertices[edge])
+            faces.uv[edge, ..., axis] = 0.5 + across / (2 * sign * profile[rim, 0])
     return assemble(points, faces)

@@ -73,7 +73,8 @@ class _Crossings(NamedTuple):
 def _crossings(mesh: Mesh, point: checks.Vector, normal: checks.Vector) -> _Crossings:
     vertices = mesh.vertices.astype(np.float64, copy=False)
     # Axis by axis, since a matrix product may round coincident vertices differently.
-    heights = np.sum([(vertices[:, axis] - point[axis]) * normal[axis] for axis in range(3)], axis=0)
+    x, y, z = ((vertices[:, axis] - point[axis]) * normal[axis] for axis in range(3))
+    heights = x + y + z
     # A vertex that only rounding keeps off the plane is on it, and would otherwise leave slivers.
     reach = np.abs(mesh.bounds).max(axis=0) + np.abs(point)
     heights[np.abs(heights) <= 4 * np.finfo(float).eps * (reach @ np.abs(normal))] = 0
