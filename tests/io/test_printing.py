@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from veduta.io.printing import print_lists, print_rows
+from veduta.io.printing import Printer, print_lists, print_rows
 from veduta.io.text import parse_numbers
 
 
@@ -43,3 +43,19 @@ def test_every_float_reads_back_the_same_from_its_fewest_digits(dtype):
     np.testing.assert_array_equal(parse_numbers(text, 0), by_python)
     ordinary = rng.random(2000).astype(dtype) + dtype(0.01)
     assert printed("{} ", ordinary).decode().split() == list(map(str, ordinary))
+
+
+def test_a_printer_writes_what_each_table_gives_alone_in_order():
+    random, written, expected = np.random.default_rng(0), [], []
+    printer = Printer(written.append)
+    for number, count in enumerate([3, 0, 1, 5000, *[400] * 30, 2]):
+        points = random.random((count, 2)).astype(np.float32 if number % 3 else np.float64)
+        sizes = random.integers(1, 4, count // 4)
+        corners = random.integers(0, 99, sizes.sum())
+        printer.text(b"o %d\n" % number)
+        printer.rows("v {} {}\n", points)
+        printer.lists("f", " {}", "\n", sizes, corners)
+        expected += b"o %d\n" % number, *print_rows("v {} {}\n", points)
+        expected += print_lists("f", " {}", "\n", sizes, corners)
+    printer.flush()
+    assert b"".join(written) == b"".join(expected)

@@ -14,6 +14,8 @@ from veduta.scene.lights import PunctualLight
 
 def converted(scene: Scene, units: str | float | None, up: ArrayLike | str | None) -> Scene:
     """The same scene in other units, or standing along another axis. None keeps what it has."""
+    if units is None and up is None:
+        return scene
     if units is not None and scene.units is None:
         raise ValueError(
             f"cannot convert to units={units!r}, since the scene's own are not known; "

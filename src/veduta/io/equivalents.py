@@ -37,7 +37,7 @@ class Equivalents:
         if geometry.colors is not None and not material.has_base_color:
             changes["base_color"] = 1
         if material.thickness is None:
-            changes["thickness"] = float(np.ptp(geometry.bounds, axis=0).min()) / 2
+            changes["thickness"] = min((geometry.bounds[1] - geometry.bounds[0]).tolist()) / 2
         if material.clearcoat_normal_texture and not isinstance(geometry, Mesh):
             changes["clearcoat_normal_texture"] = None  # it would need tangents
         return geometry, self._replaced(material, **changes) if changes else material

@@ -40,7 +40,7 @@ class Lists(NamedTuple):
 
 def runs(starts: Values, lengths: Values, step: int = 1) -> Values:
     """Ranges end to end: `lengths[i]` numbers from each `starts[i]`."""
-    positions: Values = np.repeat(starts - step * (np.cumsum(lengths) - lengths), lengths)
+    positions: Values = (starts - step * (lengths.cumsum() - lengths)).repeat(lengths)
     positions += np.arange(0, step * len(positions), step)
     return positions
 

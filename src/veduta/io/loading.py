@@ -10,6 +10,7 @@ from veduta import checks
 from veduta.errors import FileError
 from veduta.files import FilePath, as_file_error, extension, name_of, read_bytes
 from veduta.io import formats
+from veduta.io.collector import collector_paused
 from veduta.io.formats import FORMATS
 from veduta.io.source import Source, announce
 from veduta.scene import Scene
@@ -55,6 +56,7 @@ def load_noting(path: FilePath, on_file: Callable[[Path], object], *, root: File
     return scene
 
 
+@collector_paused()
 def _read(source: Source, format: str | None) -> Scene:
     if not source.data:
         raise FileError(source.path, "the file is empty")

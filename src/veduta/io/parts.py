@@ -21,7 +21,7 @@ def used_vertices(indices: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
             offsets = indices - first
             is_used = np.zeros(span, bool)
             is_used[offsets] = True
-            return first + np.flatnonzero(is_used), (np.cumsum(is_used) - 1).take(offsets)
+            return first + is_used.nonzero()[0], (is_used.cumsum() - 1).take(offsets)
     used, renumbered = np.unique(indices, return_inverse=True)
     return used, renumbered.reshape(indices.shape)
 

@@ -1,7 +1,8 @@
 """Printing tables of numbers as text, in a kernel: what the writers of text formats share."""
 
+import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from veduta.io.text import LOWER_E, MINUS, POINT, ZERO
 from veduta.simd import Array, Byte, Struct, floor, inlined, kernel
 
 _CHUNK_ROWS = 1 << 13  # few enough for the working arrays to stay in the cache
+_FEW_ROWS = 1 << 9  # a table of more is printed by itself
 _WIDEST = 26  # characters in a number
 _DIGITS = 17  # enough to tell any two floats apart
 _LARGEST_PLAIN, _SMALLEST_PLAIN = 2.0**53, -5  # the size and the power of ten past which exponents are used
@@ -51,6 +53,58 @@ def print_lists(
     marks[ends - sizes] = _BEGINS_LIST
     marks[ends - 1] |= _ENDS_LIST
     return _print(head, item, tail, marks, tables)
+
+
+class Printer:
+    """Hands text and tables to `write`, in order. Each row or list must make one line.
+
+    Starting to print costs as much as hundreds of numbers, so small tables wait for others of their kind.
+    """
+
+    def __init__(self, write: Callable[[bytes], object]) -> None:
+        self._write = write
+        self._pieces: list[bytes] = []
+        self._waiting: dict[tuple[Any, ...], list[tuple[Any, ...]]] = {}
+        self._waiting_rows = 0
+
+    def text(self, *pieces: bytes) -> None:
+        self._pieces += pieces
+
+    def rows(self, template: str, *tables: NDArray[Any]) -> None:
+        """As `print_rows`."""
+        self._add(print_rows, (template,), tables)
+
+    def lists(self, head: str, item: str, tail: str, sizes: NDArray[Any], *tables: NDArray[Any]) -> None:
+        """As `print_lists`."""
+        self._add(print_lists, (head, item, tail), (sizes, *tables))
+
+    def flush(self) -> None:
+        """Write all that is waiting."""
+        for (function, templates, *_), jobs in self._waiting.items():
+            places, *arrays = zip(*jobs, strict=True)
+            lines = iter(b"".join(function(*templates, *map(np.concatenate, arrays))).splitlines(True))
+            for place, first in zip(places, arrays[0], strict=True):
+                self._pieces[place] = b"".join(itertools.islice(lines, len(first)))
+        self._write(b"".join(self._pieces))
+        self._pieces, self._waiting, self._waiting_rows = [], {}, 0
+
+    def _add(
+        self,
+        function: Callable[..., Iterator[bytes]],
+        templates: tuple[str, ...],
+        arrays: tuple[NDArray[Any], ...],
+    ) -> None:
+        rows = len(arrays[-1])
+        if rows > _FEW_ROWS or self._waiting_rows > _CHUNK_ROWS:
+            self.flush()
+        if rows > _FEW_ROWS:
+            for chunk in function(*templates, *arrays):
+                self._write(chunk)
+        else:
+            kind = function, templates, *[(each.dtype, each.shape[1:]) for each in arrays]
+            self._waiting.setdefault(kind, []).append((len(self._pieces), *arrays))
+            self._pieces.append(b"")
+            self._waiting_rows += rows
 
 
 def _print(

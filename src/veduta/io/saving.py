@@ -13,6 +13,7 @@ from veduta.files import FilePath, as_file_error, atomic_write, extension, name_
 from veduta.geometry.base import Geometry
 from veduta.geometry.volume import Volume
 from veduta.io import formats
+from veduta.io.collector import collector_paused
 from veduta.io.conversion import converted
 from veduta.io.formats import FORMATS, WRITTEN
 from veduta.io.target import Target
@@ -41,7 +42,7 @@ def save(
     name = Path(path if isinstance(path, str | os.PathLike) else name_of(path))
     writer = FORMATS[written_format(name, format)].load()
     scene = converted(as_scene(scene), units, up)
-    with as_file_error(name), contextlib.ExitStack() as pending:
+    with as_file_error(name), contextlib.ExitStack() as pending, collector_paused():
         if isinstance(path, str | os.PathLike):
             target = Target(name, pending.enter_context(atomic_write(path)), pending)
         else:

@@ -25,7 +25,7 @@ from veduta.io.text import (
     read_word,
 )
 from veduta.scene import Scene
-from veduta.simd import Array, Byte, Single, after, kernel, product, sqrt
+from veduta.simd import Array, Byte, Exact3, Single, after, dot, kernel, product, sqrt
 
 _HEADER_SIZE = 84  # 80 free bytes, then the number of facets
 _BINARY_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", 9), ("attribute", "<u2")])
@@ -85,12 +85,11 @@ def _describe_facets(corners: Array[float], numbers: Array[Single]) -> None:
         a, row = point_at(corners, 3 * facet), after(numbers, 12 * facet)
         u, v = point_at(corners, 3 * facet + 1) - a, point_at(corners, 3 * facet + 2) - a
         # Fused with the difference, a product would leave a facet that has no area a normal of pure rounding.
-        x = product(u.y, v.z) - product(u.z, v.y)
-        y = product(u.z, v.x) - product(u.x, v.z)
-        z = product(u.x, v.y) - product(u.y, v.x)
-        length = sqrt(x * x + y * y + z * z)
+        forward = product(Exact3(u.y, u.z, u.x), Exact3(v.z, v.x, v.y))
+        normal = forward - product(Exact3(u.z, u.x, u.y), Exact3(v.y, v.z, v.x))
+        length = sqrt(dot(normal, normal))
         scale = 1 / length if length > 0 else 1.0
-        row[0], row[1], row[2] = x * scale, y * scale, z * scale
+        row[0], row[1], row[2] = normal.x * scale, normal.y * scale, normal.z * scale
         for i in range(9):
             row[3 + i] = corners[9 * facet + i]
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from veduta.geometry import Lines, Mesh, PerCorner, PointCloud, Polygons
 from veduta.geometry.base import Geometry
+from veduta.geometry.immutable import Unshared
 from veduta.io.indexed import runs
 from veduta.io.obj.definitions import material_name
 from veduta.io.obj.mtl import NO_MATERIAL, read_materials
@@ -169,7 +170,9 @@ def _mesh(contents: Contents, smooth: bool | None) -> Mesh:
         uv = _attribute(contents, contents.uv, np.maximum(contents.uv_index, 0))
     return Mesh(
         contents.positions,
-        corners.reshape(-1, 3) if is_triangles else Polygons(corners, contents.sizes),
+        corners.astype(np.int32).reshape(-1, 3).view(Unshared)
+        if is_triangles
+        else Polygons(corners, contents.sizes),
         uv=uv,
         normals=_attribute(contents, contents.normals, contents.normal_index)
         if _has_normals(contents)
@@ -197,6 +200,8 @@ def _points(contents: Contents) -> PointCloud:
 
 def _colors(colors: NDArray[np.float64]) -> NDArray[np.float64] | None:
     """A vertex without a colour is white among others that have one."""
+    if not len(colors):
+        return None
     is_absent = np.isnan(colors)
     return None if is_absent.all() else np.where(is_absent, 1.0, colors)
 

@@ -18,7 +18,7 @@ from veduta.io.obj.library import Library
 from veduta.io.obj.mtl import NO_MATERIAL
 from veduta.io.obj.naming import Names
 from veduta.io.parts import triangle_corners
-from veduta.io.printing import print_lists, print_rows
+from veduta.io.printing import Printer
 from veduta.io.target import Target
 from veduta.scene import Scene
 from veduta.scene.textures import from_top_left
@@ -50,17 +50,19 @@ def write(scene: Scene, target: Target) -> None:
     leave_out_the_rest(scene, target)
     nodes, library = {node.id: node for node in scene.nodes}, Library(target)
     materials = [library.add(nodes[id].material) for id, _, _ in rows]
-    target.file.write(library.write().encode())
+    printer = Printer(target.file.write)
+    printer.text(library.write().encode())
 
     titles, names, current, counts = _titles(scene), Names(), NO_MATERIAL, {"v": 0, "vt": 0, "vn": 0}
     for (id, geometry, _), matrix, material in zip(rows, snapshot.world_from_object, materials, strict=True):
         if titles[id] or len(rows) > 1:
-            target.file.write(f"o {names.unique(titles[id], 'object')}\n".encode())
+            printer.text(f"o {names.unique(titles[id], 'object')}\n".encode())
         if (material, current) != (NO_MATERIAL, NO_MATERIAL):
-            target.file.write(f"usemtl {material}\n".encode())
+            printer.text(f"usemtl {material}\n".encode())
         current = material
         _note_geometry_losses(geometry, target)
-        _print_object(_object(geometry, matrix, target), counts, target)
+        _print_object(_object(geometry, matrix, target), counts, printer)
+    printer.flush()
 
 
 def _titles(scene: Scene) -> dict[int, str | None]:
@@ -139,7 +141,7 @@ def _srgb(colors: NDArray[Any] | Linear | None, target: Target) -> NDArray[np.fl
     return np.asarray(linear_to_srgb(rgb) if isinstance(colors, Linear) else rgb, np.float32)
 
 
-def _print_object(item: _Object, counts: dict[str, int], target: Target) -> None:
+def _print_object(item: _Object, counts: dict[str, int], printer: Printer) -> None:
     """`counts` holds how many of each kind of line have been written, as indices run through the file."""
     indices = []
     for keyword, listed in ("v", item.positions), ("vt", item.uv), ("vn", item.normals):
@@ -148,10 +150,8 @@ def _print_object(item: _Object, counts: dict[str, int], target: Target) -> None
                 [listed.rows, item.colors] if keyword == "v" and item.colors is not None else [listed.rows]
             )
             template = keyword + " {}" * sum(table.shape[1] for table in tables) + "\n"
-            for chunk in print_rows(template, *tables):
-                target.file.write(chunk)
+            printer.rows(template, *tables)
             indices.append(listed.corners + np.int64(counts[keyword] + 1))
             counts[keyword] += len(listed.rows)
     corner = " {}" + ("/{}" if item.uv else "/" if item.normals else "") + ("/{}" if item.normals else "")
-    for chunk in print_lists(item.keyword, corner, "\n", item.sizes, *indices):
-        target.file.write(chunk)
+    printer.lists(item.keyword, corner, "\n", item.sizes, *indices)

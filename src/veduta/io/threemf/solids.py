@@ -20,9 +20,11 @@ def sewn(meshes: Sequence[Mesh]) -> Solid:
 
     Only vertices on a border are joined, so closed shells that touch each other stay manifold.
     """
-    offsets = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes[:-1])], dtype=np.int32)
-    vertices = np.concatenate([mesh.vertices for mesh in meshes])
-    faces = np.concatenate([mesh.faces + offset for mesh, offset in zip(meshes, offsets, strict=True)])
+    vertices, faces = meshes[0].vertices, meshes[0].faces
+    if len(meshes) > 1:
+        offsets = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes[:-1])], dtype=np.int32)
+        vertices = np.concatenate([mesh.vertices for mesh in meshes])
+        faces = np.concatenate([mesh.faces + offset for mesh, offset in zip(meshes, offsets, strict=True)])
     own = np.arange(len(vertices))
     if np.array_equal(first_coincident(vertices), own):
         return Solid(vertices, faces)

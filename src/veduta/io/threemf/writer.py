@@ -12,7 +12,7 @@ import numpy as np
 from veduta.geometry import Mesh, scaling
 from veduta.geometry.topology import has_three_vertices
 from veduta.geometry.transforms import IDENTITY, Matrix
-from veduta.io.printing import print_rows
+from veduta.io.printing import Printer
 from veduta.io.target import Target
 from veduta.io.threemf import names
 from veduta.io.threemf.markup import DECLARATION, empty, start
@@ -28,6 +28,7 @@ _CONTENT_TYPES = {
     "jpg": "image/jpeg",
 }
 _MIRROR = scaling((-1, 1, 1))
+_UNMOVED = "1 0 0 0 1 0 0 0 1 0 0 0"
 _TRIANGLE = '<triangle v1="{}" v2="{}" v3="{}"'
 
 Piece = tuple[Mesh, BaseMaterial | None]
@@ -87,6 +88,7 @@ class _Objects:
 
     def __init__(self, target: Target) -> None:
         self.xml: list[bytes] = []
+        self._printer = Printer(self.xml.append)
         self._target, self._ids = target, itertools.count(1)
         self.painter = Painter(target, self._ids)
         self._are_one_solid = functools.cache(are_one_solid)
@@ -122,6 +124,7 @@ class _Objects:
                 below = [] if id is None else [_Use(id, IDENTITY)]
             outer, inner = (_MIRROR if is_mirrored[each] else IDENTITY for each in (node.parent, node))
             uses[node] = [_Use(id, outer @ node.transform @ inner @ transform) for id, transform in below]
+        self._printer.flush()
         return [use for top in uses.values() for use in top]
 
     def _is_split_solid(self, node: Node) -> bool:
@@ -163,7 +166,7 @@ class _Objects:
                 below = [_Use(id, IDENTITY), *below]
         if not below:
             return None
-        self.xml += (
+        self._printer.text(
             start("object", id=(id := next(self._ids)), type="model", name=name),
             b"<components>\n",
             *(_reference("component", use) for use in below),
@@ -183,21 +186,20 @@ class _Objects:
         is_bare = all(material is None and mesh.colors is None for mesh, material in pieces)
         paints = [None if is_bare else self.painter.paint(*piece) for piece in pieces]
         default = {"pid": paints[0].group, "pindex": 0} if paints[0] else {}
-        self.xml += (
-            start("object", id=(id := next(self._ids)), type="model", name=name, **default),
-            b"<mesh>\n<vertices>\n",
-            *print_rows('<vertex x="{}" y="{}" z="{}"/>\n', vertices),
-            b"</vertices>\n<triangles>\n",
-        )
-        ends = np.cumsum([len(mesh.faces) for mesh, _ in pieces[:-1]], dtype=int)
-        for paint, rows, kept in zip(paints, np.split(faces, ends), np.split(is_kept, ends), strict=True):
+        id, printer = next(self._ids), self._printer
+        printer.text(start("object", id=id, type="model", name=name, **default), b"<mesh>\n<vertices>\n")
+        printer.rows('<vertex x="{}" y="{}" z="{}"/>\n', vertices)
+        printer.text(b"</vertices>\n<triangles>\n")
+        ends = itertools.accumulate((len(mesh.faces) for mesh, _ in pieces), initial=0)
+        for paint, (first, end) in zip(paints, itertools.pairwise(ends), strict=True):
+            rows, kept = faces[first:end], is_kept[first:end]
             if paint and paint.corners is not None:
                 template = _TRIANGLE + f' pid="{paint.group}"' + ' p1="{}" p2="{}" p3="{}"/>\n'
-                self.xml += print_rows(template, rows[kept], paint.corners[kept])
+                printer.rows(template, rows[kept], paint.corners[kept])
             else:
                 own = f' pid="{paint.group}" p1="0"' if paint and paint.group != default["pid"] else ""
-                self.xml += print_rows(_TRIANGLE + own + "/>\n", rows[kept])
-        self.xml.append(b"</triangles>\n</mesh>\n</object>\n")
+                printer.rows(_TRIANGLE + own + "/>\n", rows[kept])
+        printer.text(b"</triangles>\n</mesh>\n</object>\n")
         return id
 
 
@@ -230,7 +232,7 @@ def _unit(metres: float | None) -> tuple[str, float]:
 def _reference(tag: str, use: _Use) -> bytes:
     """3MF multiplies row vectors, so its twelve numbers are the matrix's columns."""
     numbers = " ".join(repr(number + 0).removesuffix(".0") for number in use.transform[:3].T.ravel().tolist())
-    return empty(tag, objectid=use.id, transform=None if (use.transform == IDENTITY).all() else numbers)
+    return empty(tag, objectid=use.id, transform=None if numbers == _UNMOVED else numbers)
 
 
 def _content_types() -> list[bytes]:

@@ -1,7 +1,5 @@
 """From a glTF document's node hierarchy to a `Scene`."""
 
-import contextlib
-import gc
 from collections.abc import Iterator
 from typing import Any
 
@@ -48,20 +46,6 @@ _DISPENSABLE = (
 _IDENTITY = tuple(np.eye(4).ravel().tolist())
 
 
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A document's many objects form no cycles, yet would set off searches of the caller's whole heap."""
-    if not gc.isenabled():
-        yield
-        return
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
-
-
-@_collector_paused()
 @np.errstate(invalid="ignore")  # A signalling NaN in a buffer is reported where it is checked.
 def read(source: Source) -> Scene:
     """The file's default scene. Nodes that show the same mesh share its `Mesh` objects."""

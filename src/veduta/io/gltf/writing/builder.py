@@ -13,6 +13,8 @@ from veduta.io.target import Target
 Json = dict[str, Any]
 
 VERTEX_DATA, INDEX_DATA = 34962, 34963  # what a buffer view is for
+_COMPONENT_CODES = {dtype: code_of(dtype, COMPONENT_TYPES) for dtype in COMPONENT_TYPES.values()}
+_TYPE_NAMES = {width: code_of(width, WIDTHS) for width in WIDTHS.values()}
 
 
 class Builder:
@@ -46,7 +48,9 @@ class Builder:
 
     def view(self, data: bytes | memoryview, use: int | None = None) -> int:
         """A buffer view of its own for some bytes."""
-        fields = present(buffer=0, byteOffset=self._length, byteLength=len(data), target=use)
+        fields = {"buffer": 0, "byteOffset": self._length, "byteLength": len(data)}
+        if use is not None:
+            fields["target"] = use
         padding = bytes(-len(data) % 4)
         self._pieces += data, padding
         self._length += len(data) + len(padding)
@@ -60,9 +64,9 @@ class Builder:
         rows = rows.reshape(len(rows), -1)
         fields = {
             "bufferView": self.view(rows.data.cast("B"), use),
-            "componentType": code_of(rows.dtype, COMPONENT_TYPES),
+            "componentType": _COMPONENT_CODES[rows.dtype],
             "count": len(rows),
-            "type": code_of(rows.shape[1], WIDTHS),
+            "type": _TYPE_NAMES[rows.shape[1]],
         }
         if is_bounded:
             ends = bounds(rows) if rows.shape[1] == 3 else (rows.min(axis=0), rows.max(axis=0))
@@ -73,7 +77,7 @@ class Builder:
         """Write the GLB file."""
         if self._length:
             self.add("buffers", {"byteLength": self._length})
-        text = json.dumps(self.root, separators=(",", ":"), allow_nan=False).encode()
+        text = json.dumps(self.root, separators=(",", ":"), allow_nan=False, check_circular=False).encode()
         text += b" " * (-len(text) % 4)
         size = GLB_HEADER.size + sum(CHUNK_HEADER.size + each for each in (len(text), self._length) if each)
         if size >= 1 << 32:

@@ -29,7 +29,7 @@ class _Content(NamedTuple):
 
     @property
     def is_displaced(self) -> bool:
-        return not np.array_equal(self.pose, IDENTITY)
+        return self.pose is not IDENTITY and not np.array_equal(self.pose, IDENTITY)
 
 
 class Hierarchy:

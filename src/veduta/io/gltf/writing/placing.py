@@ -1,5 +1,7 @@
 """Transforms and coordinates in glTF's terms: no shear, and only float32 in arrays."""
 
+import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -18,11 +20,12 @@ _FAR = 16
 
 def far_origin(points: NDArray[Any], bounds: NDArray[np.float64], least_extent: float = 0) -> Point | None:
     """The point to measure others from, if float32 would blur them where they are."""
-    centre: Point = bounds.mean(axis=0)
-    extent = max(float(np.ptp(bounds, axis=0).max()), least_extent)
-    if np.abs(centre).max() <= _FAR * extent or np.array_equal(points, points.astype(np.float32)):
+    low, high = bounds.tolist()
+    extent = max(*map(operator.sub, high, low), least_extent)
+    is_near = max(map(abs, map(operator.add, low, high))) / 2 <= _FAR * extent
+    if is_near or (points == points.astype(np.float32)).all():
         return None
-    return centre
+    return np.asarray((bounds[0] + bounds[1]) / 2)
 
 
 def steps_of(matrix: Matrix, trs: NDArray[np.float64], tolerance: float) -> list[NDArray[np.float64]]:
@@ -42,7 +45,9 @@ def steps_of(matrix: Matrix, trs: NDArray[np.float64], tolerance: float) -> list
 
 def trs_fields(trs: NDArray[np.float64]) -> Json:
     """A node's translation, rotation and scale, where they are not the defaults."""
-    parts = {name: trs[part] for name, part in TRS_PARTS.items()}
-    length = np.linalg.norm(parts["rotation"])
-    parts["rotation"] = parts["rotation"] / length if length else np.array(REST["rotation"])
-    return {name: values for name, part in parts.items() if (values := tuple(part.tolist())) != REST[name]}
+    numbers, rotation = trs.tolist(), trs[TRS_PARTS["rotation"]]
+    length = math.sqrt(rotation @ rotation)
+    numbers[TRS_PARTS["rotation"]] = (rotation / length).tolist() if length else REST["rotation"]
+    return {
+        name: values for name, part in TRS_PARTS.items() if (values := tuple(numbers[part])) != REST[name]
+    }

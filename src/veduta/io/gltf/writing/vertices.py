@@ -89,10 +89,11 @@ def unit_directions(values: NDArray[Any]) -> NDArray[Any]:
     """(N, 3) normals or (N, 4) tangents as glTF wants them: of unit length, and with signs of ±1."""
     result = np.array(values, np.float32)
     vectors = result[:, :3]
-    wrong = np.flatnonzero(np.abs(_squared_lengths(vectors) - 1) > _UNIT_TOLERANCE)
-    scaled = unit_vectors(vectors[wrong].astype(np.float64))
-    vectors[wrong] = np.where(scaled.any(axis=1, keepdims=True), scaled, (1, 0, 0))
-    result[:, 3:] = np.where(result[:, 3:] < 0, -1, 1)
+    if (is_wrong := np.abs(_squared_lengths(vectors) - 1) > _UNIT_TOLERANCE).any():
+        scaled = unit_vectors(vectors[is_wrong].astype(np.float64))
+        vectors[is_wrong] = np.where(scaled.any(axis=1, keepdims=True), scaled, (1, 0, 0))
+    if result.shape[1] == 4:
+        result[:, 3] = np.where(result[:, 3] < 0, -1, 1)
     return result
 
 
