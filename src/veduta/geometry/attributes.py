@@ -94,7 +94,8 @@ class Elements:
             values = np.repeat(self._per_triangle(values)[:, None], 3, axis=1)
         elif layout == "corner":
             flat = checks.read_only(values).reshape(corners, values.shape[-1])
-            values = flat.reshape(faces, 3, flat.shape[1]) if self.corners is None else flat[self.corners]
+            cut = self.corners
+            values = flat.reshape(faces, 3, flat.shape[1]) if cut is None else flat.take(cut, axis=0)
         return checks.read_only(values)
 
     def _per_triangle(self, values: NDArray[Any]) -> NDArray[Any]:

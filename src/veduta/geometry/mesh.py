@@ -122,7 +122,7 @@ class Mesh(Geometry):
     @property
     def bounds(self) -> NDArray[np.float64]:
         """(2, 3) least and greatest coordinates of the faces; of the vertices, if there are no faces."""
-        return self.derived(_bounds)
+        return self.derived(mesh_bounds)
 
     @property
     def bounding_sphere(self) -> Sphere:
@@ -166,7 +166,7 @@ class Mesh(Geometry):
         mesh = self.relative(
             vertices=vertices, normals=turned_normals(affine, self.normals), tangents=tangents
         )
-        return mesh._rewound() if is_mirror else mesh
+        return mesh.rewound() if is_mirror else mesh
 
     def relative(self, **changes: object) -> "Mesh":
         """A changed copy, of the same family if only what moves with vertices changes.
@@ -187,8 +187,8 @@ class Mesh(Geometry):
     def __repr__(self) -> str:
         return f"<Mesh: {len(self.vertices)} vertices, {len(self.faces)} triangles>"
 
-    def _rewound(self) -> "Mesh":
-        """The mesh with every face wound the other way. Its topology differs, so it founds a family."""
+    def rewound(self) -> "Mesh":
+        """For veduta itself: every face wound the other way, as a new family. Normals are not turned."""
         return self.relative(
             **{name: _rewind(getattr(self, name)) for name in ("normals", "uv", "uv1", "colors", "tangents")},
             faces=_swap_corners(self.faces),
@@ -243,7 +243,8 @@ def used_vertices(mesh: Mesh) -> NDArray[Any]:
     return mesh.vertices if used is None else mesh.vertices.take(used, 0)
 
 
-def _bounds(mesh: Mesh) -> NDArray[np.float64]:
+def mesh_bounds(mesh: Mesh) -> NDArray[np.float64]:
+    """What `Mesh.bounds` remembers."""
     return checks.read_only(measures.bounds(used_vertices(mesh)))
 
 

@@ -162,7 +162,7 @@ def _deformed_mesh(
         moved = moved.take(places, 0)
     sign = 1
     if may_mirror and _is_turned_inside_out(mesh, mesh.with_vertices(moved), derivative()):
-        mesh, sign = mesh._rewound(), -1
+        mesh, sign = mesh.rewound(), -1
     result, changes = mesh.with_vertices(moved), {}
     if mesh.normals is not None:
         is_per_corner = mesh.normals.ndim == 3

@@ -44,6 +44,8 @@ def matrix_of(trs: NDArray[np.float64]) -> Matrix:
 def trs_of(matrix: Matrix) -> NDArray[np.float64]:
     """The parts of a matrix. Shear is lost, and a mirror becomes a negative scale along X."""
     linear = matrix[:3, :3]
+    if linear.tolist() == [[1, 0, 0], [0, 1, 0], [0, 0, 1]]:  # as in most nodes
+        return np.array([*matrix[:3, 3].tolist(), 0, 0, 0, 1, 1, 1, 1], np.float64)
     scale = np.linalg.norm(linear, axis=0)
     if np.linalg.det(linear) < 0:
         scale[0] *= -1
