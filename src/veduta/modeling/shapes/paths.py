@@ -55,7 +55,7 @@ class Path:
         share = ((places - self.corners[segment]) / np.diff(self.corners)[segment])[:, None]
         start, end = self.points[segment], self.points[segment + 1]
         axes, tangents = self.axes[segment], self.tangents[segment]
-        room = lengths(end - start)[:, None] / (_MITRE_FADE * max(lengths(sections).max(), 1e-150))
+        room = lengths(end - start)[:, None] / (_MITRE_FADE * lengths(sections).max())
         lean = np.zeros((len(places), 2))
         for mitres, away in ((self.mitres[segment], share), (self.mitres[segment + 1], 1 - share)):
             slopes = -np.einsum("rij,rj->ri", axes, mitres) / _dot(tangents, mitres)[:, None]

@@ -90,7 +90,9 @@ def twist_track(twist: Varying) -> Track:
 
 def checked_scales(scales: Values, places: Values, *, allows_tips: bool) -> Values:
     """Scales that are positive, but for exact zeros at an end that comes to a point."""
-    scales = np.where(abs(scales) <= SAME * scales.max(), 0, scales)
+    if (largest := scales.max()) > 0:
+        checks.number("the largest scale", largest, 1 / checks.MAX_MAGNITUDE)
+    scales = np.where(abs(scales) <= SAME * largest, 0, scales)
     is_wrong = scales.min(axis=1) <= 0
     if allows_tips and scales.any():
         is_wrong[[0, -1]] &= scales[[0, -1]].any(axis=1)
