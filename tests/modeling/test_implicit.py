@@ -225,3 +225,13 @@ def test_triangles_are_joined_as_scikit_image_joins_them(shape):
     middles, ours = triangles_around(is_inside)
     assert np.array_equal(middles[ours], np.rint(2 * points[faces]))
     assert len(middles) == len(points)
+
+
+def test_a_surface_that_grazes_samples_has_no_tilted_faces():
+    # (2, 3, 6), (0, 0, 7) and their like lie exactly on this sphere.
+    distances = np.linalg.norm(np.indices((19, 19, 19)) - 9, axis=0) - 7
+    mesh = modeling.isosurface(vd.Volume(distances, origin=(-9, -9, -9)))
+    a, b, c = mesh.vertices[mesh.faces].swapaxes(0, 1)
+    normals, outward = np.cross(b - a, c - a), a + b + c
+    cosines = (normals * outward).sum(axis=1) / np.linalg.norm([normals, outward], axis=2).prod(axis=0)
+    assert cosines.min() > np.cos(np.radians(15))

@@ -17,6 +17,8 @@ from veduta.simd import Array, Int32, kernel
 
 # The share of its edge that a vertex keeps from either sample, so that no two vertices meet.
 _CLEARANCE = 1e-3
+# The same at most, on an edge that runs nearly along the surface.
+_WIDEST_CLEARANCE = 0.03
 
 
 def march(
@@ -34,12 +36,12 @@ def march(
     ends = np.empty((len(middles), 2), np.int64)
     _find_edges(middles, corner, shape, cells, axes, ends)
     vertices = np.empty((len(middles), 3))
-    met = values.take(ends).astype(np.float64, copy=False)
+    shares = _crossings(values, ends, level)
 
     # Where two caps meet, each has a vertex on the same sample. Keep one, and drop the faces between.
     numbers, on_caps = np.arange(len(vertices), dtype=np.int32), np.flatnonzero(axes < 0)
     numbers[on_caps] = on_caps[first_equal(cells[on_caps])]
-    vertex_count = _place(cells, axes, met, level, origin, spacing, numbers, vertices)
+    vertex_count = _place(cells, axes, shares, origin, spacing, numbers, vertices)
     face_count = _renumber(faces, numbers)
     return Mesh(vertices[:vertex_count].view(Unshared), faces[:face_count].view(Unshared))
 
@@ -49,6 +51,27 @@ def _occupied(is_inside: NDArray[np.bool_]) -> tuple[slice, ...]:
     shadow = np.asarray(is_inside.any(axis=0))
     spans = map(np.flatnonzero, (is_inside.any(axis=(1, 2)), shadow.any(axis=1), shadow.any(axis=0)))
     return tuple(slice(span[0], span[-1] + 1) for span in spans)
+
+
+def _crossings(values: NDArray[Any], ends: NDArray[np.int64], level: float) -> NDArray[np.float64]:
+    """How far along each edge its vertex lies: halfway, if an end is not finite.
+
+    The vertices round one sample keep clear of it by one step in value, not in length. The tiny face between
+    them then still lies along the surface, as it must, since it counts fully in their normals.
+    """
+    start, stop = values.take(ends).astype(np.float64, copy=False).T
+    with np.errstate(all="ignore"):
+        rises = stop - start
+        shares: NDArray[np.float64] = (level - start) / rises
+    shares[(rises == 0) | ~np.isfinite(rises)] = 0.5
+
+    near = np.flatnonzero((shares < _WIDEST_CLEARANCE) | (shares > 1 - _WIDEST_CLEARANCE))
+    samples, which = np.unique(ends[near, (shares[near] > 0.5).astype(int)], return_inverse=True)
+    slopes, steepest = np.abs(rises[near]), np.zeros(len(samples))
+    np.maximum.at(steepest, which, slopes)
+    clearances = _CLEARANCE / np.maximum(slopes / steepest[which], _CLEARANCE / _WIDEST_CLEARANCE)
+    shares[near] = shares[near].clip(clearances, 1 - clearances)
+    return shares
 
 
 @kernel
@@ -80,8 +103,7 @@ def _find_edges(
 def _place(
     cells: Array[Int32],
     axes: Array[Int32],
-    met: Array[float],
-    level: float,
+    shares: Array[float],
     origin: Array[float],
     spacing: Array[float],
     numbers: Array[Int32],
@@ -93,11 +115,8 @@ def _place(
         if numbers[vertex] < vertex:
             numbers[vertex] = numbers[numbers[vertex]]
             continue
-        start, rise, along = met[2 * vertex], met[2 * vertex + 1] - met[2 * vertex], 0.5
-        if 0 < abs(rise) < 1e308:  # halfway, if an end is not finite
-            along = min(max((level - start) / rise, _CLEARANCE), 1 - _CLEARANCE)
         for axis in range(3):
-            steps = cells[3 * vertex + axis] + (along if axis == axes[vertex] else 0.0)
+            steps = cells[3 * vertex + axis] + (shares[vertex] if axis == axes[vertex] else 0.0)
             vertices[3 * count + axis] = origin[axis] + spacing[axis] * steps
         numbers[vertex] = count
         count += 1
