@@ -65,6 +65,8 @@ def test_opaque_webp():
 def test_numbered_files(name, last):
     vd.write_video(name, frames())
     assert len(os.listdir()) == 4 and max(os.listdir()) == last
+    vd.write_video(f"new/frames/{name}", frames())
+    assert len(os.listdir("new/frames")) == 4
 
 
 @needs_ffmpeg

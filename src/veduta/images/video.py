@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from veduta import checks
 from veduta.errors import FileError
-from veduta.files import FilePath, atomic_write, extension
+from veduta.files import FilePath, as_file_error, atomic_write, extension
 from veduta.images.writing import over_white, write_image
 
 Pictures = Iterator[NDArray[np.uint8]]
@@ -30,12 +30,14 @@ def write_video(path: FilePath, frames: Iterable[Any], *, fps: float = 25) -> No
 
     ".gif" and ".webp" loop for ever. ".mp4" needs the program `ffmpeg`. ".png" and ".jpg" give a file for
     each frame, numbered from 0: `out.png` becomes `out.0000.png`, unless the name has a field like `%03d`.
-    Such a field makes numbered files of ".webp" too.
+    Such a field makes numbered files of ".webp" too. Their folder is made if it is missing.
     """
     check_video_path(path, fps)
     pictures = _checked(frames)
     pictures = itertools.chain([next(pictures)], pictures)
     if _is_numbered(path):
+        with as_file_error(path):
+            os.makedirs(os.path.dirname(path) or os.curdir, exist_ok=True)
         for number, picture in enumerate(pictures):
             write_image(_numbered(path, number), picture)
     else:
