@@ -11,7 +11,7 @@ extra_css: [theme/code.css, theme/style.css]
 
 hooks: [docs/theme/hooks.py]
 exclude_docs: |
-  /theme/hooks.py
+  /theme/*.py
   __pycache__/
 not_in_nav: /source/
 watch: [README.md, examples, src]
@@ -37,8 +37,9 @@ plugins:
           options:
             docstring_section_style: list
             docstring_options: { warn_missing_types: false, warn_unknown_params: false } # "x, y: ..." describes two
-            filters: ["!^_"]
-            heading_level: 2
+            extensions: [docs/theme/docstrings.py]
+            filters: ["!^_", "!^(bound_to|derived|for_scale|relative|shared)$"] # the latter serve other layers
+            heading_level: 3
             inherited_members: true
             members_order: source
             merge_init_into_class: true
@@ -118,7 +119,7 @@ nav:
       - PLY: formats/ply.md
       - STL: formats/stl.md
       - 3MF: formats/3mf.md
-      - OFF: formats/off.md
+      - "OFF": formats/off.md
       - XYZ: formats/xyz.md
       - COLLADA and FBX: formats/collada-fbx.md
       - Volume files: formats/volumes.md

@@ -4,13 +4,15 @@ import importlib
 import posixpath
 import re
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 from mkdocs.structure.files import File
 from pygments.formatters import HtmlFormatter
 
 CHECKOUT = Path(__file__).parents[2]
-LINK = re.compile(r"(?<=\]\()[^)#:]+(?=[)#])")
+LINK = re.compile(r'(?<=\]\()[^)#:]+(?=[)#])|(?<=<img src=")[^":]+(?=")')
+CODE = re.compile(r"`[^`\n]+`")
 
 # Links to these work as they stand in a checkout. On the site they lead to a listing.
 LISTED = "LICENSE", "examples/*.py", "src/veduta/demos/*.py"
@@ -62,6 +64,8 @@ def on_page_markdown(markdown, page, **_):
 
     if page.file.src_uri == "reference.md":
         markdown += "".join(map(index_of, TOPICS))
+    # GitHub's tables need a backslash before a bar in code. Python-Markdown's would show it.
+    markdown = CODE.sub(lambda code: code[0].replace("\\|", "|"), markdown)
     return LINK.sub(within_site, markdown)
 
 
@@ -107,11 +111,10 @@ def public_names():
 
 
 def reference(topic):
-    entries = (
-        f"::: {path}\n    options: {{heading: {name}, toc_label: {name}}}"
-        for name, path in public_names()[topic].items()
-    )
-    return "\n\n".join([f"# {topic}", *entries])
+    lines = [f"# {topic}"]
+    for prefix, names in groupby(public_names()[topic].items(), lambda entry: entry[0].split(".")[0]):
+        lines += [f"## In `{prefix}`", *(f"::: {path}" for _, path in names)]
+    return "\n\n".join(lines)
 
 
 def index_of(topic):
