@@ -53,5 +53,13 @@ class Derivable(Immutable):
             result = self._derived.setdefault(function, function(self))
         return result
 
+    def has_derived(self, function: Callable[[Self], Any]) -> bool:
+        """Whether `derived(function)` is known already."""
+        return function in self._derived
+
+    def supply(self, function: Callable[[Self], T], result: T) -> None:
+        """Give `derived(function)` its result, found some quicker way, unless it has one."""
+        self._derived.setdefault(function, result)
+
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_derived": {}}

@@ -86,6 +86,14 @@ class PackedMesh(Struct):
 
 def pack_mesh(mesh: Mesh) -> PackedMesh:
     """Use as `mesh.derived(pack_mesh)`. The mesh must have faces."""
+    packed, points = unfilled(mesh), mesh.derived(local_points).points
+    tasks = tasks_for(len(packed.face) // CLUSTER, 32)
+    run_tasks(_fill, tasks, packed, points, mesh.shared(padded_faces), *indexed_normals(mesh))
+    return packed
+
+
+def unfilled(mesh: Mesh) -> PackedMesh:
+    """With room for the corners, boxes and rows, which `fill_clusters` writes."""
     space, order = mesh.derived(local_points), mesh.shared(_cluster_order)
     clusters = len(order) // CLUSTER
     packed = mesh.shared(_fixed_fields).replace(
@@ -99,14 +107,6 @@ def pack_mesh(mesh: Mesh) -> PackedMesh:
     )
     if mesh.tangents is not None:
         packed.update(tangents=_by_triangle(mesh, mesh.tangents))
-    run_tasks(
-        _fill,
-        tasks_for(clusters, 32),
-        packed,
-        space.points,
-        mesh.shared(padded_faces),
-        *indexed_normals(mesh),
-    )
     return packed
 
 
@@ -140,17 +140,17 @@ def _corners_start(triangle: int) -> int:
 
 
 _NO_VALUES = np.empty(0, np.float32)
+_BARE = PackedMesh(uv=(_NO_VALUES, _NO_VALUES), colors=_NO_VALUES, tangents=_NO_VALUES)
 
 
 def _fixed_fields(mesh: Mesh) -> PackedMesh:
     """Those that do not change when vertices move."""
-    return PackedMesh(
-        faces=len(mesh.faces),
-        face=mesh.shared(_cluster_order),
-        uv=(_by_triangle(mesh, mesh.uv), _by_triangle(mesh, mesh.uv1)),
-        colors=_by_triangle(mesh, mesh.linear_colors),
-        tangents=_NO_VALUES,
-    )
+    packed = _BARE.replace(faces=len(mesh.faces), face=mesh.shared(_cluster_order))
+    if mesh.uv is not None or mesh.uv1 is not None:
+        packed.update(uv=(_by_triangle(mesh, mesh.uv), _by_triangle(mesh, mesh.uv1)))
+    if mesh.colors is not None:
+        packed.update(colors=_by_triangle(mesh, mesh.linear_colors))
+    return packed
 
 
 def _by_triangle(mesh: Mesh, values: NDArray[np.float32] | None) -> NDArray[np.float32]:
@@ -222,6 +222,19 @@ def _fill(
     normal_index: Array[Int32],
 ) -> None:
     first, end = share(task, len(mesh.face) // CLUSTER)
+    fill_clusters(mesh, first, end, points, faces, normals, normal_index)
+
+
+@inlined
+def fill_clusters(
+    mesh: PackedMesh,
+    first: int,
+    end: int,
+    points: Array[Uniform3],
+    faces: Array[Int32],
+    normals: Array[Uniform3],
+    normal_index: Array[Int32],
+) -> None:
     for cluster in range(first, end):
         low, high = splat(Vec3(INFINITY, INFINITY, INFINITY)), splat(Vec3(-INFINITY, -INFINITY, -INFINITY))
         for triangle in range(cluster * CLUSTER, (cluster + 1) * CLUSTER, WIDTH):

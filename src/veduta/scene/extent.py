@@ -59,13 +59,11 @@ def _vertex_table(layout: Layout) -> list[_Vertices]:
 
 def _vertices(geometry: Geometry) -> _Vertices:
     used = drawn_points(geometry)
-    spare = 0, -len(used) % WIDTH
-    groups = np.pad(used, (spare, (0, 0)), "edge").reshape(-1, WIDTH, 3).transpose(0, 2, 1)
+    rows = np.arange(len(used) + -len(used) % WIDTH).reshape(-1, WIDTH)
+    groups = used.take(rows, axis=0, mode="clip").transpose(0, 2, 1)
     vertices = _Vertices(groups=np.ascontiguousarray(groups, np.float64))
     if isinstance(geometry, PointCloud) and geometry.units == "world":
-        vertices.update(
-            radii=np.pad(np.full(len(used), 0.5) * geometry.size, spare, "edge").reshape(-1, WIDTH)
-        )
+        vertices.update(radii=(np.full(len(used), 0.5) * geometry.size).take(rows, mode="clip"))
     return vertices
 
 

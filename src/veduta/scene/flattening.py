@@ -1,6 +1,7 @@
 """From a scene's records to snapshots, redoing as little as a change allows."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Self
 
 import numpy as np
@@ -50,7 +51,7 @@ class Flattened:
         )
         self.layout = Layout(*self.columns)
         self.parents = None  # as rows; None if nothing is nested
-        if any(each.children for each in records):
+        if any(map(attrgetter("children"), records)):
             self.parents = np.array(
                 [-1 if each.parent is None else rows[each.parent] for each in records], np.int32
             )

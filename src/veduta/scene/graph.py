@@ -7,6 +7,7 @@ cycles, a dropped scene frees its meshes at once, and a hierarchy of any depth p
 import os
 import threading
 from collections.abc import Callable, Iterable
+from operator import attrgetter
 from typing import Any
 from weakref import WeakKeyDictionary, WeakMethod
 
@@ -268,7 +269,9 @@ class Graph:
     def _flatten(self) -> Flattened:
         if self._flattened is None:
             visible = self.walk(visible_only=True)
-            needs_hidden = len(visible) < len(self.records) and any(r.rig for r in self.records.values())
+            needs_hidden = len(visible) < len(self.records) and any(
+                map(attrgetter("rig"), self.records.values())
+            )
             self._flattened = Flattened(self.walk() if needs_hidden else visible, visible)
         return self._flattened
 

@@ -6,6 +6,7 @@ from veduta import checks
 from veduta.geometry import Lines, Mesh, PointCloud
 from veduta.geometry.base import Geometry
 from veduta.scene.clusters import CLUSTER, CLUSTER_BITS, PackedMesh, pack_mesh
+from veduta.scene.crowds import pack_small_meshes
 from veduta.scene.materials import Material
 from veduta.scene.snapshot import Layout, drawn_points
 from veduta.simd import Array, Byte, Exact3, Exact4, ExactMatrix, Int32, Reference, Struct, compose, inlined
@@ -55,6 +56,7 @@ def pack_instances(layout: Layout) -> Instances:
         raise ValueError(
             f"the scene has about {total * CLUSTER:,} triangles; at most {MAX_TRIANGLES:,} can be drawn"
         )
+    pack_small_meshes(layout.meshes)
     meshes = [_pack(each) for each in layout.geometries]  # alive as long as the layout is
     sides = [material is None or material.double_sided for material in layout.materials]
     rows = np.empty(len(ends), Instance.dtype)

@@ -89,10 +89,19 @@ class Layout(Derivable):
     def subset(self, keeps: RowTest) -> "tuple[Layout, NDArray[np.intp]] | None":
         """The layout of the rows that pass a test, and their positions in this one; None if all do."""
         if keeps not in self._subsets:
-            rows, found = self.rows(), None
-            kept = [index for index, (_, geometry, material) in enumerate(rows) if keeps(geometry, material)]
-            if len(kept) < len(rows):
-                found = Layout.of_rows([rows[index] for index in kept]), np.array(kept, np.intp)
+            # Instances repeat a few pairs of geometry and material, so each pair is tested once.
+            kinds, found = len(self.materials), None
+            pairs = (self.mesh_index.astype(np.int64) * kinds + self.material_index).tolist()
+            failing = {
+                pair
+                for pair in set(pairs)
+                if not keeps(self.geometries[pair // kinds], self.materials[pair % kinds])
+            }
+            if failing:
+                kept = np.array([row for row, pair in enumerate(pairs) if pair not in failing], np.intp)
+                geometries = [self.geometries[index] for index in self.mesh_index.take(kept).tolist()]
+                materials = [self.materials[index] for index in self.material_index.take(kept).tolist()]
+                found = Layout(self.node_id.take(kept).tolist(), geometries, materials), kept
             self._subsets.setdefault(keeps, found)
         return self._subsets[keeps]
 
