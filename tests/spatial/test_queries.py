@@ -350,3 +350,14 @@ def test_a_million_queries_need_little_more_than_their_results():
     assert abs(first - (radii - 1))[outside].max() < 5e-4
     assert (crossings[outside] == 2).all()
     assert (crossings[inside] == 1).all()
+
+
+@pytest.mark.parametrize("point", [(0.1, 0.2, 0.3), [[3, 0, 1]], np.float32([0, 0, 2]), (np.nan, 0, 0)])
+def test_one_point_is_answered_as_one_of_many(point):
+    ball, shape = vd.modeling.sphere(), np.shape(point)[:-1]
+    pair = np.tile(point, (2, 1))
+    one, many = vd.closest_point(ball, point), vd.closest_point(ball, pair)
+    for name in ("distance", "face_id", "position"):
+        np.testing.assert_array_equal(np.ravel(getattr(one, name)), np.ravel(getattr(many, name)[0]))
+    assert np.shape(one.distance) == np.shape(vd.contains(ball, point)) == shape
+    assert vd.contains(ball, point) == vd.contains(ball, pair)[0]

@@ -41,6 +41,7 @@ from veduta.simd import (
     tasks_for,
     transform_point,
 )
+from veduta.spatial import one_ray
 from veduta.spatial.bvh import load_bounds
 from veduta.spatial.dipoles import Dipoles, Pole, exact, far_field, fit_dipoles
 from veduta.spatial.index import SceneIndex, index_of
@@ -74,7 +75,12 @@ def contains(scene: Scene | Mesh, points: ArrayLike) -> NDArray[np.bool_]:
     Meshes may have holes, overlap, be inside out, or have flipped or doubled faces. A point that is not
     finite is outside.
     """
-    built, array = index_of(scene), checks.array("points", points, (..., 3))
+    built = index_of(scene)
+    if given := one_ray.one_point(points):
+        flags = np.empty(1, np.uint8)
+        _classify(built, given[0], flags)
+        return flags.view(bool) if given[1] else flags.view(bool)[0]
+    array = checks.array("points", points, (..., 3))
     shape, flags = array.shape[:-1], empty(array.size // 3, np.uint8)
     for part in chunks(len(flags)):
         _classify(built, rows_of(array, shape, part), flags[part])

@@ -27,8 +27,8 @@ def _order(listed: NDArray[np.void]) -> NDArray[np.intp]:
     keys = listed["ray"].astype(np.int64) << 32 | np.abs(found["distance"]).view(np.int32)
     order = np.argsort(keys)
     is_tied = np.diff(keys.take(order)) == 0
-    tied = np.flatnonzero(np.append(is_tied, False) | np.insert(is_tied, 0, False))
-    if len(tied):
+    if is_tied.any():
+        tied = np.flatnonzero(np.append(is_tied, False) | np.insert(is_tied, 0, False))
         rows = order.take(tied)
         order[tied] = rows.take(np.lexsort((found["face"][rows], found["instance"][rows], keys[rows])))
     return order

@@ -1,4 +1,4 @@
-"""One ray for each call. Tracing it takes far less than the usual way in, so this is a shorter one.
+"""One ray or point for each call. Tracing it takes far less than the usual way in, so this is a shorter one.
 
 Each thread keeps a cast that is ready to run, and the ray travels as plain numbers in a kernel's arguments.
 Arguments that are not plainly one ray are declined, and take the usual way with all its checks.
@@ -26,6 +26,7 @@ from veduta.simd import (
 from veduta.spatial.casting import Workbench, cast_rays
 from veduta.spatial.index import SceneIndex
 from veduta.spatial.inputs import Rows
+from veduta.spatial.nearest import find_nearest
 from veduta.spatial.placing import World
 from veduta.spatial.rays import Lens, Source
 from veduta.spatial.sight import lens_of
@@ -70,19 +71,22 @@ def _pick(station: _Station, world: World, lens: Lens, pose: ExactMatrix, pixel:
 
 # The kernels' arguments, packed by hand: their own packing would cost as much as all the rest.
 _pack_ray, _pack_pixel = struct.Struct("=3q7d").pack, struct.Struct("=3q96s2d").pack
+_pack_point = struct.Struct("=3d").pack_into
 
 
 class _PerThread(threading.local):
     def __init__(self) -> None:
         self.answer = answer = np.zeros(5, np.int32)
         self.reals = reals = answer.view(np.float32)
-        results = Results(
+        self.results = results = Results(
             distance=reals[:1], node_id=answer[1:2], face_id=answer[2:3], weights=(reals[3:4], reals[4:])
         )
         source = Source(
             **{name: Rows(doubles=np.zeros(3)) for name in ("origins", "directions", "max_distances")}
         )
         cast = Cast(source=source, count=1, results=results, occluded=np.zeros(1, np.uint8))
+        self.coordinates = (point := np.zeros(3)).data
+        self.point = Rows(doubles=point)
         self.station = _Station(cast=cast, benches=empty(1, Workbench.dtype))
 
 
@@ -115,6 +119,23 @@ def pick(index: SceneIndex, camera: Camera, pixel: Any) -> _Answer | None:
         return None
     _pick.entry(arguments, 0, 1, 0)
     return _answer(has_axis)
+
+
+def closest_point(index: SceneIndex, point: Any) -> _Answer | None:
+    if (given := one_point(point)) is None:
+        return None
+    find_nearest(index.world, given[0], 1, _thread.results)
+    return _answer(given[1])
+
+
+def one_point(value: Any) -> tuple[Rows, bool] | None:
+    """A point, valid until this thread asks for another, and whether it came as a table of one row."""
+    position, has_axis = _one_row(value)
+    try:
+        _pack_point(_thread.coordinates, 0, *position)
+    except (struct.error, TypeError):
+        return None
+    return _thread.point, has_axis
 
 
 def _station() -> int:

@@ -43,10 +43,8 @@ def raycast(
         index: "bvh", "octree", "bsp", or an object such as `Octree(leaf_size=32)`. All give the same answers.
     """
     built = index_of(scene)
-    if (
-        isinstance(index, str)
-        and index == "bvh"
-        and (answer := one_ray.raycast(built, origins, directions, max_distance, FIRST_HIT))
+    if _is_default(index) and (
+        answer := one_ray.raycast(built, origins, directions, max_distance, FIRST_HIT)
     ):
         return Hits(built, *answer)
     return _first_hits(_Rays(built, index, *_ray_arrays(origins, directions, max_distance)))
@@ -62,11 +60,7 @@ def occluded(
 ) -> NDArray[np.bool_]:
     """Whether each ray hits anything within `max_distance`. The arguments are those of `raycast`."""
     built = index_of(scene)
-    if (
-        isinstance(index, str)
-        and index == "bvh"
-        and (answer := one_ray.raycast(built, origins, directions, max_distance, ANY_HIT))
-    ):
+    if _is_default(index) and (answer := one_ray.raycast(built, origins, directions, max_distance, ANY_HIT)):
         return answer[0]  # type: ignore[no-any-return]
     rays = _Rays(built, index, *_ray_arrays(origins, directions, max_distance))
     flags = empty(rays.count, np.uint8)
@@ -119,7 +113,7 @@ def pick(
     built, camera = index_of(scene), checks.instance("camera", camera, Camera)
     if pixels is None:
         pixels = np.stack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in camera.size)), axis=-1)
-    elif isinstance(index, str) and index == "bvh" and (answer := one_ray.pick(built, camera, pixels)):
+    elif _is_default(index) and (answer := one_ray.pick(built, camera, pixels)):
         return Hits(built, *answer)
     arrays = {"origins": checks.array("pixels", pixels, (..., 2)), "max_distances": NO_LIMIT}
     return _first_hits(_Rays(built, index, arrays["origins"].shape[:-1], arrays, camera))
@@ -127,7 +121,10 @@ def pick(
 
 def closest_point(scene: Scene | Mesh, points: ArrayLike) -> Hits:
     """The nearest point of the surface to each of (..., 3) points. A point that is not finite misses."""
-    built, array = index_of(scene), checks.array("points", points, (..., 3))
+    built = index_of(scene)
+    if answer := one_ray.closest_point(built, points):
+        return Hits(built, *answer)
+    array = checks.array("points", points, (..., 3))
     shape, count = array.shape[:-1], array.size // 3
     fields = [empty(count, dtype) for dtype in _RESULT_TYPES]
     for part in chunks(count):
@@ -180,6 +177,10 @@ class _Rays:
         tasks = max(tasks_for(count, 128), count >> 11)  # many, since some parts of a picture cost far more
         run_tasks(cast_rays, tasks, cast, workbenches(workers), workers=workers)
         return cast
+
+
+def _is_default(index: object) -> bool:
+    return isinstance(index, str) and index == "bvh"
 
 
 def _ray_arrays(
