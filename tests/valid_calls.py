@@ -47,17 +47,8 @@ class Kit:
     matrix = transform = world_from_source = world_from_target = POSE
     origins, directions, pixels = 3 * POINTS, -POINTS, SQUARE + 2
     point, normal, axis, eye, target, v = 0.1 * X, Z, Y, 5 * Z, 0 * Z, X
-    angle, yfov, aspect, height, near, far, radius, factor, scale = (
-        0.5,
-        0.8,
-        1.5,
-        2.0,
-        0.1,
-        9.0,
-        0.5,
-        2.0,
-        2.0,
-    )
+    angle, yfov, aspect, near, far = 0.5, 0.8, 1.5, 0.1, 9.0
+    height, radius, factor, scale = 2.0, 0.5, 2.0, 2.0
     count, resolution, label, text, callback, out = 3, 6, "a", "a", id, "out"
     viewport_width, viewport_height = SIZE
     a, others = CUBE, CUBE.transformed(vd.translation((1, 1, 1)))
@@ -159,9 +150,8 @@ _PICTURE = {"camera": CAMERA, "background": (0.1, 0.2, 0.3)}
 
 _CORE = {
     **each("", "DirectionalLight Raster Scene Viewer VolumeMaterial Wireframe PerCorner PerFace"),
-    **each(
-        "", "change_of_frame closest_point contains get_threads look_at occluded orthographic perspective"
-    ),
+    **each("", "change_of_frame closest_point contains get_threads look_at occluded"),
+    **each("", "orthographic perspective"),
     **each("", "raycast raycast_all rotation shadow_volume signed_distance transform_points translation"),
     "AreaLight": given(size=(1.0, 2.0), up=Y),
     **each("Camera.", "depth_of equirectangular fit orthographic perspective project resized to_opencv"),
@@ -214,6 +204,7 @@ _CORE = {
     **each("Polygons.", "reversed tolist"),
     "Scene.add": lambda kit: {"item": BALL, "transform": POSE, "parent": kit.node, "material": vd.Phong()},
     "Scene.at": given(seconds=0.5),
+    "Scene.set_transforms": lambda kit: {"nodes": [kit.node], "transforms": [POSE]},
     "Scene.node": given(key="cube"),
     **each("Scene.", "copy remove snapshot to_mesh"),
     **assigned("Scene", clips=lambda kit: kit.scene.clips, environment=vd.Environment(0.5), exposure=2.0),
@@ -258,9 +249,8 @@ _CORE = {
 
 _MODELING = {
     **each("", "axes box box_field capsule_field convex_hull corner_normals cut cylinder_field difference"),
-    **each(
-        "", "estimate_normals grid intersection outline plane repair sample smooth sphere_field subdivide"
-    ),
+    **each("", "estimate_normals grid intersection outline plane repair sample smooth"),
+    **each("", "sphere_field subdivide"),
     **each("", "torus_field union vertex_normals voxelize"),
     **each("", "arrow capsule cone cylinder sphere", given(segments=6)),
     **each("", "slice_image slice_plane slice_values", given(**_SLICE)),
@@ -312,9 +302,8 @@ _BATCH = {
 
 _SURFACE = {"emissiveFactor": (0.1, 0.1, 0.1), "emissiveTexture": PIXELS}
 _PYRENDER = {
-    **each(
-        "", "IntrinsicsCamera OrthographicCamera PerspectiveCamera OffscreenRenderer Renderer Sampler Mesh"
-    ),
+    **each("", "IntrinsicsCamera OrthographicCamera PerspectiveCamera OffscreenRenderer Renderer"),
+    **each("", "Sampler Mesh"),
     **{
         f"{kind}Camera.get_projection_matrix": given(width=8, height=6)
         for kind in ("Intrinsics", "Orthographic", "Perspective")
@@ -400,34 +389,12 @@ OWNERS = {
 
 #: Classes that programs are handed, catch or read constants from, but do not make.
 NOT_MADE = {
-    *[
-        "AllHits",
-        "Annotation",
-        "Camera",
-        "FileError",
-        "FileWarning",
-        "FormFactors",
-        "Frame",
-        "Hits",
-        "Node",
-        "Scan",
-        "Shader",
-    ],
-    *[
-        "ShaderError",
-        "pyrender.Material",
-        "ShaderMaterial",
-        "ShadowMap",
-        "Shot",
-        "Shots",
-        "Stats",
-        "spatial.IndexStats",
-        "batch.BatchError",
-        "batch.Summary",
-    ],
-    *["pyrender.Camera", "pyrender.Camera.get_projection_matrix", "pyrender.GLTF", "pyrender.Light"],
-    *["pyrender.RenderFlags", "pyrender.TextAlign"],
+    *("AllHits", "Annotation", "Camera", "FileError", "FileWarning", "FormFactors", "Frame", "Hits", "Node"),
+    *("Scan", "Shader", "ShaderError", "ShaderMaterial", "ShadowMap", "Shot", "Shots", "Stats"),
+    *("spatial.IndexStats", "batch.BatchError", "batch.Summary"),
+    *("pyrender.Camera", "pyrender.Camera.get_projection_matrix", "pyrender.Light", "pyrender.Material"),
+    *("pyrender.GLTF", "pyrender.RenderFlags", "pyrender.TextAlign"),
 }
 
 #: Methods by which veduta's own packages talk to each other.
-INTERNAL = {"derived", "shared", "relative", "axes", "bound_to", "for_scale"}
+INTERNAL = {"derived", "shared", "relative", "count", "axes", "bound_to", "for_scale"}
