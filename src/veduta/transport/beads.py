@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from veduta.checks import MAX_MAGNITUDE, is_moderate
 from veduta.scene.clusters import CLUSTER, PackedMesh
 from veduta.scene.marks import LEAST_RADIUS
 from veduta.spatial.capsule_trees import capsule_shape, capsule_tree
@@ -81,7 +82,12 @@ def _placed(copies: Copies, kind: Kind) -> NDArray[np.float32]:
     linear = matrices[:, :3, :3] * marks.unit
     origins = matrices[:, :3, :3] @ np.asarray(marks.origin) + matrices[:, :3, 3]
     rows = np.empty((len(matrices), len(stored), 4), np.float32)
-    rows[..., :3] = stored[:, :3] @ linear.transpose(0, 2, 1) + origins[:, None]
+    places = stored[:, :3] @ linear.transpose(0, 2, 1) + origins[:, None]
+    if not is_moderate(places):
+        raise ValueError(
+            f"points and lines can be traced only within {MAX_MAGNITUDE:g} of the scene's middle"
+        )
+    rows[..., :3] = places
     radii = np.asarray(marks.radius) if kind.is_line else stored[:, 3]
     if kind.is_line:
         rows[..., 3] = radii
