@@ -1,5 +1,8 @@
 """The `veduta` command."""
 
+import atexit
+import gc
+
 import click
 
 from veduta.cli.batch import batch
@@ -9,6 +12,8 @@ from veduta.cli.info import info
 from veduta.cli.render import render
 from veduta.cli.view import view
 from veduta.cli.warmup import warmup
+
+atexit.register(gc.freeze)  # Python's last collections would take as long as a small model does.
 
 
 @click.group(

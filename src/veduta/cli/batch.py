@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -77,7 +75,6 @@ def batch(files: tuple[str, ...], output: str, method: str, **settings: Any) -> 
             raise click.ClickException(printable(str(error))) from error
         except KeyboardInterrupt:
             raise Interrupted("the same command resumes") from None
-    atexit.register(gc.freeze)  # Python's last collections would take as long as a small model does.
     _report(summary)
 
 
