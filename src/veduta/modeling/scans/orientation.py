@@ -8,16 +8,12 @@ from numpy.typing import NDArray
 
 from veduta.geometry.transforms import unit_vectors
 from veduta.modeling.scans.neighbourhoods import Neighbourhoods
-
-
-def dots(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
-    """The dot product of each pair of rows."""
-    return np.einsum("ij,ij->i", a, b)  # type: ignore[no-any-return]
+from veduta.modeling.vectors import dots
 
 
 def outward_signs(points: NDArray[np.float64], around: Neighbourhoods) -> NDArray[np.float32]:
     """(N,) factors of ±1 that make the normals agree, and face out of each connected piece."""
-    from scipy.sparse import coo_array, csr_array
+    from scipy.sparse import coo_array, csr_array, safely_cast_index_arrays
     from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
     count, normals, rows = len(points), around.normals, np.arange(len(points))
@@ -25,6 +21,7 @@ def outward_signs(points: NDArray[np.float64], around: Neighbourhoods) -> NDArra
     starts = np.arange(count + 1) * len(risks)
     # SciPy takes a weight of zero for no edge. A constant leaves the best tree the same.
     graph = csr_array((1.0 + risks.T.ravel(), around.members.T.ravel(), starts), (count, count))
+    graph.indices, graph.indptr = safely_cast_index_arrays(graph)  # SciPy 1.15 takes only 32 bits
     a, b = minimum_spanning_tree(graph, overwrite=True).tocoo().coords
     # Give each point a node for either side, and join the sides that agree: a piece becomes two sheets.
     differs = _compare(points, normals, a, b)[0] < 0
