@@ -129,7 +129,9 @@ def assert_is_shown(name):
     made, shown = (
         np.asarray(PIL.Image.open(at).convert("RGBA"), int) for at in (name, DOCS / "images" / name)
     )
-    assert made.shape == shown.shape and np.abs(made - shown).mean() < 1
+    width = min(made.shape[1], shown.shape[1])  # a colour bar's depends on Pillow's font
+    assert np.allclose(made.shape, shown.shape, rtol=0.01)
+    assert np.abs(made[:, :width] - shown[:, :width]).mean() < 1
 
 
 @pytest.mark.filterwarnings("ignore:.*this format cannot keep:veduta.FileWarning")
@@ -137,6 +139,8 @@ def assert_is_shown(name):
 def test_every_block_runs(page, reader):
     for language, code in blocks_of(page):
         assert language in ("python", "sh", "text"), f"name the block's language: {code.strip()}"
+        if "import trimesh" in code:
+            pytest.importorskip("trimesh")
         if language != "text":
             getattr(reader, language)(code)
     if picture := PICTURES.get(name_of(page)):
