@@ -41,7 +41,7 @@ def first_picture(options):
             "F3D": _command(f3d, mesa.environment(options.mesa)),
         }
         ours, theirs = _medians(commands, options)
-        valid = _shows_something(our_png) and _shows_something(their_png)
+        valid = shows_something(our_png) and shows_something(their_png)
     return [at_least("Start to a saved PNG against F3D", theirs / ours, 1.5, valid=valid)]
 
 
@@ -103,7 +103,7 @@ def _medians(commands, options):
     return medians
 
 
-def _shows_something(path):
+def shows_something(path):
     """Each program frames and lights the model in its own way, so the pictures cannot be compared."""
     with Image.open(path) as image:
         pixels = np.asarray(image)
