@@ -1,4 +1,6 @@
-"""Lengths and directions of float64 vectors, which lie along an array's last axis."""
+"""Products, lengths and directions of float64 vectors, which lie along an array's last axis."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,8 +9,20 @@ from numpy.typing import NDArray
 _SHORT, _ENLARGEMENT = 1e-140, 2.0**600
 
 
+def dots(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(np.einsum("...i,...i", a, b))
+
+
+def area_vector(loop: NDArray[np.float64]) -> NDArray[np.float64]:
+    """An (N, 3) loop's area times the direction that it runs counter-clockwise about."""
+    arms = loop - loop[0]
+    # Spelled out, since `np.cross` takes several times as long over a loop of a few points.
+    ahead, behind = arms.take((1, 2, 0), axis=1), arms.take((2, 0, 1), axis=1)
+    return np.asarray((ahead[:-1] * behind[1:] - behind[:-1] * ahead[1:]).sum(axis=0) / 2)
+
+
 def lengths(vectors: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.asarray(np.sqrt(np.einsum("...i,...i", vectors, vectors)))
+    return np.asarray(np.sqrt(dots(vectors, vectors)))
 
 
 def unit(vectors: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -13,7 +13,8 @@ from veduta.geometry.borders import trace_borders
 from veduta.geometry.faults import sort_edges
 from veduta.geometry.transforms import unit_vectors
 from veduta.modeling.mending.corners import Draft, area_vectors
-from veduta.modeling.mending.spanning import Points, Triangles, flattened, loop_normal, span_curved, span_flat
+from veduta.modeling.mending.spanning import Points, Triangles, flattened, span_curved, span_flat
+from veduta.modeling.vectors import area_vector
 from veduta.scene.scene import Scene, as_mesh
 
 _FLAT = 1e-4  # a flat loop is no thicker than this share of its width
@@ -89,7 +90,7 @@ def _find_holes(mesh: Mesh, faces: NDArray[np.int32], limit: int) -> Iterator[_H
         if 2 * forward >= len(corners):
             corners = corners[::-1]
         points = mesh.vertices[faces.take(corners)].astype(np.float64)
-        normal = loop_normal(points)
+        normal = area_vector(points)
         if not (is_sheet[label] and normal @ fronts[label] <= 0):
             yield _Hole(corners, points, normal, _lies_in_plane(points, points, normal))
 

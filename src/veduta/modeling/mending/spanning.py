@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from veduta.geometry.rows import point_at
 from veduta.modeling.mending.corners import area_vectors
+from veduta.modeling.vectors import area_vector
 from veduta.simd import Array, Byte, Int32, cross, dot, kernel, sqrt
 
 Points = NDArray[np.float64]
@@ -16,14 +17,6 @@ _LONGEST_SEARCH = 400  # corners; the search for the best triangles is cubic
 # Prices, beside a triangle's area, with the loop scaled to a size of 1.
 _LONG_EDGES, _FOLDED, _FORBIDDEN = 0.05, 10.0, 1e6
 _LEAST_SINE = 1e-7
-
-
-def loop_normal(points: Points) -> Points:
-    """The area vector of any surface that spans the loop."""
-    arms = points - points[0]
-    # Spelled out, since `np.cross` takes several times as long over a loop of a few points.
-    ahead, behind = arms.take((1, 2, 0), axis=1), arms.take((2, 0, 1), axis=1)
-    return np.asarray((ahead[:-1] * behind[1:] - behind[:-1] * ahead[1:]).sum(axis=0) / 2)
 
 
 def flattened(points: Points, normal: Points) -> Points:
@@ -36,7 +29,7 @@ def span_flat(loops: Sequence[Points]) -> Triangles | None:
     """Fill the first loop round the others, in projection; None if that would fold or leave a sliver."""
     import manifold3d
 
-    normal, points = loop_normal(loops[0]), np.concatenate(loops) - loops[0][0]
+    normal, points = area_vector(loops[0]), np.concatenate(loops) - loops[0][0]
     outlines = [np.ascontiguousarray(flattened(loop - loops[0][0], normal)) for loop in loops]
     triangles = np.array(manifold3d.triangulate(outlines, allow_convex=False), np.intp).reshape(-1, 3)
     is_whole = len(triangles) == len(points) + 2 * len(loops) - 4
@@ -52,7 +45,7 @@ def span_curved(points: Points, taken: NDArray[np.intp]) -> Triangles:
     points = (points - points[0]) / np.ptp(points, axis=0).max()
     is_taken, apexes = np.zeros((count, count), np.uint8), np.zeros((count, count), np.int32)
     is_taken[taken.min(axis=1), taken.max(axis=1)] = 1
-    _search(points, loop_normal(points), is_taken, np.zeros((count, count)), apexes)
+    _search(points, area_vector(points), is_taken, np.zeros((count, count)), apexes)
     triangles, pending = [], [(0, count - 1)]
     while pending:
         first, last = pending.pop()

@@ -16,6 +16,7 @@ from veduta.geometry.transforms import unit_vectors
 from veduta.modeling.refining.cages import edges_of, even_cage
 from veduta.modeling.refining.seams import places_of
 from veduta.modeling.refining.stencils import Points
+from veduta.modeling.vectors import dots
 from veduta.scene.foreign import Foreign
 from veduta.scene.scene import Scene, as_mesh, as_scene
 
@@ -113,18 +114,18 @@ class _Derivative:
         x, y, z = self.columns
         # The cofactors are the inverse transpose times the determinant, but always exist.
         self.cofactors = [np.cross(y, z), np.cross(z, x), np.cross(x, y)]
-        self.scales = np.sqrt(sum(_dots(column, column) for column in self.columns))
+        self.scales = np.sqrt(sum(dots(column, column) for column in self.columns))
 
     def mirrors(self) -> bool:
         """Whether it turns space inside out at most of the points where it does not flatten it."""
-        determinants = _dots(self.columns[0], self.cofactors[0])
-        areas = np.sqrt(sum(_dots(column, column) for column in self.cofactors))
+        determinants = dots(self.columns[0], self.cofactors[0])
+        areas = np.sqrt(sum(dots(column, column) for column in self.cofactors))
         return bool(np.sign(determinants[np.abs(determinants) > self.noise * self.scales * areas]).sum() < 0)
 
     def normals(self, normals: NDArray[Any], at: Any) -> NDArray[np.float32]:
         """Unit normals on the side that the winding gives; zero where the surface is pinched to a line."""
         turned = _combined(self.cofactors, unit_vectors(normals), at)
-        turned[np.sqrt(_dots(turned, turned)) <= self.noise / _MARGIN * 8 * self.scales[at] ** 2] = 0
+        turned[np.sqrt(dots(turned, turned)) <= self.noise / _MARGIN * 8 * self.scales[at] ** 2] = 0
         return unit_vectors(turned)
 
     def tangents(self, tangents: NDArray[Any], at: Any) -> NDArray[np.float32]:
@@ -145,10 +146,6 @@ def _slope(function: Map, points: Points, values: NDArray[Any], step: Points) ->
             ends.append(end)
             reach += lengths
         return np.asarray((ends[0] - ends[1]) / np.where(reach > 0, reach, 1)[:, None])
-
-
-def _dots(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
-    return np.asarray(np.einsum("...i,...i->...", a, b))
 
 
 def _combined(columns: list[Points], weights: NDArray[Any], at: Any) -> Points:

@@ -10,8 +10,9 @@ from veduta.geometry import PointCloud
 from veduta.geometry.transforms import unit_vectors
 from veduta.modeling.scans.clouds import CloudLike, as_cloud, with_normals
 from veduta.modeling.scans.neighbourhoods import DEFAULT_NEIGHBORS, MAX_NEIGHBORS, neighbourhoods
-from veduta.modeling.scans.orientation import dots, outward_signs
+from veduta.modeling.scans.orientation import outward_signs
 from veduta.modeling.scans.tree import point_tree
+from veduta.modeling.vectors import dots
 
 
 def estimate_normals(point_cloud: CloudLike, neighbors: int = DEFAULT_NEIGHBORS) -> PointCloud:

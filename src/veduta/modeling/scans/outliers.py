@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.modeling.scans.neighbourhoods import Neighbourhoods
-from veduta.modeling.scans.orientation import dots
+from veduta.modeling.vectors import dots
 
 # In units of the radius of the neighbours' own neighbourhoods:
 _FURTHEST_FROM_NEIGHBOURS = 4.0

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from veduta.geometry.mesh import DEFAULT_CREASE_ANGLE
 from veduta.modeling.shapes.faces import QUAD_CORNERS, Faces, Indices, Values, check_quads, lattice_uv, quads
-from veduta.modeling.vectors import unit
+from veduta.modeling.vectors import dots, unit
 
 
 def turn(
@@ -75,5 +75,5 @@ def profile_normals(profile: Values) -> Values:
 
 def blended(own: Values, other: Values) -> Values:
     """The mean of two unit vectors, or `own` where they meet at a sharp edge."""
-    is_smooth = np.einsum("...i,...i", own, other) > math.cos(DEFAULT_CREASE_ANGLE)
+    is_smooth = dots(own, other) > math.cos(DEFAULT_CREASE_ANGLE)
     return unit(own + other * is_smooth[..., None])

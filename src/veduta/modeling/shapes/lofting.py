@@ -21,8 +21,8 @@ from veduta.modeling.shapes.outlines import (
     fill,
     looped,
 )
-from veduta.modeling.shapes.skin import area_vector, cap, flattened, wall
-from veduta.modeling.vectors import lengths, unit
+from veduta.modeling.shapes.skin import cap, flattened, wall
+from veduta.modeling.vectors import area_vector, dots, lengths, unit
 
 
 def loft(
@@ -90,10 +90,8 @@ def _wound_forwards(outlines: list[Values], closed: bool) -> list[Values]:
     # Neighbours agree if they are alike once mirrored across the step between them, as round a bend;
     # unless they are more plainly alike as they stand, as in a stack or the lip of a cup.
     normals, across = unit(areas), unit(steps[:-1])
-    plain = np.einsum("ij,ij->i", normals[:-1], normals[1:])
-    bent = (
-        2 * np.einsum("ij,ij->i", normals[:-1], across) * np.einsum("ij,ij->i", normals[1:], across) - plain
-    )
+    plain = dots(normals[:-1], normals[1:])
+    bent = 2 * dots(normals[:-1], across) * dots(normals[1:], across) - plain
     signs = np.cumprod(np.append(1, np.where(np.where(abs(plain) > 0.9, plain, bent) < 0, -1, 1)))
     areas *= signs[:, None]
     count = len(outlines) - (not closed)

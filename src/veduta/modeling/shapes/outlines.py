@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from veduta import checks
 from veduta.modeling.bezier import BezierCurve
 from veduta.modeling.shapes.faces import Indices, Values, check_quads, progress
-from veduta.modeling.vectors import lengths
+from veduta.modeling.vectors import dots, lengths
 
 Curve = ArrayLike | BezierCurve
 
@@ -137,7 +137,7 @@ def _bends(outline: Values) -> Values:
     """The angle by which an outline turns left at each corner."""
     steps = np.diff(looped(outline), axis=0)
     following = np.roll(steps, -1, axis=0)
-    return np.asarray(np.arctan2(_cross(steps, following), np.einsum("ij,ij->i", steps, following)))
+    return np.asarray(np.arctan2(_cross(steps, following), dots(steps, following)))
 
 
 def _cross(a: Values, b: Values) -> Values:

@@ -10,7 +10,7 @@ from veduta.modeling.bezier import BezierCurve
 from veduta.modeling.shapes.faces import Values, progress
 from veduta.modeling.shapes.outlines import NEARLY, Curve, checked_curve, looped
 from veduta.modeling.shapes.skin import plane_axes
-from veduta.modeling.vectors import lengths, unit
+from veduta.modeling.vectors import dots, lengths, unit
 
 _SHARPEST_TURN = math.radians(179)  # whose mitre is 115 sections long
 _MITRE_FADE = 3  # in lengths of the mitre; above 2, sections between two corners cannot overtake each other
@@ -58,7 +58,7 @@ class Path:
         room = lengths(end - start)[:, None] / (_MITRE_FADE * lengths(sections).max())
         lean = np.zeros((len(places), 2))
         for mitres, away in ((self.mitres[segment], share), (self.mitres[segment + 1], 1 - share)):
-            slopes = -np.einsum("rij,rj->ri", axes, mitres) / _dot(tangents, mitres)[:, None]
+            slopes = -np.einsum("rij,rj->ri", axes, mitres) / dots(tangents, mitres)[:, None]
             reach = np.clip(lengths(slopes)[:, None] / room, NEARLY, 1)
             lean += slopes * np.maximum(1 - away / reach, 0)
         centres = np.where(share < 1, start + share * (end - start), end)
@@ -67,23 +67,23 @@ class Path:
     def _mitres(self, closed: bool) -> Values:
         ends = self.tangents[[-1, 0] if closed else [0, -1]]
         before, after = np.concatenate([ends[:1], self.tangents]), np.concatenate([self.tangents, ends[1:]])
-        if (reverses := _dot(before, after) < math.cos(_SHARPEST_TURN)).any():
+        if (reverses := dots(before, after) < math.cos(_SHARPEST_TURN)).any():
             where = tuple(self.points[np.argmax(reverses)].tolist())
             raise ValueError(f"path doubles back on itself at {where}, where no mitre can join its parts")
         return unit(before + after)
 
     def _square_ends(self, tangents: Values) -> None:
         """Cut the ends square to a curve itself and not to its chords, unless it hooks within them."""
-        is_close = _dot(tangents, self.mitres[[0, -1]]) > math.cos(math.pi / 8)
+        is_close = dots(tangents, self.mitres[[0, -1]]) > math.cos(math.pi / 8)
         self.mitres[[0, -1]] = np.where(is_close[:, None], tangents, self.mitres[[0, -1]])
 
     def _carried_axes(self, up: ArrayLike | None) -> tuple[Values, float]:
         # Mirroring in a mitre turns a section just as the least rotation between the two tangents does.
         # Measured against any axes on each segment, those turns add up, so no loop is needed.
         axes, mitres = plane_axes(self.tangents), self.mitres[1:]
-        carried = axes[:, 0] - 2 * _dot(axes[:, 0], mitres)[:, None] * mitres
+        carried = axes[:, 0] - 2 * dots(axes[:, 0], mitres)[:, None] * mitres
         following = np.roll(axes, -1, axis=0)
-        rolls = np.arctan2(_dot(carried, following[:, 1]), _dot(carried, following[:, 0]))
+        rolls = np.arctan2(dots(carried, following[:, 1]), dots(carried, following[:, 0]))
         first = 0.0
         if up is not None:
             x, y = axes[0] @ checks.direction("up", up)
@@ -102,7 +102,3 @@ def turns(angles: Values) -> Values:
 
 def _spatial(points: Values) -> Values:
     return np.pad(points, ((0, 0), (0, 3 - points.shape[1])))
-
-
-def _dot(a: Values, b: Values) -> Values:
-    return np.asarray(np.einsum("ij,ij->i", a, b))

@@ -4,8 +4,7 @@ import numpy as np
 
 from veduta.modeling.shapes.faces import Faces, Indices, Values, lattice_uv, progress, quads
 from veduta.modeling.shapes.lathe import blended
-from veduta.modeling.shapes.outlines import signed_area
-from veduta.modeling.vectors import unit
+from veduta.modeling.vectors import area_vector, unit
 
 
 def wall(points: Values, rings: Indices, v: Values) -> Faces:
@@ -39,11 +38,6 @@ def flattened(outline: Values) -> tuple[Values, Values]:
     """The unit normal of an (N, 3) outline, and the counter-clockwise (N, 2) outline seen from there."""
     normal = unit(area_vector(outline))
     return normal, (outline - outline[0]) @ plane_axes(normal).T
-
-
-def area_vector(outline: Values) -> Values:
-    """An outline's area times the direction that it runs counter-clockwise about."""
-    return np.array([signed_area(outline[:, axes]) for axes in ([1, 2], [2, 0], [0, 1])])
 
 
 def plane_axes(normals: Values) -> Values:
