@@ -1,5 +1,6 @@
 """glTF's materials, with their textures and images."""
 
+import functools
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -34,23 +35,28 @@ MATERIAL_EXTENSIONS = {
 
 def read_materials(document: Document, records: Iterable[Record | None]) -> dict[Record | None, Material]:
     """A `Material` for each record; None gets glTF's default. Only images that these use are decoded."""
-    materials = {record: record or Record({}) for record in records}
-    slots = {record: _texture_slots(material) for record, material in materials.items()}
+    used = dict.fromkeys(records)
+    slots = {material: _texture_slots(material) for material in used if material is not None}
     image_of = {info: _image(document, info) for infos in slots.values() for info in infos.values()}
     images = _read_images(document, [image for image in dict.fromkeys(image_of.values()) if image])
-    result = {}
-    for record, material in materials.items():
+    result: dict[Record | None, Material] = {None: _default_material()} if None in used else {}
+    for material, infos in slots.items():
         textures = {
             slot: _texture(document, info, images[image])
-            for slot, info in slots[record].items()
+            for slot, info in infos.items()
             if (image := image_of[info]) in images
         }
         for name in material.child("extensions").names():
             if name.startswith("KHR_materials_") and name not in MATERIAL_EXTENSIONS:
                 document.source.leave_out(name)
         with material.blamed():
-            result[record] = _material(material, document.extras(material), textures)
+            result[material] = _material(material, document.extras(material), textures)
     return result
+
+
+@functools.cache
+def _default_material() -> Material:
+    return _material(Record({}), Record({}), {})
 
 
 def _material(material: Record, extras: Record, textures: dict[str, Texture]) -> Material:

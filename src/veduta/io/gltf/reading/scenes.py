@@ -106,8 +106,11 @@ def _check_extensions(document: Document) -> None:
 
 def _apply_settings(scene: Scene, document: Document) -> None:
     if not document.has_extras:
-        scene.units, scene.exposure = "m", exposure_for_lights(scene)
-        scene.fill_light = bool(scene.snapshot().lights)  # files are made for viewers that add an environment
+        scene.units = "m"
+        if document.lights:
+            scene.exposure = exposure_for_lights(scene)
+            # Files are made for viewers that add an environment.
+            scene.fill_light = bool(scene.snapshot().lights)
         return
     extras = document.extras(document.root)
     with extras.blamed():
