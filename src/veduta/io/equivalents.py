@@ -14,6 +14,8 @@ from veduta.scene.colormaps import ColorMapped
 from veduta.scene.materials import BaseMaterial, roughness_of
 
 _DEFAULT = Material()
+_OF_COLOR = {"base_color", "has_base_color", "base_color_texture", "alpha_mode", "name", "_arguments"}
+_PLAIN_FINISH = {name: default for name, default in vars(_DEFAULT).items() if name not in _OF_COLOR}
 
 
 class Equivalents:
@@ -58,6 +60,12 @@ class Equivalents:
             self._report.leave_out("glossiness textures beside roughness textures")
             return material.replace(glossiness_texture=None)
         return _with_roughness_texture(material, material.glossiness_texture)
+
+
+def leave_out_finish(material: Material, report: Report) -> None:
+    """Report all but a material's colour and its texture as lost, where it is not the default."""
+    if any(getattr(material, name) != default for name, default in _PLAIN_FINISH.items()):
+        report.leave_out("material properties other than colour")
 
 
 def _nearest_to_phong(phong: Phong) -> Material:

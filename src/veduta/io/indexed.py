@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from veduta.geometry import Lines, Mesh, PerCorner, PerFace, PointCloud, Polygons
 from veduta.geometry.base import Geometry
 from veduta.geometry.immutable import Unshared
-from veduta.io.parts import used_vertices
+from veduta.io.parts import places_by_key, used_vertices
 from veduta.io.source import Source
 from veduta.scene import Material, Scene
 
@@ -85,8 +85,8 @@ class Cells:
         if (keys == keys[0]).all():
             yield int(keys[0]), self
             return
-        order, starts = np.argsort(keys, kind="stable"), self.corners.starts
-        for rows in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
+        starts = self.corners.starts
+        for rows in places_by_key(keys):
             lengths = self.corners.lengths[rows]
             corners = runs(starts[rows], lengths)
             yield (

@@ -26,6 +26,12 @@ def used_vertices(indices: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     return used, renumbered.reshape(indices.shape)
 
 
+def places_by_key(keys: NDArray[Any]) -> list[NDArray[np.intp]]:
+    """For each distinct key, from the least, the places that have it, in order."""
+    order = np.argsort(keys, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(keys.take(order))) + 1)
+
+
 def triangle_corners(mesh: Mesh) -> NDArray[Any]:
     """For each corner of each polygon, a place in the flattened `faces` that was cut from it."""
     polygons, count = mesh.polygons, mesh.faces.size

@@ -14,7 +14,7 @@ from veduta.io.obj.definitions import material_name
 from veduta.io.obj.mtl import NO_MATERIAL, read_materials
 from veduta.io.obj.scan import ABSENT, FACE, LINE, STUB, Contents, scan
 from veduta.io.obj.smoothing import smoothed
-from veduta.io.parts import unit_colors, used_vertices
+from veduta.io.parts import places_by_key, unit_colors, used_vertices
 from veduta.io.source import Source
 from veduta.scene import Node, Scene
 from veduta.scene.textures import from_top_left
@@ -119,9 +119,8 @@ def _elements_by_part(contents: Contents) -> dict[_Part, NDArray[np.intp]]:
         elif keyword == "usemtl":
             material = "" if argument == NO_MATERIAL else material_name(argument)
     keys = np.repeat(np.array(owners, np.int32) * _KINDS, lengths) + contents.kinds
-    order, names = np.argsort(keys, kind="stable"), list(numbers)
-    parts = {}
-    for elements in np.split(order, np.flatnonzero(np.diff(keys.take(order))) + 1):
+    names, parts = list(numbers), {}
+    for elements in places_by_key(keys):
         number, kind = divmod(int(keys[elements[0]]), _KINDS)
         if kind != STUB:
             parts[_Part(*names[number], kind)] = elements

@@ -10,15 +10,13 @@ from veduta.geometry.attributes import linear_rgba
 from veduta.geometry.welding import weld
 from veduta.images import Image, Linear
 from veduta.images.srgb import rgba_bytes
+from veduta.io.equivalents import leave_out_finish
 from veduta.io.flattening import leave_out_style
 from veduta.io.indexed import Cells, Lists, Values, Vertices
 from veduta.io.parts import triangle_corners
 from veduta.io.target import Target
 from veduta.scene import Material
 from veduta.scene.textures import from_top_left
-
-_KEPT = {"base_color", "base_color_texture", "alpha_mode", "name", "has_base_color", "_arguments"}
-_PLAIN = Material()
 
 
 class Piece(NamedTuple):
@@ -32,10 +30,8 @@ class Piece(NamedTuple):
 
 def piece_of(geometry: Mesh | Lines | PointCloud, material: Material | None, target: Target) -> Piece:
     """Reports what it leaves behind."""
-    if material and any(
-        value != vars(_PLAIN)[key] for key, value in vars(material).items() if key not in _KEPT
-    ):
-        target.leave_out("material properties other than colour")
+    if material:
+        leave_out_finish(material, target)
     if isinstance(geometry, Mesh):
         return _surface(geometry, material, target)
     if material and material.base_color_texture:

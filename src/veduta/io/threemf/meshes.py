@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
 from veduta.images import srgb_to_linear
-from veduta.io.parts import used_vertices
+from veduta.io.parts import places_by_key, used_vertices
 from veduta.io.threemf.document import Element
 from veduta.io.threemf.properties import Group, Properties, check_indices
 from veduta.io.threemf.rows import ABSENT
@@ -41,11 +41,12 @@ def read_pieces(object: Element, properties: Properties) -> list[Piece]:
     first = np.where(triangles[:, 4] != ABSENT, triangles[:, 4], np.where(ids == default, index, 0))
     corners = np.where(triangles[:, 4:] == ABSENT, first[:, None], triangles[:, 4:])
     pieces = []
-    for rows in _runs(ids):
+    for rows in places_by_key(ids):
         id = int(ids[rows[0]])
         if group := None if id == ABSENT else properties.group(id):
             check_indices(object, corners[rows], id, group)
-        for part in [rows[run] for run in _runs(first[rows])] if group and group.materials else [rows]:
+        is_by_material = group and group.materials
+        for part in map(rows.take, places_by_key(first[rows])) if is_by_material else [rows]:
             if len(part) == len(faces):
                 pieces.append(_piece(vertices, faces, group, corners))
             else:
@@ -62,12 +63,6 @@ def _check(object: Element, vertices: NDArray[Any], faces: NDArray[Any]) -> None
         )
     if not np.isfinite(vertices).all():
         raise ValueError(f"{object}: vertex {np.isfinite(vertices).all(axis=1).argmin()} is not finite")
-
-
-def _runs(keys: NDArray[Any]) -> list[NDArray[np.intp]]:
-    """For each distinct key, the places that have it, in order."""
-    order = np.argsort(keys, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
 
 
 def _plain_material(group: Group, index: int) -> Material:

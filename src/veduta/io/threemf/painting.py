@@ -10,7 +10,7 @@ from veduta.geometry import Mesh
 from veduta.geometry.welding import weld
 from veduta.images import Image
 from veduta.images.srgb import rgba_bytes
-from veduta.io.equivalents import Equivalents
+from veduta.io.equivalents import Equivalents, leave_out_finish
 from veduta.io.printing import print_rows
 from veduta.io.target import Target
 from veduta.io.threemf.markup import empty, start
@@ -20,8 +20,6 @@ from veduta.scene.colors import RGBA
 from veduta.scene.materials import WHITE, BaseMaterial
 
 _ALPHA = "the alpha of vertex colours and textures"
-_KEPT = {"base_color", "has_base_color", "base_color_texture", "alpha_mode", "name", "_arguments"}
-_NOT_KEPT = {name: default for name, default in vars(Material()).items() if name not in _KEPT}
 
 
 class Paint(NamedTuple):
@@ -63,8 +61,7 @@ class Painter:
         return self._multiplied(self._colored(mesh, colors), textured)
 
     def _look(self, material: Material) -> tuple[RGBA, Texture | None]:
-        if any(getattr(material, name) != default for name, default in _NOT_KEPT.items()):
-            self._target.leave_out("material properties other than colour")
+        leave_out_finish(material, self._target)
         red, green, blue, alpha = material.base_color
         return (red, green, blue, alpha if material.alpha_mode == "blend" else 1), material.base_color_texture
 
