@@ -68,6 +68,21 @@ def test_any_number_of_layers_in_any_order(count, samples):
     assert (frame.node_id == depths.argmin()).all()
 
 
+@pytest.mark.parametrize("samples", [1, 4])
+def test_passes_over_tilted_sheets_miss_none_and_repeat_none(samples):
+    rng, count, alpha = np.random.default_rng(0), 150, 0.01
+    corners = np.array([(-3, -3), (3, -3), (3, 3), (-3, 3)])
+    depths = np.repeat(rng.uniform(3, 4, count // 3), 3)  # equal ones, which passes must split
+    scene = vd.Scene()
+    for depth, slope in zip(
+        depths, rng.normal(0, 0.1, (count, 2)) * rng.integers(2, size=(count, 1)), strict=True
+    ):
+        scene.add(quad(np.column_stack([corners, corners @ slope - depth])), material=glass(1, 1, 1, alpha))
+    camera = vd.Camera.orthographic(np.eye(4), 2, (70, 40))
+    frame = draw(scene, camera, samples, outputs=("radiance", "depth"))
+    np.testing.assert_allclose(frame.radiance, 1 - (1 - alpha) ** count, rtol=1e-4)
+
+
 def test_coincident_layers_stack_in_the_order_added_and_show_on_an_opaque_surface():
     tilted = quad([(-9, -9, -2), (9, -9, -5), (9, 9, -6), (-9, 9, -3)])
     layers = [(tilted, glass(i % 2, 0, 0, 0.5)) for i in range(12)]

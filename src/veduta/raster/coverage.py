@@ -87,7 +87,8 @@ class _Setup(Struct):
     rows: Annotated[Array[Int32], WIDTH]  # of a large one: a bit for each row of blocks that it may touch
     slope: Annotated[Array[Single], 2 * WIDTH]  # of nearness
     base: Annotated[Array[Single], MAX_PLANES * WIDTH]
-    peak: Annotated[Array[Single], WIDTH]  # the base that gives a block's greatest nearness at its corner
+    spread: Annotated[Array[Single], WIDTH]  # how far nearness in a block may be from that at its middle
+    middle: Annotated[Array[Single], WIDTH]  # the base that gives that, at the block's corner
     limits: Annotated[Array[Single], 2 * WIDTH]  # the corners' least and greatest nearness
     # Blocks to be filled, each as block × WIDTH + the triangle's lane.
     visits: Annotated[Array[Int32], (max(_SMALL * _SMALL, MAX_BLOCKS) + WIDTH)]
@@ -265,9 +266,10 @@ def _set_up_depth(setup: _Setup, tile: Tile, lens: Lens, a: Vec3, b: Vec3, c: Ve
     for plane in range(lens.planes):
         offset = lens.shifts[plane]
         store(setup.base, plane * WIDTH, base + slope_x * offset.x + slope_y * offset.y)
-    # Samples lie less than half a pixel from the centres, and the spare allows for rounding in `_fill`.
-    rise = maximum(slope_x, 0.0) * (BLOCK_WIDTH - 1) + maximum(slope_y, 0.0) * (BLOCK_HEIGHT - 1)
-    store(setup.peak, 0, base + rise + (abs(slope_x) + abs(slope_y)) * 0.5 + abs(base) * _ROUNDING)
+    store(setup.middle, 0, base + (slope_x * (BLOCK_WIDTH - 1) + slope_y * (BLOCK_HEIGHT - 1)) * 0.5)
+    # No sample lies at the very edge of its block, which leaves room for rounding the slopes' part.
+    spread = (abs(slope_x) * BLOCK_WIDTH + abs(slope_y) * BLOCK_HEIGHT) * 0.5
+    store(setup.spread, 0, spread + abs(base) * _ROUNDING)
     store(setup.limits, 0, smallest(Vec3(a.z, b.z, c.z)))
     store(setup.limits, WIDTH, largest(Vec3(a.z, b.z, c.z)))
 
@@ -320,7 +322,8 @@ def _list_large(setup: _Setup, tile: Tile, blocks: _Blocks, lane: int) -> int:
     """List the blocks that one triangle may touch and is not hidden in, with a block in each lane."""
     count, column = 0, lane_index()
     valid = (column >= blocks.left[lane]) & (column <= blocks.right[lane])
-    peak = setup.peak[lane] + setup.slope[lane] * Floats(column * BLOCK_WIDTH)
+    least, most, spread = setup.limits[lane], setup.limits[WIDTH + lane], setup.spread[lane]
+    in_first_row = setup.middle[lane] + setup.slope[lane] * Floats(column * BLOCK_WIDTH)
     rows = setup.rows[lane] & _ALL_ROWS
     while rows:
         row, outside = lowest_bit(rows), Ints(0)
@@ -328,10 +331,12 @@ def _list_large(setup: _Setup, tile: Tile, blocks: _Blocks, lane: int) -> int:
         for edge in range(lane, 3 * WIDTH + lane, WIDTH):
             moved = setup.step_x[edge] * (column * BLOCK_WIDTH) + setup.step_y[edge] * (row * BLOCK_HEIGHT)
             outside |= setup.best[edge] + moved
-        # A plane that is NaN bounds nothing, and `_fill` never goes below the farthest corner.
-        plane = peak + setup.slope[WIDTH + lane] * Floats(row * BLOCK_HEIGHT)
-        nearest = maximum(minimum(plane, setup.limits[WIDTH + lane]), setup.limits[lane])
+        # The order of the limits makes a plane that is NaN bound nothing.
+        middle = in_first_row + setup.slope[WIDTH + lane] * Floats(row * BLOCK_HEIGHT)
+        nearest = maximum(minimum(middle + spread, most), least)
         touched = valid & (outside >= 0) & (tile.farthest[row] < nearest)
+        if tile.has_ceiling:
+            touched &= clamp(middle - spread, least, most) <= load(tile.ceiling, row * WIDTH)
         store(setup.visits, count, compress(row * WIDTH + column, touched))
         count += count_bits(bits(touched))
     return count

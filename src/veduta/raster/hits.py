@@ -48,9 +48,11 @@ class Tile(Struct):
     layer: int  # how many see-through layers of this tile lie in front of this one
     is_see_through: bool  # whether it is one of those itself
     is_empty: bool  # if so, the arrays have not been written
+    has_ceiling: bool
     nearness: Annotated[Array[Single], MAX_PLANES * TILE_PIXELS]  # [block][plane][lane]
     triangle: Annotated[Array[Int32], MAX_PLANES * TILE_PIXELS]
     farthest: Annotated[Array[Floats], MAX_BLOCK_ROWS]  # for each block, no nearer than any of its samples
+    ceiling: Annotated[Array[Single], MAX_BLOCKS]  # for each block, nothing nearer than this is wanted
 
 
 class _Row(Struct):
@@ -59,7 +61,7 @@ class _Row(Struct):
 
 @inlined
 def place_tile(tile: Tile, lens: Lens, left: int, top: int) -> None:
-    tile.left, tile.top, tile.planes = left, top, lens.planes
+    tile.left, tile.top, tile.planes, tile.has_ceiling = left, top, lens.planes, False
     tile.width, tile.height = min(TILE_WIDTH, lens.width - left), min(TILE_HEIGHT, lens.height - top)
     tile.first = Vec2(left - lens.middle_x, top - lens.middle_y)
     tile.last = tile.first + Vec2(tile.width - 1, tile.height - 1)
