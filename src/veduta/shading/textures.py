@@ -79,10 +79,13 @@ class PackedTexture(Struct):
     v_from_uv: Uniform3
 
 
+_NO_TEXTURE = PackedTexture()
+
+
 def pack_texture(texture: Texture | None, *, is_color: bool) -> PackedTexture:
     """A colour texture is decoded from sRGB, unless its image is linear. Others are used as they are."""
     if texture is None:
-        return PackedTexture()
+        return _NO_TEXTURE
     levels = mip_maps(texture.image, is_color, (texture.wrap[0] == "repeat", texture.wrap[1] == "repeat"))
     u_from_uv, v_from_uv = ((1, 0, 0), (0, 1, 0)) if texture.transform is None else texture.transform[:2]
     is_anisotropic = texture.mipmaps and texture.anisotropy > 1
@@ -133,7 +136,7 @@ _alphas: weakref.WeakKeyDictionary[Image, Image] = weakref.WeakKeyDictionary()
 def pack_alpha(texture: Texture | None) -> PackedTexture:
     """A texture's alpha, as a grey data texture."""
     if texture is None or texture.image.pixels.shape[2] < 4:
-        return PackedTexture()
+        return _NO_TEXTURE
     if texture.image not in _alphas:
         _alphas[texture.image] = Image(texture.image.pixels[..., 3])
     twin = copy.copy(texture)

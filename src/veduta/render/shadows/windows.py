@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from veduta.render.shadows.boxes import SMALL, Boxes
 from veduta.render.shadows.lamps import Lamps, Values, axes_along, unit
@@ -58,7 +59,7 @@ def _facing(boxes: Boxes, origin: Values, axes: Values, slope: float, reach: flo
     greatest = np.minimum(high[:2] / np.where(high[:2] > 0, near, far), slope)
     gap = np.maximum(np.maximum(low, -high), 0)
     is_seen = (high[2] > 0) & (least <= greatest).all(axis=0) & ((gap * gap).sum(axis=0) < reach * reach)
-    return _nested(origin, axes, False, least[:, is_seen], greatest[:, is_seen])
+    return _nested(origin, axes, False, _only(least, is_seen), _only(greatest, is_seen))
 
 
 def _nested(origin: Values, axes: Values, is_parallel: bool, low: Values, high: Values) -> list[Window]:
@@ -74,7 +75,7 @@ def _nested(origin: Values, axes: Values, is_parallel: bool, low: Values, high: 
             break
         windows[:0] = [Window(origin, axes, is_parallel, *bounds[i]) for i in np.argsort(sizes) if sizes[i]]
         limit = SMALL * max(sizes)
-        rectangles = rectangles[..., (rectangles[1] - rectangles[0]).max(axis=0) < limit]
+        rectangles = _only(rectangles, (rectangles[1] - rectangles[0]).max(axis=0) < limit)
     return windows
 
 
@@ -90,10 +91,15 @@ def _groups(rectangles: Values) -> list[Values]:
         is_first = along < (along.min() + along.max()) / 2
         if not is_first.any():
             break
-        groups = sorted([*groups, widest[..., is_first], widest[..., ~is_first]], key=_size)
+        groups = sorted([*groups, _only(widest, is_first), _only(widest, ~is_first)], key=_size)
         if _size(groups[-1]) < limit:
             return groups
     return [rectangles]
+
+
+def _only(columns: Values, is_kept: NDArray[np.bool_]) -> Values:
+    """Indexing would lay the result out column by column, where each row takes far longer to reduce."""
+    return columns.compress(is_kept, axis=-1)
 
 
 def _size(rectangles: Values) -> float:
