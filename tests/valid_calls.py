@@ -397,4 +397,7 @@ NOT_MADE = {
 }
 
 #: Methods by which veduta's own packages talk to each other.
-INTERNAL = {"derived", "shared", "relative", "count", "axes", "bound_to", "for_scale"}
+INTERNAL = {
+    *("derived", "has_derived", "supply", "shared", "relative", "rewound"),
+    *("axes", "bound_to", "count", "for_scale"),
+}
