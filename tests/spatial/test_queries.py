@@ -361,3 +361,6 @@ def test_one_point_is_answered_as_one_of_many(point):
         np.testing.assert_array_equal(np.ravel(getattr(one, name)), np.ravel(getattr(many, name)[0]))
     assert np.shape(one.distance) == np.shape(vd.contains(ball, point)) == shape
     assert vd.contains(ball, point) == vd.contains(ball, pair)[0]
+    signed = vd.signed_distance(ball, point)
+    assert np.shape(signed) == shape
+    np.testing.assert_array_equal(np.ravel(signed), vd.signed_distance(ball, pair)[:1])

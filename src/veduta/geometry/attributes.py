@@ -3,6 +3,7 @@
 Those are per vertex, (V, n), and per corner of each triangle, (F, 3, n).
 """
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -105,10 +106,26 @@ class Elements:
 def linear_rgba(colors: NDArray[Any] | Linear) -> NDArray[np.float32]:
     """Checked colours as read-only float32 RGBA in linear light. Alpha is never encoded."""
     values = colors.values if isinstance(colors, Linear) else colors
+    if values.dtype != np.uint8 or isinstance(colors, Linear):
+        return _decoded(values, is_linear=isinstance(colors, Linear))
+    # Bytes have so few values that looking them up is quicker than a power for each.
+    table = _byte_table()
+    rgba = np.ones((*values.shape[:-1], 4), np.float32)
+    for channel in range(values.shape[-1]):
+        rgba[..., channel] = table[:, channel].take(values[..., channel])
+    return checks.read_only(rgba)
+
+
+@functools.cache
+def _byte_table() -> NDArray[np.float32]:
+    return _decoded(np.arange(256, dtype=np.uint8).repeat(4).reshape(256, 4), is_linear=False)
+
+
+def _decoded(values: NDArray[Any], *, is_linear: bool) -> NDArray[np.float32]:
     rgba = np.ones((*values.shape[:-1], 4), np.float32)
     rgba[..., : values.shape[-1]] = np.maximum(values, 0) / np.float32(_full_scale(values))
     np.minimum(rgba[..., 3], 1, out=rgba[..., 3])
-    if not isinstance(colors, Linear):
+    if not is_linear:
         rgba[..., :3] = srgb_to_linear(np.minimum(rgba[..., :3], 1))
     return checks.read_only(rgba)
 

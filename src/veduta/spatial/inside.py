@@ -92,17 +92,26 @@ def signed_distance(scene: Scene | Mesh, points: ArrayLike) -> NDArray[np.float3
 
     It is NaN for a point that is not finite, and otherwise infinite in an empty scene.
     """
-    built, array = index_of(scene), checks.array("points", points, (..., 3))
+    built = index_of(scene)
+    if given := one_ray.one_point(points):
+        distances = one_ray.closest_point(built, given[0], has_axis=True)[0]
+        _sign(built, given[0], distances)
+        return distances if given[1] else distances[0]  # type: ignore[no-any-return]
+    array = checks.array("points", points, (..., 3))
     shape, distances = array.shape[:-1], empty(array.size // 3, np.float32)
     for part in chunks(len(distances)):
         rows, size = rows_of(array, shape, part), part.stop - part.start
         run_tasks(
             find_nearest, tasks_for(size, 32), built.world, rows, size, Results(distance=distances[part])
         )
-        flags = empty(size, np.uint8)
-        _classify(built, rows, flags)
-        _apply_signs(rows, flags, distances[part])
+        _sign(built, rows, distances[part])
     return distances.reshape(shape)[()]
+
+
+def _sign(built: SceneIndex, points: Rows, distances: NDArray[np.float32]) -> None:
+    flags = np.empty(len(distances), np.uint8)
+    _classify(built, points, flags)
+    _apply_signs(points, flags, distances)
 
 
 def _classify(built: SceneIndex, points: Rows, flags: NDArray[np.uint8]) -> None:

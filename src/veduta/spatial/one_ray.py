@@ -121,11 +121,10 @@ def pick(index: SceneIndex, camera: Camera, pixel: Any) -> _Answer | None:
     return _answer(has_axis)
 
 
-def closest_point(index: SceneIndex, point: Any) -> _Answer | None:
-    if (given := one_point(point)) is None:
-        return None
-    find_nearest(index.world, given[0], 1, _thread.results)
-    return _answer(given[1])
+def closest_point(index: SceneIndex, point: Rows, has_axis: bool) -> _Answer:
+    """For what `one_point` gave."""
+    find_nearest(index.world, point, 1, _thread.results)
+    return _answer(has_axis)
 
 
 def one_point(value: Any) -> tuple[Rows, bool] | None:

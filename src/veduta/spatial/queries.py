@@ -122,8 +122,8 @@ def pick(
 def closest_point(scene: Scene | Mesh, points: ArrayLike) -> Hits:
     """The nearest point of the surface to each of (..., 3) points. A point that is not finite misses."""
     built = index_of(scene)
-    if answer := one_ray.closest_point(built, points):
-        return Hits(built, *answer)
+    if given := one_ray.one_point(points):
+        return Hits(built, *one_ray.closest_point(built, *given))
     array = checks.array("points", points, (..., 3))
     shape, count = array.shape[:-1], array.size // 3
     fields = [empty(count, dtype) for dtype in _RESULT_TYPES]
