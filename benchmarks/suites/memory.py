@@ -48,11 +48,19 @@ def peaks_of_tracing(path, sample_counts):
     vd.render(scene, camera, method=vd.PathTracer(samples=1))
     peaks = []
     for samples in sample_counts:
-        Path("/proc/self/clear_refs").write_text("5")  # resets the peak, which loading has set
+        reset_peak()  # which loading has set
         vd.render(scene, camera, method=vd.PathTracer(samples=samples))
-        kilobytes = re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())[1]
-        peaks.append(int(kilobytes) * 1024 / MB)
+        peaks.append(peak_since_reset())
     return peaks
+
+
+def reset_peak():
+    Path("/proc/self/clear_refs").write_text("5")
+
+
+def peak_since_reset():
+    """In MB."""
+    return int(re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())[1]) * 1024 / MB
 
 
 def peak(drawing, path):
