@@ -45,6 +45,8 @@ def use_libraries(model):
     veduta("convert", model, converted)
     veduta("render", converted, "-o", traced, "--method", "path", "--samples", 2, "--size", "32x32")
     assert len(modeling.difference(modeling.box(), modeling.sphere(0.6)).faces) > 12
+    ball = modeling.isosurface(modeling.sphere_field(), bounds=[(-2, -2, -2), (2, 2, 2)], resolution=24)
+    assert (np.vecdot(modeling.orient_normals(ball.vertices).normals, ball.vertices) > 0).all()
 
 
 if __name__ == "__main__":
