@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta.images.srgb import linear_to_srgb, srgb_to_linear
+from veduta.images.srgb import linear_to_srgb, srgb_bytes, srgb_to_linear
 
 #: The intervals of a table. It has one more row.
 STEPS = 1024
@@ -70,11 +70,6 @@ def _table(colors: NDArray[Any]) -> NDArray[np.float32]:
     return table
 
 
-def encoded(colors: NDArray[Any]) -> NDArray[np.uint8]:
-    """Linear colours as sRGB bytes."""
-    return np.asarray(np.rint(linear_to_srgb(colors) * 255), np.uint8)
-
-
 def ticks(low: float, high: float, most: int) -> list[tuple[float, str]]:
     """Round numbers from `low` to `high`, no more than `most` + 1 of them, and their labels."""
     if low == high:
@@ -113,7 +108,7 @@ def draw_colorbar(
     picture = np.empty((height, width, 4), np.uint8)
     picture[..., :3], picture[..., 3] = ink, np.asarray(cover)
     bar = picture[top : top + length, left:right]
-    bar[..., :3] = encoded(table[np.rint(np.linspace(STEPS, 0, length)).astype(int)])[:, None]
+    bar[..., :3] = srgb_bytes(table[np.rint(np.linspace(STEPS, 0, length)).astype(int)])[:, None]
     bar[..., 3] = 255
     return picture
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta.images.colormaps import encoded, named_table
+from veduta.images import srgb
+from veduta.images.colormaps import named_table
 
 Words = NDArray[np.int32]
 
@@ -25,7 +26,7 @@ _LEVELS = 8192
 @functools.cache
 def ramp(name: str) -> Words:
     """One of the named colour maps."""
-    return _words(encoded(named_table(name)))
+    return _words(srgb.srgb_bytes(named_table(name)))
 
 
 @functools.cache
@@ -59,7 +60,7 @@ def flow_wheel() -> Words:
 @functools.cache
 def srgb_bytes() -> NDArray[np.int32]:
     """The byte for each of many even steps of linear light, from 0 to 1."""
-    return encoded(np.linspace(0, 1, _LEVELS)).astype(np.int32)
+    return srgb.srgb_bytes(np.linspace(0, 1, _LEVELS)).astype(np.int32)
 
 
 def _words(colors: NDArray[Any]) -> Words:

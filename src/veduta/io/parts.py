@@ -5,9 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta.geometry import Mesh
-from veduta.geometry.topology import first_equal
-
 
 def used_vertices(indices: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """The vertices that a part of a model uses, in the file's order, and `indices` counted among them.
@@ -30,18 +27,6 @@ def places_by_key(keys: NDArray[Any]) -> list[NDArray[np.intp]]:
     """For each distinct key, from the least, the places that have it, in order."""
     order = np.argsort(keys, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(keys.take(order))) + 1)
-
-
-def triangle_corners(mesh: Mesh) -> NDArray[Any]:
-    """For each corner of each polygon, a place in the flattened `faces` that was cut from it."""
-    polygons, count = mesh.polygons, mesh.faces.size
-    if len(polygons) == len(mesh.faces):
-        return np.arange(count)
-    # A polygon and a vertex name a corner. The triangles' come first, so they are what the others find.
-    numbers = np.arange(len(polygons), dtype=np.int32)
-    owners = np.concatenate([numbers.repeat(3 * (polygons.sizes - 2)), numbers.repeat(polygons.sizes)])
-    vertices = np.concatenate([mesh.faces.ravel(), polygons.indices])
-    return first_equal(np.column_stack([owners, vertices]))[count:]
 
 
 def unit_colors(colors: NDArray[Any]) -> NDArray[Any]:

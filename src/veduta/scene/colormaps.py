@@ -12,6 +12,7 @@ from veduta.geometry.attributes import linear_rgba
 from veduta.geometry.base import Geometry
 from veduta.geometry.points import checked_colors
 from veduta.images import Linear, colormaps
+from veduta.images.srgb import srgb_bytes
 from veduta.scene.colors import RGB, Color, parse_rgb
 from veduta.scene.materials import BaseMaterial
 
@@ -101,7 +102,7 @@ class ColorMapped(BaseMaterial):
             raise ValueError(
                 f"label must have at most {_MOST_LETTERS} characters, got {checks.describe(label)}"
             )
-        ink = tuple(colormaps.encoded(np.array(parse_rgb("color", color))).tolist())
+        ink = tuple(srgb_bytes(parse_rgb("color", color)).tolist())
         return colormaps.draw_colorbar(self.table, self.vmin, self.vmax, height, label, ink)
 
     def bound_to(self, geometry: Geometry) -> Self:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from veduta.geometry import Lines, Mesh, PointCloud
 from veduta.geometry.attributes import linear_rgba
 from veduta.geometry.base import Geometry
+from veduta.geometry.corners import triangle_corners
 from veduta.geometry.mesh import DEFAULT_CREASE_ANGLE
 from veduta.geometry.normals import corner_normals
 from veduta.geometry.transforms import Matrix
@@ -17,7 +18,6 @@ from veduta.io.flattening import leave_out_style, leave_out_the_rest, placed
 from veduta.io.obj.library import Library
 from veduta.io.obj.mtl import NO_MATERIAL
 from veduta.io.obj.naming import Names
-from veduta.io.parts import triangle_corners
 from veduta.io.printing import Printer
 from veduta.io.target import Target
 from veduta.scene import Scene

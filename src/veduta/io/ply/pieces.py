@@ -7,13 +7,13 @@ import numpy as np
 
 from veduta.geometry import Lines, Mesh, PointCloud
 from veduta.geometry.attributes import linear_rgba
+from veduta.geometry.corners import triangle_corners
 from veduta.geometry.welding import weld
 from veduta.images import Image, Linear
 from veduta.images.srgb import rgba_bytes
 from veduta.io.equivalents import leave_out_finish
 from veduta.io.flattening import leave_out_style
 from veduta.io.indexed import Cells, Lists, Values, Vertices
-from veduta.io.parts import triangle_corners
 from veduta.io.target import Target
 from veduta.scene import Material
 from veduta.scene.textures import from_top_left

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry.attributes import PerCorner
+from veduta.geometry.corners import triangle_corners
 from veduta.geometry.mesh import Mesh
-from veduta.geometry.topology import first_equal
 from veduta.geometry.transforms import unit_vectors
 from veduta.images import Linear, linear_to_srgb
 from veduta.modeling.refining.cages import Cage
@@ -66,17 +66,10 @@ def cargo_of(mesh: Mesh, cage: Cage, keeps_shape: bool) -> Cargo:
         first_triangles = cage.starts[:-1] - 2 * np.arange(len(cage.starts) - 1)
         face_data = {name: values[first_triangles] for name, values in face_data.items()}
         if on_corners:
-            rows = _triangle_corners(mesh, cage)
+            rows = triangle_corners(mesh)
             on_corners = {name: values.take(rows, 0) for name, values in on_corners.items()}
     on_vertices = {name: values for name, values in given.items() if values.ndim == 2}
     return Cargo(on_vertices, on_corners, mesh.vertex_data, face_data)
-
-
-def _triangle_corners(mesh: Mesh, cage: Cage) -> NDArray[np.int32]:
-    """For each corner of a polygon, a corner of one of its triangles at the same vertex."""
-    owners = np.repeat(np.arange(len(cage.starts) - 1, dtype=np.int32), 3 * (np.diff(cage.starts) - 2))
-    polygons, vertices = np.append(owners, cage.face_of_corner()), np.append(mesh.faces, cage.corners)
-    return first_equal(np.stack([polygons, vertices], axis=1))[len(owners) :]
 
 
 def _finished(name: str, values: NDArray[Any], source: Mesh) -> NDArray[Any] | Linear:
