@@ -107,7 +107,7 @@ def tiers(site, version):
 def lowest(site, version):
     """The lowest declared version of each dependency, with the wheel's kernels and without"""
     declared = tomllib.loads((CHECKOUT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
-    python = site.install(version, site.wheel, *(each.replace(">=", "==") for each in declared))
+    python = site.install(version, site.wheel, *declared, "--resolution=lowest-direct")
     expect(site.draw(python, "--everything"), "ready")
     expect(site.draw(python, VEDUTA_SIMD="baseline"), "compiled")
 
