@@ -1,7 +1,6 @@
 """Brings a kernel's machine code into this process. Numba is imported only if it must be compiled."""
 
 import functools
-import logging
 import os
 import threading
 from typing import TYPE_CHECKING
@@ -50,6 +49,8 @@ def machine_code(kernel: "Kernel", symbol: str) -> bytes:
 def _compile(kernel: "Kernel", symbol: str) -> bytes:
     with cache.turn_to_write(symbol):
         if (code := cache.read(symbol)) is None:
+            import logging
+
             logging.getLogger("veduta").info("compiling the kernel %s", kernel.function.__name__)
             from veduta.simd.compiler import compile_kernel
 
