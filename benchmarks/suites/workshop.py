@@ -1,0 +1,74 @@
+"""A survey of model files, pictures, two commands and all of `veduta.modeling`, beside the fastest peers."""
+
+import gc
+import math
+import tempfile
+import warnings
+from pathlib import Path
+
+from benchmarks.process import isolated
+from benchmarks.report import at_least, at_most
+from benchmarks.timing import timed
+
+# The triangles of a tiny, a usual and a ten times larger input. Other measures of size follow from these.
+SIZES, QUICK_SIZES = (200, 100_000, 1_000_000), (200, 10_000, 100_000)
+MOST_GROWTH = 2  # times linear: this allows for sorting, and for outgrowing a cache
+
+
+def run(options):
+    """Files, pictures, commands and every modelling function, at three sizes, against the fastest peer"""
+    return isolated(survey, options.quick)
+
+
+def survey(quick, chosen=lambda name: True):
+    from benchmarks.workshop import files, modeling
+    from benchmarks.workshop.stock import Stock
+
+    warnings.simplefilter("ignore")  # of what each format cannot keep
+    verdicts, growths, sizes = [], {}, QUICK_SIZES if quick else SIZES
+    print(f"{'':<26}", *(f"{f'{size:,} triangles':>13}{'':<19}" for size in sizes), "growth")
+    with tempfile.TemporaryDirectory() as folder:
+        stocks = [Stock(size, Path(folder) / str(size)) for size in sizes]
+        for name, rivals in (files.OPERATIONS | modeling.OPERATIONS).items():
+            if chosen(name):
+                times = _race(rivals, stocks, patience=0.5 if quick else 20)
+                growths[name] = times[2]["veduta"] / times[1]["veduta"] / 10
+                cells, ratios = zip(*map(_compared, times), strict=True)
+                flag = "  grows too fast" * (growths[name] > MOST_GROWTH)
+                print(f"{name:<26}", *cells, f"{growths[name]:.2f}{flag}", flush=True)
+                if min(ratios) < math.inf:
+                    verdicts.append(at_least(f"{name}, at its worst size", min(ratios), 1))
+    flagged = [name for name in growths if growths[name] > MOST_GROWTH] or [max(growths, key=growths.get)]
+    return verdicts + [
+        at_most(f"Growth of {name}", growths[name], MOST_GROWTH, "x linear") for name in flagged
+    ]
+
+
+def _race(rivals, stocks, patience):
+    """Each rival's seconds at each size. A peer that is far behind is dropped before `patience` ends."""
+    times = []
+    for stock in stocks:
+        times.append(_best_times(rivals, stock, patience / 25, is_first=not times))
+        slowest = max(patience / 10, 2 * times[-1]["veduta"])
+        rivals = {name: call for name, call in rivals.items() if times[-1][name] <= slowest}
+    return times
+
+
+def _best_times(rivals, stock, seconds, is_first):
+    """Taking turns, each runs for `seconds`, after calls that import code or make the stock's arrays."""
+    times = {name: [timed(call, stock)[0]] for name, call in rivals.items() if is_first or name == "veduta"}
+    gc.freeze()  # or one unlucky call would pay for searching all that the peers have imported
+    spent = dict.fromkeys(rivals, 0.0)
+    while waiting := [name for name in rivals if spent[name] < seconds]:
+        for name in waiting:
+            times.setdefault(name, []).append(timed(rivals[name], stock)[0])
+            spent[name] += times[name][-1]
+    return {name: min(its) for name, its in times.items()}
+
+
+def _compared(times):
+    """A cell of the table, and how many times faster veduta is than the fastest peer, if there is one."""
+    ours, peers = times["veduta"], {name: time for name, time in times.items() if name != "veduta"}
+    best = min(peers, key=peers.get, default=None)
+    ratio = peers[best] / ours if best else math.inf
+    return f"{ours * 1e3:10.3f} ms" + (f"{ratio:8.2f}x {best:<9}" if best else " " * 19), ratio
