@@ -5,6 +5,7 @@
 - `culling`, `clipping`: which clusters are in view, and where on the screen
 - `binning`: the clusters of each tile, near to far
 - `tiles`, `visits`, `coverage`: the clusters of a tile, the triangles of a cluster, the samples of a triangle
+- `equations`: a triangle's edges and depth, exactly
 - `hits`: the nearest triangle at each sample of a tile, and its hierarchical depth
 - `marks`, `strokes`, `splats`: points and segments to samples
 - `support`, `overlays`: how those and decals win over a surface that they lie on

@@ -20,6 +20,7 @@ from veduta.raster.hits import (
 )
 from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH, MAX_PLANES, Lens
 from veduta.raster.placing import Placement, stretch_of
+from veduta.raster.visits import blocks_under
 from veduta.scene.clusters import CLUSTER
 from veduta.simd import (
     INFINITY,
@@ -115,10 +116,8 @@ def rest_on(footing: Footing, nearness: Floats, offset: Vec2, radius: Floats | f
 @inlined
 def may_show(support: Support, tile: Tile, sighting: Sighting) -> bool:
     """Whether any block under a cluster may hold a sample that is farther than it, once it is raised."""
-    column = lane_index() * BLOCK_WIDTH + tile.left
-    under = (column + BLOCK_WIDTH > sighting.left) & (column <= sighting.right)
-    top, bottom = max(sighting.top - tile.top, 0), min(sighting.bottom - tile.top, tile.height - 1)
-    for row in range(top // BLOCK_HEIGHT, bottom // BLOCK_HEIGHT + 1):
+    under, top, bottom = blocks_under(tile, sighting)
+    for row in range(top, bottom + 1):  # noqa: SIM110 - kernels have no generators
         if bits(under & open_blocks(support, tile, row, sighting)):
             return True
     return False

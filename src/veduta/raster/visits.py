@@ -8,7 +8,7 @@ from veduta.raster.hits import Tile
 from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH
 from veduta.raster.placing import project
 from veduta.scene.clusters import CLUSTER, load_corners, prefetch_corners
-from veduta.simd import WIDTH, bits, count_bits, inlined, lane_index, load, load_vec3
+from veduta.simd import WIDTH, Mask, bits, count_bits, inlined, lane_index, load, load_vec3
 
 
 @inlined
@@ -18,13 +18,20 @@ def prefetch_cluster(drawing: Drawing, cluster: int) -> None:
 
 
 @inlined
-def blocks_showing(tile: Tile, sighting: Sighting) -> int:
-    """How many of the blocks under a cluster may hold a sample that is farther than it."""
+def blocks_under(tile: Tile, sighting: Sighting) -> tuple[Mask, int, int]:
+    """The columns of blocks that a cluster's box touches, and the first and last rows."""
     column = lane_index() * BLOCK_WIDTH + tile.left
     under = (column + BLOCK_WIDTH > sighting.left) & (column <= sighting.right)
     top, bottom = max(sighting.top - tile.top, 0), min(sighting.bottom - tile.top, tile.height - 1)
+    return under, top // BLOCK_HEIGHT, bottom // BLOCK_HEIGHT
+
+
+@inlined
+def blocks_showing(tile: Tile, sighting: Sighting) -> int:
+    """How many of the blocks under a cluster may hold a sample that is farther than it."""
+    under, top, bottom = blocks_under(tile, sighting)
     showing = 0
-    for row in range(top // BLOCK_HEIGHT, bottom // BLOCK_HEIGHT + 1):
+    for row in range(top, bottom + 1):
         showing += count_bits(bits(under & (tile.farthest[row] < sighting.nearness)))
     return showing
 
