@@ -128,8 +128,7 @@ def _with_veduta(corner, model):
     nodes, poses_at = [node for node in scene.nodes if node.geometry is not None], _poses_by_frame(model)
 
     def move_and_draw(number):
-        for node, pose in zip(nodes, poses_at(number), strict=True):
-            node.transform = pose
+        scene.set_transforms(nodes, poses_at(number))
         return draw(number)
 
     return move_and_draw
