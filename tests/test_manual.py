@@ -79,7 +79,7 @@ class Reader:
     def sh(self, code):
         self.is_in_shell = True
         for line in code.strip().splitlines():
-            if line.startswith(tuple(NOT_RUN)):
+            if re.sub(r"^(\w+=\S* )+", "", line).startswith(tuple(NOT_RUN)):  # past any variables
                 continue
             program, *arguments = shlex.split(self.on_this_machine(line), comments=True)
             assert program == "veduta", f"run this, or give the reason in NOT_RUN: {line}"
