@@ -272,5 +272,5 @@ def affine(name: str, value: Any) -> NDArray[np.float64]:
 
 def read_only(values: NDArray[Any]) -> NDArray[Any]:
     """Lock an array that the caller owns against writing, and return it."""
-    values.setflags(False)  # `write`, by position: naming it would treble the cost
+    values.setflags(False)  # type: ignore[call-arg]  # `write`: naming it would treble the cost
     return values
