@@ -12,6 +12,7 @@ from benchmarks.timing import timed
 
 # The triangles of a tiny, a usual and a ten times larger input. Other measures of size follow from these.
 SIZES, QUICK_SIZES = (200, 100_000, 1_000_000), (200, 10_000, 100_000)
+STEPS = {"icosphere": 16}  # from usual to large, where that cannot be ten times
 MOST_GROWTH = 2  # times linear: this allows for sorting, and for outgrowing a cache
 
 
@@ -32,7 +33,7 @@ def survey(quick, chosen=lambda name: True):
         for name, rivals in (files.OPERATIONS | modeling.OPERATIONS).items():
             if chosen(name):
                 times = _race(rivals, stocks, patience=0.5 if quick else 20)
-                growths[name] = times[2]["veduta"] / times[1]["veduta"] / 10
+                growths[name] = times[2]["veduta"] / times[1]["veduta"] / STEPS.get(name, 10)
                 cells, ratios = zip(*map(_compared, times), strict=True)
                 flag = "  grows too fast" * (growths[name] > MOST_GROWTH)
                 print(f"{name:<26}", *cells, f"{growths[name]:.2f}{flag}", flush=True)
