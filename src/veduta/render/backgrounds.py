@@ -101,7 +101,7 @@ def checked_background(background: Any, scene: Scene) -> Background:
             f'"environment"; got {checks.describe(background)}'
         )
     if isinstance(background, bytes | os.PathLike) or (isinstance(background, str) and background[0] != "#"):
-        return read_photo(background)
+        return read_photo(os.fsdecode(background))
     return image_or_none("background", background) or parse_color("background", background)
 
 

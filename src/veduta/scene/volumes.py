@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from veduta import checks
 from veduta.geometry.transforms import Matrix
 from veduta.geometry.volume import Volume
-from veduta.images import colormaps
+from veduta.images.srgb import srgb_bytes
 from veduta.scene.colormaps import Colormap, checked_table
 from veduta.scene.materials import BaseMaterial, Material, Phong
 
@@ -102,7 +102,7 @@ def volume_material(material: BaseMaterial | None) -> VolumeMaterial:
     if not isinstance(material, Material | Phong):
         raise ValueError(f"a Volume cannot be drawn with {material!r}; give its node a VolumeMaterial")
     color = material.diffuse if isinstance(material, Phong) else material.base_color
-    return VolumeMaterial(colormaps.encoded(np.array([color[:3]] * 2)))
+    return VolumeMaterial(srgb_bytes(np.array([color[:3]] * 2)))
 
 
 def _checked_opacity(opacity: Mapping[float, float] | ArrayLike) -> dict[float, float] | tuple[float, ...]:

@@ -10,6 +10,7 @@ from veduta.geometry import Volume
 from veduta.geometry.transforms import IDENTITY, Matrix
 from veduta.geometry.volume import finite_range
 from veduta.images import colormaps
+from veduta.images.srgb import srgb_bytes
 from veduta.scene import Scene
 from veduta.scene.colormaps import Colormap, ColorMapped
 
@@ -55,4 +56,4 @@ def mapped_colors(
     mapped = ColorMapped(samples.ravel(), colormap, vmin=scale.vmin, vmax=scale.vmax)
     steps = np.rint(np.nan_to_num(mapped.levels).clip(0, 1) * colormaps.STEPS).astype(np.intp)
     alpha = np.where(np.isnan(mapped.levels), 0, 255).astype(np.uint8)
-    return np.column_stack([colormaps.encoded(mapped.table)[steps], alpha]).reshape(*samples.shape, 4)
+    return np.column_stack([srgb_bytes(mapped.table)[steps], alpha]).reshape(*samples.shape, 4)

@@ -12,7 +12,7 @@ from veduta.geometry import Mesh, Volume, transform_points
 from veduta.geometry.attributes import linear_rgba
 from veduta.geometry.points import checked_colors
 from veduta.geometry.transforms import Matrix
-from veduta.images import colormaps
+from veduta.images.srgb import srgb_bytes
 from veduta.memory import check_room
 from veduta.modeling.voxels.inputs import field_of, holds_colors, mapped_colors, placed_volume
 from veduta.scene import Material, Scene, Texture
@@ -222,4 +222,4 @@ def _picture(
     assert colors is not None
     rgba = linear_rgba(colors)
     alpha = np.where(is_missing, 0, np.rint(rgba[:, 3] * 255)).astype(np.uint8)
-    return np.column_stack([colormaps.encoded(rgba[:, :3]), alpha]).reshape(*samples.shape[:2], 4)
+    return np.column_stack([srgb_bytes(rgba[:, :3]), alpha]).reshape(*samples.shape[:2], 4)
