@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
-from veduta.geometry.local import LocalPoints, corners_of, groups_of, lanes_from, local_points, padded_faces
+from veduta.geometry.local import LocalPoints, corners_of, local_points, padded_faces
 from veduta.geometry.normals import indexed_normals, unit_normals
+from veduta.scene.hilbert import sort_along_curve
 from veduta.simd import (
     INFINITY,
     WIDTH,
     Array,
     Exact3,
     Int32,
-    Ints,
     Mask,
     Single,
     Struct,
@@ -25,7 +25,6 @@ from veduta.simd import (
     Uniform3,
     Uniform4,
     Vec3,
-    clamp,
     cross,
     empty,
     greatest,
@@ -55,7 +54,6 @@ from veduta.simd import (
 CLUSTER_BITS = 5
 CLUSTER = 1 << CLUSTER_BITS  # triangles; a multiple of every lane count
 
-_CURVE_BITS = 10  # for each axis
 #: A factor on a half size, so that its box still holds everything in float32.
 ROUND_UP = 1 + 2.0**-22
 
@@ -169,47 +167,9 @@ def order_along_curve(space: LocalPoints, faces: NDArray[np.int32]) -> NDArray[n
     count = len(faces) // 3 - 1
     order = np.arange(count + -count % CLUSTER, dtype=np.int32)
     if count > CLUSTER:
-        keys = np.empty((groups_of(count) * WIDTH, 2), np.int32)
-        run_tasks(_sort_keys, tasks_for(count, 4096), space.points, faces, space.centre, keys)
-        keys[:count].view(np.int64).sort(axis=0)
-        order[:count] = keys[:count, 0]
+        sort_along_curve(space, faces, order[:count])
     order[count:] = order[count - 1]
     return order
-
-
-@kernel
-def _sort_keys(
-    task: Task, points: Array[Uniform3], faces: Array[Int32], centre: Uniform3, keys: Array[Int32]
-) -> None:
-    """Each face's number and its place on the curve, which make the low and high halves of an int64."""
-    first, end = share(task, len(keys) // (2 * WIDTH))
-    for group in range(first, end):
-        face = lanes_from(group, len(faces) // 3 - 1)
-        a, b, c = corners_of(points, faces, face)
-        cells = 1 << _CURVE_BITS
-        cell = clamp(((a + b + c) / 3 - centre + 1) * (cells / 2), 0.0, cells - 1)
-        store_rows(keys, group * 2 * WIDTH, (face, _hilbert_index(Ints(cell.x), Ints(cell.y), Ints(cell.z))))
-
-
-@inlined
-def _hilbert_index(x: Ints, y: Ints, z: Ints) -> Ints:
-    """Skilling's transform (2004): undo each level's turn, then read the bits off as a Gray code."""
-    index = Ints(0)
-    for level in range(_CURVE_BITS - 1, -1, -1):
-        bit = 1 << level
-        index = index << 3 | ((x & bit) << 2 | (y & bit) << 1 | z & bit) >> level
-        x = where((x & bit) != 0, x ^ (bit - 1), x)
-        x, y = _reflect_or_swap(x, y, bit)
-        x, z = _reflect_or_swap(x, z, bit)
-    for doubling in range(5):
-        index ^= index >> (1 << doubling)
-    return index
-
-
-@inlined
-def _reflect_or_swap(x: Ints, other: Ints, bit: int) -> tuple[Ints, Ints]:
-    reflects, differing = (other & bit) != 0, (x ^ other) & (bit - 1)
-    return x ^ where(reflects, bit - 1, differing), other ^ where(reflects, 0, differing)
 
 
 @kernel
