@@ -42,6 +42,7 @@ from veduta.simd import (
     lowest_bit,
     maximum,
     minimum,
+    prefetch,
     share,
     splat,
     where,
@@ -49,6 +50,7 @@ from veduta.simd import (
 
 # A box's corners are rounded, and then vertices are snapped. Both move them much less than this, in pixels.
 _SLACK = 1 / 32
+_LOOK_AHEAD = 4
 
 
 class Extent(NamedTuple):
@@ -78,6 +80,7 @@ def cull_clusters(task: Task, drawing: Drawing) -> None:
     while first < end:
         instance, placement = drawing.instances[index], drawing.placements[index]
         stop, mesh = min(end, instance.end_cluster), instance.mesh
+        _prefetch_boxes(drawing, index + _LOOK_AHEAD)
         whole = splat(mesh.centre) - placement.placed.pivot, splat(mesh.half_size) * (1 + 1e-6)
         if drawing.lens.is_bent:
             moving = local(Cursor)
@@ -101,6 +104,14 @@ def cull_clusters(task: Task, drawing: Drawing) -> None:
     atomic_add(drawing.tally, NODES_IN_VIEW, nodes)
     atomic_add(drawing.tally, CLUSTERS_IN_VIEW, cursor - start)
     count_entries(task, drawing)
+
+
+@inlined
+def _prefetch_boxes(drawing: Drawing, index: int) -> None:
+    """An instance's first ones: when every node has its own mesh, each is a miss of the cache."""
+    boxes = drawing.instances[min(index, len(drawing.instances) - 1)].mesh.boxes
+    for line in range(0, min(len(boxes), 8 * WIDTH), 16):
+        prefetch(boxes, line)
 
 
 @inlined

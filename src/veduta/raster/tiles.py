@@ -17,10 +17,13 @@ from veduta.simd import (
     inlined,
     kernel,
     local,
+    prefetch,
     share,
 )
 
 _LOOK_AHEAD = 4
+# So many instances, and their meshes, no longer fit the cache.
+_MANY = 2048
 
 
 @kernel
@@ -63,6 +66,9 @@ def draw_tiles(task: Task, drawing: Drawing, stages: Array[int], context: int) -
 @inlined
 def _draw_clusters(drawing: Drawing, tile: Tile, queue: Queue, clusters: Array[Int32], count: int) -> int:
     """Returns how many were not hidden. Those are moved to the front of `clusters`."""
+    if len(drawing.instances) > _MANY:
+        for i in range(min(count, _MANY)):  # only in a loop this tight do the misses overlap
+            prefetch(drawing.instances[drawing.sightings[clusters[i]].instance].mesh.corners, 0)
     clear(tile)
     tested = showing = drawn = touched = 0
     # Refreshing the coarse depth costs about as much as drawing over the tile once.

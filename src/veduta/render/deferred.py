@@ -53,6 +53,7 @@ from veduta.simd import (
     store,
     subroutine,
     transform_direction,
+    where,
 )
 
 
@@ -128,8 +129,19 @@ def begin_tile(bench: Bench, tile: Tile, drawing: Drawing, shading: Shading) -> 
 
 @inlined
 def shade_patches(bench: Bench, tile: Tile, drawing: Drawing, shading: Shading) -> None:
-    for i in range(bench.patches.run_count):
+    patches = bench.patches
+    for i in range(patches.run_count):
+        if i + 2 < patches.run_count:
+            _prefetch_run(patches, tile, drawing, patches.runs[i + 2])
         _shade_run(bench, tile, drawing, shading, bench.patches.runs[i])
+
+
+@inlined
+def _prefetch_run(patches: Patches, tile: Tile, drawing: Drawing, run: Run) -> None:
+    """A small node's triangles are too few for a batch to hide the wait for them."""
+    instance, patch = drawing.instances[run.instance], patches.patches[run.first]
+    triangle = triangles_in(tile, patch.block, patch.plane) - instance.first_cluster * CLUSTER
+    prefetch_triangle(instance.mesh, where(Mask(patch.lanes), triangle, 0))
 
 
 @inlined
