@@ -14,6 +14,7 @@ from benchmarks.suites import (
     batch,
     bulk,
     deform,
+    everyday,
     files,
     indexes,
     installed,
@@ -35,6 +36,7 @@ from benchmarks.suites import (
     threads,
     viewer,
     views,
+    workshop,
 )
 from benchmarks.suites.modeling import (
     refining,
@@ -94,6 +96,8 @@ SUITES = {
     "lenses": lenses.run,
     "migration": migration.run,
     "viewer": viewer.run,
+    "everyday": everyday.run,
+    "workshop": workshop.run,
     "batch": batch.run,
     "batch-scaling": batch.scaling,
     "batch-sharing": batch.sharing,
