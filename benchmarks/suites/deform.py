@@ -1,11 +1,16 @@
 """A mesh with new vertices in every frame, as when a fitted body is drawn over a video."""
 
+import statistics
+import timeit
 from dataclasses import replace
+
+import numpy as np
 
 from benchmarks import mesa
 from benchmarks.model import orbited, vertex_normals_of
 from benchmarks.process import isolated
 from benchmarks.race import on_average, race
+from benchmarks.report import at_most
 from benchmarks.scenes import rippled_torus
 
 GRIDS = {"7k": (140, 50), "70k": (400, 175)}
@@ -18,7 +23,31 @@ def run(options):
     return [
         on_average(f"{name} new vertices against pyrender", results, 10)
         for name, results in isolated(measure, options, environment=environment).items()
-    ]
+    ] + [at_most("new vertices beside an unchanged 64x48 render", cost_of_new_vertices(), 3, "x")]
+
+
+def cost_of_new_vertices():
+    """A wall of 20,000 triangles steps back and forth. The picture is tiny, so little hides the update."""
+    import veduta as vd
+
+    sheet = vd.modeling.plane(20, cells=100)
+    wall = sheet.transformed(vd.translation((0, 0, -2)) @ vd.rotation((1, 0, 0), np.pi / 2))
+    K, R = [[50, 0, 31.5], [0, 50, 23.5], [0, 0, 1]], np.diag([1, -1, -1])
+    camera, scene = vd.Camera.from_opencv(K, R, (0, 0, 0), (64, 48)), vd.Scene()
+    node, places = scene.add(wall), [wall.vertices, wall.vertices - (0, 0, 1)]
+
+    def draw():
+        vd.render(scene, camera, method=vd.Raster(samples=1))
+
+    def move_and_draw():
+        places.reverse()
+        node.geometry = wall.with_vertices(places[0])
+        draw()
+
+    moving, still = (
+        statistics.median(timeit.repeat(each, number=1, repeat=50)) for each in (move_and_draw, draw)
+    )
+    return moving / still
 
 
 def measure(options):

@@ -93,6 +93,15 @@ def test_pictures_are_those_of_render(rendered, model, tmp_path):
     assert_array_equal(pixels(folder / "001.png"), vd.render(scene, camera, background="environment").color)
 
 
+def test_a_thumbnail_is_seen_by_the_files_own_camera(job_for, tmp_path):
+    room = vd.Scene()
+    room.add(modeling.box(2))
+    room.add(vd.Camera.perspective(np.eye(4), 1, (64, 48)))
+    vd.save(room, tmp_path / "room.glb")
+    job_for(size=(16, 16), outputs="depth")(tmp_path / "room.glb", tmp_path)
+    assert_allclose(np.load(tmp_path / "000.depth.npy"), 1, atol=1e-4)
+
+
 def test_radiosity_is_baked_once(rendered, model):
     folder = rendered(views=2, method=batch.Radiosity(patches=100))
     scene = vd.load(model)

@@ -87,7 +87,10 @@ class Job:
     def _cameras_for(self, scene: Scene) -> Sequence[Camera]:
         if self.views is not None:
             return (orbit_cameras if self.rig == "orbit" else sphere_cameras)(scene, self.views, self.size)
-        return self.cameras or [Camera.fit(scene, self.size)]
+        if self.cameras:
+            return self.cameras
+        # A room would be a closed box from outside, so its author's view goes first.
+        return [scene.cameras[0].resized(self.size) if scene.cameras else Camera.fit(scene, self.size)]
 
     def _prepared(self, scene: Scene, first: Camera) -> tuple[Scene, dict[str, Any]]:
         """The scene that all views draw, and `render`'s arguments."""
