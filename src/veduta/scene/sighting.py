@@ -28,7 +28,7 @@ def project(camera: "Camera", points: ArrayLike) -> _Reals:
         if math.hypot(*point) <= checks.MAX_MAGNITUDE:
             x, y, w = pixel_at(camera.pose.tolist(), matrix[:4], matrix[4:8], matrix[8:], point)
             pixel = (x / w, y / w) if w > 0 else (math.nan, math.nan)
-            return np.array(pixel if array.ndim == 1 else [pixel])
+            return np.array(pixel if array.ndim == 1 else [pixel], np.float64)
     from veduta.scene.linear_arrays import linear_pixels
 
     return linear_pixels(camera.pose, camera.pixel_from_view, _reals("points", array, (..., 3)))
