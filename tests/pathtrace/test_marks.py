@@ -290,3 +290,19 @@ def test_a_line_just_beyond_the_near_plane_shows():
     line = vd.Lines([(-2, 0, -1.0001), (2, 0, -1.0001)], [(0, 1)], width=4)
     assert (trace(line, camera, 4).color[15:17, :, 3] == 255).all()
     assert not trace(line.transformed(vd.translation((0, 0, 0.2))), camera, 4).color[..., 3].any()
+
+
+@pytest.mark.parametrize("material", [None, vd.Material(unlit=True)])
+def test_a_point_just_beyond_the_near_plane_looks_as_it_does_farther_off(material):
+    camera = vd.Camera.perspective(np.eye(4), 1.0, (32, 32), near=1)
+
+    def picture(depth):
+        scene = vd.Scene(environment=vd.Environment((1.0, 1.0, 1.0)))
+        scene.add(vd.PointCloud([(0, 0, -depth)], size=6, colors=[(0.8, 0.0, 0.0)]), material=material)
+        return trace(scene, camera, 16).color
+
+    far_off = picture(2)
+    assert far_off[16, 16, 0] > 100
+    for depth in (1.05, 1.01):
+        assert_allclose(picture(depth)[14:18, 14:18], far_off[14:18, 14:18], atol=12)
+    assert not picture(0.99)[..., 3].any()

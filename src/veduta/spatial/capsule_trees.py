@@ -28,6 +28,7 @@ from veduta.simd import (
     Vec4,
     after,
     bits,
+    dot,
     empty,
     gather_rows,
     greatest,
@@ -73,6 +74,7 @@ class Capsules(Struct):
     items: Array[Ints]  # each leaf's capsules, filled up with NO_CAPSULE
     widest: float  # the greatest radius
     has_insides: bool  # if not, a ray meets a capsule only on its way in
+    is_solid: bool  # for spheres: a ray that starts inside one meets it too, if the centre lies ahead
 
 
 class Probe(Struct):
@@ -96,13 +98,16 @@ def capsule_shape(rows: NDArray[np.float32]) -> Shape:
     return finish_building(builder, len(rows))
 
 
-def capsule_tree(rows: NDArray[np.float32], shape: Shape, has_insides: bool) -> Capsules:
+def capsule_tree(
+    rows: NDArray[np.float32], shape: Shape, has_insides: bool, is_solid: bool = False
+) -> Capsules:
     capsules, tree, boxes = _without_tree(rows), Tree(), np.empty(len(shape.items), Box.dtype)
     capsules.update(
         tree=tree,
         leaves=empty(shape.items.size * rows[0].size, np.float32),
         items=shape.items,
         has_insides=has_insides,
+        is_solid=is_solid,
     )
     run_tasks(_fill_leaves, tasks_for(len(boxes), 256), capsules, boxes)
     fit_nodes(tree, shape.children, boxes)
@@ -191,7 +196,10 @@ def _visit_leaf(capsules: Capsules, probe: Probe, leaf: int) -> bool:
     for crossing in range(2 if capsules.has_insides else 1):
         side = LEAVING if crossing else ENTERING
         if capsules.ends == 1:
-            contact = cross_spheres(start - splat(origin), radius, splat(probe.direction), side)
+            centre, direction = start - splat(origin), splat(probe.direction)
+            contact = cross_spheres(centre, radius, direction, side)
+            if capsules.is_solid:
+                contact = _put_off(contact, dot(centre, direction))
             growth = Doubles(0)
         else:
             axis = widen(load_vec3(stored, 4 * WIDTH, WIDTH)) - widen(start)
@@ -205,6 +213,13 @@ def _visit_leaf(capsules: Capsules, probe: Probe, leaf: int) -> bool:
         if not bits(contact.is_hit & (contact.distance <= 0)):
             break  # A way out comes first only if the way in is behind.
     return is_new
+
+
+@inlined
+def _put_off(contact: Contact, later: Floats) -> Contact:
+    """A contact behind the ray's origin counts at the `later` distance, but keeps its place and normal."""
+    distance = where(contact.distance > 0, contact.distance, later)
+    return Contact(contact.is_hit, distance, contact.outward, contact.progress)
 
 
 @inlined

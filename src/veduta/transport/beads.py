@@ -24,6 +24,7 @@ class Kind(NamedTuple):
     is_line: bool
     in_pixels: bool
     has_insides: bool
+    is_solid: bool  # an opaque point sized in pixels: it shows even where the near plane cuts it
 
 
 class Copies(NamedTuple):
@@ -62,7 +63,8 @@ class Beads:
                 parts, marks = np.asarray(blank.parts)[owners], np.asarray(blank.marks)[owners]
                 blank = blank.replace(parts=parts, marks=marks, shares=shares)
                 shape = capsule_shape(self._sized(rows, pixel))
-        return blank.replace(capsules=capsule_tree(self._sized(rows, pixel), shape, kind.has_insides))
+        capsules = capsule_tree(self._sized(rows, pixel), shape, kind.has_insides, kind.is_solid)
+        return blank.replace(capsules=capsules)
 
     def _sized(self, rows: NDArray[np.float32], pixel: PixelSize) -> NDArray[np.float32]:
         """Radii keep their signs, so that a line which passes the camera tapers rightly on both sides."""

@@ -170,5 +170,6 @@ def _group(geometry: Geometry, material: BaseMaterial, packed: PackedMaterial, r
         is_line=is_line,
         in_pixels=not marks.has_local_radii,
         has_insides=is_ink or scattering.transmits or scattering.is_clear,
+        is_solid=not (is_line or marks.has_local_radii or part.is_see_through or scattering.transmits),
     )
     return _Group(part, material, kind, rows)
