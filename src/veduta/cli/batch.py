@@ -21,7 +21,10 @@ _ABOVE_ZERO = click.FloatRange(0, min_open=True)
 @click.argument("files", nargs=-1, required=True, metavar="FILES_OR_FOLDERS...")
 @click.option("-o", "--output", required=True, metavar="DIR", help="A folder, or an fsspec URL.")
 @click.option(
-    "--views", type=click.IntRange(1), metavar="N", help="So many around each model.  [default: one, fitted]"
+    "--views",
+    type=click.IntRange(1),
+    metavar="N",
+    help="So many around each model.  [default: the file's first camera, or one fitted]",
 )
 @click.option("--rig", type=click.Choice(["orbit", "sphere"]), help="Where --views stand.  [default: orbit]")
 @click.option("--cameras", metavar="FILE", help="Take the views from a transforms.json or cameras.json.")

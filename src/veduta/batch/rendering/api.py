@@ -68,7 +68,8 @@ def render(
     """Render each model into a folder of its own under `out`, with its cameras, and write `index.html`.
 
     Args:
-        views: how many, on an "orbit" or a "sphere" as `rig` says. None is one view, fitted to the model.
+        views: how many, on an "orbit" or a "sphere" as `rig` says. None is one: the file's first
+            camera, or else a view that fits the model.
         cameras: in place of `views`: cameras, or a `transforms.json` or `cameras.json`.
         size: (width, height), to which `cameras` are resized. Without either, 512 × 512.
         flat: one picture for each model, straight in `out`.
