@@ -13,7 +13,7 @@ from veduta.geometry.immutable import Immutable
 from veduta.geometry.transforms import Matrix
 from veduta.scene import calibration, projection, sighting
 from veduta.scene.calibration import OPENCV_FROM_VIEW, Model, Optics
-from veduta.scene.framing import fitted_pose
+from veduta.scene.framing import USUAL_AZIMUTH, USUAL_ELEVATION, USUAL_YFOV, fitted_pose
 from veduta.scene.projection import Plane
 from veduta.scene.snapshot import Snapshot
 
@@ -140,9 +140,9 @@ class Camera(Immutable):
         scene: "Scene | Mesh",
         size: Size,
         *,
-        yfov: float = math.radians(30),
-        azimuth: float = math.radians(35),
-        elevation: float = math.radians(20),
+        yfov: float = USUAL_YFOV,
+        azimuth: float = USUAL_AZIMUTH,
+        elevation: float = USUAL_ELEVATION,
     ) -> "Camera":
         """A perspective view that frames all visible geometry, upright with respect to `scene.up`.
 

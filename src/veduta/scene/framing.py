@@ -14,6 +14,9 @@ from veduta.scene.snapshot import Snapshot
 # The share of the picture's width or height that the geometry spans.
 FILL = 0.9
 
+# The three-quarter view that cameras take unless told otherwise.
+USUAL_YFOV, USUAL_AZIMUTH, USUAL_ELEVATION = math.radians(30), math.radians(35), math.radians(20)
+
 # The least gap between the eye and the geometry, as a share of the geometry's size.
 _CLEARANCE = 0.1
 

@@ -8,12 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 from veduta import checks
 from veduta.geometry.base import Geometry
 from veduta.scene import Camera, Scene
-from veduta.scene.framing import FILL, view_axes
+from veduta.scene.framing import FILL, USUAL_AZIMUTH, USUAL_ELEVATION, USUAL_YFOV, view_axes
 from veduta.scene.scene import as_scene
 
 MAX_CAMERAS = 1_000_000
 
-_YFOV, _AZIMUTH, _ELEVATION = math.radians(30), math.radians(35), math.radians(20)  # as in `Camera.fit`
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 _RIGHT_ANGLE = math.pi / 2
 _BORDER_SAMPLES = 65
@@ -24,8 +23,8 @@ def orbit_cameras(
     count: int,
     size: tuple[int, int] | None = None,
     *,
-    elevation: float = _ELEVATION,
-    azimuth: float = _AZIMUTH,
+    elevation: float = USUAL_ELEVATION,
+    azimuth: float = USUAL_AZIMUTH,
     camera: Camera | None = None,
     target: ArrayLike | None = None,
     distance: float | None = None,
@@ -66,7 +65,7 @@ def sphere_cameras(
         raise ValueError(f"elevation is (lowest, highest), got ({lowest:g}, {highest:g})")
     # Bands of equal height have equal areas.
     heights = np.interp(np.arange(count) + 0.5, (0, count), (math.sin(highest), math.sin(lowest)))
-    azimuths = _AZIMUTH + _GOLDEN_ANGLE * np.arange(count)
+    azimuths = USUAL_AZIMUTH + _GOLDEN_ANGLE * np.arange(count)
     return _aimed(as_scene(scene), azimuths, np.arcsin(heights), _lens(camera, size), target, distance)
 
 
@@ -77,7 +76,7 @@ def _checked_elevation(elevation: float) -> float:
 def _lens(camera: Camera | None, size: tuple[int, int] | None) -> Camera:
     """At the origin, looking down −Z."""
     if camera is None:
-        return Camera.perspective(np.eye(4), _YFOV, (512, 512) if size is None else size)
+        return Camera.perspective(np.eye(4), USUAL_YFOV, (512, 512) if size is None else size)
     lens = checks.instance("camera", camera, Camera).with_pose(np.eye(4))
     return lens if size is None else lens.resized(size)
 

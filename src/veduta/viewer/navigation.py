@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 from veduta.geometry import rotation, scaling, translation
 from veduta.scene import Camera, Scene
 from veduta.scene.camera import Size
-from veduta.scene.framing import view_axes
+from veduta.scene.framing import USUAL_YFOV, view_axes
 from veduta.viewer.events import Pixel
 
 Point = NDArray[np.float64]
 
-_USUAL_YFOV = math.radians(30)
 # A perspective this narrow frames a scene as parallel rays would.
 _NARROW_YFOV = 1e-3
 # Zooming stops at these multiples of the scene's radius, and short of where float64 runs out of digits.
@@ -28,7 +27,7 @@ class Navigator:
     """The camera turns about a pivot, which lies on its axis. Until it has one, the scene is framed."""
 
     def __init__(self, camera: Camera | None) -> None:
-        self._yfov = _USUAL_YFOV  # to come back to from an orthographic view
+        self._yfov = USUAL_YFOV  # to come back to from an orthographic view
         self.reset(camera)
 
     def reset(self, camera: Camera | None) -> None:
