@@ -3,11 +3,11 @@
 import ctypes
 import functools
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar, cast, get_type_hints
 
 from veduta.simd import linker
-from veduta.simd.layout import Layout, Pointer, Record, layout_of
+from veduta.simd.layout import Layout, Number, Pointer, Record, layout_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -78,11 +78,19 @@ class Kernel(Routine):
     def _codec(self) -> struct.Struct:
         return struct.Struct("=" + "".join(layout.format for layout in self.parameters))
 
+    @functools.cached_property
+    def _flatteners(self) -> list[Callable[[Any, list[object]], Sequence[Any]] | None]:
+        """For each parameter, what turns its argument into numbers. A number needs nothing."""
+        return [None if isinstance(layout, Number) else layout.flatten for layout in self.parameters]
+
     def pack(self, arguments: tuple[Any, ...], keep: list[object]) -> bytes:
         """Check the arguments and pack them. They stay valid while `keep` lives."""
         numbers: list[Any] = []
-        for layout, argument in zip(self.parameters, arguments, strict=True):
-            numbers += layout.flatten(argument, keep)
+        for flatten, argument in zip(self._flatteners, arguments, strict=True):
+            if flatten:
+                numbers += flatten(argument, keep)
+            else:
+                numbers.append(argument)
         return self._codec.pack(*numbers)
 
     def __call__(self, *arguments: Any) -> int:

@@ -18,6 +18,11 @@ _Target = TypeVar("_Target")
 #: A field or element that holds a struct's address, not the struct.
 Reference = Annotated[_Target, "by address"]
 
+# NumPy's C ABI puts an array's data pointer just after the object's header, where `PyArray_DATA` reads it.
+# Asking `array.ctypes` takes ten times as long: longer than a small kernel runs.
+_DATA_OFFSET = object.__basicsize__
+_word_at = ctypes.c_size_t.from_address
+
 
 class Layout:
     """The memory form of one type."""
@@ -142,29 +147,33 @@ class Span(Layout):
     dtype = np.dtype((np.int64, (2,)))
 
     @functools.cached_property
-    def _element_form(self) -> tuple[np.dtype[Any], int]:
-        return self.element.dtype.base, self.element.dtype.itemsize
+    def _number(self) -> np.dtype[Any]:
+        return self.element.dtype.base
+
+    @functools.cached_property
+    def _stride(self) -> int:
+        return self.element.dtype.itemsize
 
     def flatten(self, value: Any, keep: list[object]) -> Sequence[Any]:
-        dtype, size = self._element_form
-        if isinstance(value, list):
-            pack = struct.Struct("=" + self.element.format).pack
-            value = np.frombuffer(b"".join(pack(*self.element.flatten(item, keep)) for item in value), dtype)
-        if not isinstance(value, np.ndarray) or value.dtype != dtype or not value.flags.c_contiguous:
+        if not (isinstance(value, np.ndarray) and value.dtype == self._number and value.flags.c_contiguous):
+            value = self._from_list(value, keep)
+        keep.append(value)
+        return _word_at(id(value) + _DATA_OFFSET).value, value.nbytes // self._stride
+
+    def _from_list(self, value: Any, keep: list[object]) -> np.ndarray[Any, Any]:
+        if not isinstance(value, list):
             found = (
                 f"{value.dtype} with strides {value.strides}" if hasattr(value, "strides") else type(value)
             )
-            raise TypeError(f"a kernel needs a C-contiguous array of {dtype}, not {found}")
-        keep.append(value)
-        return address_of(value), value.nbytes // size
+            raise TypeError(f"a kernel needs a C-contiguous array of {self._number}, not {found}")
+        pack = struct.Struct("=" + self.element.format).pack
+        rows = b"".join(pack(*self.element.flatten(item, keep)) for item in value)
+        return np.frombuffer(rows, self._number)
 
 
 def address_of(array: np.ndarray[Any, Any]) -> int:
     """The address of a contiguous array's first element."""
-    try:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
-    except (TypeError, ValueError):  # the quicker way takes no read-only or empty array
-        return array.ctypes.data
+    return _word_at(id(array) + _DATA_OFFSET).value
 
 
 def _require(value: object, kind: type) -> None:
@@ -280,8 +289,8 @@ class Struct:
         self._bytes = bytearray(self.dtype.itemsize)
         self.address = ctypes.addressof(ctypes.c_char.from_buffer(self._bytes))
         self._kept: dict[str, list[object]] = {}
-        if values:
-            self.update(**values)
+        for name, value in values.items():
+            self.fields[name].__set__(self, value)
 
     def replace(self, **values: Any) -> Self:
         """A copy with some fields changed."""
