@@ -4,16 +4,15 @@ A row is a name, veduta's call, and any peers' calls. A call's parameters name t
 object that it is given. A plain property is made anew for each call, untimed, so that it has nothing cached.
 """
 
-import gc
 import inspect
 from time import process_time
 
 from benchmarks.report import Verdict
+from benchmarks.timing import best_times
 
 # Ten times the input may take this many times as long: sorting and leaving the caches cost something.
 MOST_GROWTH = 25
 _NOISE = 2e-3  # seconds; growth below this says nothing
-_BATCH_SECONDS, _SLOW = 1e-3, 1.0
 
 
 def survey(rows, sizes, seconds):
@@ -21,11 +20,11 @@ def survey(rows, sizes, seconds):
     print(f"{'ms, and the best peer over veduta':<34}" + "".join(f"{each.title:>19}" for each in sizes))
     faults = []
     for name, ours, *peers in rows:
-        _best_time(ours, sizes[0], 0)  # compiles the kernels, if need be
+        _best_times([ours], sizes[0], 0)  # compiles the kernels, if need be
         times, cells = [], []
         for inputs in sizes:
-            times.append(_best_time(ours, inputs, seconds))
-            theirs = [_best_time(peer, inputs, seconds) for peer in peers]
+            time, *theirs = _best_times([ours, *peers], inputs, seconds)
+            times.append(time)
             ratio = min(theirs) / times[-1] if theirs else None
             cells.append(f"{1e3 * times[-1]:10.4f}" + (f"{ratio:8.1f}x" if ratio else " " * 9))
             if ratio and ratio < 1:
@@ -36,19 +35,10 @@ def survey(rows, sizes, seconds):
     return faults
 
 
-def _best_time(call, inputs, seconds):
-    """CPU seconds for one call: the least of as many batches as can be made and run in `seconds`."""
-    names, best, count = list(inspect.signature(call).parameters), float("inf"), 1
-    rounds, deadline = 0, process_time() + seconds
-    # The first round may pay for another row's edit. It stands alone only if it is slow.
-    while rounds < (1 if best > _SLOW else 2) or process_time() < deadline:
-        batch = [[getattr(inputs, name) for name in names] for _ in range(count)]
-        gc.freeze()  # or one call would pay for a sweep over the inputs of all
-        start = process_time()
-        for arguments in batch:
-            call(*arguments)
-        each = max(process_time() - start, 1e-9) / count
-        gc.unfreeze()
-        best, rounds = min(best, each), rounds + 1
-        count = min(int(_BATCH_SECONDS / each) + 1, inputs.largest_batch, 4 * count)
-    return best
+def _best_times(calls, inputs, seconds):
+    names = {call: list(inspect.signature(call).parameters) for call in calls}
+
+    def arguments_for(call):
+        return [getattr(inputs, name) for name in names[call]]
+
+    return best_times(calls, arguments_for, seconds, process_time, inputs.largest_batch)

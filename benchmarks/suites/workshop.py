@@ -1,6 +1,5 @@
 """A survey of model files, pictures, two commands and all of `veduta.modeling`, beside the fastest peers."""
 
-import gc
 import math
 import tempfile
 import warnings
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.process import isolated
 from benchmarks.report import at_least, at_most
-from benchmarks.timing import timed
+from benchmarks.timing import best_times
 
 # The triangles of a tiny, a usual and a ten times larger input. Other measures of size follow from these.
 SIZES, QUICK_SIZES = (200, 100_000, 1_000_000), (200, 10_000, 100_000)
@@ -49,22 +48,12 @@ def _race(rivals, stocks, patience):
     """Each rival's seconds at each size. A peer that is far behind is dropped before `patience` ends."""
     times = []
     for stock in stocks:
-        times.append(_best_times(rivals, stock, patience / 25, is_first=not times))
+        rivals["veduta"](stock)  # makes the stock's arrays and files, untimed
+        seconds = best_times(list(rivals.values()), lambda _, stock=stock: [stock], patience / 25)
+        times.append(dict(zip(rivals, seconds, strict=True)))
         slowest = max(patience / 10, 2 * times[-1]["veduta"])
         rivals = {name: call for name, call in rivals.items() if times[-1][name] <= slowest}
     return times
-
-
-def _best_times(rivals, stock, seconds, is_first):
-    """Taking turns, each runs for `seconds`, after calls that import code or make the stock's arrays."""
-    times = {name: [timed(call, stock)[0]] for name, call in rivals.items() if is_first or name == "veduta"}
-    gc.freeze()  # or one unlucky call would pay for searching all that the peers have imported
-    spent = dict.fromkeys(rivals, 0.0)
-    while waiting := [name for name in rivals if spent[name] < seconds]:
-        for name in waiting:
-            times.setdefault(name, []).append(timed(rivals[name], stock)[0])
-            spent[name] += times[name][-1]
-    return {name: min(its) for name, its in times.items()}
 
 
 def _compared(times):
