@@ -260,6 +260,12 @@ class Scene:
 
     __copy__ = copy
 
+    def __contains__(self, node: object) -> bool:
+        """Whether a node, or a node with this id, is in the scene."""
+        if isinstance(node, Node):
+            return node._graph is self._graph and node.id in self._graph.records
+        return isinstance(node, int | np.integer) and node in self._graph.records
+
     def __repr__(self) -> str:
         return f"<Scene: {len(self._graph.records)} nodes>"
 
