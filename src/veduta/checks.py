@@ -24,6 +24,7 @@ MAX_MAGNITUDE = 1e30
 """The largest coordinate. It leaves float32, which ends at 3e38, room for sums."""
 
 _FLOAT64 = np.dtype(np.float64)
+_UNSIGNED = {np.dtype(np.int32): np.dtype(np.uint32), np.dtype(np.int64): np.dtype(np.uint64)}
 _SMALL_ARRAY = 8192  # elements; BLAS starts no threads for so few
 
 
@@ -166,6 +167,8 @@ def direction(name: str, value: Any) -> Vector:
 
 def as_array(name: str, value: Any) -> NDArray[Any]:
     """Any array-like as an array, without a copy where none is needed."""
+    if type(value) is np.ndarray:
+        return value
     if hasattr(value, "detach"):  # A tensor that records gradients refuses to be read directly.
         value = value.detach()
     try:
@@ -238,6 +241,17 @@ def floats(
     return read_only(np.array(values, dtype=dtype, order="C"))
 
 
+def are_indices(values: NDArray[Any], count: int) -> bool:
+    """Whether all are at least 0 and below `count`, which is at most 2³¹."""
+    if not values.size:
+        return True
+    if (unsigned := _UNSIGNED.get(values.dtype)) is None:
+        return float(values.min()) >= 0 and float(values.max()) < count
+    values = values.view(unsigned)  # negative ones are large, seen so
+    # `argmax` starts several times as quickly as `max`, but may copy the array.
+    return (values.item(values.argmax()) if values.size <= _SMALL_ARRAY else int(values.max())) < count
+
+
 def integers(name: str, value: Any, shape: tuple[Any, ...] | None = None) -> NDArray[np.int32]:
     """A C-contiguous, read-only int32 copy of indices or counts. Floats must be whole."""
     values = array(name, value, shape)
@@ -245,7 +259,7 @@ def integers(name: str, value: Any, shape: tuple[Any, ...] | None = None) -> NDA
         raise TypeError(f"{name} must hold integers, got booleans")
     if values.dtype.kind == "f" and (fractional := values != np.floor(values)).any():
         raise ValueError(f"{name} must hold integers, but {first_where(name, values, fractional)}")
-    if values.size and (float(values.min()) < 0 or float(values.max()) >= 2**31):
+    if not are_indices(values, 2**31):
         culprit = first_where(name, values, (values < 0) | (values >= np.float64(2**31)))
         raise ValueError(f"{name} is out of range: {culprit}, expected an index from 0 to {2**31 - 1}")
     return read_only(np.array(values, dtype=np.int32, order="C"))

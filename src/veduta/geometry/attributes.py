@@ -36,7 +36,7 @@ class PerFace:
 Attribute = ArrayLike | Linear | PerCorner | PerFace
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Elements:
     """The vertices, faces and corners that a mesh's arguments refer to.
 
@@ -47,7 +47,7 @@ class Elements:
 
     vertex_count: int
     given: NDArray[np.int32] | Polygons
-    corners: NDArray[np.intp] | None
+    corners: NDArray[np.int32] | None
 
     def numbers(self, name: str, value: Attribute | None, width: int) -> NDArray[np.float32] | None:
         """A finite, read-only float32 attribute."""
@@ -69,6 +69,8 @@ class Elements:
 
     def face_data(self, data: Mapping[str, ArrayLike] | None) -> dict[str, NDArray[Any]]:
         """Read-only copies of named arrays given for each face, with a row for each triangle."""
+        if data is None:
+            return {}
         arrays = named_arrays("face_data", data, len(self.given), "face")
         return {key: checks.read_only(self._per_triangle(values)) for key, values in arrays.items()}
 

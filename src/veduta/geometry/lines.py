@@ -49,14 +49,11 @@ class Lines(Geometry):
         width: float = 1.5,
         vertex_data: Mapping[str, ArrayLike] | None = None,
     ) -> None:
-        positions, ends = (
-            checked_points("points", points, "P"),
-            checks.integers("segments", segments, ("S", 2)),
-        )
-        if ends.size and ends.max() >= len(positions):
-            culprit = checks.first_where("segments", ends, ends >= len(positions))
-            raise ValueError(f"{culprit}, but there are only {len(positions)} points")
-        count = len(positions)
+        positions = checked_points("points", points, "P")
+        count, ends = len(positions), checks.integers("segments", segments, ("S", 2))
+        if not checks.are_indices(ends, count):
+            culprit = checks.first_where("segments", ends, ends >= count)
+            raise ValueError(f"{culprit}, but there are only {count} points")
         vars(self).update(
             points=positions,
             segments=ends,
@@ -113,5 +110,4 @@ def _bounding_sphere(lines: Lines) -> Sphere:
 
 
 def _length(lines: Lines) -> float:
-    starts, ends = lines.points.take(lines.segments.T, axis=0).astype(np.float64, copy=False)
-    return float(np.linalg.norm(ends - starts, axis=1).sum())
+    return measures.length(lines.points, lines.segments)

@@ -1,4 +1,4 @@
-"""Bounds, area and volume, in float64 and relative to the mesh, so that its position costs no accuracy."""
+"""Bounds, length, area and volume: in float64, and from differences, so that position costs no accuracy."""
 
 import math
 from typing import Any
@@ -6,9 +6,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta.simd import Array, Byte, Exact3, Int32, Task, dot, inlined, kernel, product, run_tasks, sqrt
+from veduta.simd import (
+    Array,
+    Byte,
+    Exact3,
+    Int32,
+    Kernel,
+    Task,
+    dot,
+    inlined,
+    kernel,
+    product,
+    run_tasks,
+    sqrt,
+)
 
-# Faces summed at a time. It is fixed, so that totals do not depend on the threads.
+# Faces or segments summed at a time. It is fixed, so that totals do not depend on the threads.
 _BATCH = 1 << 12
 _SIDE_BY_SIDE = 256
 
@@ -32,24 +45,38 @@ def used_rows(indices: NDArray[np.int32], count: int) -> NDArray[np.intp] | None
     return None if _mark(indices, is_used) in (0, count) else np.flatnonzero(is_used)
 
 
+def length(points: NDArray[Any], segments: NDArray[np.int32]) -> float:
+    """The total length of the segments."""
+    return _total(_sum_segments, points, segments)
+
+
 def area(vertices: NDArray[Any], faces: NDArray[np.int32]) -> float:
     """The total area of the triangles."""
-    return _total(vertices, faces, (0.0, 0.0, 0.0), of_volume=False) / 2
+    return _total(_sum_faces, vertices, faces, (0.0, 0.0, 0.0), False) / 2
 
 
 def volume(vertices: NDArray[Any], faces: NDArray[np.int32], apex: NDArray[np.float64]) -> float:
     """The signed volume of the tetrahedra that join each triangle to `apex`."""
-    return _total(vertices, faces, apex.tolist(), of_volume=True) / 6
+    return _total(_sum_faces, vertices, faces, apex.tolist(), True) / 6
 
 
-def _total(vertices: NDArray[Any], faces: NDArray[np.int32], apex: Any, *, of_volume: bool) -> float:
-    sums = np.empty(-(-len(faces) // _BATCH))
-    run_tasks(_sum_batch, len(sums), np.ascontiguousarray(vertices, np.float64), faces, apex, of_volume, sums)
+def _total(job: Kernel, points: NDArray[Any], rows: NDArray[np.int32], *options: object) -> float:
+    sums = np.empty(-(-len(rows) // _BATCH))
+    run_tasks(job, len(sums), np.ascontiguousarray(points, np.float64), rows, *options, sums)
     return math.fsum(sums.tolist())
 
 
 @kernel
-def _sum_batch(
+def _sum_segments(task: Task, points: Array[Exact3], ends: Array[Int32], sums: Array[float]) -> None:
+    total, first = 0.0, 2 * _BATCH * task.number
+    for end in range(first, min(first + 2 * _BATCH, len(ends)), 2):
+        step = points[ends[end + 1]] - points[ends[end]]
+        total += sqrt(dot(step, step))
+    sums[task.number] = total
+
+
+@kernel
+def _sum_faces(
     task: Task, points: Array[Exact3], faces: Array[Int32], apex: Exact3, of_volume: bool, sums: Array[float]
 ) -> None:
     """Six times the volume, or twice the area."""

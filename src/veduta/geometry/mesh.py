@@ -17,7 +17,7 @@ from veduta.geometry.moving import moved_vertices
 from veduta.geometry.polygons import Polygons, checked_faces
 from veduta.geometry.spheres import Sphere, sphere_around
 from veduta.geometry.transforms import mirrors, turned_normals, unit_vectors
-from veduta.geometry.triangulation import triangulate
+from veduta.geometry.triangulation import cut_polygons
 from veduta.images import Linear
 
 if TYPE_CHECKING:
@@ -78,8 +78,8 @@ class Mesh(Geometry):
         points = checked_points("vertices", vertices, "V")
         given = checked_faces(faces, len(points))
         if isinstance(given, Polygons):
-            corners = triangulate(points, given)
-            polygons, triangles = given, checks.read_only(given.indices.take(corners))
+            polygons, (corners, triangles) = given, cut_polygons(points, given)
+            checks.read_only(triangles)
         else:
             corners, polygons, triangles = None, None, given
         elements = Elements(len(points), given, corners)
@@ -226,7 +226,7 @@ def _rewind(attribute: Any) -> Any:
 
 
 def _triangles_as_polygons(mesh: Mesh) -> Polygons:
-    return Polygons(mesh.faces.ravel(), np.full(len(mesh.faces), 3))
+    return Polygons.of_table(mesh.faces)
 
 
 def _linear_colors(mesh: Mesh) -> NDArray[np.float32] | None:

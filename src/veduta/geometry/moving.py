@@ -6,28 +6,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta import checks
-from veduta.simd import Array, Exact3, Exact4, Task, dot, kernel, run_tasks, share, tasks_for
+from veduta.simd import Array, Exact3, Exact4, Task, dot, kernel, run_tasks, share, sqrt, tasks_for
 
 
-def moved_points(matrix: NDArray[np.float64], points: NDArray[Any]) -> NDArray[np.float64]:
-    """(..., 3) points under a C-contiguous 4×4 matrix, divided by w if it is projective."""
+def moved_points(matrix: NDArray[np.float64], points: NDArray[Any]) -> tuple[NDArray[np.float64], bool]:
+    """(..., 3) points under a C-contiguous 4×4 matrix, divided by w if it is projective.
+
+    Also whether both they and the result are surely moderate, which spares a pass to check them.
+    """
     source = np.ascontiguousarray(points, np.float64)
-    result = np.empty(source.shape)
-    run_tasks(_move, tasks_for(source.size, 1 << 16), matrix, source, result)
-    return result
+    result, sizes = np.empty(source.shape), np.empty(tasks_for(source.size, 1 << 16))
+    run_tasks(_move, len(sizes), matrix, source, result, sizes)
+    return result, sum(sizes.tolist()) < checks.MAX_MAGNITUDE
 
 
 def moved_vertices(name: str, affine: NDArray[np.float64], points: NDArray[Any]) -> NDArray[np.float64]:
     """`moved_points` for a geometry to keep: checked, and read-only."""
-    result = moved_points(affine, points)
-    checks.finite(name, result)
+    result, is_moderate = moved_points(affine, points)
+    if not is_moderate:
+        checks.finite(name, result)
     return checks.read_only(result)
 
 
 @kernel
-def _move(task: Task, matrix: Array[Exact4], points: Array[Exact3], result: Array[Exact3]) -> None:
+def _move(
+    task: Task, matrix: Array[Exact4], points: Array[Exact3], result: Array[Exact3], sizes: Array[float]
+) -> None:
+    """A task's size is the length of all that it reads and writes, taken as one vector."""
     x, y, z, w = matrix[0], matrix[1], matrix[2], matrix[3]
     is_affine = w.x == 0 and w.y == 0 and w.z == 0 and w.w == 1
+    squares = 0.0
     first, end = share(task, len(points))
     for i in range(first, end):
         point = points[i]
@@ -36,3 +44,5 @@ def _move(task: Task, matrix: Array[Exact4], points: Array[Exact3], result: Arra
             divisor = dot(w, point) + w.w
             moved = Exact3(moved.x / divisor, moved.y / divisor, moved.z / divisor)
         result[i] = moved
+        squares += dot(point, point) + dot(moved, moved)
+    sizes[task.number] = sqrt(squares)

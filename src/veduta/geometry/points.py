@@ -109,7 +109,7 @@ def checked_colors(colors: ArrayLike | Linear | None, count: int) -> NDArray[Any
 
 
 def _checked_size(size: ArrayLike, count: int, limit: float) -> float | NDArray[np.float32]:
-    if checks.array("size", size).ndim == 0:
+    if isinstance(size, int | float) or checks.array("size", size).ndim == 0:
         return checks.number("size", size, 0, limit)
     sizes = checks.floats("size", size, (count,), np.float32)
     if (wrong := (sizes < 0) | (sizes > limit)).any():

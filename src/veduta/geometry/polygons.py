@@ -33,6 +33,17 @@ class Polygons(Immutable):
             raise ValueError(f"sizes must add up to the number of indices, {len(corners)}, got {total}")
         vars(self).update(indices=corners, sizes=counts)
 
+    @staticmethod
+    def of_table(table: NDArray[np.int32]) -> "Polygons":
+        """For veduta itself: one for each row of a read-only table, which is neither checked nor copied."""
+        polygons, (count, size) = object.__new__(Polygons), table.shape
+        vars(polygons).update(
+            indices=table.ravel(),
+            sizes=checks.read_only(np.full(count, size, np.int32)),
+            starts=checks.read_only(np.arange(0, table.size, size, dtype=np.intp)),
+        )
+        return polygons
+
     @cached_property
     def starts(self) -> NDArray[np.intp]:
         """(polygons,) where each polygon begins in `indices`."""
@@ -66,13 +77,13 @@ def checked_faces(faces: Any, vertex_count: int) -> NDArray[np.int32] | Polygons
     """Faces in any spelling, range-checked: an (F, 3) array if all are triangles, or else Polygons."""
     if type(faces) in (np.ndarray, Unshared) and faces.dtype == np.int32 and faces.shape[1:] == (3,):
         triangles = np.array(faces, order="C", copy=None if isinstance(faces, Unshared) else True)
-        if triangles.view(np.uint32).max(initial=0) < vertex_count:  # negative ones are large, seen so
+        if checks.are_indices(triangles, vertex_count):
             return checks.read_only(triangles)
     if not isinstance(faces, Polygons) and _is_ragged(faces):
         faces = Polygons(list(chain.from_iterable(faces)), [len(face) for face in faces])
     is_flat = isinstance(faces, Polygons)
     indices = faces.indices if is_flat else checks.integers("faces", faces, ("F", "corners"))
-    if indices.size and indices.max() >= vertex_count:
+    if not checks.are_indices(indices, vertex_count):
         corner = int(np.argmax(indices >= vertex_count))
         face = np.searchsorted(faces.starts, corner, "right") - 1 if is_flat else corner // indices.shape[1]
         raise ValueError(
@@ -84,7 +95,7 @@ def checked_faces(faces: Any, vertex_count: int) -> NDArray[np.int32] | Polygons
         return indices.reshape(count, 3)
     if not is_flat and indices.shape[1] < 3:
         raise ValueError(f"faces must have at least 3 corners each, got shape {indices.shape}")
-    return faces if is_flat else Polygons(indices.ravel(), np.full(count, indices.shape[1]))
+    return faces if is_flat else Polygons.of_table(indices)
 
 
 def _is_ragged(faces: Any) -> bool:

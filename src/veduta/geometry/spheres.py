@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta import checks
+from veduta.checks import Vector
 
 Point = NDArray[np.float64]
 
@@ -46,29 +47,58 @@ def farthest_column(columns: NDArray[np.float64], centre: Point) -> Point:
 def smallest_sphere(farthest: Callable[[Point], Point]) -> Sphere:
     """Of a set known only by its farthest point from any other."""
     centre = farthest(np.zeros(3))
-    support, radius, best = centre[None], 0.0, Sphere(centre, math.inf)
+    support, radius, best = [tuple(centre.tolist())], 0.0, Sphere(centre, math.inf)
     for _ in range(_MOST_PASSES):
         point = farthest(centre)
-        if (reach := math.dist(point, centre)) < best.radius:
+        if (reach := math.dist(point.tolist(), centre.tolist())) < best.radius:
             best = Sphere(centre, reach)
         if reach <= radius * (1 + _TOLERANCE):
             break
-        support, centre, radius = _with_point(support, point)
+        support, centre, radius = _with_point(support, tuple(point.tolist()))
     # The margin lets every point pass a test that rounds differently.
-    margin = 8 * math.ulp(best.radius + np.abs(best.center).max()) if best.radius else 0.0
+    margin = 8 * math.ulp(best.radius + max(map(abs, best.center.tolist()))) if best.radius else 0.0
     return Sphere(checks.read_only(best.center), best.radius + margin)
 
 
-def _with_point(support: NDArray[np.float64], point: Point) -> tuple[NDArray[np.float64], Point, float]:
+def _with_point(support: list[Vector], point: Vector) -> tuple[list[Vector], Point, float]:
     """The support, centre and radius of the smallest sphere through `point` that holds the old support."""
-    offsets, options = support - point, []
+    px, py, pz = point
+    offsets, options = {(x - px, y - py, z - pz): (x, y, z) for x, y, z in support}, []
     for size in range(1, min(len(support), 3) + 1):
-        for rows in map(list, itertools.combinations(range(len(support)), size)):
-            gram = offsets[rows] @ offsets[rows].T
-            weights = np.linalg.lstsq(gram, gram.diagonal() / 2)[0]
-            # Points hold a sphere in place only if its centre lies among them.
-            if weights.min() >= -1e-9 and weights.sum() <= 1 + 1e-9:
-                centre = weights @ offsets[rows]
-                options.append((max(math.dist(centre, each) for each in (*offsets, (0, 0, 0))), rows, centre))
-    radius, rows, centre = min(options, key=lambda option: option[0])
-    return np.vstack([support[rows], point]), point + centre, radius
+        for chosen in itertools.combinations(offsets, size):
+            if centre := _centre_among(*chosen):
+                radius = max(math.hypot(*centre), *[math.dist(centre, each) for each in offsets])
+                options.append((radius, size, chosen, centre))
+    radius, _, chosen, (x, y, z) = min(options)
+    return [*map(offsets.__getitem__, chosen), point], np.array((px + x, py + y, pz + z)), radius
+
+
+def _centre_among(a: Vector, b: Vector | None = None, c: Vector | None = None) -> Vector | None:
+    """Of the smallest sphere through the origin and these points, if it lies among them.
+
+    Only then do they hold the sphere in place. By Gram and Schmidt, each point in turn moves the centre at
+    right angles to the earlier ones; u, v and w are the points' weights in it.
+    """
+    ax, ay, az = a
+    if b is None:
+        return ax / 2, ay / 2, az / 2
+    (bx, by, bz), aa = b, ax * ax + ay * ay + az * az
+    if not aa:
+        return None
+    ab = (ax * bx + ay * by + az * bz) / aa
+    sx, sy, sz = bx - ab * ax, by - ab * ay, bz - ab * az
+    if not (ss := sx * sx + sy * sy + sz * sz):
+        return None
+    v, w, (cx, cy, cz) = (bx * (bx - ax) + by * (by - ay) + bz * (bz - az)) / (2 * ss), 0.0, c or a
+    ac = (ax * cx + ay * cy + az * cz) / aa
+    if c is not None:
+        sc = (sx * cx + sy * cy + sz * cz) / ss
+        tx, ty, tz = cx - ac * ax - sc * sx, cy - ac * ay - sc * sy, cz - ac * az - sc * sz
+        if not (tt := tx * tx + ty * ty + tz * tz):
+            return None
+        w = (cx * (cx - ax) + cy * (cy - ay) + cz * (cz - az) - 2 * v * sc * ss) / (2 * tt)
+        v -= w * sc
+    u = 0.5 - v * ab - w * ac
+    if not (min(u, v, w) >= -1e-9 and u + v + w <= 1 + 1e-9):
+        return None
+    return u * ax + v * bx + w * cx, u * ay + v * by + w * cy, u * az + v * bz + w * cz

@@ -14,6 +14,7 @@ Matrix = NDArray[np.float64]
 
 IDENTITY: Matrix = checks.read_only(np.eye(4))
 
+_ORIGIN = (0, 0, 0)
 # Unit vectors whose cross product is shorter than this are parallel but for rounding.
 _PARALLEL = 1e-9
 
@@ -25,11 +26,16 @@ def translation(v: ArrayLike) -> Matrix:
     return matrix
 
 
-def scaling(s: ArrayLike, through: ArrayLike = (0, 0, 0)) -> Matrix:
+def scaling(s: ArrayLike, through: ArrayLike = _ORIGIN) -> Matrix:
     """Scale by one factor, or by one for each axis, keeping the point `through` in place."""
     is_uniform = isinstance(s, int | float) or checks.array("s", s).ndim == 0
     x, y, z = (checks.number("s", s),) * 3 if is_uniform else checks.vector("s", s)
-    return _about(checks.vector("through", through), (x, 0, 0), (0, y, 0), (0, 0, z))
+    matrix = IDENTITY.copy()
+    matrix[0, 0], matrix[1, 1], matrix[2, 2] = x, y, z
+    if through is not _ORIGIN:
+        px, py, pz = checks.vector("through", through)
+        matrix[0, 3], matrix[1, 3], matrix[2, 3] = px - x * px, py - y * py, pz - z * pz
+    return matrix
 
 
 def rotation(axis: ArrayLike, angle: float, through: ArrayLike = (0, 0, 0)) -> Matrix:
@@ -103,8 +109,10 @@ def transform_points(matrix: ArrayLike, points: ArrayLike) -> NDArray[np.float64
     """Apply any 4×4 matrix to (..., 3) points, dividing by w if it is projective."""
     rows = checks.floats("matrix", matrix, (4, 4))
     source = checks.array("points", points, (..., 3))
-    checks.finite("points", source)
-    return moved_points(rows, source)
+    result, is_moderate = moved_points(rows, source)
+    if not is_moderate:
+        checks.finite("points", source)
+    return result
 
 
 def mirrors(affine: Matrix) -> bool:

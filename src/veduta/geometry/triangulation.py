@@ -5,11 +5,12 @@ it is. So a closed mesh stays closed, and each polygon's triangles are found by 
 """
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from veduta import checks
 from veduta.geometry.polygons import Polygons
 from veduta.geometry.rows import point_at
 from veduta.simd import (
@@ -36,21 +37,33 @@ _DONE = 3  # in place of an axis
 MAX_CONCAVE_CORNERS = 100_000
 
 
-def triangulate(vertices: NDArray[Any], polygons: Polygons) -> NDArray[np.intp]:
-    """(F, 3) positions in `polygons.indices`: the triangles of each polygon in turn."""
+class Triangles(NamedTuple):
+    """Those of each polygon in turn."""
+
+    corners: NDArray[np.int32]  # (F, 3) positions in `Polygons.indices`
+    faces: NDArray[np.int32]  # (F, 3) the vertices there
+
+
+def triangulate(vertices: NDArray[Any], polygons: Polygons) -> NDArray[np.int32]:
+    return cut_polygons(vertices, polygons).corners
+
+
+def cut_polygons(vertices: NDArray[Any], polygons: Polygons) -> Triangles:
     points, count = np.ascontiguousarray(vertices, np.float64), len(polygons)
     indices, starts, sizes = polygons.indices, polygons.starts, polygons.sizes
-    if indices.max(initial=-1) >= len(points):  # the kernel would read past them
+    if not checks.are_indices(indices, len(points)):  # the kernel would read past them
         raise ValueError(f"a face uses vertex {indices.max()}, but there are {len(points)} vertices")
-    triangles, axes = np.empty((len(indices) - 2 * count, 3), np.intp), np.empty(count, np.uint8)
-    run_tasks(_cut_fans, tasks_for(count, _LEAST_POLYGONS), points, indices, starts, sizes, triangles, axes)
-    for polygon in np.flatnonzero(axes != _DONE).tolist():
+    shape, axes = (len(indices) - 2 * count, 3), np.empty(count, np.uint8)
+    cut = Triangles(np.empty(shape, np.int32), np.empty(shape, np.int32))
+    run_tasks(_cut_fans, tasks_for(count, _LEAST_POLYGONS), points, indices, starts, sizes, *cut, axes)
+    for polygon in (axes != _DONE).nonzero()[0].tolist():
         start, size, axis = int(starts[polygon]), int(sizes[polygon]), int(axes[polygon])
         outline = points.take(indices[start : start + size], axis=0).take(_OTHER_AXES[axis], axis=1)
-        first = start - 2 * polygon
+        rows = slice(start - 2 * polygon, start - 2 * polygon + size - 2)
         # Three corners in rising order wind as their polygon does.
-        triangles[first : first + size - 2] = start + np.sort(_clip_ears(outline - outline[0]), axis=1)
-    return triangles
+        cut.corners[rows] = start + np.sort(_clip_ears(outline - outline[0]), axis=1)
+        cut.faces[rows] = indices.take(cut.corners[rows])
+    return cut
 
 
 @inlined
@@ -83,21 +96,33 @@ def _cut_fans(
     indices: Array[Int32],
     starts: Array[int],
     sizes: Array[Int32],
-    triangles: Array[int],
+    corners: Array[Int32],
+    faces: Array[Int32],
     axes: Array[Byte],
 ) -> None:
     """Cut every polygon as a fan. For each that needs ear clipping instead, give the axis to look along."""
     first, last = share(task, len(sizes))
     for polygon in range(first, last):
         start, size = starts[polygon], sizes[polygon]
-        # Each polygon before this one has two more corners than triangles.
-        cuts = after(triangles, 3 * (start - 2 * polygon))
-        for each in range(size - 2):
-            cuts[3 * each], cuts[3 * each + 1], cuts[3 * each + 2] = start, start + each + 1, start + each + 2
-        axis = _DONE if size == 3 else _folded_axis(points, after(indices, start), size)
-        if size == 4 and axis != _DONE:  # the other diagonal
-            cuts[2], cuts[3], axis = start + 3, start + 1, _DONE
-        axes[polygon] = axis
+        at = 3 * (start - 2 * polygon)  # each polygon before this one has two more corners than triangles
+        cuts, made, outline = after(corners, at), after(faces, at), after(indices, start)
+        if size == 4:  # a fan is right unless its two triangles face apart, and then the other diagonal is
+            one, other = _fan_area(points, outline, 1), _fan_area(points, outline, 2)
+            is_folded = min(dot(one, one + other), dot(other, one + other)) < 0
+            _set_triangle(cuts, made, indices, 0, start, start + 1, start + 2 + is_folded)
+            _set_triangle(cuts, made, indices, 1, start + is_folded, start + 2, start + 3)
+        else:
+            for each in range(size - 2):
+                _set_triangle(cuts, made, indices, each, start, start + each + 1, start + each + 2)
+        axes[polygon] = _DONE if size <= 4 else _folded_axis(points, outline, size)
+
+
+@inlined
+def _set_triangle(
+    corners: Array[Int32], faces: Array[Int32], indices: Array[Int32], row: int, a: int, b: int, c: int
+) -> None:
+    corners[3 * row], corners[3 * row + 1], corners[3 * row + 2] = a, b, c
+    faces[3 * row], faces[3 * row + 1], faces[3 * row + 2] = indices[a], indices[b], indices[c]
 
 
 def _clip_ears(outline: NDArray[np.float64]) -> NDArray[Any]:
