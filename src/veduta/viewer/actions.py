@@ -6,7 +6,7 @@ from veduta.scene import Camera
 from veduta.viewer.connection import Connection
 from veduta.viewer.copying import python_for
 from veduta.viewer.events import KeyEvent, PickEvent, PointerEvent
-from veduta.viewer.picking import Spot, pixel_at, spot_at
+from veduta.viewer.picking import drawn_at, picked_at, pixel_at
 from veduta.viewer.protocol import Message
 from veduta.viewer.view import View
 
@@ -44,7 +44,7 @@ def _navigate(view: View, page: Connection, message: Message) -> None:
         case {"type": "zoom", "factor": factor, "x": x, "y": y}:
             navigator.zoom(scene, camera, factor, pixel_at(camera, x, y), _depth_at(page, camera, x, y))
             page.grip = None
-        case {"type": "focus"} if spot := _hit(view, camera, message):
+        case {"type": "focus", "x": x, "y": y} if spot := drawn_at(scene, camera, pixel_at(camera, x, y)):
             navigator.focus(camera, spot.position)
         case {"type": "fit"}:
             navigator.fit(scene, camera)
@@ -58,13 +58,8 @@ def _held_camera(view: View, page: Connection) -> Camera:
 
 
 def _depth_at(page: Connection, camera: Camera, x: float, y: float) -> float | None:
-    """From the latest picture, which costs nothing: a ray would need an index built first."""
+    """From the latest picture, which costs nothing."""
     return page.screen.picture.depth_at(camera, x, y) if page.screen.picture else None
-
-
-def _hit(view: View, camera: Camera, message: Message) -> Spot | None:
-    spot = spot_at(view.shown(), camera, pixel_at(camera, message["x"], message["y"]))
-    return spot if spot.node_id >= 0 else None
 
 
 def _pointer(view: View, page: Connection, message: Message) -> None:
@@ -74,20 +69,20 @@ def _pointer(view: View, page: Connection, message: Message) -> None:
     if kind == "leave":
         view.hover = None
     elif kind == "move" and not message["buttons"]:
-        view.hover = _hit(view, camera, message)
+        view.hover = drawn_at(view.shown(), camera, pixel_at(camera, x, y))
     view.emit("pointer", PointerEvent(kind, pixel_at(camera, x, y), message["buttons"]))
 
 
 def _click(view: View, page: Connection, message: Message) -> None:
     camera, scene = view.camera(page.size), view.stage.source
     pixel = pixel_at(camera, message["x"], message["y"])
-    spot = spot_at(view.shown(), camera, pixel)
+    spot = picked_at(view.shown(), camera, pixel)
     view.picked = spot if spot.node_id >= 0 else None
     if not view.is_measuring:
         view.selected = spot.node_id if view.picked else None
     elif view.picked:
         view.ends = [*view.ends, spot.position.copy()] if len(view.ends) == 1 else [spot.position.copy()]
-    node = scene.node(spot.node_id) if spot.node_id in scene._graph.records else None
+    node = scene.node(spot.node_id) if spot.node_id in scene else None
     event = PickEvent(pixel, camera, node, spot.face_id, spot.position.copy(), spot.normal, spot.distance)
     view.emit("pick", event)
 
@@ -119,7 +114,7 @@ def _set(view: View, page: Connection, message: Message) -> None:
 
 def _visible(view: View, page: Connection, message: Message) -> None:
     # The page may be behind: the node can be gone.
-    if message["node"] in (scene := view.stage.source)._graph.records:
+    if message["node"] in (scene := view.stage.source):
         scene.node(message["node"]).visible = message["value"]
 
 
@@ -134,7 +129,7 @@ def _control(view: View, page: Connection, message: Message) -> None:
 
 
 def _expand(view: View, page: Connection, message: Message) -> None:
-    if (id := message["node"]) is None or id in view.stage.source._graph.records:
+    if (id := message["node"]) is None or id in view.stage.source:
         view.expansions[id] += 1
 
 

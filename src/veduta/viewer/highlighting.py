@@ -26,13 +26,13 @@ def highlighted(
     An outline around every point would bury a cloud in specks, so its points are strongly tinted instead.
     """
     wanted = {hovered: _HOVERED, selected: _SELECTED}
-    if not (colors := {id: color for id, color in wanted.items() if id in scene._graph.records}):
+    if not (colors := {id: color for id, color in wanted.items() if id in scene}):
         return pixels
     pixels, width = pixels.copy(), max(round(len(pixels) / _ROWS_FOR_A_PIXEL), 1)
     for id, color in colors.items():
         assert id is not None
-        ids, records = scene.node(id).subtree_ids, scene._graph.records
-        if clouds := [each for each in ids if isinstance(records[each].geometry, PointCloud)]:
+        ids = scene.node(id).subtree_ids
+        if clouds := [each for each in ids if isinstance(scene.node(each).base_geometry, PointCloud)]:
             words = pixels.view(np.uint32)[..., 0]
             tinted = words - (words >> 1 & _HALVES) + (color >> 1 & _HALVES)
             np.copyto(words, tinted, where=mask_of(node_id, clouds))

@@ -21,11 +21,11 @@ class ShadingOverride:
 
     def applied_to(self, scene: Scene) -> Scene:
         copy = scene.copy()
-        for record in copy._graph.records.values():
-            if isinstance(record.geometry, Mesh):
-                if (own := record.material or _DEFAULT) not in self._made:
+        for node in copy.nodes:
+            if isinstance(node.base_geometry, Mesh):
+                if (own := node.material or _DEFAULT) not in self._made:
                     self._made[own] = _converted(own, self.shading)
-                copy._graph.assign(record, "material", self._made[own] or record.material)
+                node.material = self._made[own] or node.material
         return copy
 
 

@@ -7,6 +7,7 @@ import functools
 from collections.abc import Callable
 
 from veduta.scene import Scene
+from veduta.scene.watching import copy_to_draw, unwatch, watch
 from veduta.viewer.overrides import ShadingOverride, sliced
 
 
@@ -20,21 +21,16 @@ class Stage:
         latest = functools.lru_cache(1)
         self._override, self._shaded = latest(ShadingOverride), latest(ShadingOverride.applied_to)
         self._posed, self._sliced = latest(Scene.at), latest(sliced)
-        scene._graph.watch(self.refresh)
+        watch(scene, self.refresh)
 
     def close(self) -> None:
-        self.source._graph.unwatch(self.refresh)
+        unwatch(self.source, self.refresh)
 
     def frozen(self) -> Scene:
         """The user's scene as it is now."""
         if self._is_stale or self._frozen is None:
             self._is_stale, self._frozen = False, None  # first, so that an edit during the copy is not lost
-            graph = self.source._graph
-            try:
-                copy = graph.copy_to_pose()
-            except ValueError:  # It cannot be drawn, as drawing will report; but its nodes can be listed.
-                copy = graph.copy()
-            self._frozen = self.source._with_graph(copy)
+            self._frozen = copy_to_draw(self.source)
         return self._frozen
 
     def shown(

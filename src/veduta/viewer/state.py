@@ -8,6 +8,7 @@ import numpy as np
 
 from veduta.geometry import Lines, Mesh, PointCloud, Volume
 from veduta.scene import Camera, Scene
+from veduta.scene.watching import child_ids, node_count, visible_geometries
 from veduta.viewer.picking import Spot
 from veduta.viewer.tree import shown_name, tree_rows
 from veduta.viewer.view import View
@@ -36,7 +37,7 @@ class Describer:
             "shading": view.shading,
             "orthographic": view.navigator.is_orthographic,
             "measuring": view.is_measuring,
-            "selected": view.selected if view.selected in scene._graph.records else None,
+            "selected": view.selected if view.selected in scene else None,
             "busy": "Baking" if is_baking else None,
             "clip": view.clip,
             "time": view.time or 0.0,
@@ -60,26 +61,25 @@ def marks(view: View, camera: Camera | None) -> State:
 
 
 def _about(scene: Scene, expansions: tuple[tuple[int | None, int], ...]) -> State:
-    graph = scene._graph
-    geometries = Counter(record.geometry for record in graph.walk(visible_only=True))
+    geometries = visible_geometries(scene)
     triangles = sum(len(each.faces) * count for each, count in geometries.items() if isinstance(each, Mesh))
     return {
-        "counts": {"nodes": len(graph.records), "triangles": triangles},
+        "counts": {"nodes": node_count(scene), "triangles": triangles},
         "clips": [{"name": clip.name, "duration": clip.duration} for clip in scene.clips],
         "has_volumes": any(isinstance(each, Volume) for each in geometries),
         "tree": tree_rows(scene, Counter(dict(expansions))),
-        "roots": len(graph.roots),
+        "roots": len(child_ids(scene, None)),
     }
 
 
 def _described(spot: Spot | None, scene: Scene) -> State | None:
-    if spot is None or (record := scene._graph.records.get(spot.node_id)) is None:
+    if spot is None or spot.node_id not in scene:
         return None
-    face = spot.face_id if spot.face_id >= 0 else None
+    node, face = scene.node(spot.node_id), spot.face_id if spot.face_id >= 0 else None
     return {
-        "node": record.id,
-        "name": shown_name(record),
+        "node": node.id,
+        "name": shown_name(node),
         "face": face,
-        "face_word": _FACE_WORDS.get(type(record.geometry), "Face"),
+        "face_word": _FACE_WORDS.get(type(node.base_geometry), "Face"),
         "position": spot.position.tolist(),
     }
