@@ -44,10 +44,6 @@ class Triangles(NamedTuple):
     faces: NDArray[np.int32]  # (F, 3) the vertices there
 
 
-def triangulate(vertices: NDArray[Any], polygons: Polygons) -> NDArray[np.int32]:
-    return cut_polygons(vertices, polygons).corners
-
-
 def cut_polygons(vertices: NDArray[Any], polygons: Polygons) -> Triangles:
     points, count = np.ascontiguousarray(vertices, np.float64), len(polygons)
     indices, starts, sizes = polygons.indices, polygons.starts, polygons.sizes

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry import Polygons
-from veduta.geometry.triangulation import triangulate
+from veduta.geometry.triangulation import cut_polygons
 from veduta.io.report import Report
 from veduta.io.source import MAX_NODES
 
@@ -102,4 +102,4 @@ def triangle_corners(
     corners = np.flatnonzero(np.repeat(is_face, sizes))
     if (sizes <= 3).all():
         return corners.reshape(-1, 3)
-    return corners[triangulate(points, Polygons(indices[corners], sizes[is_face]))]
+    return corners[cut_polygons(points, Polygons(indices[corners], sizes[is_face])).corners]
