@@ -2,20 +2,22 @@
 
 import contextlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from veduta.simd.pool import alone, get_threads
 
+_Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
-def side_by_side(job: Callable[[int], _Result], numbers: range) -> list[_Result]:
-    """`[job(number) for number in numbers]`, shared between as many threads as one call may use.
+def side_by_side(job: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+    """`[job(item) for item in items]`, shared between as many threads as one call may use.
 
-    Kernels release the GIL, so one job's Python overlaps with the kernels of the others. The first exception,
-    Ctrl-C included, stops them all and is raised here.
+    Kernels and codecs release the GIL, so one job's Python overlaps with the work of the others. The first
+    exception, Ctrl-C included, stops them all and is raised here.
     """
+    numbers = range(len(items))
     waiting, results = iter(numbers), dict[int, _Result]()
     failures: list[BaseException] = []
 
@@ -25,7 +27,7 @@ def side_by_side(job: Callable[[int], _Result], numbers: range) -> list[_Result]
                 for number in waiting:
                     if failures:
                         return
-                    results[number] = job(number)
+                    results[number] = job(items[number])
         except BaseException as error:
             failures.append(error)
 
