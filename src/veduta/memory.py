@@ -1,6 +1,7 @@
 """Refusing work that could not fit in memory, before any of it is done."""
 
 import contextlib
+import functools
 import os
 from pathlib import Path
 
@@ -16,6 +17,7 @@ def check_room(what: str, size: float) -> None:
         )
 
 
+@functools.cache
 def installed_bytes() -> int:
     room = _ASSUMED_BYTES
     with contextlib.suppress(AttributeError, OSError, ValueError):

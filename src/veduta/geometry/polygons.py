@@ -44,6 +44,13 @@ class Polygons(Immutable):
         )
         return polygons
 
+    @staticmethod
+    def unchecked(indices: NDArray[np.int32], sizes: NDArray[np.int32]) -> "Polygons":
+        """For veduta itself: the arrays are locked, but not checked or copied."""
+        polygons = object.__new__(Polygons)
+        vars(polygons).update(indices=checks.read_only(indices), sizes=checks.read_only(sizes))
+        return polygons
+
     @cached_property
     def starts(self) -> NDArray[np.intp]:
         """(polygons,) where each polygon begins in `indices`."""

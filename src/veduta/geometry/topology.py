@@ -74,6 +74,12 @@ def find_components(rings: NDArray[np.int32]) -> tuple[NDArray[np.int32], int]:
     return labels, _label_components(rings, labels)
 
 
+def find_groups(count: int, links: NDArray[np.int32]) -> tuple[NDArray[np.int32], int]:
+    """Labels for `count` items that (N, 2) links hold together; and their number."""
+    labels = np.arange(count, dtype=np.int32)
+    return labels, _label_groups(links, labels)
+
+
 def find_fans(faces: NDArray[np.int32], rings: NDArray[np.int32]) -> NDArray[np.int32]:
     """(3F,) for each corner, the first that it can reach by crossing edges that meet at its vertex."""
     fans = np.arange(faces.size, dtype=np.int32)
@@ -184,6 +190,19 @@ def _label_components(rings: Array[Int32], labels: Array[Int32]) -> int:
             labels[face], total = total, total + 1
         else:
             labels[face] = labels[labels[face]]
+    return total
+
+
+@kernel
+def _label_groups(links: Array[Int32], labels: Array[Int32]) -> int:
+    for end in range(0, len(links), 2):
+        _unite(labels, links[end], links[end + 1])
+    total = 0
+    for item in range(len(labels)):
+        if labels[item] == item:
+            labels[item], total = total, total + 1
+        else:
+            labels[item] = labels[labels[item]]
     return total
 
 

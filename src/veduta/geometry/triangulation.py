@@ -85,6 +85,12 @@ def _folded_axis(points: Array[float], corners: Array[Int32], size: int) -> int:
     return _DONE
 
 
+@inlined
+def is_folded(points: Array[float], quad: Array[Int32]) -> bool:
+    """Whether a quad must be cut from its second corner to its last, and not from its first."""
+    return _folded_axis(points, quad, 4) != _DONE
+
+
 @kernel
 def _cut_fans(
     task: Task,
