@@ -190,6 +190,21 @@ def test_a_click_is_picks_answer_and_highlights_only_the_picture(scene, opened):
     assert np.array_equal(page.rest(), plain) and events[1].node is None
 
 
+def test_hovering_tells_what_the_pixel_shows_without_casting_a_ray(scene, opened, monkeypatch):
+    wanted = vd.pick(scene, CAMERA, (48, 30))
+    monkeypatch.delattr(vd.spatial, "pick")
+    _, page = opened(scene, CAMERA)
+    page.send("pointer", kind="move", x=48.7 / 96, y=30.3 / 64, buttons=0)
+    page.sync()
+    assert (page.state["hover"]["node"], page.state["hover"]["face"]) == (wanted.node_id, wanted.face_id)
+    assert page.state["hover"]["position"] == pytest.approx(wanted.position, abs=1e-4)
+    # Unlike a point, a mesh must not be missed.
+    beside = np.flatnonzero(vd.render(scene, CAMERA, outputs="node_id").node_id[30] >= 0)[0] - 1
+    page.send("pointer", kind="move", x=(beside + 0.5) / 96, y=30.5 / 64, buttons=0)
+    page.sync()
+    assert page.state["hover"] is None
+
+
 def test_hovering_finds_points_lines_and_volumes(opened):
     scene = vd.Scene()
     scene.add(vd.PointCloud([(-2, 1, 0), (-2, -1, 0)]))
