@@ -10,7 +10,8 @@ from veduta import checks
 from veduta.files import FilePath, extension
 from veduta.geometry import PointCloud
 from veduta.images.colormaps import over_color
-from veduta.images.writing import PICTURE_EXTENSIONS, over_white, write_image
+from veduta.images.rgbx import over_white
+from veduta.images.writing import PICTURE_EXTENSIONS, write_image
 from veduta.render.request import Request
 from veduta.render.saving import CONTAINERS, STACKS, check_frame_path, save_pictures
 from veduta.render.sources import NodeKey, Source, source_of
