@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 import veduta as vd
 from veduta import modeling
 from veduta.batch.rendering.cameras import files_left_out, read_cameras, write_cameras
-from veduta.batch.rendering.records import View
+from veduta.batch.rendering.fields import View
 
 POSE = vd.look_at(eye=(1, 2, 5), target=(0, 0, 0))
 K = [[70, 0, 33], [0, 75, 22.25], [0, 0, 1]]

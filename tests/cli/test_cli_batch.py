@@ -1,3 +1,4 @@
+import contextlib
 import re
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from click.testing import CliRunner
 import veduta as vd
 from veduta import modeling
 from veduta.batch.rendering import api
+from veduta.batch.storage import Store
 from veduta.cli import main
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*this format cannot keep")
@@ -71,6 +73,37 @@ def test_someone_elses_page_stops_it_before_any_work(tmp_path):
 
 def test_no_model_is_a_failure():
     assert "no model" in run("empty -o out", status=1).stderr
+
+
+def test_files_of_other_kinds_are_counted_once(tmp_path):
+    for name in ("empty/a.STEP", "in/a.blend", "in/more/b.step", "in/more/c.step", "in/README", "in/.hidden"):
+        (tmp_path / name).touch()
+    printed = run("in in/**/* -o out --size 32x24 --workers 1").stdout
+    assert "Passed over 4 files of other kinds: 2 .step, 1 with no extension, 1 .blend." in printed
+    assert "only 1 file of another kind: 1 .step" in run("empty -o out", status=1).stderr
+
+
+def test_a_fault_of_the_run_leaves_a_sheet_of_what_is_finished(tmp_path, monkeypatch):
+    def count(summary, line, is_skipped):
+        raise vd.batch.BatchError("lost the scheduler")
+
+    monkeypatch.setattr(vd.batch.Summary, "count", count)
+    assert "lost the scheduler" in run("in -o out --size 32x24 --workers 1", status=1).stderr
+    assert [path.is_file() for path in pictures_on_the_sheet(tmp_path / "out")] == [True]
+
+
+def test_no_sheet_ends_a_run_that_has_taken_over(tmp_path, monkeypatch):
+    def taken_over(*arguments, **options):
+        finish(*arguments, **options)
+        stack.enter_context(successor.running())
+        raise vd.batch.BatchError("another run has taken over")
+
+    out = f"memory://{tmp_path.name}"
+    finish, successor = api.map, Store(out)
+    monkeypatch.setattr(api, "map", taken_over)
+    with contextlib.ExitStack() as stack:
+        run(f"in -o {out} --size 32x24 --workers 1", status=1)
+        assert successor.is_running()
 
 
 def test_options_reach_the_job(monkeypatch):

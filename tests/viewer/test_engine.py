@@ -199,7 +199,7 @@ def test_hovering_tells_what_the_pixel_shows_without_casting_a_ray(scene, opened
     assert (page.state["hover"]["node"], page.state["hover"]["face"]) == (wanted.node_id, wanted.face_id)
     assert page.state["hover"]["position"] == pytest.approx(wanted.position, abs=1e-4)
     # Unlike a point, a mesh must not be missed.
-    beside = np.flatnonzero(vd.render(scene, CAMERA, outputs="node_id").node_id[30] >= 0)[0] - 1
+    beside = int(np.flatnonzero(vd.render(scene, CAMERA, outputs="node_id").node_id[30] >= 0)[0]) - 1
     page.send("pointer", kind="move", x=(beside + 0.5) / 96, y=30.5 / 64, buttons=0)
     page.sync()
     assert page.state["hover"] is None

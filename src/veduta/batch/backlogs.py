@@ -9,9 +9,9 @@ from veduta.batch.inputs import Model
 
 
 class Backlog:
-    def __init__(self, models: Iterator[Model], table: sqlite3.Connection) -> None:
-        self._models, self._table = models, table
-        table.execute("CREATE TABLE backlog (place INTEGER PRIMARY KEY, name TEXT UNIQUE, model BLOB)")
+    def __init__(self, models: Iterator[Model], database: sqlite3.Connection) -> None:
+        self._models, self._database = models, database
+        database.execute("CREATE TABLE backlog (place INTEGER PRIMARY KEY, name TEXT UNIQUE, model BLOB)")
         self.found = self._taken = 0
         self.is_complete = False
 
@@ -19,7 +19,7 @@ class Backlog:
         if not self.holds(self._taken + 1):
             return None
         self._taken += 1
-        (row,) = self._table.execute("SELECT model FROM backlog WHERE place = ?", [self._taken]).fetchone()
+        (row,) = self._database.execute("SELECT model FROM backlog WHERE place = ?", [self._taken]).fetchone()
         return Model(*pickle.loads(row))
 
     def holds(self, count: int) -> bool:
@@ -29,7 +29,7 @@ class Backlog:
                 self.is_complete = True
             else:
                 row = self.found + 1, model.name, pickle.dumps(tuple(model))
-                self.found += self._table.execute(
+                self.found += self._database.execute(
                     "INSERT OR IGNORE INTO backlog VALUES (?, ?, ?)", row
                 ).rowcount
         return self.found >= count

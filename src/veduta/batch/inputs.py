@@ -4,7 +4,7 @@ import fnmatch
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from veduta import checks
@@ -27,9 +27,16 @@ class Model(NamedTuple):
 
 
 def find_models(
-    files: FilePath | Iterable[FilePath], extensions: tuple[str, ...], out: str, options: urls.Options
+    files: FilePath | Iterable[FilePath],
+    extensions: tuple[str, ...],
+    out: str,
+    options: urls.Options,
+    pass_over: Callable[[str], None] = lambda path: None,
 ) -> Iterator[Model]:
-    """A name that leads nowhere is a model too, so that it gets a failed line."""
+    """A name that leads nowhere is a model too, so that it gets a failed line.
+
+    `pass_over` is told of each file that a search leaves out for its extension.
+    """
     for item in [files] if isinstance(files, str | bytes | os.PathLike) else files:
         if not isinstance(item, str | bytes | os.PathLike):
             raise TypeError(f"files must be paths or URLs, got {checks.describe(item)}")
@@ -37,10 +44,10 @@ def find_models(
         if not place or "\0" in place:
             raise ValueError(f"files must be paths or URLs, got {place!r}")
         if (path := urls.local_path(place)) is not None:
-            yield from _Local(extensions, out).models(os.path.join(os.getcwd(), path))
+            yield from _Local(extensions, out, pass_over).models(os.path.join(os.getcwd(), path))
             continue
         try:
-            remote = _Remote(extensions, out, place, options)
+            remote = _Remote(extensions, out, pass_over, place, options)
             yield from remote.models(remote.root)
         except Exception as error:  # Each file system has errors of its own.
             cause = urls.scrubbed(cause_of(error), place, options)
@@ -48,8 +55,8 @@ def find_models(
 
 
 class _Local:
-    def __init__(self, extensions: tuple[str, ...], out: str) -> None:
-        self._extensions, self._out = extensions, out
+    def __init__(self, extensions: tuple[str, ...], out: str, pass_over: Callable[[str], None]) -> None:
+        self._extensions, self._out, self._pass_over = extensions, out, pass_over
 
     def models(self, path: str) -> Iterator[Model]:
         if self._is_folder(path):
@@ -70,11 +77,11 @@ class _Local:
 
     def _search(self, folder: str, above: tuple[str, ...] = ()) -> Iterator[Model]:
         try:
-            for name, path, is_folder in self._visible(folder, above):
+            for _, path, is_folder in self._visible(folder, above):
                 if is_folder:
                     yield from self._search(path, (*above, folder))
-                elif name.lower().endswith(self._extensions):
-                    yield self._model(path)
+                else:
+                    yield from self._if_model(path)
         except _UNLISTABLE:
             yield self._model(folder)
 
@@ -90,11 +97,16 @@ class _Local:
                 elif fnmatch.fnmatchcase(name, part):
                     if is_folder:
                         yield from self._match(path, rest, (*above, folder)) if rest else self._search(path)
-                    # "models/*" does not mean their textures too.
-                    elif not rest and (not part.endswith("*") or name.lower().endswith(self._extensions)):
-                        yield self._model(path)
+                    elif not rest:  # "models/*" does not mean their textures too.
+                        yield from self._if_model(path) if part.endswith("*") else [self._model(path)]
         except _UNLISTABLE:
             yield self._model(folder)
+
+    def _if_model(self, path: str) -> Iterator[Model]:
+        if path.lower().endswith(self._extensions):
+            yield self._model(path)
+        else:
+            self._pass_over(path)
 
     def _visible(
         self, folder: str, above: tuple[str, ...], hidden: bool = False
@@ -141,8 +153,15 @@ class _Local:
 
 
 class _Remote(_Local):
-    def __init__(self, extensions: tuple[str, ...], out: str, url: str, options: urls.Options) -> None:
-        super().__init__(extensions, out)
+    def __init__(
+        self,
+        extensions: tuple[str, ...],
+        out: str,
+        pass_over: Callable[[str], None],
+        url: str,
+        options: urls.Options,
+    ) -> None:
+        super().__init__(extensions, out, pass_over)
         self._url = url
         self._system, self.root = urls.open_url(url, options)
         self._is_web = self.root.startswith(("http://", "https://"))

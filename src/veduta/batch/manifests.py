@@ -54,9 +54,9 @@ def read_lines(store: Store) -> Iterator[Line]:
 class Manifest:
     """New lines are appended where the store allows. For any other change, the file is soon written anew."""
 
-    def __init__(self, store: Store, table: sqlite3.Connection) -> None:
-        self._store, self._table = store, table
-        table.execute("CREATE TABLE lines (output TEXT PRIMARY KEY, input TEXT, line BLOB)")
+    def __init__(self, store: Store, database: sqlite3.Connection) -> None:
+        self._store, self._database = store, database
+        database.execute("CREATE TABLE lines (output TEXT PRIMARY KEY, input TEXT, line BLOB)")
         for line in read_lines(store):
             self._keep(line)
         with store.faults():
@@ -65,7 +65,7 @@ class Manifest:
         self.refresh()
 
     def add(self, line: Line) -> None:
-        old = self._table.execute("SELECT line FROM lines WHERE output = ?", [line["output"]]).fetchone()
+        old = self._database.execute("SELECT line FROM lines WHERE output = ?", [line["output"]]).fetchone()
         if old and json.loads(old[0]) == line:
             return
         text, self._is_sorted = self._keep(line), False
@@ -87,7 +87,7 @@ class Manifest:
     def _keep(self, line: Line) -> bytes:
         text = json.dumps(line).encode() + b"\n"
         row = line["output"], json.dumps(line["input"]), text
-        self._table.execute("REPLACE INTO lines VALUES (?, ?, ?)", row)
+        self._database.execute("REPLACE INTO lines VALUES (?, ?, ?)", row)
         return text
 
     def _append(self, text: bytes) -> None:
@@ -105,7 +105,7 @@ class Manifest:
         started, store = time.monotonic(), self._store
         with store.faults():
             store.check_running()
-            rows = self._table.execute("SELECT line FROM lines ORDER BY input, output")
+            rows = self._database.execute("SELECT line FROM lines ORDER BY input, output")
             store.disk.write(store.path(NAME), (text for (text,) in rows), store.drafts)
         now = time.monotonic()
         self._is_stale, self._is_sorted = False, True

@@ -12,16 +12,17 @@ from typing import Any
 from veduta import checks
 from veduta.batch import urls
 from veduta.batch.backlogs import Backlog
+from veduta.batch.databases import temporary_database
 from veduta.batch.errors import BatchError, DiskFull, is_disk_full
 from veduta.batch.fingerprints import fingerprint
 from veduta.batch.inputs import find_models
 from veduta.batch.jobs import Job, pickled
+from veduta.batch.leftovers import Leftovers
 from veduta.batch.manifests import Manifest
 from veduta.batch.pools import LocalPool, Pool
 from veduta.batch.progress import Bar, is_watched
 from veduta.batch.storage import Store
 from veduta.batch.summaries import Summary
-from veduta.batch.tables import temporary_table
 from veduta.files import FilePath
 from veduta.io.formats import FORMATS
 from veduta.simd import get_threads
@@ -95,7 +96,7 @@ def map(
         module_paths=[os.path.abspath(path) for path in sys.path],
     )
     place = store.address if store.is_local else urls.without_login(store.address)
-    models = find_models(files, _suffixes(extensions), place, storage_options)
+    suffixes = _suffixes(extensions)
     is_shown = is_watched() if progress is None else checks.flag("progress", progress)
     summary = Summary(store)
     with contextlib.ExitStack() as stack:
@@ -104,8 +105,9 @@ def map(
 
             client = stack.enter_context(clusters.connected(checks.label("scheduler", scheduler), client))
         stack.enter_context(store.running())
-        table = stack.enter_context(_table_of_models())
-        manifest, backlog = Manifest(store, table), Backlog(models, table)
+        database = stack.enter_context(_database_of_models())
+        manifest, leftovers = Manifest(store, database), Leftovers(database)
+        backlog = Backlog(find_models(files, suffixes, place, storage_options, leftovers.add), database)
         stack.push(lambda kind, error, trace: manifest.finish(after_fault=error is not None))
         job = job._replace(run=store.run or "")
         if client is not None:
@@ -116,6 +118,7 @@ def map(
             pool = LocalPool(job._replace(threads=min(cores, get_threads()) // slots or 1), slots)
         stack.callback(pool.close)
         _drive(pool, backlog, manifest, summary, Bar() if is_shown else None)
+        summary.passed_over, summary.other_kinds = leftovers.count(), leftovers.kinds()
     summary.seconds = time.perf_counter() - started
     return summary
 
@@ -150,10 +153,10 @@ def _drive(pool: Pool, backlog: Backlog, manifest: Manifest, summary: Summary, b
 
 
 @contextlib.contextmanager
-def _table_of_models() -> Iterator[sqlite3.Connection]:
-    with contextlib.closing(temporary_table()) as table:
+def _database_of_models() -> Iterator[sqlite3.Connection]:
+    with contextlib.closing(temporary_database()) as database:
         try:
-            yield table
+            yield database
         except sqlite3.OperationalError as error:
             if is_disk_full(error):
                 raise DiskFull("the list of models, in the temporary folder") from None

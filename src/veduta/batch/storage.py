@@ -102,6 +102,11 @@ class Store:
     def is_running(self) -> bool:
         return self.disk.status(posixpath.join(self.drafts, "alive")) is not None
 
+    def is_taken(self) -> bool:
+        """Whether any run has its mark here."""
+        runs = self.path(BOOKS, "runs")
+        return any(self.disk.status(posixpath.join(runs, run, "alive")) for run in self.disk.names(runs))
+
     def check_running(self) -> None:
         if not self.is_running():
             raise BatchError(

@@ -13,7 +13,12 @@ _FAILURES_KEPT = 5
 
 @dataclass
 class Summary:
-    """Counts of this run's models. Those `skipped` were finished already, and are among the `ok` too."""
+    """Counts of this run's models. Those `skipped` were finished already, and are among the `ok` too.
+
+    Attributes:
+        passed_over: how many files of other kinds lay in the folders that were searched.
+        other_kinds: how many of those have each extension, for the 100 commonest, most first.
+    """
 
     store: Store = field(repr=False, compare=False)
     ok: int = 0
@@ -21,6 +26,8 @@ class Summary:
     skipped: int = 0
     seconds: float = 0.0
     warned: int = 0
+    passed_over: int = 0
+    other_kinds: dict[str, int] = field(default_factory=dict, repr=False)
     first_failures: list[Line] = field(default_factory=list, repr=False)
 
     def count(self, line: Line, *, is_skipped: bool) -> None:

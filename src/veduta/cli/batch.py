@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from veduta.cli import options, shared
+from veduta.cli import options, parsers
 from veduta.cli.methods import settings_for
 from veduta.cli.reporting import Interrupted, reporting
 from veduta.errors import printable
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from veduta.batch import Summary
 
 _ABOVE_ZERO = click.FloatRange(0, min_open=True)
+_KINDS_NAMED = 12
 
 
 @click.command()
@@ -29,7 +30,7 @@ _ABOVE_ZERO = click.FloatRange(0, min_open=True)
 @click.option("--rig", type=click.Choice(["orbit", "sphere"]), help="Where --views stand.  [default: orbit]")
 @click.option("--cameras", metavar="FILE", help="Take the views from a transforms.json or cameras.json.")
 @click.option(
-    "--size", type=options.parse_size, metavar="WxH", help="In pixels.  [default: 512x512, or the cameras']"
+    "--size", type=parsers.parse_size, metavar="WxH", help="In pixels.  [default: 512x512, or the cameras']"
 )
 @click.option("--flat", is_flag=True, help="One thumbnail for each model, all in DIR itself.")
 @click.option(
@@ -42,7 +43,7 @@ _ABOVE_ZERO = click.FloatRange(0, min_open=True)
 @click.option("--timeout", type=_ABOVE_ZERO, metavar="SECONDS", help="For each model.  [default: 600]")
 @click.option(
     "--memory",
-    type=options.parse_bytes,
+    type=parsers.parse_bytes,
     metavar="SIZE",
     help="For each model, such as 4GB.  [default: an equal share]",
 )
@@ -52,10 +53,10 @@ _ABOVE_ZERO = click.FloatRange(0, min_open=True)
     show_default=True,
     help="Whether to try again the models that failed before.",
 )
-@shared.method_options
-@shared.output_options
-@shared.look_options("transparent")
-@shared.wireframe_option
+@options.method_options
+@options.output_options
+@options.look_options("transparent")
+@options.wireframe_option
 @options.root_option
 def batch(files: tuple[str, ...], output: str, method: str, **settings: Any) -> None:
     """Render many models, each into a folder of its own under DIR, with a contact sheet.
@@ -63,7 +64,7 @@ def batch(files: tuple[str, ...], output: str, method: str, **settings: Any) -> 
     A model that fails costs only itself. After an interruption, the same command resumes.
     """
     settings["method"] = settings_for(method, settings)
-    settings["outputs"] = shared.chosen_outputs(
+    settings["outputs"] = options.chosen_outputs(
         settings["outputs"], f".{settings['format']}", settings["previews"], settings["depth_scale"]
     )
     _check_usage(settings)
@@ -101,16 +102,27 @@ def _check_usage(settings: dict[str, Any]) -> None:
 
 def _report(summary: Summary) -> None:
     if not (summary.ok or summary.failed):
-        raise click.ClickException("no model was found")
+        only = f", only {_passed_over(summary)}" if summary.passed_over else ""
+        raise click.ClickException(f"no model was found{only}")
     earlier = f" ({summary.skipped:,} from before)" if summary.skipped else ""
     click.echo(f"{summary.ok:,} ok{earlier}, {summary.failed:,} failed, in {summary.seconds:,.1f} s.")
+    if summary.passed_over:
+        click.echo(f"Passed over {_passed_over(summary)}.")
     click.echo(printable(f"See {summary.store.label}/index.html"))
     if summary.warned:
         click.echo(f"Warning: {summary.warned:,} with warnings, which the contact sheet shows", err=True)
     if not summary.failed:
         return
-    for entry in summary.first_failures:
-        click.echo(printable(f"Failed: {entry['input']}: {entry['cause']}"), err=True)
+    for line in summary.first_failures:
+        click.echo(printable(f"Failed: {line['input']}: {line['cause']}"), err=True)
     if more := summary.failed - len(summary.first_failures):
         click.echo(printable(f"And {more:,} more, in {summary.manifest}"), err=True)
     raise click.exceptions.Exit(1)
+
+
+def _passed_over(summary: Summary) -> str:
+    total, named = summary.passed_over, dict(list(summary.other_kinds.items())[:_KINDS_NAMED])
+    kinds = [f"{count:,} {printable(kind) or 'with no extension'}" for kind, count in named.items()]
+    if rest := total - sum(named.values()):
+        kinds.append(f"{rest:,} more")
+    return f"{total:,} {'file of another kind' if total == 1 else 'files of other kinds'}: {', '.join(kinds)}"

@@ -5,15 +5,14 @@ import importlib
 import click
 
 import veduta as vd
+from veduta.cli import options
 from veduta.cli.reporting import reporting
-from veduta.cli.view import view
 from veduta.demos import DEMOS
 
-_SERVING = [option for option in view.params if option.name in ("no_browser", "host", "port")]
 
-
-@click.command(params=_SERVING)
+@click.command()
 @click.argument("name", type=click.Choice(list(DEMOS)), required=False, metavar="[NAME]")
+@options.serving_options
 @reporting()
 def demo(name: str | None, no_browser: bool, host: str, port: int | None) -> None:
     """Open an interactive demo in a browser, or list them."""

@@ -46,7 +46,7 @@ def info(file: str, as_json: bool, root: str | None) -> None:
 
 
 def _summary(scene: vd.Scene) -> dict[str, Any]:
-    """Plain data about a scene. Geometry counts once for each node that shows them."""
+    """Plain data about a scene. Geometry counts once for each node that shows it."""
     nodes = scene.nodes
     meshes = [node.base_geometry for node in nodes if isinstance(node.base_geometry, vd.Mesh)]
     counts = [_counts(node.base_geometry) for node in nodes]

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 import veduta as vd
-from veduta.cli import options, shared
+from veduta.cli import options, parsers
 from veduta.cli.methods import Drawer, drawer_for
 from veduta.cli.reporting import Interrupted, progress, reporting
 from veduta.files import extension
@@ -31,20 +31,20 @@ from veduta.render.saving import check_frame_path
 )
 @click.option(
     "--size",
-    type=options.parse_size,
+    type=parsers.parse_size,
     metavar="WxH",
     help="In pixels.  [default: 1024x768, or the shape of the file's camera]",
 )
 @click.option(
     "--camera",
-    type=options.parse_camera,
+    type=parsers.parse_camera,
     metavar="N|fit",
     help="One of the file's cameras, from 0, or a view of the whole model.  [default: 0 if there is one]",
 )
-@shared.method_options
-@shared.output_options
-@shared.look_options("transparent")
-@shared.wireframe_option
+@options.method_options
+@options.output_options
+@options.look_options("transparent")
+@options.wireframe_option
 @click.option("--turntable", is_flag=True, help="Turn the model once around its up axis.")
 @click.option(
     "--animate",
@@ -82,7 +82,7 @@ def render(
     **settings: Any,
 ) -> None:
     """Render the model in FILE to a picture or a video."""
-    outputs = shared.chosen_outputs(outputs, extension(output), previews, depth_scale)
+    outputs = options.chosen_outputs(outputs, extension(output), previews, depth_scale)
     moves = turntable or animate is not None
     circles = turntable or (sheet and not moves)
     if frames is not None and not moves:
@@ -104,7 +104,7 @@ def render(
     scene = vd.load(file, root=root)
     if environment is not None:
         scene.environment = vd.Environment(Path(environment))
-    number = None if circles else shared.chosen_camera(scene, camera, file)
+    number = None if circles else options.chosen_camera(scene, camera, file)
     motion: dict[str, Any] = {
         "clip": _chosen_clip(scene, animate),
         "turntable": turntable,

@@ -32,7 +32,7 @@ class _CompilingNotice(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING:
             click.echo(f"Warning: {printable(record.getMessage())}", err=True)
-        elif not self.said:
+        elif record.getMessage().startswith("compiling") and not self.said:
             self.said = True
             click.echo("Compiling kernels for this first run; later runs will not need to.", err=True)
 

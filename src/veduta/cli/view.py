@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import veduta as vd
-from veduta.cli import options, shared
+from veduta.cli import options, parsers
 from veduta.cli.reporting import reporting
 from veduta.errors import printable
 
@@ -23,21 +23,17 @@ _LOOK_EVERY = 0.25  # seconds
 
 @click.command()
 @click.argument("file")
-@click.option("--no-browser", is_flag=True, help="Only print the address.")
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option(
-    "--port", type=click.IntRange(0, 65535), help="The first port to try; 0 for any.  [default: 8642]"
-)
+@options.serving_options
 @click.option(
     "--camera",
-    type=options.parse_camera,
+    type=parsers.parse_camera,
     default="fit",
     show_default=True,
     metavar="N|fit",
     help="Start from one of the file's cameras, from 0, or a view of the whole model.",
 )
-@shared.method_option
-@shared.look_options("the page's own")
+@options.method_option
+@options.look_options("the page's own")
 @click.option("--wireframe", is_flag=True, help="Draw the edges over the surfaces.")
 @options.root_option
 @reporting()
@@ -61,7 +57,7 @@ def view(
     scene, problems = _load(model, sky)
     for problem in problems:
         click.echo(f"Warning: {problem}", err=True)
-    number = shared.chosen_camera(scene, camera, file)
+    number = options.chosen_camera(scene, camera, file)
     start = None if number is None else scene.cameras[number]
     settings["title"] = Path(file).name
     # Ctrl-C is how this command is meant to end.

@@ -11,11 +11,10 @@ from typing import Any
 import numpy as np
 
 from veduta import checks
-from veduta.batch.errors import BatchError
 from veduta.batch.manifests import read_lines
 from veduta.batch.mapping import map
 from veduta.batch.rendering.cameras import USUAL_SIZE, files_left_out, read_cameras
-from veduta.batch.rendering.job import RIGS, Job
+from veduta.batch.rendering.job import RIGS, RenderJob
 from veduta.batch.sheets.page import contact_sheet
 from veduta.batch.storage import Store
 from veduta.batch.summaries import Summary
@@ -101,7 +100,7 @@ def render(
     out = checks.path("out", out)
     if root is not None and not os.path.isdir(checks.path("root", root)):
         raise FileError(root, "root is not a folder")
-    job = Job(
+    job = RenderJob(
         views=None if views is None else checks.integer("views", views, 1, MAX_CAMERAS),
         rig=checks.choice("rig", rig, RIGS),
         cameras=_checked_cameras(cameras, size),
@@ -122,14 +121,18 @@ def render(
     return _run(job, files, out, running)
 
 
-def _run(job: Job, files: FilePath | Iterable[FilePath], out: FilePath, running: dict[str, Any]) -> Summary:
+def _run(
+    job: RenderJob, files: FilePath | Iterable[FilePath], out: FilePath, running: dict[str, Any]
+) -> Summary:
     store = Store(out, running.get("storage_options"))
     store.check_own(_SHEET)  # now, not after hours of work
     try:
         summary = map(job, files, out, flat=job.flat, **running)
-    except KeyboardInterrupt:
-        with contextlib.suppress(BatchError, FileError):  # which would hide the interruption
-            _write_sheet(store)
+    except BaseException:
+        with contextlib.suppress(Exception):  # which would hide the cause
+            # Where there are no locks, writing would end a run that has taken over.
+            if any(read_lines(store)) and not store.is_taken():
+                _write_sheet(store)
         raise
     _write_sheet(store)
     return summary
@@ -191,7 +194,7 @@ def _checked_method(method: str | _Method) -> _Method:
     return dataclasses.replace(method, progress=False)
 
 
-def _check_together(job: Job) -> None:
+def _check_together(job: RenderJob) -> None:
     if job.views is not None and job.cameras:
         raise ValueError("give views or cameras, not both")
     if job.rig != "orbit" and job.views is None:

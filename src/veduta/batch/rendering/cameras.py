@@ -7,7 +7,7 @@ from pathlib import Path
 
 from veduta import checks
 from veduta.batch.rendering import nerf, opencv
-from veduta.batch.rendering.records import Record, View
+from veduta.batch.rendering.fields import Fields, View
 from veduta.errors import FileError
 from veduta.files import FilePath, as_file_error, read_bytes
 from veduta.scene import Camera, Scene
@@ -48,11 +48,11 @@ def files_left_out(cameras: Sequence[Camera]) -> list[str]:
 
 def write_cameras(folder: Path, views: Sequence[View], scene: Scene, depth_scale: float | None) -> None:
     files = opencv.describe(views, depth_scale) | nerf.describe(views, scene, depth_scale)
-    for name, record in files.items():
-        write_json(folder / name, record)
+    for name, fields in files.items():
+        write_json(folder / name, fields)
 
 
-def write_json(path: Path, record: Record) -> None:
+def write_json(path: Path, fields: Fields) -> None:
     """Each key gets a line, and so does each object in a list: a view, or a node."""
 
     def text_of(value: object) -> str:
@@ -60,7 +60,7 @@ def write_json(path: Path, record: Record) -> None:
             return "[\n    " + ",\n    ".join(map(json.dumps, value)) + "\n  ]"
         return json.dumps(value)
 
-    lines = ",\n".join(f"  {json.dumps(key)}: {text_of(value)}" for key, value in record.items())
+    lines = ",\n".join(f"  {json.dumps(key)}: {text_of(value)}" for key, value in fields.items())
     with as_file_error(path):
         path.parent.mkdir(exist_ok=True)
         path.write_bytes(f"{{\n{lines}\n}}\n".encode())

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from veduta.batch.rendering.cameras import write_cameras, write_json
-from veduta.batch.rendering.records import Record, View
+from veduta.batch.rendering.fields import Fields, View
 from veduta.errors import FileError, FileWarning
 from veduta.images import read_photo
 from veduta.images.writing import PICTURE_EXTENSIONS
@@ -24,7 +24,7 @@ _THUMBNAIL = "thumbnail.png"
 
 
 @dataclass(frozen=True)
-class Job:
+class RenderJob:
     """`batch.render`'s options, checked. Files go as their bytes: a worker may not reach them, and a change
     in them must change the job's key.
 
@@ -48,7 +48,7 @@ class Job:
     root: str | None
     look: dict[str, Any]
 
-    def __call__(self, path: Path, folder: Path) -> Record:
+    def __call__(self, path: Path, folder: Path) -> Fields:
         """Returns what the contact sheet needs to find a picture that a browser can show."""
         scene = self._load(path)
         cameras = self._cameras_for(scene)
@@ -115,7 +115,7 @@ def _is_blank(frame: Frame) -> bool:
     return "color" in frame.outputs and not frame.color[..., 3].any()
 
 
-def _node_table(scene: Scene) -> Record:
+def _node_table(scene: Scene) -> Fields:
     return {
         "nodes": [
             {"id": node.id, "name": node.name, "parent": None if node.parent is None else node.parent.id}

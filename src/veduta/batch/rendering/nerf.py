@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from veduta import checks
-from veduta.batch.rendering.records import Record, View, required, size_of
+from veduta.batch.rendering.fields import Fields, View, required, size_of
 from veduta.scene import Camera, Scene
 
 _FISHEYE, _PANORAMA, _RATIONAL = "OPENCV_FISHEYE", "EQUIRECTANGULAR", "FULL_OPENCV"
@@ -34,7 +34,7 @@ def can_hold(camera: Camera) -> bool:
     return _lens(camera) is not None
 
 
-def describe(views: Sequence[View], scene: Scene, depth_scale: float | None) -> dict[str, Record]:
+def describe(views: Sequence[View], scene: Scene, depth_scale: float | None) -> dict[str, Fields]:
     """The files by their paths in a model's folder; none, unless the format can hold every lens."""
     lenses = [_lens(view.camera) or {} for view in views]
     if not all(lenses):
@@ -45,8 +45,8 @@ def describe(views: Sequence[View], scene: Scene, depth_scale: float | None) -> 
 
 
 def _transforms(
-    views: Sequence[View], lenses: list[Record], scene: Scene, depth_scale: float | None
-) -> Record:
+    views: Sequence[View], lenses: list[Fields], scene: Scene, depth_scale: float | None
+) -> Fields:
     """The file for instant-ngp and nerfstudio. A lens that all views share is given once."""
     is_shared = all(lens == lenses[0] for lens in lenses)
     shared = lenses[0] if is_shared else {}
@@ -63,7 +63,7 @@ def _transforms(
     return shared | _into_unit_cube(scene) | depths | {"frames": frames}
 
 
-def _splits(views: Sequence[View], lenses: list[Record]) -> dict[str, Record]:
+def _splits(views: Sequence[View], lenses: list[Fields]) -> dict[str, Fields]:
     """The three files of the original NeRF's loader by split, for a subfolder; or none if it cannot cope.
 
     That loader adds ".png" to each name, which nerfstudio does not, so one file cannot serve both.
@@ -74,7 +74,7 @@ def _splits(views: Sequence[View], lenses: list[Record]) -> dict[str, Record]:
     lens = lenses[0]
     if any(other != lens for other in lenses):
         return {}
-    splits: dict[str, Record] = {}
+    splits: dict[str, Fields] = {}
     for number, view in enumerate(views):
         split = splits.setdefault(
             _HELD_OUT.get(number % _CYCLE, "train"), {"camera_angle_x": lens["camera_angle_x"], "frames": []}
@@ -113,7 +113,7 @@ def camera_from(frame: ChainMap[str, Any], usual_size: tuple[int, int]) -> Camer
     ).with_pose(pose)
 
 
-def _lens(camera: Camera) -> Record | None:
+def _lens(camera: Camera) -> Fields | None:
     width, height = camera.size
     if camera.model == "equirectangular":
         in_pixels = {"fl_x": width / 2, "fl_y": height, "cx": width / 2, "cy": height / 2}
@@ -127,7 +127,7 @@ def _lens(camera: Camera) -> Record | None:
     values = [] if camera.distortion is None else camera.distortion.tolist()
     if skew or any(values[len(names) :]):
         return None
-    lens: Record = {"camera_model": model, "w": width, "h": height}
+    lens: Fields = {"camera_model": model, "w": width, "h": height}
     lens |= {"fl_x": fx, "fl_y": fy, "cx": cx + 0.5, "cy": cy + 0.5}
     if model == _FISHEYE:
         lens["is_fisheye"] = True
@@ -145,7 +145,7 @@ def _is_centred(camera: Camera) -> bool:
     return math.isclose(fx, fy) and math.dist((2 * cx + 1, 2 * cy + 1), camera.size) < 1e-6
 
 
-def _into_unit_cube(scene: Scene) -> Record:
+def _into_unit_cube(scene: Scene) -> Fields:
     """instant-ngp learns only what lies in the unit cube, after it has applied these to the poses."""
     centre, radius = scene.bounding_sphere
     scale = 0.5 / (radius or 1)

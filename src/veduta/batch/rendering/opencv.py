@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from veduta.batch.rendering.records import Record, View, required, size_of
+from veduta.batch.rendering.fields import Fields, View, required, size_of
 from veduta.scene import Camera
 
 #: What other programs call them. To pass over these would give a wrong picture.
@@ -20,7 +20,7 @@ def can_hold(camera: Camera) -> bool:
     return True
 
 
-def describe(views: Sequence[View], depth_scale: float | None) -> dict[str, Record]:
+def describe(views: Sequence[View], depth_scale: float | None) -> dict[str, Fields]:
     """The file by its name; or nothing, unless the format can hold every camera."""
     try:
         cameras = [_entry(view) for view in views]
@@ -45,7 +45,7 @@ def camera_from(entry: Mapping[str, Any]) -> Camera:
     )
 
 
-def _entry(view: View) -> Record:
+def _entry(view: View) -> Fields:
     camera = view.camera
     K, R, t = camera.to_opencv()
     planes = {"near": camera.near, "far": camera.far}

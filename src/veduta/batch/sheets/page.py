@@ -1,4 +1,4 @@
-"""Writing the contact sheet from a manifest's entries, one at a time.
+"""Writing the contact sheet from a manifest's lines, one at a time.
 
 Only the first page of cards is live markup. All cards follow as lines of inert text, from which the script
 takes a page at a time: a browser reads 100,000 such lines in a moment, but could not lay them out.
@@ -9,25 +9,23 @@ import html
 import itertools
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from importlib import resources
 from string import Template
-from typing import Any
 from urllib.parse import quote
 
+from veduta.batch.manifests import Line
 from veduta.errors import printable
-
-Entry = Mapping[str, Any]
 
 CARDS_ON_A_PAGE = 240
 _CARDS_IN_A_CHUNK = 1000
 _LONGEST_NOTE = 400  # characters; the manifest has the whole
 
 
-def contact_sheet(entries: Callable[[], Iterable[Entry]], title: str) -> Iterator[bytes]:
-    """The page in pieces. `entries` gives the manifest's lines afresh each time that it is called."""
-    counts = collections.Counter(entry["status"] for entry in entries())
-    first_page = itertools.islice(entries(), CARDS_ON_A_PAGE)
+def contact_sheet(lines: Callable[[], Iterable[Line]], title: str) -> Iterator[bytes]:
+    """The page in pieces. `lines` gives the manifest's lines afresh each time that it is called."""
+    counts = collections.Counter(line["status"] for line in lines())
+    first_page = itertools.islice(lines(), CARDS_ON_A_PAGE)
     head, tail = _asset("page.html").split("$cards")
     yield (
         Template(head)
@@ -38,28 +36,28 @@ def contact_sheet(entries: Callable[[], Iterable[Entry]], title: str) -> Iterato
             ok=f"{counts['ok']:,}",
             failed=f"{counts['failed']:,}",
             page_size=CARDS_ON_A_PAGE,
-            first_page="".join(_card(entry) for entry in first_page),
+            first_page="".join(_card(line) for line in first_page),
         )
         .encode()
     )
-    cards = (_card(entry) for entry in entries())
+    cards = (_card(line) for line in lines())
     while chunk := "".join(itertools.islice(cards, _CARDS_IN_A_CHUNK)):
         yield chunk.encode()
     yield Template(tail).substitute(script=_asset("page.js")).encode()
 
 
-def _card(entry: Entry) -> str:
+def _card(line: Line) -> str:
     """One line. The script counts on its start: the status, and then the input."""
-    path, seconds = _text(entry["input"]), f"{entry['seconds']:,.2f} s"
-    name = _text(re.split(r"[/\\]", entry["input"])[-1])
+    path, seconds = _text(line["input"]), f"{line['seconds']:,.2f} s"
+    name = _text(re.split(r"[/\\]", line["input"])[-1])
     caption = f"<b>{name.replace('.', '<wbr>.')}</b>"  # A long name breaks best before its extension.
-    if entry["status"] != "ok":
+    if line["status"] != "ok":
         return (
-            f'<li class="failed" title="{path}"><p class="cause">{_note(entry["cause"])}</p>'
+            f'<li class="failed" title="{path}"><p class="cause">{_note(line["cause"])}</p>'
             f"{caption}<small>failed after {seconds}</small></li>\n"
         )
-    picture, facts = _showing(entry["result"], _link(entry["output"]), name)
-    notes = entry.get("warnings")
+    picture, facts = _showing(line["result"], _link(line["output"]), name)
+    notes = line.get("warnings")
     warning = f'<p class="warning">{_note("; ".join(notes))}</p>' if notes else ""
     return f'<li class="ok" title="{path}">{picture}{caption}<small>{facts}{seconds}</small>{warning}</li>\n'
 

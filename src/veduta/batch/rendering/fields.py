@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from veduta import checks
 from veduta.scene import Camera
 
-Record = dict[str, Any]
+Fields = dict[str, Any]
 
 
 class View(NamedTuple):
@@ -20,13 +20,13 @@ class View(NamedTuple):
         return self.files.get("color") or next(iter(self.files.values()))
 
 
-def required(record: Mapping[str, Any], key: str) -> Any:
-    if key not in record:
+def required(fields: Mapping[str, Any], key: str) -> Any:
+    if key not in fields:
         raise ValueError(f"it has no {key}")
-    return record[key]
+    return fields[key]
 
 
-def size_of(record: Mapping[str, Any], width: str, height: str) -> tuple[int, int]:
+def size_of(fields: Mapping[str, Any], width: str, height: str) -> tuple[int, int]:
     """Converters from COLMAP write whole numbers as 1080.0."""
-    sides = (required(record, width), required(record, height))
+    sides = (required(fields, width), required(fields, height))
     return checks.size([int(x) if isinstance(x, float) and x.is_integer() else x for x in sides])
