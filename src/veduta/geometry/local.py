@@ -1,6 +1,5 @@
 """A mesh's vertices as kernels take them: float32, near the origin, and about one unit across."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,16 +9,22 @@ from veduta.geometry.mesh import Mesh
 from veduta.simd import (
     WIDTH,
     Array,
+    Exact3,
     Int32,
     Ints,
+    Struct,
     Uniform3,
     Vec3,
+    binade,
     empty,
     gather_rows,
     inlined,
+    kernel,
     lane_index,
+    largest,
     minimum,
     padded,
+    single,
 )
 
 #: Kernels reach the numbers of a mesh with 32-bit offsets, and keep up to 18 of them for each face.
@@ -36,26 +41,61 @@ class LocalPoints(NamedTuple):
     half_size: tuple[float, ...]
 
 
+class _Space(Struct):
+    """The fields of `LocalPoints` after the first."""
+
+    origin: Exact3
+    unit: float
+    centre: Exact3
+    half_size: Exact3
+
+
+_NO_SINGLES, _NO_DOUBLES = np.empty(0, np.float32), np.empty(0)
+
+
 def local_points(mesh: Mesh) -> LocalPoints:
     """Use as `mesh.derived(local_points)`."""
     return in_local_space(mesh.vertices, mesh.bounds)
 
 
 def in_local_space(vertices: NDArray[Any], bounds: NDArray[np.float64]) -> LocalPoints:
-    low, high = bounds.tolist()
-    centre = [(a + b) / 2 for a, b in zip(low, high, strict=True)]
-    half_size = [(b - a) / 2 for a, b in zip(low, high, strict=True)]
-    unit = 2.0 ** math.frexp(max(*half_size, 1e-30))[1]
-    # Meshes that keep the origin round their common vertices alike, and so meet without cracks.
-    is_single = vertices.dtype == np.float32
-    keeps_origin = max(map(abs, centre)) < unit * (128 if is_single else 4)
-    origin = (0.0, 0.0, 0.0) if keeps_origin else tuple(np.array(centre, vertices.dtype).tolist())
-    points = empty((len(vertices) + 1, 3), np.float32)
-    with np.errstate(over="ignore"):  # a vertex that no face uses may lie anywhere
-        np.multiply(vertices if keeps_origin else vertices - origin, 1 / unit, out=points[:-1])
-    points[-1] = 0
-    local_centre = tuple((c - o) / unit for c, o in zip(centre, origin, strict=True))
-    return LocalPoints(points, origin, unit, local_centre, tuple(size / unit for size in half_size))
+    points, spaces = in_local_spaces(vertices, bounds, np.array([0, len(vertices)], np.int64))
+    numbers = tuple(np.frombuffer(spaces).tolist())
+    return LocalPoints(points, numbers[:3], numbers[3], numbers[4:7], numbers[7:])
+
+
+def in_local_spaces(
+    vertices: NDArray[Any], bounds: NDArray[np.float64], starts: NDArray[np.int64]
+) -> tuple[NDArray[np.float32], NDArray[np.void]]:
+    """The padded points, and each one's space, of N meshes whose vertices lie between N + 1 `starts`."""
+    points, spaces = empty((len(vertices) + 1, 3), np.float32), np.empty(len(starts) - 1, _Space.dtype)
+    given = (vertices, _NO_DOUBLES) if vertices.dtype == np.float32 else (_NO_SINGLES, vertices)
+    _localise(*given, bounds, starts, spaces, points)
+    return points, spaces
+
+
+@kernel
+def _localise(
+    singles: Array[Uniform3],
+    doubles: Array[Exact3],
+    bounds: Array[Exact3],
+    starts: Array[int],
+    spaces: Array[_Space],
+    points: Array[Uniform3],
+) -> None:
+    for mesh in range(len(spaces)):
+        low, high, space = bounds[2 * mesh], bounds[2 * mesh + 1], spaces[mesh]
+        centre, half_size, origin = (low + high) / 2, (high - low) / 2, Exact3(0, 0, 0)
+        unit = 2 * binade(max(largest(half_size), 1e-30))
+        # Meshes that keep the origin round their common vertices alike, and so meet without cracks.
+        if largest(abs(centre)) >= unit * (128 if len(singles) else 4):
+            origin = single(centre) if len(singles) else centre
+        scale = 1 / unit
+        space.origin, space.unit = origin, unit
+        space.centre, space.half_size = (centre - origin) * scale, half_size * scale
+        for i in range(starts[mesh], starts[mesh + 1]):
+            points[i] = (singles[i] - origin) * scale if len(singles) else (doubles[i] - origin) * scale
+    points[len(points) - 1] = Exact3(0, 0, 0)
 
 
 def padded_faces(mesh: Mesh) -> NDArray[np.int32]:

@@ -180,6 +180,11 @@ class Mesh(Geometry):
         vars(mesh).update(changes)
         return mesh
 
+    @property
+    def is_original(self) -> bool:
+        """For veduta itself: whether it is the first mesh of its family."""
+        return self._original is None
+
     def shared(self, function: Callable[["Mesh"], T]) -> T:
         """Like `derived`, but computed once, from the first mesh, for all made from it by moving vertices."""
         return (self._original or self).derived(function)
