@@ -15,8 +15,8 @@ from numpy.typing import DTypeLike, NDArray
 from veduta.simd.layout import Struct, address_of
 
 _CACHE_LINE = 64
-_SMALLEST_RECYCLED, _LARGEST_RECYCLED = 1 << 16, 1 << 26  # bytes; float64 positions at 1080p fit
-_MOST_BLOCKS, _MOST_BYTES = 32, 1 << 28
+_SMALLEST_RECYCLED, _LARGEST_RECYCLED = 1 << 16, 1 << 27  # bytes; colour or depth at 8K fits
+_MOST_BLOCKS, _MOST_BYTES = 32, 1 << 29
 
 
 class _Loan:
