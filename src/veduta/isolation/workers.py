@@ -1,11 +1,6 @@
-"""Calling a function in another process, so that native code that crashes or hangs on a file harms no one.
+"""`Worker`: another process, and the watch that its parent keeps on it."""
 
-A `Worker` serves one call at a time. `call_isolated` keeps one for all of this process's native readers.
-"""
-
-import atexit
 import contextlib
-import functools
 import mmap
 import os
 import pickle
@@ -14,8 +9,10 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from typing import IO, Any, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from veduta.isolation.families import family_of
 
 T = TypeVar("T")
 
@@ -23,7 +20,7 @@ T = TypeVar("T")
 # What importing makes is there to stay, so the garbage collector need never look through it.
 _START = (
     "import gc, pickle, sys; gc.disable(); sys.path[:] = pickle.load(sys.stdin.buffer); "
-    "from veduta.isolation import _serve; gc.freeze(); gc.enable(); _serve()"
+    "from veduta.isolation.serving import serve; gc.freeze(); gc.enable(); serve()"
 )
 # A parent that is killed cannot tidy up, and a worker stuck in native code cannot notice: a guard does.
 # Its input ends with the parent, unless a fork of the parent holds the pipe too.
@@ -87,7 +84,7 @@ class Worker:
     def resident_bytes(self) -> int:
         """The memory that it and its descendants hold, leaving out mapped files. Only Linux tells."""
         pages = 0
-        for pid in _family(self._process.pid, time.monotonic() // _CENSUS_SECONDS):
+        for pid in family_of(self._process.pid, time.monotonic() // _CENSUS_SECONDS):
             with contextlib.suppress(OSError, ValueError), open(f"/proc/{pid}/statm", "rb", 0) as sizes:
                 _, resident, shared, *_ = sizes.read(256).split()
                 pages += int(resident) - int(shared)
@@ -194,159 +191,10 @@ class Worker:
     def _kill(self) -> None:
         if sys.platform != "win32":
             # Some may have left its group. Once it has been waited for, its id may be reused.
-            family = _family(self._process.pid, time.monotonic()) if self._process.returncode is None else []
+            family = (
+                family_of(self._process.pid, time.monotonic()) if self._process.returncode is None else []
+            )
             for pid in [-self._process.pid, *family]:
                 with contextlib.suppress(OSError):
                     os.kill(pid, signal.SIGKILL)
         self._process.kill()
-
-
-def _family(pid: int, moment: float) -> list[int]:
-    """A process, and on Linux its descendants. Calls with the same `moment` share one look at them."""
-    family, children = [pid], _children(moment)
-    for member in family:
-        family += [child for child in children.get(member, ()) if child not in family]
-    return family
-
-
-@functools.lru_cache(1)
-def _children(moment: float) -> dict[int, list[int]]:
-    """Not every kernel lists a process's children, so this asks each process for its parent."""
-    children: dict[int, list[int]] = {}
-    for pid in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):
-        with contextlib.suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb", 0) as status:
-            children.setdefault(int(status.read().rpartition(b")")[2].split()[1]), []).append(int(pid))
-    return children
-
-
-def call_isolated(function: Callable[..., T], *arguments: Any, seconds: float, memory: int) -> T:
-    """`function(*arguments)` in the shared worker, which are all pickled. What it raises is raised here.
-
-    It may take `seconds`, and on Linux `memory` more bytes of address space. Raises `WorkerLost`.
-    """
-    global _worker
-    with _lock:
-        if _worker is None or not _worker.is_alive:
-            _stop()
-            _worker = Worker({"OPENBLAS_NUM_THREADS": "1"}, quiet=True)
-        try:
-            result: T = _worker.call(_call_within, memory, function, arguments, seconds=seconds)
-        except BaseException as error:
-            _stop()  # A library that has failed may have damaged its memory.
-            if isinstance(error, MemoryError):
-                raise WorkerLost(f"needed more than {memory >> 20:,} MB") from None
-            raise
-    return result
-
-
-_worker: Worker | None = None
-_lock = threading.Lock()
-_inherited: list[Worker | None] = []
-
-
-@atexit.register
-def _stop() -> None:
-    global _worker
-    if _worker:
-        _worker.close()
-    _worker = None
-
-
-def _forget() -> None:
-    """After a fork the pipes are still the parent's: keep them from being used, flushed or closed."""
-    global _worker, _lock, _parent
-    _inherited.append(_worker)
-    _worker, _lock, _parent = None, threading.Lock(), None
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget)
-
-
-# The rest runs in the worker.
-
-_parent: tuple[IO[bytes], IO[bytes]] | None = None
-_speaking = threading.Lock()
-
-
-def ask_parent(question: Any) -> Any:
-    """What the `answer` of the present call makes of `question`."""
-    return _say("asked", question)
-
-
-@contextlib.contextmanager
-def excused() -> Iterator[None]:
-    """The time and memory that the block takes do not count against the present call, if there is one."""
-    _say("excused", True)
-    try:
-        yield
-    finally:
-        _say("excused", False)
-
-
-def _say(kind: str, content: Any) -> Any:
-    """Send a message, and wait for the parent's next."""
-    if _parent is None:
-        return None
-    with _speaking:
-        _send(kind, content)
-        return _receive()
-
-
-def _send(kind: str, content: Any) -> None:
-    assert _parent
-    pickle.dump((kind, content), _parent[1], pickle.HIGHEST_PROTOCOL)
-    _parent[1].flush()
-
-
-def _receive() -> Any:
-    assert _parent
-    try:
-        return pickle.load(_parent[0])
-    except EOFError:
-        os._exit(0)
-
-
-def _serve() -> None:
-    """The worker's life: answer until the parent goes."""
-    global _parent
-    waiting = [pickle.load(sys.stdin.buffer)]
-    _parent = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)  # Libraries print.
-    _limit_memory(None)
-    while True:
-        # Neither a request nor its outcome, which may be large, is kept while waiting for the next.
-        _send(*_outcome(*waiting.pop()))
-        waiting.append(_receive())
-        _speaking.release()
-
-
-def _outcome(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[str, Any]:
-    try:
-        return "returned", function(*arguments)
-    except Exception as error:
-        return "raised", error
-    finally:
-        _speaking.acquire()  # Threads that the call has left running must wait for the next one.
-
-
-def _call_within(memory: int, function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
-    _limit_memory(memory)
-    try:
-        return function(*arguments)
-    finally:
-        _limit_memory(None)
-
-
-def _limit_memory(more: int | None) -> None:
-    """Let the address space grow by `more` bytes, or freely; and leave no core file."""
-    if sys.platform == "linux":
-        import resource
-
-        with open("/proc/self/statm") as sizes:
-            used = int(sizes.read().split()[0]) * resource.getpagesize()
-        _, ceiling = resource.getrlimit(resource.RLIMIT_AS)
-        with contextlib.suppress(ValueError):  # The user's own limit is lower.
-            resource.setrlimit(resource.RLIMIT_AS, (ceiling if more is None else used + more, ceiling))
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
