@@ -90,16 +90,12 @@ class Output:
             self._store.check_running()  # A run that takes over removes all drafts.
             raise ModelFailed("the job removed its folder")
         places: dict[str, str] = {}
-        for parent, folders, names in os.walk(folder):
-            for draft in (Path(parent, name) for name in sorted(folders + names)):
-                relative = draft.relative_to(folder).as_posix()
-                if draft.is_symlink() or not (draft.is_file() or draft.is_dir()):
-                    raise ModelFailed(f"the job left {relative}, which is not a regular file")
-                path = self._name + "".join(draft.suffixes) if flat else f"{self._name}/{relative}"
-                if flat and len(os.fsencode(path)) > _LONGEST_NAME:
-                    raise ModelFailed(f"the suffixes of {relative} are too long for a flat output")
-                if draft.is_file() and places.setdefault(path, str(draft)) != str(draft):
-                    raise ModelFailed(f"a flat output has one file for each suffix; {relative} is a second")
+        for relative, draft in _files_under(folder):
+            path = self._name + "".join(Path(draft).suffixes) if flat else f"{self._name}/{relative}"
+            if flat and len(os.fsencode(path)) > _LONGEST_NAME:
+                raise ModelFailed(f"the suffixes of {relative} are too long for a flat output")
+            if places.setdefault(path, draft) != draft:
+                raise ModelFailed(f"a flat output has one file for each suffix; {relative} is a second")
         return places
 
     def _written(self, record: Record) -> tuple[set[str], list[str]]:
@@ -137,6 +133,21 @@ class Output:
             self._disk.remove(self._store.path(path))
         for folder in sorted(_folders_of(paths) | {self._name}, reverse=True):
             self._disk.remove_if_empty(self._store.path(folder))
+
+
+def _files_under(folder: str, prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Each file's path from `folder`, and its full one."""
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except PermissionError:
+        raise ModelFailed(f"the job left {prefix or 'its folder'} unreadable") from None
+    for entry in entries:
+        if entry.is_dir(follow_symlinks=False):
+            yield from _files_under(entry.path, f"{prefix}{entry.name}/")
+        elif entry.is_file(follow_symlinks=False):
+            yield prefix + entry.name, entry.path
+        else:
+            raise ModelFailed(f"the job left {prefix}{entry.name}, which is not a regular file")
 
 
 def _folders_of(paths: set[str] | dict[str, str]) -> set[str]:
