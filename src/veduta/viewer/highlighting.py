@@ -1,10 +1,12 @@
 """Marking the hovered and the selected node in a finished picture."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry import PointCloud
-from veduta.render.annotations import mask_of
+from veduta.render.annotations import box_around, mask_of
 from veduta.scene import Scene
 
 _HOVERED, _SELECTED = np.array([(140, 190, 255, 255), (40, 130, 255, 255)], np.uint8).view(np.uint32)[:, 0]
@@ -12,6 +14,9 @@ _HOVERED, _SELECTED = np.array([(140, 190, 255, 255), (40, 130, 255, 255)], np.u
 _EIGHTHS = np.array([31, 31, 31, 0], np.uint8).view(np.uint32)[0]
 _HALVES = np.array([127, 127, 127, 0], np.uint8).view(np.uint32)[0]  # likewise, by one bit
 _ROWS_FOR_A_PIXEL = 400  # of the outline's width
+
+# Drawn scenes never change, and sorting out a large tree for each picture would slow an orbit.
+_sorted: WeakKeyDictionary[Scene, dict[int, tuple[list[int], list[int]]]] = WeakKeyDictionary()
 
 
 def highlighted(
@@ -31,21 +36,30 @@ def highlighted(
     pixels, width = pixels.copy(), max(round(len(pixels) / _ROWS_FOR_A_PIXEL), 1)
     for id, color in colors.items():
         assert id is not None
-        ids = scene.node(id).subtree_ids
-        if clouds := [each for each in ids if isinstance(scene.node(each).base_geometry, PointCloud)]:
+        clouds, others = _clouds_and_others(scene, id)
+        if clouds:
             words = pixels.view(np.uint32)[..., 0]
             tinted = words - (words >> 1 & _HALVES) + (color >> 1 & _HALVES)
             np.copyto(words, tinted, where=mask_of(node_id, clouds))
-        mask = mask_of(node_id, list({*ids} - {*clouds}))
-        rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
-        if not len(rows):
+        if (around := box_around(mask := mask_of(node_id, others))) is None:
             continue
-        box = tuple(slice(max(each[0] - width, 0), each[-1] + width + 1) for each in (rows, columns))
+        left, top, right, bottom = around
+        box = np.s_[max(top - width, 0) : bottom + width, max(left - width, 0) : right + width]
         words, mask = pixels.view(np.uint32)[..., 0][box], mask[box]
         if id == selected:
             np.copyto(words, words - (words >> 3 & _EIGHTHS) + (color >> 3 & _EIGHTHS), where=mask)
         np.copyto(words, color, where=_grown(mask, width) ^ mask)
     return pixels
+
+
+def _clouds_and_others(scene: Scene, top: int) -> tuple[list[int], list[int]]:
+    """The ids of a node and all below it."""
+    known = _sorted.setdefault(scene, {})
+    if top not in known:
+        ids = scene.node(top).subtree_ids
+        clouds = [id for id in ids if isinstance(scene.node(id).base_geometry, PointCloud)]
+        known[top] = clouds, list({*ids} - {*clouds})
+    return known[top]
 
 
 def _grown(mask: NDArray[np.bool_], pixels: int) -> NDArray[np.bool_]:
