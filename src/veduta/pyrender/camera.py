@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from veduta.checks import MAX_MAGNITUDE
-from veduta.geometry.transforms import Matrix, orthographic_depth_row, perspective_depth_row
+from veduta.geometry.transforms import orthographic_depth_row, perspective_depth_row
 from veduta.pyrender.constants import DEFAULT_Z_FAR, DEFAULT_Z_NEAR
-from veduta.pyrender.fields import Checked, Named, between, extent, finite, optional, positive
+from veduta.pyrender.fields import Checked, Matrix, Named, between, extent, finite, optional, positive
 
 __all__ = ["Camera", "IntrinsicsCamera", "OrthographicCamera", "PerspectiveCamera"]
 

@@ -3,9 +3,13 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from veduta import checks
 
 T = TypeVar("T")
+Matrix = NDArray[np.float64]
 
 
 class Checked(Generic[T]):

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta import checks
-from veduta.geometry.transforms import IDENTITY, Matrix
 from veduta.pyrender.camera import Camera
-from veduta.pyrender.fields import Checked, Named, instance_of, list_of, optional
+from veduta.pyrender.fields import Checked, Matrix, Named, instance_of, list_of, optional
 from veduta.pyrender.light import Light
 from veduta.pyrender.mesh import Mesh
 from veduta.scene.animation.trs import TRS_PARTS, matrix_of, trs_of
+
+_IDENTITY = checks.read_only(np.eye(4))
 
 
 class Node(Named):
@@ -45,7 +46,7 @@ class Node(Named):
         self.children = [] if children is None else children
         self.skin, self.weights = skin, weights
         # The last matrix that was assigned. It stays whole, shear and all, while its parts are unchanged.
-        self._given: Matrix = IDENTITY
+        self._given: Matrix = _IDENTITY
         self._parts: dict[str, NDArray[Any]] = {}  # rotation and scale, once either is read or assigned
         self._as_given: list[float] = []  # those parts as they were found in `_given`
         self._matrix: Any = None  # the pose, once it is read; or the array given to `Scene.set_pose`
@@ -112,6 +113,6 @@ class Node(Named):
     def _composed(self) -> Matrix:
         if self._parts and (parts := [*self.rotation, *self.scale]) != self._as_given:
             return matrix_of(np.array([*self.translation, *parts], np.float64))
-        matrix = IDENTITY.copy()
+        matrix = _IDENTITY.copy()
         matrix[:3, :3], matrix[:3, 3] = self._given[:3, :3], self.translation
         return matrix

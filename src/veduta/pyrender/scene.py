@@ -6,16 +6,15 @@ from typing import Any
 import numpy as np
 
 from veduta import checks
-from veduta.geometry.transforms import Matrix
 from veduta.pyrender.bounds import Bounded, Box, placed, union
 from veduta.pyrender.camera import Camera
-from veduta.pyrender.fields import Checked, Named, defaulting
+from veduta.pyrender.fields import Checked, Matrix, Named, defaulting
 from veduta.pyrender.light import DirectionalLight, Light, PointLight, SpotLight
 from veduta.pyrender.mesh import Mesh
 from veduta.pyrender.node import Node
 from veduta.pyrender.ordered import OrderedSet
+from veduta.pyrender.trimeshes import trimesh_kinds
 from veduta.pyrender.utils import color_of
-from veduta.scene.foreign import kinds_in
 
 
 class Scene(Named, Bounded):
@@ -47,7 +46,7 @@ class Scene(Named, Bounded):
     @staticmethod
     def from_trimesh_scene(trimesh_scene: Any, bg_color: Any = None, ambient_light: Any = None) -> "Scene":
         """A `trimesh.Scene`'s meshes in their places, without its cameras and lights."""
-        if "Scene" not in kinds_in("trimesh", trimesh_scene):
+        if "Scene" not in trimesh_kinds(trimesh_scene):
             raise TypeError(f"trimesh_scene must be a trimesh.Scene, got {checks.describe(trimesh_scene)}")
         meshes = {name: Mesh.from_trimesh(mesh) for name, mesh in trimesh_scene.geometry.items()}
         scene = Scene(bg_color=bg_color, ambient_light=ambient_light)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta.geometry.transforms import Matrix, rotation, translation
+from veduta import rotation, translation
+from veduta.pyrender.fields import Matrix
 
 _SCROLL_FACTOR = 0.9  # of the distance to the target, for each click
 _PIXELS_PER_RADIAN = 0.3  # of the window's shorter side

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta import checks, geometry
+import veduta as vd
+from veduta import checks
 from veduta.geometry.normals import corner_normals, vertex_normals
 from veduta.pyrender.material import Material, MetallicRoughnessMaterial
 from veduta.pyrender.primitive import Primitive
@@ -19,11 +20,16 @@ _PBR_FIELDS = (
 )
 
 
+def trimesh_kinds(value: object) -> set[str]:
+    """The names of those of its classes that are trimesh's."""
+    return kinds_in("trimesh", value)
+
+
 def primitive_from(
     mesh: Any, material: Material | None, poses: Any, wireframe: bool, smooth: bool
 ) -> Primitive:
     """See `Mesh.from_trimesh`. The primitive shares no memory with `mesh`."""
-    if "Trimesh" not in kinds_in("trimesh", mesh):
+    if "Trimesh" not in trimesh_kinds(mesh):
         raise TypeError(f"mesh must be a trimesh.Trimesh or a list of them, got {checks.describe(mesh)}")
     faces, visual = np.asarray(mesh.faces).reshape(-1, 3), mesh.visual
     kind = visual.kind if visual.defined else None
@@ -64,7 +70,7 @@ def _normals(mesh: Any, faces: NDArray[Any], smooth: bool) -> NDArray[Any]:
         return (
             np.array(mesh.vertex_normals, np.float32) if smooth else np.repeat(mesh.face_normals, 3, axis=0)
         )
-    surface = geometry.Mesh(vertices, faces, smooth=bool(smooth))
+    surface = vd.Mesh(vertices, faces, smooth=bool(smooth))
     return vertex_normals(surface) if smooth else corner_normals(surface).reshape(-1, 3)
 
 
@@ -72,7 +78,7 @@ def _material_of(visual: Any, kind: str | None) -> Material:
     given: Any = visual.material if kind == "texture" else None
     if isinstance(given, MetallicRoughnessMaterial):
         return given
-    kinds = kinds_in("trimesh", given)
+    kinds = trimesh_kinds(given)
     if "PBRMaterial" in kinds:
         fields = {name: getattr(given, name) for name in _PBR_FIELDS}
         return MetallicRoughnessMaterial(alphaMode="BLEND", doubleSided=bool(given.doubleSided), **fields)

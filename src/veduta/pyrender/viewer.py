@@ -22,7 +22,7 @@ from veduta.pyrender.viewing.flags import Flags, as_bits, render_defaults, step,
 from veduta.pyrender.viewing.viewpoints import center_of, first_camera, up_for
 
 if TYPE_CHECKING:
-    from veduta.viewer.events import KeyEvent
+    from veduta.viewer import KeyEvent
 
 __all__ = ["Viewer"]
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 import veduta as vd
 from veduta.pyrender.camera import Camera, OrthographicCamera
+from veduta.pyrender.fields import Matrix
 
-Matrix = NDArray[np.float64]
 Size = tuple[int, int]
 #: (a, b, c, d), which take veduta's depth x to pyrender's, (a x + b) / (c x + d).
 DepthCurve = tuple[float, float, float, float]

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 import veduta as vd
 from veduta.pyrender.constants import MAX_N_LIGHTS, RenderFlags
+from veduta.pyrender.fields import Matrix
 from veduta.pyrender.light import Light, PointLight, SpotLight
 
 Shining = vd.DirectionalLight | vd.SpotLight | vd.PointLight
-Pose = NDArray[np.float64]
 Vector = tuple[float, ...]
 
 # A kind of light goes by the flag that gives it shadows.
@@ -41,7 +40,7 @@ class Lighting(NamedTuple):
     chosen: list[tuple[int, ...] | None]
 
 
-def lighting_for(lights: Sequence[tuple[Light, Pose]], meshes: Sequence[Pose], flags: int) -> Lighting:
+def lighting_for(lights: Sequence[tuple[Light, Matrix]], meshes: Sequence[Matrix], flags: int) -> Lighting:
     """pyrender takes only so many lights of each kind: those nearest to the mesh's origin."""
     placed, caps = [_placed(light, pose, flags) for light, pose in lights], _caps(flags)
     if all(sum(each.kind == kind for each in placed) <= cap for kind, cap in caps.items()):
@@ -74,7 +73,7 @@ def _padded(indices: list[int]) -> tuple[int, ...]:
     return *indices, *[-1] * (-len(indices) % _LIST_STEP if indices else _LIST_STEP)
 
 
-def _placed(light: Light, pose: Pose, flags: int) -> _Placed:
+def _placed(light: Light, pose: Matrix, flags: int) -> _Placed:
     kind = (
         _SPOT if isinstance(light, SpotLight) else _POINT if isinstance(light, PointLight) else _DIRECTIONAL
     )

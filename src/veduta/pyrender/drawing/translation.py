@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 
 import veduta as vd
 from veduta.pyrender.constants import RenderFlags
-from veduta.pyrender.drawing.cameras import DepthCurve, Matrix, Size, View, view_of
+from veduta.pyrender.drawing.cameras import DepthCurve, Size, View, view_of
 from veduta.pyrender.drawing.geometry import Geometry, shape_of
 from veduta.pyrender.drawing.lights import Lighting, lighting_for
 from veduta.pyrender.drawing.materials import Finish
 from veduta.pyrender.drawing.staging import Part, Stage
 from veduta.pyrender.drawing.wires import whiskers, wireframe
+from veduta.pyrender.fields import Matrix
 from veduta.pyrender.node import Node
 from veduta.pyrender.primitive import Primitive
 from veduta.pyrender.scene import Scene

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 import veduta as vd
 from veduta.pyrender.camera import Camera, IntrinsicsCamera, OrthographicCamera, PerspectiveCamera
 from veduta.pyrender.constants import DEFAULT_SCENE_SCALE
-from veduta.pyrender.drawing.cameras import Matrix, Size, view_of
+from veduta.pyrender.drawing.cameras import Size, view_of
+from veduta.pyrender.fields import Matrix
 from veduta.pyrender.scene import Scene
 
 _YFOV = math.pi / 3
