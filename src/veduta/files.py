@@ -39,7 +39,7 @@ def read_bytes(path: FilePath) -> bytes:
     with as_file_error(path):
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise FileError(path, "not a regular file")
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             return file.read()
 
 
@@ -51,14 +51,21 @@ def atomic_write(path: FilePath) -> Iterator[BinaryIO]:
     through, a new file gets the umask's permissions and a replaced one keeps its own.
     """
     with as_file_error(path):
-        target = os.path.realpath(path)
-        if os.path.exists(target) and not os.path.isfile(target):
+        target = os.path.realpath(path) if os.path.islink(path) else os.fspath(path)
+        if not os.path.isabs(target):  # the block may change the working folder
+            target = os.path.join(os.getcwd(), target)
+        try:
+            mode = os.stat(target).st_mode
+        except FileNotFoundError:
+            mode = None
+        if mode is not None and not stat.S_ISREG(mode):
             raise FileError(path, "not a regular file")
         temporary = os.path.join(os.path.dirname(target), f".veduta-{os.urandom(8).hex()}.tmp")
         try:
             with open(temporary, "xb") as file:
-                with contextlib.suppress(OSError):  # nothing to replace, or no permissions on this disk
-                    os.chmod(temporary, stat.S_IMODE(os.stat(target).st_mode))
+                if mode is not None and mode != os.fstat(file.fileno()).st_mode:
+                    with contextlib.suppress(OSError):  # some disks have no permissions
+                        os.chmod(temporary, stat.S_IMODE(mode))
                 yield file
             os.replace(temporary, target)
         except BaseException:

@@ -33,4 +33,4 @@ def test_anything_else_becomes_a_png(image):
 
 def test_linear_light_is_encoded_as_srgb_but_alpha_is_not():
     _, data = Image(linear([[(0.2159, 0.0, 7.0, 0.2)]])).encoded()
-    assert read_image(data).pixels.tolist() == [[[128, 0, 255, 51]]]
+    assert np.rint(read_image(data).pixels / 257).tolist() == [[[128, 0, 255, 51]]]

@@ -164,3 +164,15 @@ def test_a_png_of_any_number_of_strips_has_a_whole_stream_and_right_checksums(tm
     filtered = np.frombuffer(stream, np.uint8).reshape(rows, -1)[:, 1:]
     np.testing.assert_array_equal(filtered.cumsum(axis=0, dtype=np.uint8), rgba.reshape(rows, -1))
     assert len(data) < rgba.nbytes / 10 + 400
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"keep_rgb": True}, {"subsampling": 1}])
+def test_a_jpeg_has_the_pixels_that_pillow_finds(mode, options):
+    noise = PIL.Image.fromarray(np.random.default_rng(2).integers(0, 256, (37, 51, 3), np.uint8))
+    data = encoded(noise.convert(mode), "JPEG", **options)
+    expected = PIL.Image.open(io.BytesIO(data)).convert("RGB")
+    np.testing.assert_array_equal(read_image(data).pixels, expected)
+    np.testing.assert_array_equal(read_image(memoryview(data + b"trailer")).pixels, expected)
+    with pytest.raises(FileError):
+        read_image(data[:-100])

@@ -174,3 +174,44 @@ def test_any_affine_hierarchy_keeps_its_world_transforms(seed):
     after = round_trip(scene)
     for node in scene.nodes:
         np.testing.assert_allclose(after.node(node.name).world_transform, node.world_transform, atol=1e-5)
+
+
+def test_small_meshes_written_together_are_each_as_they_would_be_alone(tmp_path):
+    rng, scene = np.random.default_rng(3), vd.Scene()
+    points, faces = np.array(BALL.vertices, float), BALL.faces
+    for number in range(42):
+        size, place = 10.0 ** rng.integers(-6, 4), 1e7 * (number % 5 == 0) * rng.random(3)
+        own = np.vstack([points * rng.uniform(0.3, 1, 3) * size + place * min(size, 1), [(1e9, 0, 0)]])
+        extra = [
+            {},
+            {"smooth": 0.1},
+            {"smooth": False},
+            {"normals": rng.normal(size=own.shape), "uv": rng.random((len(own), 2))},
+            {"uv": rng.random((len(faces), 3, 2))},
+            {"colors": vd.linear(rng.random((len(own), 3 + number % 2)) * (1 + number % 3))},
+        ]
+        # A flattened cube keeps the creases that it had.
+        squashed = CUBE.with_vertices(
+            CUBE.vertices @ np.diag([1, 1e-3, 1]) + CUBE.vertices[:, 1:2] * (1, 0, 0)
+        )
+        scene.add(squashed if number % 7 == 6 else vd.Mesh(own, faces, **extra[number % 7]))
+    vd.save(scene, tmp_path / "all.glb")
+    for node, together in zip(scene.nodes, vd.load(tmp_path / "all.glb").nodes, strict=True):
+        (alone,) = round_trip(node.geometry).nodes
+        np.testing.assert_array_equal(together.transform, alone.transform)
+        a, b = together.geometry, alone.geometry
+        np.testing.assert_array_equal(a.vertices[a.faces], b.vertices[b.faces])
+        for name in "normals", "uv", "linear_colors":
+            if (expected := getattr(b, name)) is None:
+                assert getattr(a, name) is None
+            else:
+                np.testing.assert_allclose(getattr(a, name)[a.faces], expected[b.faces], atol=1e-4)
+    assert validator_errors(tmp_path.iterdir()) == {}
+
+
+def test_every_corner_at_the_tip_of_a_fan_keeps_its_own_uv():
+    rng, count = np.random.default_rng(4), 500
+    faces = np.column_stack([np.zeros(count, int), np.arange(count) + 1, np.arange(count) + 2])
+    uv = rng.integers(0, 9, (count, 3, 2)) / 8
+    after = only_mesh(round_trip(vd.Mesh(rng.random((count + 2, 3)), faces, uv=uv, smooth=False)))
+    np.testing.assert_array_equal(after.uv[after.faces], uv)

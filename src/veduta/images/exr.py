@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from veduta.errors import FileError
 from veduta.files import FilePath
-from veduta.images.image import Image, check_size
-from veduta.images.srgb import Linear
+from veduta.images.image import Image, check_size, decoded_image
 
 SIGNATURE = b"\x76\x2f\x31\x01"
 
@@ -27,13 +26,18 @@ def decode_exr(data: bytes | memoryview) -> Image:
     names = "RGB" if channels.keys() >= set("RGB") else "Y"
     if names[0] not in channels or "RY" in channels:
         raise ValueError(f"the EXR has channels {', '.join(channels)[:80]}; expected R, G and B, or Y")
-    # A sun too bright for half floats is stored as infinity, and becomes the greatest of them.
-    planes = [np.nan_to_num(channels[name].pixels) for name in names + "A" * ("A" in channels)]
-    pixels = np.stack(planes, axis=2, dtype=np.float32)
-    if "A" in channels:
-        color, alpha = pixels[..., :-1], pixels[..., -1:]
-        np.divide(color, alpha, out=color, where=alpha > 0)
-    return Image(Linear(pixels))
+    colors = [_finite(channels[name].pixels) for name in names]
+    alpha = [_finite(channels["A"].pixels)] if "A" in channels else []
+    if alpha and (is_partial := (alpha[0] > 0) & (alpha[0] != 1)).any():
+        for plane in colors:
+            np.divide(plane, alpha[0], out=plane, where=is_partial)
+    return decoded_image(np.stack(colors + alpha, axis=2), is_linear=True)
+
+
+def _finite(plane: NDArray[Any]) -> NDArray[np.float32]:
+    """A sun too bright for half floats is stored as infinity, and becomes the greatest of them."""
+    values = plane.astype(np.float32, copy=False)
+    return values if np.isfinite(values).all() else np.nan_to_num(plane).astype(np.float32)
 
 
 def encode_exr(channels: dict[str, NDArray[Any]]) -> bytes:

@@ -5,9 +5,8 @@ import re
 
 import numpy as np
 
-from veduta.images.image import Image, check_size
-from veduta.images.srgb import Linear
-from veduta.simd import Array, Byte, after, inlined, kernel
+from veduta.images.image import Image, check_size, decoded_image
+from veduta.simd import Array, Byte, Single, after, inlined, kernel
 
 SIGNATURE = b"#?"
 _LONGEST_HEADER = 1 << 16
@@ -27,15 +26,15 @@ def decode_hdr(data: bytes | memoryview) -> Image:
     done = _unpack(np.frombuffer(data, np.uint8, offset=resolution.end()), int(length), rgbe)
     if done < len(rgbe):
         raise ValueError(f"scanline {done + 1} of {len(rgbe)} is damaged or cut short")
+    with np.errstate(over="ignore"):  # `Image` reports it
+        scales = np.ldexp(np.arange(256) > 0, np.arange(256) - 136, dtype=float) / exposure
+    radiance = np.empty((*rgbe.shape[:2], 3), np.float32)
+    _scale(rgbe, scales, radiance)
     x_sign, y_sign = pixel_sign, line_sign
     if line_axis == "X":
-        rgbe, x_sign, y_sign = rgbe.swapaxes(0, 1), line_sign, pixel_sign
-    rgbe = rgbe[:: 1 if y_sign == "-" else -1, :: 1 if x_sign == "+" else -1]
-    with np.errstate(over="ignore", invalid="ignore"):  # `Image` reports it
-        scales = (np.ldexp(np.arange(256) > 0, np.arange(256) - 136, dtype=float) / exposure).astype(
-            np.float32
-        )
-        return Image(Linear(rgbe[..., :3] * scales[rgbe[..., 3:]]))
+        radiance, x_sign, y_sign = radiance.swapaxes(0, 1), line_sign, pixel_sign
+    radiance = radiance[:: 1 if y_sign == "-" else -1, :: 1 if x_sign == "+" else -1]
+    return decoded_image(radiance, is_linear=True)
 
 
 def _exposure(header: str) -> float:
@@ -50,6 +49,14 @@ def _exposure(header: str) -> float:
             if not 0 < exposure < math.inf:
                 raise ValueError(f"EXPOSURE is {value[:40]!r}; expected a number greater than 0")
     return exposure
+
+
+@kernel
+def _scale(rgbe: Array[Byte], scales: Array[float], radiance: Array[Single]) -> None:
+    for i in range(len(rgbe) // 4):
+        scale = scales[rgbe[4 * i + 3]]
+        for channel in range(3):
+            radiance[3 * i + channel] = rgbe[4 * i + channel] * scale
 
 
 @kernel

@@ -33,17 +33,19 @@ class Image:
     __slots__ = ("__weakref__", "_file", "_is_linear", "_pixels")
 
     def __init__(self, pixels: ArrayLike | Linear | PIL.Image.Image) -> None:
-        self._file: tuple[str, bytes] | None = None
-        self._is_linear = isinstance(pixels, Linear)
         pillow = sys.modules.get("PIL.Image")  # a caller who has such an image has imported it
         if pillow is not None and isinstance(pixels, pillow.Image):
-            check_size(*pixels.size)
-            array = _from_pillow(pixels)
+            array = from_pillow(pixels)
         else:
             array = checks.as_array("image", pixels.values if isinstance(pixels, Linear) else pixels)
             _check_shape(array.shape)
             array = array.copy()
-        self._pixels = np.ascontiguousarray(_with_three_colors(_in_stored_type(array, self._is_linear)))
+        self._keep(array, is_linear=isinstance(pixels, Linear))
+
+    def _keep(self, array: NDArray[Any], *, is_linear: bool) -> None:
+        self._file: tuple[str, bytes] | None = None
+        self._is_linear = is_linear
+        self._pixels = np.ascontiguousarray(_with_three_colors(_in_stored_type(array, is_linear)))
         self._pixels.flags.writeable = False
 
     @property
@@ -95,8 +97,10 @@ class Image:
         return f"<Image {width}x{height}, {channels} channels of {self._pixels.dtype}, {encoding}>"
 
 
-def with_file(image: Image, data: bytes | memoryview) -> Image:
-    """An image just decoded from `data`, which it keeps for `encoded` if that is a JPEG or a PNG."""
+def decoded_image(pixels: NDArray[Any], data: bytes | memoryview = b"", *, is_linear: bool = False) -> Image:
+    """Keeps a decoder's own array rather than copy it; and its file, for `encoded`, if a JPEG or a PNG."""
+    image = object.__new__(Image)
+    image._keep(pixels, is_linear=is_linear)
     for extension, start in _KEPT_FILES.items():
         if data[: len(start)] == start:
             image._file = extension, bytes(data)
@@ -115,7 +119,9 @@ def _check_shape(shape: tuple[int, ...]) -> None:
     check_size(shape[1], shape[0])
 
 
-def _from_pillow(image: PIL.Image.Image) -> NDArray[Any]:
+def from_pillow(image: PIL.Image.Image) -> NDArray[Any]:
+    """A new array of its pixels."""
+    check_size(*image.size)
     if image.mode.startswith("I"):  # 16-bit grey, which some readers hold as 32-bit
         return np.asarray(np.clip(np.asarray(image), 0, 65535), np.uint16)
     if image.mode == "F":
@@ -157,4 +163,4 @@ def _in_stored_type(array: NDArray[Any], is_linear: bool) -> NDArray[Any]:
 def _with_three_colors(array: NDArray[Any]) -> NDArray[Any]:
     array = np.atleast_3d(array)
     grey_channels = {1: [0, 0, 0], 2: [0, 0, 0, 1]}.get(array.shape[2])
-    return array if grey_channels is None else array.take(grey_channels, axis=2)
+    return array if grey_channels is None else np.stack([array[..., c] for c in grey_channels], axis=2)

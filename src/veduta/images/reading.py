@@ -1,12 +1,29 @@
-"""Decoding image files, through Pillow except for those of high dynamic range."""
+"""Decoding image files, through Pillow except for PNG and those of high dynamic range."""
 
-import functools
 import io
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
 
 from veduta.errors import FileError
 from veduta.files import FilePath, read_bytes
 from veduta.images import exr, hdr
-from veduta.images.image import Image, check_size, with_file
+from veduta.images.image import Image, check_size, decoded_image, from_pillow
+from veduta.images.png import chunks, decoding
+from veduta.images.rgbx import shared_with_pillow, to_rgb
+
+if TYPE_CHECKING:
+    import PIL.Image
+
+_DECODERS = {
+    chunks.SIGNATURE: decoding.decode_png,
+    hdr.SIGNATURE: hdr.decode_hdr,
+    exr.SIGNATURE: exr.decode_exr,
+}
+# Pillow knows more, some of which (EPS) start other programs: not something a model may ask for.
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "DDS", "TGA")
+_ORIENTATION = 0x0112  # an EXIF tag
 
 
 def read_image(source: FilePath | bytes | memoryview, *, upright: bool = False) -> Image:
@@ -19,10 +36,9 @@ def read_image(source: FilePath | bytes | memoryview, *, upright: bool = False) 
         data = source
     else:
         name, data = source, read_bytes(source)
-    others = functools.partial(_decode_with_pillow, upright=upright)
-    decode = next((own for start, own in _DECODERS.items() if data[: len(start)] == start), others)
+    decode = next((own for start, own in _DECODERS.items() if data[: len(start)] == start), _with_pillow)
     try:
-        image = decode(data)
+        image = (upright and _turned_upright(data)) or decode(data)
     except Exception as error:  # decoders report damage with many kinds of exception
         raise FileError(name, f"cannot decode the image: {error}") from error
     if image is None:
@@ -36,32 +52,49 @@ def read_photo(path: FilePath) -> Image:
 
 
 def declared_pixels(data: bytes | memoryview) -> int:
-    """The pixels that decoding would give, from a Pillow format's header alone; 0 for anything else."""
-    import PIL.Image
-
+    """The pixels that decoding would give, from the header alone; 0 for HDR, EXR and what is damaged."""
     try:
-        with PIL.Image.open(io.BytesIO(data), formats=_FORMATS) as opened:
-            return opened.width * opened.height
+        is_png = data[: len(chunks.SIGNATURE)] == chunks.SIGNATURE
+        header = decoding.read_header(data) if is_png else _opened(data)
     except Exception:  # which decoding will report
         return 0
+    return header.width * header.height if header else 0
 
 
-def _decode_with_pillow(data: bytes | memoryview, upright: bool) -> Image | None:
+def _opened(data: bytes | memoryview) -> "PIL.Image.Image | None":
+    """With only its header read. None if it is not of a format that Pillow may read."""
     import PIL.Image
 
     try:
-        with PIL.Image.open(io.BytesIO(data), formats=_FORMATS) as decoded:
-            if upright:
-                from PIL import ImageOps
-
-                check_size(*decoded.size)
-                return Image(ImageOps.exif_transpose(decoded))
-            return with_file(Image(decoded), data)
+        return PIL.Image.open(io.BytesIO(data), formats=_FORMATS)
     except PIL.UnidentifiedImageError:
         return None
 
 
-_DECODERS = {hdr.SIGNATURE: hdr.decode_hdr, exr.SIGNATURE: exr.decode_exr}
+def _turned_upright(data: bytes | memoryview) -> Image | None:
+    """None if there is nothing to turn."""
+    import PIL.Image
+    import PIL.ImageOps
 
-# Pillow knows more, some of which (EPS) start other programs: not something a model may ask for.
-_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "DDS", "TGA")
+    # A PNG's own `getexif` would decode it, to look for EXIF where it does not belong.
+    if (opened := _opened(data)) is None or PIL.Image.Image.getexif(opened).get(_ORIENTATION, 1) == 1:
+        return None
+    check_size(*opened.size)
+    return Image(PIL.ImageOps.exif_transpose(opened))
+
+
+def _with_pillow(data: bytes | memoryview) -> Image | None:
+    if (opened := _opened(data)) is None:
+        return None
+    is_colored_jpeg = opened.format in ("JPEG", "MPO") and opened.mode == "RGB"
+    return decoded_image(_jpeg_pixels(data, *opened.size) if is_colored_jpeg else from_pillow(opened), data)
+
+
+def _jpeg_pixels(data: bytes | memoryview, width: int, height: int) -> NDArray[np.uint8]:
+    """Decoded into an array's memory: getting pixels out of Pillow's own takes as long as decoding them."""
+    check_size(width, height)
+    rgbx = np.empty((height, width, 4), np.uint8)
+    canvas = shared_with_pillow(rgbx)
+    canvas.frombytes(bytes(data), "jpeg", "RGB", "")
+    # Pillow does not promise to go on sharing, but clears this flag when it moves to a copy.
+    return to_rgb(rgbx if canvas.readonly else np.asarray(canvas))

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from veduta import checks
 from veduta.errors import FileError
 from veduta.files import FilePath, as_file_error, atomic_write, extension
-from veduta.images.writing import over_white, write_image
+from veduta.images.rgbx import over_white
+from veduta.images.writing import write_image
 
 Pictures = Iterator[NDArray[np.uint8]]
 
@@ -182,7 +183,7 @@ def _feed(pipe: Any, pictures: Pictures) -> bool:
     """Whether the reader took all the pictures."""
     for picture in pictures:
         try:
-            pipe.write(over_white(picture).tobytes())
+            pipe.write(over_white(picture).data)
         except OSError:
             return False
     return True

@@ -1,6 +1,5 @@
 """Saving 8-bit pictures as PNG, JPEG or WebP."""
 
-import functools
 import io
 from collections.abc import Callable
 from typing import Any
@@ -13,8 +12,7 @@ from veduta.errors import FileError
 from veduta.files import FilePath, atomic_write, extension
 from veduta.images.image import check_size
 from veduta.images.png import encode_png
-from veduta.images.srgb import linear_to_srgb, srgb_to_linear
-from veduta.simd import Array, Byte, after, kernel
+from veduta.images.rgbx import rgbx_over_white, shared_with_pillow
 
 
 def check_image_path(path: FilePath) -> None:
@@ -43,42 +41,11 @@ def write_image(path: FilePath, image: ArrayLike) -> None:
         file.write(_ENCODERS[extension(path)](pixels))
 
 
-def over_white(rgba: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """(H, W, 3) uint8: the picture laid over white, blended in linear light."""
-    return _blended(rgba, 3)
-
-
-def _blended(rgba: NDArray[np.uint8], width: int) -> NDArray[np.uint8]:
-    """`over_white`, at the start of pixels that are `width` bytes wide."""
-    assert rgba.shape[-1] == 4
-    pixels = np.empty((*rgba.shape[:-1], width), np.uint8)
-    _blend(np.ascontiguousarray(rgba), _blends_with_white(), width, pixels)
-    return pixels
-
-
-@functools.cache
-def _blends_with_white() -> NDArray[np.uint8]:
-    """(256, 256), by alpha and by level."""
-    levels = np.arange(256) / 255
-    alpha = levels[:, None]
-    return np.asarray(np.rint(255 * linear_to_srgb(alpha * srgb_to_linear(levels) + (1 - alpha))), np.uint8)
-
-
-@kernel
-def _blend(rgba: Array[Byte], blends: Array[Byte], width: int, pixels: Array[Byte]) -> None:
-    for i in range(len(rgba) // 4):
-        given, pixel = after(rgba, 4 * i), after(pixels, width * i)
-        row = after(blends, 256 * given[3])
-        pixel[0], pixel[1], pixel[2] = row[given[0]], row[given[1]], row[given[2]]
-
-
 def _encode_jpeg(pixels: NDArray[np.uint8]) -> bytes:
     import PIL.Image
 
-    if pixels.shape[2:] == (4,):  # Pillow keeps four bytes for each pixel, and shares those that come so
-        image = PIL.Image.frombuffer("RGBX", pixels.shape[1::-1], _blended(pixels, 4), "raw", "RGBX", 0, 1)
-    else:
-        image = PIL.Image.fromarray(pixels)
+    has_alpha = pixels.shape[2:] == (4,)
+    image = shared_with_pillow(rgbx_over_white(pixels)) if has_alpha else PIL.Image.fromarray(pixels)
     # Chroma subsampling would smear the hard coloured edges that renders are full of.
     return _encode_with_pillow(image, "JPEG", quality=92, subsampling=0)
 

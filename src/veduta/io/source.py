@@ -12,8 +12,8 @@ from veduta.errors import FileError
 from veduta.files import FilePath, read_bytes
 from veduta.images import Image, read_image
 from veduta.images.reading import declared_pixels
-from veduta.images.threads import map_in_threads
 from veduta.io.report import Report
+from veduta.simd.jobs import side_by_side
 
 _URL = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _TEXTURES = "textures", "Textures", "TEXTURES"
@@ -43,6 +43,7 @@ class Source(Report):
         self.name = None if path.name.startswith("<") else path.stem
         self._is_on_disk, self._root = is_on_disk, None if root is None else Path(checks.path("root", root))
         self._pixels = 0
+        self._listings: dict[Path, dict[str, str]] = {}
         #: Told of each file that `find` finds, and of where it expected each that it does not.
         self.on_file: Callable[[Path], object] = lambda path: None
 
@@ -82,7 +83,9 @@ class Source(Report):
         for candidate in dict.fromkeys(candidates):
             if any(map(Path(os.path.normpath(candidate)).is_relative_to, bounds)):
                 announce(candidate)
-            if (found := _file_within(candidate, bounds)) is not None:
+            if observers:
+                self._listings.clear()  # they may have added to a folder
+            if (found := self._file_within(candidate, bounds)) is not None:
                 self.on_file(found)
                 return found
         expected = Path(os.path.normpath(candidates[0]))
@@ -112,7 +115,7 @@ class Source(Report):
         self._pixels += sum(map(declared_pixels, files))
         if self._pixels > MAX_PIXELS:
             raise ValueError(f"its images have {self._pixels:,} pixels in all; the limit is {MAX_PIXELS:,}")
-        return map_in_threads(_image_or_error, files)
+        return side_by_side(_image_or_error, files)
 
     def _find_image(self, reference: str, folder: Path) -> Path | None:
         try:
@@ -120,6 +123,32 @@ class Source(Report):
         except FileError as error:
             self.warn(f"left out the texture {error}")
             return None
+
+    def _file_within(self, path: Path, bounds: list[Path]) -> Path | None:
+        """The real path of the regular file at `path`, unless it lies outside all of `bounds`."""
+        # Compare names before touching the disk: on Windows, even looking at //host/share connects to it.
+        parts = Path(os.path.normpath(path)).parts
+        for bound in bounds:
+            depth = len(bound.parts)
+            if list(map(folded, parts[:depth])) == list(map(folded, bound.parts)):
+                try:
+                    real = self._in_any_case(bound, parts[depth:]).resolve(strict=True)
+                except (OSError, ValueError, RuntimeError):  # absent, not a valid name, or a loop of links
+                    continue
+                if any(map(real.is_relative_to, bounds)) and real.is_file():
+                    return real
+        return None
+
+    def _in_any_case(self, path: Path, parts: tuple[str, ...]) -> Path:
+        """Follow `parts` from `path`, ignoring letter case where need be, as Windows and macOS do."""
+        for part in parts:
+            if not (path / part).exists():
+                if path not in self._listings:  # once, however many files the model names in vain
+                    names = sorted(os.listdir(path), reverse=True)
+                    self._listings[path] = {folded(name): name for name in names}
+                part = self._listings[path].get(folded(part), part)
+            path /= part
+        return path
 
 
 def announce(path: FilePath) -> None:
@@ -132,32 +161,6 @@ def _image_or_error(data: bytes | memoryview) -> Image | FileError:
         return read_image(data)
     except FileError as error:
         return error
-
-
-def _file_within(path: Path, bounds: list[Path]) -> Path | None:
-    """The real path of the regular file at `path`, unless it lies outside all of `bounds`."""
-    # Compare names before touching the disk: on Windows, even looking at //host/share connects to it.
-    parts = Path(os.path.normpath(path)).parts
-    for bound in bounds:
-        depth = len(bound.parts)
-        if list(map(folded, parts[:depth])) == list(map(folded, bound.parts)):
-            try:
-                real = _in_any_case(bound, parts[depth:]).resolve(strict=True)
-            except (OSError, ValueError, RuntimeError):  # absent, not a valid name, or a loop of links
-                continue
-            if any(map(real.is_relative_to, bounds)) and real.is_file():
-                return real
-    return None
-
-
-def _in_any_case(path: Path, parts: tuple[str, ...]) -> Path:
-    """Follow `parts` from `path`, ignoring letter case where need be, as Windows and macOS do."""
-    for part in parts:
-        if not (path / part).exists():
-            wanted = folded(part)
-            part = min((name for name in os.listdir(path) if folded(name) == wanted), default=part)
-        path /= part
-    return path
 
 
 def folded(name: str) -> str:

@@ -25,7 +25,7 @@ def packed(view: NDArray[Any]) -> NDArray[Any]:
     return copy if copy.dtype.isnative else copy.byteswap(inplace=True).view(copy.dtype.newbyteorder())
 
 
-def side_by_side(columns: Sequence[NDArray[Any]]) -> NDArray[Any]:
+def as_columns(columns: Sequence[NDArray[Any]]) -> NDArray[Any]:
     """1-D arrays as the columns of a new one, in one pass if they are neighbouring fields."""
     first = columns[0]
     if all(

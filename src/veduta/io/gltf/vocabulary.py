@@ -1,5 +1,6 @@
 """glTF's codes and names, which reading and writing share."""
 
+import functools
 import re
 import struct
 from typing import Any
@@ -54,6 +55,7 @@ LAYER_TEXTURES = {
 }
 
 
+@functools.cache
 def argument_for(key: str) -> str:
     """`Material`'s name for a key: "normal_texture" for `normalTexture`, "sheen_color" for its factor."""
     return re.sub("([A-Z])", r"_\1", key.removesuffix("Factor")).lower()

@@ -10,7 +10,7 @@ from veduta.io.ply import names
 from veduta.io.ply.body import Table, read_tables
 from veduta.io.ply.header import parse_header
 from veduta.io.source import Source
-from veduta.io.strided import side_by_side
+from veduta.io.strided import as_columns
 from veduta.scene import Material, Scene
 from veduta.scene.textures import from_top_left
 
@@ -153,7 +153,7 @@ def _pop_columns(table: Table, *spellings: str) -> Values | None:
         if len(columns) == len(spelling.split()):
             for key in found:
                 del table[key]
-            return side_by_side(columns)
+            return as_columns(columns)
     return None
 
 

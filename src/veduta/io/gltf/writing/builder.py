@@ -1,13 +1,14 @@
 """`Builder`: a document's JSON and its one buffer, as they grow."""
 
 import json
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
-from veduta.geometry.measures import bounds
 from veduta.io.gltf.vocabulary import CHUNK_HEADER, COMPONENT_TYPES, GLB_HEADER, WIDTHS, code_of
+from veduta.io.gltf.writing.batches import bounds_of_runs
 from veduta.io.target import Target
 
 Json = dict[str, Any]
@@ -15,6 +16,7 @@ Json = dict[str, Any]
 VERTEX_DATA, INDEX_DATA = 34962, 34963  # what a buffer view is for
 _COMPONENT_CODES = {dtype: code_of(dtype, COMPONENT_TYPES) for dtype in COMPONENT_TYPES.values()}
 _TYPE_NAMES = {width: code_of(width, WIDTHS) for width in WIDTHS.values()}
+_ABSENT: tuple[Any, ...] = None, [], {}
 
 
 class Builder:
@@ -51,27 +53,47 @@ class Builder:
         fields = {"buffer": 0, "byteOffset": self._length, "byteLength": len(data)}
         if use is not None:
             fields["target"] = use
-        padding = bytes(-len(data) % 4)
-        self._pieces += data, padding
-        self._length += len(data) + len(padding)
+        self._pieces.append(data)
+        if padding := -len(data) % 4:
+            self._pieces.append(bytes(padding))
+        self._length += len(data) + padding
         return self.add("bufferViews", fields)
 
-    def accessor(
-        self, values: ArrayLike, use: int | None = None, *, dtype: DTypeLike = "<f4", is_bounded: bool = False
-    ) -> int:
-        """An accessor for (N,) or (N, width) values. Positions and times must state their bounds."""
-        rows = np.ascontiguousarray(values, dtype)
-        rows = rows.reshape(len(rows), -1)
-        fields = {
-            "bufferView": self.view(rows.data.cast("B"), use),
-            "componentType": _COMPONENT_CODES[rows.dtype],
-            "count": len(rows),
-            "type": _TYPE_NAMES[rows.shape[1]],
-        }
+    def accessor(self, values: NDArray[Any], use: int | None = None, *, is_bounded: bool = False) -> int:
+        """An accessor of floats for (N,) or (N, width) values. Positions and times state their bounds."""
+        return self.accessors(values, np.array([0, len(values)]), use, is_bounded=is_bounded)[0]
+
+    def accessors(
+        self,
+        values: NDArray[Any],
+        starts: NDArray[np.int_],
+        use: int | None,
+        *,
+        dtype: DTypeLike = "<f4",
+        is_bounded: bool = False,
+    ) -> range:
+        """One for the rows between each start and the next, all in one view."""
+        rows = np.ascontiguousarray(values, dtype).reshape(len(values), -1)
+        view, stride = self.view(rows.data.cast("B"), use), rows[0].nbytes
+        if use == VERTEX_DATA and len(starts) > 2:  # a view that attributes share must state it
+            self.root["bufferViews"][view]["byteStride"] = stride
+        code, kind = _COMPONENT_CODES[rows.dtype], _TYPE_NAMES[rows.shape[1]]
+        added: list[Json] = [
+            {
+                "bufferView": view,
+                "byteOffset": stride * start,
+                "componentType": code,
+                "count": end - start,
+                "type": kind,
+            }
+            for start, end in pairwise(starts.tolist())
+        ]
         if is_bounded:
-            ends = bounds(rows) if rows.shape[1] == 3 else (rows.min(axis=0), rows.max(axis=0))
-            fields["min"], fields["max"] = (end.tolist() for end in ends)
-        return self.add("accessors", fields)
+            for fields, ends in zip(added, bounds_of_runs(rows, starts).tolist(), strict=True):
+                fields["min"], fields["max"] = ends
+        members = self.root.setdefault("accessors", [])
+        members += added
+        return range(len(members) - len(added), len(members))
 
     def finish(self) -> None:
         """Write the GLB file."""
@@ -91,7 +113,7 @@ class Builder:
 
 def present(**fields: Any) -> Json:
     """The fields that have a value. glTF allows neither null nor an empty list."""
-    return {key: value for key, value in fields.items() if value not in (None, [], {})}
+    return {key: value for key, value in fields.items() if value not in _ABSENT}
 
 
 def extras(**fields: Any) -> Json:

@@ -9,15 +9,16 @@ from numpy.typing import NDArray
 from veduta.geometry.transforms import IDENTITY, Matrix, translation
 from veduta.io.gltf.writing.animations import moved_nodes
 from veduta.io.gltf.writing.builder import Builder, Json, present
-from veduta.io.gltf.writing.meshes import Meshes
+from veduta.io.gltf.writing.meshes import Look, write_meshes
 from veduta.io.gltf.writing.optics import camera_fields, light_fields, light_pose, report_lens
-from veduta.io.gltf.writing.placing import Point, steps_of, trs_fields
+from veduta.io.gltf.writing.placing import Point, shear_of, steps_without_shear, trs_fields
 from veduta.io.gltf.writing.skins import Influences, write_skin
 from veduta.scene import Node, Scene
 from veduta.scene.animation.trs import trs_of
 
 # Matrices that were once float32 have this much shear. It is dropped, unless that would move far things.
 _ROUNDING, _NEAR = 1e-6, 1e3
+_EXACT = 1e-14  # as much as float64 leaves
 
 
 class _Content(NamedTuple):
@@ -43,17 +44,16 @@ class Hierarchy:
     """
 
     def __init__(self, builder: Builder, scene: Scene) -> None:
-        self._builder, self._meshes = builder, Meshes(builder)
-        self._influences = functools.cache(Influences)
+        self._nodes = nodes = scene.nodes
+        self._builder, self._looks = builder, _looks(nodes)
+        self._shown = write_meshes(builder, self._looks.values())
         self._skinned: list[tuple[int, Influences, Point | None]] = []
         self._lights: list[Json] = []
         self.tops: list[int] = []
         self.index_of: dict[int, int] = {}
         self.morphed: dict[int, int] = {}
         self.moved = moved_nodes(scene)
-        nodes = scene.nodes
         self._joints = {joint for node in nodes if node.skin for joint in node.skin.joints}
-        self._tolerance = max(_ROUNDING * _NEAR / max(_reach(nodes), _NEAR), 1e-14)
         # The joints of a skin must have a root in common.
         root = self._add(None, {}) if _has_scattered_joints(nodes) else None
         for node in nodes:
@@ -64,17 +64,23 @@ class Hierarchy:
         if self._lights:
             builder.extend(builder.root, "KHR_lights_punctual", {"lights": self._lights})
 
+    @functools.cached_property
+    def _tolerance(self) -> float:
+        return _ROUNDING * _NEAR / max(_reach(self._nodes), _NEAR)
+
     def _write(self, node: Node, parent: int | None) -> None:
         fields, contents = present(name=node.name), self._contents(node)
         matrix, trs = node.transform, np.concatenate(node.trs)
         # A node on which nothing else depends can itself move to where its light, camera or mesh is.
-        is_free = not (node.children or node.id in self.moved or node.id in self._joints)
-        if is_free and len(contents) == 1 and contents[0].is_displaced:
+        is_displaced = len(contents) == 1 and contents[0].is_displaced
+        if is_displaced and not (node.children or node.id in self.moved or node.id in self._joints):
             matrix, contents = matrix @ contents[0].pose, [contents[0]._replace(pose=IDENTITY)]
             trs = trs_of(matrix)
-        steps = steps_of(matrix, trs, self._tolerance)
+        shear = shear_of(matrix, trs)
+        has_shear = shear > _EXACT and shear > self._tolerance
+        steps = steps_without_shear(matrix) if has_shear else [trs]
         if node.id in self.moved:
-            steps = self._steps_when_moved(trs, self.moved[node.id], has_shear=len(steps) > 1)
+            steps = self._steps_when_moved(trs, self.moved[node.id], has_shear=has_shear)
         for step in steps[:-1]:
             parent = self._add(parent, trs_fields(step))
         fields |= trs_fields(steps[-1])
@@ -100,11 +106,11 @@ class Hierarchy:
 
     def _contents(self, node: Node) -> list[_Content]:
         contents = []
-        if (geometry := node.base_geometry) and not geometry.is_empty:
-            morph = node.morph if node.morph and len(node.morph.positions) else None
-            skin = self._influences(node.skin) if node.skin else None
-            mesh, origin = self._meshes.show(geometry, node.material, morph, skin)
-            fields = present(mesh=mesh, weights=None if node.weights is None else node.weights.tolist())
+        if look := self._looks.get(node):
+            (mesh, origin), (_, _, morph, skin) = self._shown[look], look
+            fields: Json = {"mesh": mesh}
+            if morph and node.weights is not None:
+                fields["weights"] = node.weights.tolist()
             if skin:  # its inverse bind matrices place it
                 contents.append(_Content(fields, skin=(skin, origin)))
             else:
@@ -126,6 +132,16 @@ class Hierarchy:
         )
         siblings.append(index)
         return index
+
+
+def _looks(nodes: list[Node]) -> dict[Node, Look]:
+    """Of the nodes that show something."""
+    looks, influences = {}, functools.cache(Influences)
+    for node in nodes:
+        if (geometry := node.base_geometry) and not geometry.is_empty:
+            morph = node.morph if node.morph and len(node.morph.positions) else None
+            looks[node] = Look(geometry, node.material, morph, influences(node.skin) if node.skin else None)
+    return looks
 
 
 def _reach(nodes: list[Node]) -> float:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from veduta.geometry.transforms import Matrix
 from veduta.io.gltf.vocabulary import REST
 from veduta.io.gltf.writing.builder import Json
-from veduta.scene.animation.trs import TRS_PARTS, matrix_of, trs_of
+from veduta.scene.animation.trs import TRS_PARTS, matrix_rows, trs_of
 
 Point = NDArray[np.float64]
 
@@ -28,11 +28,22 @@ def far_origin(points: NDArray[Any], bounds: NDArray[np.float64], least_extent: 
     return np.asarray((bounds[0] + bounds[1]) / 2)
 
 
-def steps_of(matrix: Matrix, trs: NDArray[np.float64], tolerance: float) -> list[NDArray[np.float64]]:
-    """Transforms without shear, outermost first, whose product is `matrix`: `trs` alone, if that will do."""
-    errors = np.abs(matrix_of(trs) - matrix)[:3, :3]
-    if (errors <= tolerance * np.abs(trs[TRS_PARTS["scale"]])).all():
-        return [trs]
+def shear_of(matrix: Matrix, trs: NDArray[np.float64]) -> float:
+    """The most by which `trs` misses a number of `matrix`, as a share of the scale along its axis."""
+    numbers = trs.tolist()
+    scale, rows = numbers[TRS_PARTS["scale"]], matrix.tolist()
+    made = matrix_rows(numbers, numbers[TRS_PARTS["rotation"]], scale)
+    errors = [
+        abs(a - b) / abs(size) if size else math.inf
+        for row, exact in zip(made, rows, strict=False)
+        for a, b, size in zip(row, exact, scale, strict=False)
+        if a != b
+    ]
+    return max(errors, default=0)
+
+
+def steps_without_shear(matrix: Matrix) -> list[NDArray[np.float64]]:
+    """Two transforms, outermost first, whose product is `matrix`."""
     # Any linear map is a rotation, then a scale, then another rotation.
     outer, inner = np.eye(4), np.eye(4)
     outer[:3, :3], scale, inner[:3, :3] = np.linalg.svd(matrix[:3, :3])
@@ -45,9 +56,9 @@ def steps_of(matrix: Matrix, trs: NDArray[np.float64], tolerance: float) -> list
 
 def trs_fields(trs: NDArray[np.float64]) -> Json:
     """A node's translation, rotation and scale, where they are not the defaults."""
-    numbers, rotation = trs.tolist(), trs[TRS_PARTS["rotation"]]
-    length = math.sqrt(rotation @ rotation)
-    numbers[TRS_PARTS["rotation"]] = (rotation / length).tolist() if length else REST["rotation"]
+    numbers = trs.tolist()
+    length = math.hypot(*(rotation := numbers[TRS_PARTS["rotation"]]))
+    numbers[TRS_PARTS["rotation"]] = [each / length for each in rotation] if length else REST["rotation"]
     return {
         name: values for name, part in TRS_PARTS.items() if (values := tuple(numbers[part])) != REST[name]
     }

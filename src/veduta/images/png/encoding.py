@@ -8,14 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from isal import isal_zlib
 
-from veduta.images.threads import map_in_threads
+from veduta.images.png.chunks import COLOR_TYPES, HEADER, SIGNATURE, UP, chunk
+from veduta.simd.jobs import side_by_side
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-_SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_UP_FILTER = 2
-_COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by the number of channels
 _ZLIB_HEADER = b"\x78\x01"
 _LAST_BLOCK = b"\x03\x00"  # an empty deflate block that ends the stream
 _STRIP_BYTES = 1 << 19
@@ -27,26 +25,21 @@ def encode_png(pixels: NDArray[Any], *, is_srgb: bool = True) -> bytes:
     height, width, channels = np.atleast_3d(pixels).shape
     rows = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">")).reshape(height, -1).view(np.uint8)
     filtered = np.empty((height, 1 + rows.shape[1]), np.uint8)
-    filtered[:, 0] = _UP_FILTER
+    filtered[:, 0] = UP
     filtered[0, 1:] = rows[0]
     np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
 
     stream = filtered.reshape(-1).data
     strips = [stream[start : start + _STRIP_BYTES] for start in range(0, len(stream), _STRIP_BYTES)]
     checksum = struct.pack(">I", isal_zlib.adler32(stream))
-    deflated = b"".join([_ZLIB_HEADER, *map_in_threads(_deflate, strips), _LAST_BLOCK, checksum])
+    deflated = b"".join([_ZLIB_HEADER, *side_by_side(_deflate, strips), _LAST_BLOCK, checksum])
 
-    header = struct.pack(">IIBBBBB", width, height, 8 * pixels.itemsize, _COLOR_TYPES[channels], 0, 0, 0)
+    header = HEADER.pack(width, height, 8 * pixels.itemsize, COLOR_TYPES[channels], 0, 0, 0)
     chunks = [(b"IHDR", header), *[(b"sRGB", b"\0")] * is_srgb, (b"IDAT", deflated), (b"IEND", b"")]
-    return _SIGNATURE + b"".join(_chunk(kind, data) for kind, data in chunks)
+    return b"".join([SIGNATURE, *(piece for each in chunks for piece in chunk(*each))])
 
 
 def _deflate(strip: memoryview) -> bytes:
     """Raw deflate blocks that end on a byte boundary, so that strips can simply be joined."""
     compressor = isal_zlib.compressobj(_LEVEL, wbits=-isal_zlib.MAX_WBITS)
     return compressor.compress(strip) + compressor.flush(isal_zlib.Z_SYNC_FLUSH)
-
-
-def _chunk(kind: bytes, data: bytes) -> bytes:
-    checksum = isal_zlib.crc32(data, isal_zlib.crc32(kind))
-    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", checksum)

@@ -1,0 +1,39 @@
+"""The container: a signature, then chunks that each have a length, a kind and a checksum."""
+
+import struct
+from collections.abc import Iterator
+
+from isal import isal_zlib
+
+SIGNATURE = b"\x89PNG\r\n\x1a\n"
+#: Width, height, bits in a sample, colour type, and the methods of compression, filtering and interlacing.
+HEADER = struct.Struct(">IIBBBBB")
+COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by the number of channels
+NO_FILTER, SUB, UP, AVERAGE, PAETH = range(5)
+
+_START, _END = struct.Struct(">I4s"), struct.Struct(">I")
+# Pixels have the checksum of their zlib stream, and damage to any other chunk does no harm.
+_CHECKED = b"IHDR", b"PLTE", b"tRNS"
+
+
+def chunk(kind: bytes, contents: bytes) -> tuple[bytes, ...]:
+    """A chunk's pieces."""
+    return _START.pack(len(contents), kind), contents, _checksum(kind, contents)
+
+
+def chunks_of(data: bytes | memoryview) -> Iterator[tuple[bytes, memoryview]]:
+    """The kind and the contents of each, as far as the file goes. Raises `ValueError`."""
+    rest = memoryview(data)[len(SIGNATURE) :]
+    while len(rest) >= _START.size:
+        length, kind = _START.unpack_from(rest)
+        if kind == b"IEND":
+            return
+        contents, rest = rest[_START.size :][:length], rest[_START.size + length :]
+        if kind in _CHECKED and rest[: _END.size] != _checksum(kind, contents):
+            raise ValueError(f"the PNG's {kind.decode()} chunk is damaged or cut short")
+        yield kind, contents
+        rest = rest[_END.size :]
+
+
+def _checksum(kind: bytes, contents: bytes | memoryview) -> bytes:
+    return _END.pack(isal_zlib.crc32(contents, isal_zlib.crc32(kind)))
