@@ -14,6 +14,7 @@ import pytest
 
 import veduta as vd
 from shapes import CAMERA_A, CUBE, crowd, draw, grid, icosphere, scene_of, wall
+from veduta.spatial.index import index_of
 from veduta.spatial.inputs import CHUNK
 
 FIELDS = "distance", "node_id", "face_id", "barycentric", "position", "normal"
@@ -58,6 +59,53 @@ def test_the_order_of_points_changes_no_bit(scene):
     expected, shuffled = vd.closest_point(scene, points), np.random.default_rng(0).permutation(len(points))
     for rows in shuffled, *shuffled[:20, None]:
         assert_same(vd.closest_point(scene, points[rows]), expected, rows)
+
+
+@pytest.mark.parametrize("strangers", [0, 5])
+def test_a_scene_that_has_met_many_rays_gives_the_same_bits(strangers):
+    """By then the parts that share a matrix are in one tree."""
+    scene, rng = crowd(strangers), np.random.default_rng(1)
+    parts = [
+        vd.Mesh(CUBE.vertices * size + rng.uniform(-size, size, 3), CUBE.faces) for size in (0.1, 0.4, 1.5)
+    ]
+    for number, mesh in enumerate([*parts, BALL, BALL, parts[1]]):  # the repeats make ties
+        material = vd.Material(double_sided=number % 2 == 0)
+        scene.add(mesh, material=material, transform=vd.rotation((1, 2, 3), 1) @ vd.scaling((1, -1.2, 0.7)))
+    rays, inside = (
+        RAYS["scattered"][:, :10],
+        vd.Camera.perspective(vd.translation((0, 0, 0.5)), 0.3, (24, 16)),
+    )
+    sheaf = [each[25:33] for each in RAYS["perspective"]]
+
+    def answers():
+        hits = (
+            vd.raycast(scene, *rays),
+            vd.raycast_all(scene, *rays),
+            vd.raycast(scene, *sheaf),
+            vd.pick(scene, inside),
+        )
+        return hits, vd.occluded(scene, *rays, max_distance=1.0)
+
+    before, built = answers(), index_of(scene)
+    assert built.world_for(0) is built.world
+    vd.occluded(scene, (0, 0, 0), rng.normal(size=(30_000, 3)))
+    assert built.world_for(0) is not built.world
+    after = answers()
+    for found, expected in zip(after[0], before[0], strict=True):
+        assert_same(found, expected)
+    assert np.array_equal(after[1], before[1])
+
+
+@pytest.mark.parametrize("step", [0.01, 3.0], ids=["refitted", "rebuilt"])
+def test_moved_nodes_are_hit_as_in_a_new_scene(step):
+    scene, rng = crowd(200), np.random.default_rng(2)
+    for _ in range(3):
+        for node in scene.nodes[::2]:
+            node.transform = vd.translation(rng.normal(0, step, 3)) @ node.transform
+        fresh = crowd(200)
+        for node, moved in zip(fresh.nodes, scene.nodes, strict=True):
+            node.transform = moved.transform
+        assert_same(*(vd.raycast(each, *RAYS["scattered"]) for each in (scene, fresh)))
 
 
 def test_any_number_of_threads(index):

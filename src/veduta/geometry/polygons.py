@@ -36,12 +36,9 @@ class Polygons(Immutable):
     @staticmethod
     def of_table(table: NDArray[np.int32]) -> "Polygons":
         """For veduta itself: one for each row of a read-only table, which is neither checked nor copied."""
-        polygons, (count, size) = object.__new__(Polygons), table.shape
-        vars(polygons).update(
-            indices=table.ravel(),
-            sizes=checks.read_only(np.full(count, size, np.int32)),
-            starts=checks.read_only(np.arange(0, table.size, size, dtype=np.intp)),
-        )
+        count, size = table.shape
+        polygons = Polygons.unchecked(table.ravel(), np.full(count, size, np.int32))
+        vars(polygons)["starts"] = checks.read_only(np.arange(0, table.size, size, dtype=np.intp))
         return polygons
 
     @staticmethod

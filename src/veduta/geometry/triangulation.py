@@ -88,7 +88,8 @@ def _folded_axis(points: Array[float], corners: Array[Int32], size: int) -> int:
 @inlined
 def is_folded(points: Array[float], quad: Array[Int32]) -> bool:
     """Whether a quad must be cut from its second corner to its last, and not from its first."""
-    return _folded_axis(points, quad, 4) != _DONE
+    one, other = _fan_area(points, quad, 1), _fan_area(points, quad, 2)
+    return min(dot(one, one + other), dot(other, one + other)) < 0
 
 
 @kernel
@@ -108,11 +109,10 @@ def _cut_fans(
         start, size = starts[polygon], sizes[polygon]
         at = 3 * (start - 2 * polygon)  # each polygon before this one has two more corners than triangles
         cuts, made, outline = after(corners, at), after(faces, at), after(indices, start)
-        if size == 4:  # a fan is right unless its two triangles face apart, and then the other diagonal is
-            one, other = _fan_area(points, outline, 1), _fan_area(points, outline, 2)
-            is_folded = min(dot(one, one + other), dot(other, one + other)) < 0
-            _set_triangle(cuts, made, indices, 0, start, start + 1, start + 2 + is_folded)
-            _set_triangle(cuts, made, indices, 1, start + is_folded, start + 2, start + 3)
+        if size == 4:
+            turn = is_folded(points, outline)
+            _set_triangle(cuts, made, indices, 0, start, start + 1, start + 2 + turn)
+            _set_triangle(cuts, made, indices, 1, start + turn, start + 2, start + 3)
         else:
             for each in range(size - 2):
                 _set_triangle(cuts, made, indices, each, start, start + each + 1, start + each + 2)

@@ -65,7 +65,7 @@ _PARALLEL_ITEMS = 4096
 
 
 class Shape(NamedTuple):
-    """Who holds whom. Node 0 is the root, and every node comes before its children."""
+    """Who holds whom. Nodes are numbered breadth first, from the root."""
 
     children: NDArray[np.int32]  # (nodes, WIDTH)
     items: NDArray[np.int32]  # (leaves, leaf size), filled up with -1

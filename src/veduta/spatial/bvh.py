@@ -28,11 +28,13 @@ from veduta.simd import (
     empty,
     inlined,
     kernel,
+    lane_index,
     load,
     load_vec3,
     local,
     maximum,
     minimum,
+    permute,
     prefetch,
     run_tasks,
     share,
@@ -52,10 +54,13 @@ from veduta.spatial.building import (
     set_boxes,
     start_building,
 )
+from veduta.spatial.stack import ranks_of
 
 _NOWHERE = float("nan")
 # How much more surface the boxes of a refitted tree may have than the original's, for the mesh's size.
 _REFIT_LIMIT = 2.0
+# A leaf is settled in one step, where a node of the same size takes several.
+_LEAF_PROMISE = 8.0
 
 
 class Node(Struct):
@@ -78,9 +83,12 @@ class Tree(Struct):
 
     nodes: Array[Node]
     leaves: Array[Leaf]
+    owners: Array[Int32]  # if it joins several instances, that of each leaf
     box: Box
+    depth: int  # levels of nodes
     root: int  # node 0, or else the only leaf
     cost: float  # the surface of all its boxes, over that of the outermost
+    leaf_cost: float  # the leaves' part of that
 
 
 def mesh_tree(mesh: Mesh) -> Tree:
@@ -128,10 +136,30 @@ def _fit(mesh: Mesh, shape: Shape) -> Tree:
     return tree
 
 
+def shape_over(
+    boxes: NDArray[np.void], rows: NDArray[np.intp] | None = None, *, is_thorough: bool = False
+) -> NDArray[np.int32]:
+    """`Shape.children` for a tree whose leaves are these rows of `boxes`, or all."""
+    rows = np.arange(len(boxes)) if rows is None else rows
+    builder = start_building(len(rows), leaf_size=1)
+    builder.is_thorough = is_thorough
+    _describe_boxes(builder, boxes[rows])
+    children, items = finish_building(builder, len(rows))
+    is_leaf = (children < 0) & (children != EMPTY)
+    children[is_leaf] = ~rows[items[~children[is_leaf], 0]]
+    return children
+
+
 def fit_nodes(tree: Tree, children: NDArray[np.int32], leaf_boxes: NDArray[np.void]) -> None:
     """Give a tree its nodes, with boxes around those of its leaves."""
     tree.update(nodes=empty(len(children), Node.dtype))
     _fit_nodes(tree, children, leaf_boxes)
+
+
+@inlined
+def owner_of(tree: Tree, leaf: int, instance: int) -> int:
+    """The instance that a leaf belongs to, for a ray that entered the tree as this one's."""
+    return tree.owners[leaf] if len(tree.owners) else instance
 
 
 @inlined
@@ -175,6 +203,20 @@ def bounds_of(a: Vec3, b: Vec3, c: Vec3) -> tuple[Vec3, Vec3]:
     return minimum(minimum(a, b), c), maximum(maximum(a, b), c)
 
 
+@inlined
+def bound_leaf(box: Box, leaf: Leaf) -> None:
+    a, b, c = load_triangles(leaf)
+    low, high = bounds_of(a, b, c)
+    enclose(box, low, high, load(leaf.faces, 0) >= 0)
+
+
+@kernel
+def _describe_boxes(builder: Builder, boxes: Array[Box]) -> None:
+    for group in range((len(boxes) + WIDTH - 1) // WIDTH):
+        each = boxes[lanes_from(group, len(boxes))]
+        set_boxes(builder, group * WIDTH, each.low, each.high)
+
+
 @kernel
 def _bound_faces(task: Task, builder: Builder, points: Array[Uniform3], faces: Array[Int32]) -> None:
     count = len(faces) // 3 - 1
@@ -198,17 +240,18 @@ def _fill_leaves(
     for i in range(first, end):
         prefetch(faces, items[min(i + 2, end - 1)] * 3)
         fill_leaf(tree.leaves[i], points, faces, items[i])
-        a, b, c = load_triangles(tree.leaves[i])
-        low, high = bounds_of(a, b, c)
-        enclose(boxes[i], low, high, items[i] >= 0)
+        bound_leaf(boxes[i], tree.leaves[i])
 
 
 @kernel
 def _fit_nodes(tree: Tree, children: Array[Ints], leaf_boxes: Array[Box]) -> None:
-    surface, merged = 0.0, local(Box)
+    surface, leaf_surface, merged = 0.0, 0.0, local(Box)
+    deepest, tree.depth = len(children) - 1, 1
     for number in range(len(children) - 1, -1, -1):
         node = tree.nodes[number]
         store(node.children, 0, children[number])
+        if bits(children[number] == deepest):
+            deepest, tree.depth = number, tree.depth + 1
         store_vec3(node.bounds, 0, 2 * WIDTH, splat(Vec3(INFINITY, INFINITY, INFINITY)))
         store_vec3(node.bounds, WIDTH, 2 * WIDTH, splat(Vec3(-INFINITY, -INFINITY, -INFINITY)))
         for lane in range(count_bits(bits(children[number] != EMPTY))):
@@ -218,8 +261,24 @@ def _fit_nodes(tree: Tree, children: Array[Ints], leaf_boxes: Array[Box]) -> Non
                 node.bounds[2 * axis * WIDTH + lane] = box.low[axis]
                 node.bounds[(2 * axis + 1) * WIDTH + lane] = box.high[axis]
             surface += _surface(box)
+            leaf_surface += _surface(box) if child < 0 else 0.0
+        _sort_children(node)
     tree.root = tree.nodes[0].children[0] if len(leaf_boxes) == 1 else 0
-    tree.cost = surface / _surface(_enclose_node(tree.box, tree.nodes[0]))
+    outermost = _surface(_enclose_node(tree.box, tree.nodes[0]))
+    tree.cost, tree.leaf_cost = surface / outermost, leaf_surface / outermost
+
+
+@inlined
+def _sort_children(node: Node) -> None:
+    """A walk that ends at any hit tries the last child first. So that is the likeliest for its cost."""
+    (low, high), children = load_bounds(node), load(node.children, 0)
+    promise = half_area(high - low) * where(children < 0, _LEAF_PROMISE, 1.0)
+    ranks, order = ranks_of(where(children != EMPTY, promise, INFINITY)), Ints(0)
+    for lane in range(WIDTH):
+        order = where(lane_index() == count_bits(bits(ranks < ranks[lane])), lane, order)
+    store(node.children, 0, permute(children, order))
+    for row in range(0, 6 * WIDTH, WIDTH):
+        store(node.bounds, row, permute(load(node.bounds, row), order))
 
 
 @inlined

@@ -38,6 +38,7 @@ from veduta.simd import (
     least,
     load,
     load_vec3,
+    local,
     lowest_bit,
     maximum,
     minimum,
@@ -55,7 +56,7 @@ from veduta.spatial.building import EMPTY, Builder, Shape, finish_building, set_
 from veduta.spatial.bvh import Box, Tree, enclose, fit_nodes
 from veduta.spatial.capsules import ENTERING, LEAVING, Contact, cross_capsules, cross_spheres
 from veduta.spatial.placing import Frame
-from veduta.spatial.stack import descend, pop
+from veduta.spatial.stack import Stack, descend, pop
 from veduta.spatial.walking import Walker, test_boxes, tighten
 
 NO_CAPSULE = -1
@@ -169,7 +170,7 @@ def _fill_leaves(task: Task, capsules: Capsules, boxes: Array[Box]) -> None:
 @inlined
 def find_capsule(capsules: Capsules, walker: Walker, probe: Probe, any_will_do: bool) -> None:
     """Fill in a probe's results. The walker has been aimed along the same ray, in `capsules.frame`."""
-    tree, stack = capsules.tree, walker.stack
+    tree, stack = capsules.tree, local(Stack)
     probe.capsule, probe.distance = NO_CAPSULE, INFINITY
     tighten(walker, probe.end + probe.leeway * capsules.widest * capsules.unit)
     child, size = tree.root, 0

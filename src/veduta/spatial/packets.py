@@ -37,7 +37,8 @@ from veduta.simd import (
     where,
 )
 from veduta.spatial.building import EMPTY
-from veduta.spatial.bvh import Leaf, Node, Tree, prefetch_leaf
+from veduta.spatial.bvh import Leaf, Node, Tree, owner_of, prefetch_leaf
+from veduta.spatial.placing import has_top
 from veduta.spatial.rays import LocalRays, Rays, enter, local_limit, reciprocal, rescaled, turned
 from veduta.spatial.stack import Stack, descend, pop
 from veduta.spatial.triangles import cross_triangles, shear
@@ -93,12 +94,12 @@ def trace_packet(packet: Packet, cast: Cast, rays: Rays, index: Ints) -> bool:
         Ints(NOTHING),
         _BUDGET,
     )
-    if world.instances == 1:
-        local_rays = enter(rays, world.placed[0].frame)
-        if bits(_meets_root(local_rays, world.placed[0].tree)):
-            _trace_instance(packet, cast, 0, local_rays, _beam_around(packet, local_rays))
-    elif world.instances:
+    if has_top(world):
         _trace_instances(packet, cast, rays)
+    elif world.instances:
+        local_rays = enter(rays, world.placed[world.entry].frame)
+        if bits(_meets_root(local_rays, world.placed[world.entry].tree)):
+            _trace_instance(packet, cast, world.entry, local_rays, _beam_around(packet, local_rays))
     if packet.budget < 0:
         return False
     write_results(cast, index, packet.distance, packet.instance, packet.face, packet.weights)
@@ -163,14 +164,14 @@ def _trace_instance(packet: Packet, cast: Cast, instance: int, local_rays: Local
         turned(local_rays.direction, local_rays.axis),
     )
     slope, signed_scale = direction.xy * direction.z, local_rays.scale * direction.z
-    one_sided = placed.one_sided_faces if cast.source.has_camera else 0
     reach = _reach(packet, local_rays, beam)
     child, size = placed.tree.root, 0
     while packet.budget >= 0:
         child, size = _next_leaf(packet, packet.stack, size, child, placed.tree, beam, reach)
         if child == EMPTY:
             return
-        leaf = placed.tree.leaves[~child]
+        leaf, instance = placed.tree.leaves[~child], owner_of(placed.tree, ~child, instance)
+        one_sided = cast.world.placed[instance].one_sided_faces if cast.source.has_camera else 0
         x, y, z = turned_rows(leaf, beam.axis)
         pending, child = bits(_touched_triangles(beam, leaf, reach)), EMPTY
         packet.budget -= count_bits(pending) * _TRIANGLE_COST

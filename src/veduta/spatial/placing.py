@@ -6,12 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
-from veduta.geometry.local import MAX_FACES, lanes_from, local_points
+from veduta.geometry.local import MAX_FACES, local_points
 from veduta.scene.packing import from_local
 from veduta.scene.snapshot import Layout, Snapshot
 from veduta.simd import (
     INFINITY,
-    WIDTH,
     Array,
     Exact3,
     Exact4,
@@ -47,13 +46,15 @@ from veduta.simd import (
     where,
     widen,
 )
-from veduta.spatial.building import EMPTY, Builder, finish_building, set_boxes, start_building
-from veduta.spatial.bvh import Box, Tree, fit_nodes, load_bounds, mesh_tree, thorough_tree
+from veduta.spatial.building import EMPTY
+from veduta.spatial.bvh import Box, Tree, fit_nodes, load_bounds, mesh_tree, shape_over, thorough_tree
 
 # A matrix that squashes space further than this is applied to the vertices instead of being inverted.
 _FLATTEST = 1e-9
 # Rays are rounded in an instance's own space, so they can meet it this far outside its box.
 _SLACK = 2e-4
+# The tree over instances is built anew once refitting has made it this many times as crowded.
+_REFIT_LIMIT = 1.25
 # A mesh this much smaller than the home space keeps its own, in which rays are rounded more finely.
 _SMALLEST_AT_HOME = 1024
 
@@ -98,11 +99,22 @@ class Placed(Struct):
 class World(Struct):
     placed: Array[Placed]
     instances: int
+    boxes: Array[Box]  # around the instances, in the space of `top`
     top: Tree  # the complement of a leaf's number is an instance's
+    entry: int  # the row of `placed` whose tree rays enter first
+    depth: int  # of its deepest tree
     solids: Array[Reference[Solid]]
     # The meshes of a file mostly share one matrix. A ray is brought into that space once, for all of them.
     home: Frame
     has_home: bool
+    leaves_at_home: int
+    joined: Reference[Tree]  # see `joining`
+
+
+@inlined
+def has_top(world: World) -> bool:
+    """Whether rays begin in the tree of instances."""
+    return world.instances > 0 and world.entry == world.instances
 
 
 def solid_of(mesh: Mesh) -> Solid:
@@ -141,17 +153,38 @@ def place_instances(
     if count:
         bounds, boxes = np.empty((count, 2, 3)), np.empty(count, Box.dtype)
         run_tasks(_place, tasks_for(count, 256), world, matrices, bounds)
-        builder = start_building(count, leaf_size=1)
-        _place_top(world, bounds, boxes, builder)
-        if count > 1:
-            _find_home(world)
-            children, items = finish_building(builder, count)
-            is_leaf = (children < 0) & (children != EMPTY)
-            children[is_leaf] = ~items[~children[is_leaf], 0]
-            top = Tree()
-            fit_nodes(top, children, boxes)
-            world.top = top
+        world.boxes = boxes  # type: ignore[assignment]
+        _place_top(world, bounds)
+    if count > 1:
+        _find_home(world)
+        top = _top_tree(layout.derived(_Precedent), boxes)
+        world.update(top=top, entry=count, depth=max(world.depth, top.depth))
     return world, meshes
+
+
+class _Precedent:
+    """The shape of the latest tree that was built over a layout's instances, and how crowded it was."""
+
+    def __init__(self, _: Layout) -> None:
+        self.latest: tuple[NDArray[np.int32], float] | None = None
+
+
+def _top_tree(precedent: _Precedent, boxes: NDArray[np.void]) -> Tree:
+    """Most moves leave the old shape good enough, and refitting it takes a tenth of the time."""
+    top = Tree()
+    if latest := precedent.latest:
+        fit_nodes(top, latest[0], boxes)
+        if _crowding(top) <= _REFIT_LIMIT * latest[1]:
+            return top
+    children = shape_over(boxes)
+    fit_nodes(top, children, boxes)
+    precedent.latest = children, _crowding(top)
+    return top
+
+
+def _crowding(tree: Tree) -> float:
+    """The surface of the nodes for that of the leaves, which does not change with the scene's size."""
+    return tree.cost / tree.leaf_cost - 1
 
 
 def _unplaced(layout: Layout) -> NDArray[np.void]:
@@ -236,7 +269,7 @@ def _set_stretch(placed: Placed, matrix: ExactMatrix, unit: float) -> None:
 
 
 @kernel
-def _place_top(world: World, bounds: Array[Exact3], boxes: Array[Box], builder: Builder) -> None:
+def _place_top(world: World, bounds: Array[Exact3]) -> None:
     """Give the scene a local space as a mesh has one, and describe the instances' boxes in it."""
     low, high = bounds[0], bounds[1]
     for i in range(1, world.instances):
@@ -246,10 +279,9 @@ def _place_top(world: World, bounds: Array[Exact3], boxes: Array[Box], builder: 
     top.frame.anchor, top.frame.centre = centre, Exact3(0, 0, 0)
     top.tree, top.unit, top.is_stretched = world.top, unit, False
     for i in range(world.instances):
-        boxes[i].low, boxes[i].high = (bounds[2 * i] - centre) / unit, (bounds[2 * i + 1] - centre) / unit
-    for group in range((world.instances + WIDTH - 1) // WIDTH):
-        each = boxes[lanes_from(group, world.instances)]
-        set_boxes(builder, group * WIDTH, each.low, each.high)
+        box = world.boxes[i]
+        box.low, box.high = (bounds[2 * i] - centre) / unit, (bounds[2 * i + 1] - centre) / unit
+        world.depth = max(world.depth, world.placed[i].tree.depth)
 
 
 @kernel
@@ -277,6 +309,7 @@ def _find_home(world: World) -> None:
         placed = world.placed[i]
         if world.has_home and _is_alike(placed, favourite) and unit <= _SMALLEST_AT_HOME * placed.solid.unit:
             placed.from_home = unit / placed.solid.unit
+            world.leaves_at_home += len(placed.tree.leaves)
 
 
 @inlined

@@ -159,8 +159,9 @@ class _Rays:
             start = slice(0, min(self.count // BLOCK_ROWS, _WIDEST_PICTURE))
             columns = first_row_length(self._source(start), start.stop) % start.stop
         is_grid = 16 <= columns <= min(_WIDEST_PICTURE, self.count // BLOCK_ROWS)
-        self._cast = Cast(world=built.world, columns=columns if is_grid else 0)
-        self._cast.update(alternatives=alternatives(built, kind))
+        others = alternatives(built, kind)
+        world = built.world if len(others) else built.world_for(self.count)
+        self._cast = Cast(world=world, alternatives=others, columns=columns if is_grid else 0)
 
     def parts(self, size: int) -> Iterator[slice]:
         return chunks(self.count, self._cast.columns * BLOCK_ROWS or 1, size)

@@ -23,15 +23,26 @@ from veduta.simd import (
     inlined,
     lane_index,
     load,
+    lowest_bit,
     store,
     subroutine,
     where,
 )
-from veduta.spatial.building import EMPTY
 from veduta.spatial.bvh import prefetch_leaf
-from veduta.spatial.placing import Frame, World
+from veduta.spatial.candidates import Candidates, nominate, try_candidates
+from veduta.spatial.placing import Frame, World, has_top
 from veduta.spatial.rays import Rays, enter
-from veduta.spatial.stack import descend, descend_anywhere, pop, pop_top
+from veduta.spatial.stacks import (
+    DELAYED,
+    FINISHED,
+    STACKS,
+    Stacks,
+    assign,
+    push,
+    rank_tops,
+    take_last,
+    take_nearest,
+)
 from veduta.spatial.walking import (
     ANY_HIT,
     NOTHING,
@@ -43,15 +54,14 @@ from veduta.spatial.walking import (
     may_hit_leaf,
     test_boxes,
     tighten,
-    visit_leaf,
     write_occluded,
     write_results,
 )
 
-FLOCK = 128  # places for rays
+FLOCK = STACKS // 2  # places for rays
+_NUMBER_BITS = FLOCK.bit_length() - 1
 _IN_FLIGHT = 64  # more rays would not fit the first-level cache
-# In place of a child: the walker must look in its stack, or that is empty.
-_DELAYED, _FINISHED = EMPTY + 1, EMPTY + 2
+_LEAVES_AHEAD = 4  # of the one being tested, are being fetched
 
 
 class _List(Struct):
@@ -67,6 +77,7 @@ class Flock(Struct):
 
     flights: Annotated[Array[Flight], FLOCK]
     walkers: Annotated[Array[Walker], 3 * FLOCK]
+    stacks: Stacks
     # Each flight is on one of these.
     free: _List
     entering: _List
@@ -77,8 +88,9 @@ class Flock(Struct):
     # Within a round.
     done: _List  # walkers that have finished their trees
     spare: _List
-    moved: _List
-    children: Annotated[Array[Int32], 2 * FLOCK + WIDTH]
+    touches: Annotated[Array[Int32], FLOCK * WIDTH + 1]  # a walker, and above it a bit for each triangle
+    candidates: Candidates
+    children: Annotated[Array[Int32], FLOCK + WIDTH]
 
 
 @inlined
@@ -100,12 +112,12 @@ def join(flock: Flock, cast: Cast, rays: Rays, index: Ints, valid: Mask) -> None
     flights, is_cast = flock.flights[slots], valid & (Doubles(rays.end) >= rays.start) & (world.instances > 0)
     flights.index, flights.found.instance, flights.found.distance = index, NOTHING, rays.end
     if world.instances:
-        first = slots if world.instances == 1 else FLOCK + slots
-        walkers, tree = flock.walkers[first], 0 if world.instances == 1 else world.instances
-        walkers.instance = tree
-        _aim(walkers, rays, world.placed[tree].frame)
+        first = FLOCK + slots if has_top(world) else slots
+        walkers = flock.walkers[first]
+        walkers.instance = world.entry
+        _aim(walkers, rays, world.placed[world.entry].frame)
         _extend(flock.entering, first, is_cast)
-    if world.instances > 1:
+    if has_top(world):
         flights.origin, flights.direction, flights.start = rays.origin, rays.direction, rays.start
         if world.has_home:
             _aim(flock.walkers[2 * FLOCK + slots], rays, world.home)
@@ -123,7 +135,7 @@ def fly(flock: Flock, cast: Cast, most: int) -> None:
         _open_nodes(flock, in_order)
         _test_leaves(flock, cast)
         _choose_children(flock, in_order)
-        _leave_trees(flock, cast.world.instances > 1)
+        _leave_trees(flock, has_top(cast.world))
         _aim_at_instances(flock, cast.world)
     while landed.count >= (WIDTH if most else 1):
         first = max(landed.count - WIDTH, 0)
@@ -179,7 +191,8 @@ def _enter_trees(flock: Flock, cast: Cast) -> None:
         number = waiting.walkers[i]
         walker = flock.walkers[number]
         tree = placed[walker.instance].tree
-        walker.nodes, walker.leaves, walker.child, walker.size = tree.nodes, tree.leaves, tree.root, 0
+        walker.tree, walker.nodes, walker.leaves, walker.child = tree, tree.nodes, tree.leaves, tree.root
+        assign(flock.stacks, walker, number, cast.world.depth)
         if len(cast.alternatives) and number < FLOCK:
             other = cast.alternatives[placed[walker.instance].mesh]
             call_kernel(other.stage, cast, flock.flights[number], walker, other.cells)
@@ -193,90 +206,89 @@ def _enter_trees(flock: Flock, cast: Cast) -> None:
 @inlined
 def _open_nodes(flock: Flock, in_order: bool) -> None:
     due = flock.at_node
+    for i in range(min(flock.at_leaf.count, _LEAVES_AHEAD)):
+        _fetch_leaf(flock, i)
     for i in range(due.count):
-        number = flock.moved.walkers[i] = due.walkers[i]
-        walker = flock.walkers[number]
+        walker = flock.walkers[due.walkers[i]]
         node = walker.nodes[walker.child]
         near, is_met = test_boxes(walker, node)
-        if in_order:
-            walker.child, walker.size = descend(
-                walker.stack, walker.size, near, load(node.children, 0), is_met
-            )
-        else:
-            walker.child, walker.size = descend_anywhere(
-                walker.stack, walker.size, load(node.children, 0), is_met
-            )
-        flock.children[i] = _next_step(walker)
-    flock.moved.count, due.count = due.count, 0
+        push(flock.stacks, walker, near, load(node.children, 0), is_met, in_order)
+    _move(due, flock.choosing)
 
 
 @inlined
-def _next_step(walker: Walker) -> int:
-    return walker.child if walker.child != EMPTY else _DELAYED if walker.size else _FINISHED
+def _fetch_leaf(flock: Flock, place: int) -> None:
+    walker = flock.walkers[flock.at_leaf.walkers[place]]
+    prefetch_leaf(walker.leaves[~walker.child])
 
 
 @inlined
 def _test_leaves(flock: Flock, cast: Cast) -> None:
-    due, touching, count = flock.at_leaf, flock.spare.walkers, 0
-    for i in range(due.count):
-        touching[count] = due.walkers[i]
+    due, touches, count = flock.at_leaf, flock.touches, 0
+    waiting = due.count
+    for i in range(waiting):
+        _fetch_leaf(flock, min(i + _LEAVES_AHEAD, waiting - 1))
         walker = flock.walkers[due.walkers[i]]
-        count += may_hit_leaf(walker, walker.leaves[~walker.child])
-    for i in range(count):
-        walker = flock.walkers[touching[i]]
-        visit_leaf(cast, flock.flights[touching[i]], walker, walker.leaves[~walker.child])
-    for i in range(due.count):
-        _go_on(flock, due.walkers[i], flock.done, due.walkers[i])
-    due.count = 0
+        triangles = may_hit_leaf(walker, walker.leaves[~walker.child])
+        touches[count] = triangles * FLOCK + due.walkers[i]
+        count += triangles != 0
+    _move(due, flock.choosing)
+    first = 0
+    while first < count:
+        lane = 0
+        while lane < WIDTH and first < count:
+            triangles, number = touches[first] >> _NUMBER_BITS, touches[first] & FLOCK - 1
+            flight, walker = flock.flights[number], flock.walkers[number]
+            nominate(flock.candidates, lane, number, flight, walker, lowest_bit(triangles))
+            triangles &= triangles - 1  # any others go to the back of the queue
+            touches[count] = triangles * FLOCK + number
+            count, first, lane = count + (triangles != 0), first + 1, lane + 1
+        try_candidates(cast, flock.candidates, lane, flock.flights, flock.walkers)
 
 
 @inlined
-def _go_on(flock: Flock, number: int, otherwise: _List, entry: int) -> None:
-    """Have a walker choose from its stack if anything there can matter, or else add `entry` to a list."""
-    has_more = (flock.walkers[number].size > 0) & (flock.walkers[number].limit >= 0)
-    _append(flock.choosing, number, has_more)
-    _append(otherwise, entry, not has_more)
+def _move(source: _List, onto: _List) -> None:
+    for first in range(0, source.count, WIDTH):
+        store(onto.walkers, onto.count + first, load(source.walkers, first))
+    onto.count, source.count = onto.count + source.count, 0
 
 
 @inlined
 def _choose_children(flock: Flock, in_order: bool) -> None:
-    """Walkers at a dead end take a child from their stacks. Then all that moved join their next lists."""
-    due, moved, count = flock.choosing, flock.moved, flock.moved.count
-    for i in range(due.count):
-        number = moved.walkers[count] = due.walkers[i]
-        walker = flock.walkers[number]
-        if in_order:
-            walker.child, walker.size = pop(walker.stack, walker.size, walker.limit)
-        else:
-            walker.child, walker.size = pop_top(walker.stack, walker.size)
-        flock.children[count] = _next_step(walker)
-        count += 1
+    """Each walker takes a child from its stack, and joins the list for that."""
+    due, count, stacks = flock.choosing, flock.choosing.count, flock.stacks
+    if in_order:
+        rank_tops(stacks, flock.walkers, due.walkers, count)
+        for i in range(count):
+            walker = flock.walkers[due.walkers[i]]
+            flock.children[i] = take_nearest(stacks, walker, stacks.ranks[i])
+    else:
+        for i in range(count):
+            walker = flock.walkers[due.walkers[i]]
+            flock.children[i] = take_last(stacks, walker)
     due.count = 0
     for first in range(0, count, WIDTH):
-        numbers, child = load(moved.walkers, first), load(flock.children, first)
+        numbers, child = load(due.walkers, first), load(flock.children, first)
         valid = first + lane_index() < count
-        is_leaf, is_top = valid & (child < 0) & (child > _FINISHED), numbers >= FLOCK
+        is_leaf, is_top = valid & (child < 0) & (child > FINISHED), numbers >= FLOCK
         _extend(flock.at_node, numbers, valid & (child >= 0))
         _extend(flock.at_leaf, numbers, is_leaf & ~is_top)
         _extend(flock.entering, numbers - FLOCK, is_leaf & is_top)
-        _extend(flock.done, numbers, valid & (child == _FINISHED))
-        _extend(due, numbers, valid & (child == _DELAYED))
-    for i in range(flock.at_leaf.count):  # nodes are few, and mostly in cache already
-        walker = flock.walkers[flock.at_leaf.walkers[i]]
-        prefetch_leaf(walker.leaves[~walker.child])
+        _extend(flock.done, numbers, valid & (child == FINISHED))
+        _extend(due, numbers, valid & (child == DELAYED))
 
 
 @inlined
-def _leave_trees(flock: Flock, has_top: bool) -> None:
+def _leave_trees(flock: Flock, go_back: bool) -> None:
     """A flight that is done with a mesh goes back to the tree of instances; one done with that has landed."""
     returning = flock.spare
     returning.count = 0
     for first in range(0, flock.done.count, WIDTH):
         numbers, valid = load(flock.done.walkers, first), first + lane_index() < flock.done.count
-        returns = (numbers < FLOCK) & has_top
+        returns = (numbers < FLOCK) & go_back
         _extend(returning, numbers, valid & returns)
         _extend(flock.landed, numbers & (FLOCK - 1), valid & ~returns)
     for i in range(returning.count):
         slot = returning.walkers[i]
         tighten(flock.walkers[FLOCK + slot], flock.flights[slot].found.distance)
-        _go_on(flock, FLOCK + slot, flock.landed, slot)
+        _append(flock.choosing, FLOCK + slot, True)

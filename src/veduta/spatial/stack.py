@@ -30,20 +30,26 @@ from veduta.simd import (
 from veduta.spatial.building import EMPTY, MAX_DEPTH
 
 # Past this size the top is simply popped. From then on the walk is depth first, which bounds the rest.
-_SORTED_SIZE = 8 * WIDTH
-_CAPACITY = _SORTED_SIZE + (MAX_DEPTH + 2) * WIDTH
-_NONE = 0x7FFFFFFF
+SORTED_SIZE = 8 * WIDTH
+_CAPACITY = SORTED_SIZE + (MAX_DEPTH + 2) * WIDTH
+LAST_RANK = 0x7FFFFFFF
 
 
 class Stack(Struct):
     keys: Annotated[Array[Single], _CAPACITY]  # lower bounds on the distance; never negative
-    children: Annotated[Array[Int32], _CAPACITY + 16]  # the extra line keeps arrays of stacks from aliasing
+    children: Annotated[Array[Int32], _CAPACITY]
+
+
+@inlined
+def ranks_of(keys: Floats) -> Ints:
+    """They sort as the keys do, but end in their lanes' numbers."""
+    return float_bits(keys) & (LAST_RANK & -WIDTH) | lane_index()
 
 
 @inlined
 def descend(stack: Stack, size: int, keys: Floats, children: Ints, wanted: Mask) -> tuple[int, int]:
     """The nearest of the wanted children, or EMPTY; and the new size, once the others are pushed."""
-    ranks = where(wanted, float_bits(keys) & (_NONE & -WIDTH) | lane_index(), _NONE)
+    ranks = where(wanted, ranks_of(keys), LAST_RANK)
     nearest = Ints(least(ranks))
     child = permute(where(wanted, children, EMPTY), nearest)[0]
     others = wanted & (ranks != nearest)
@@ -58,23 +64,8 @@ def pop(stack: Stack, size: int, limit: float) -> tuple[int, int]:
 
     The child is EMPTY if none on top is left, even though some may remain below.
     """
-    start = size - 1 if size > _SORTED_SIZE else max(size - WIDTH, 0)
+    start = size - 1 if size > SORTED_SIZE else max(size - WIDTH, 0)
     keys = load(stack.keys, start)
     return descend(
         stack, start, keys, load(stack.children, start), (lane_index() < size - start) & (keys <= limit)
     )
-
-
-@inlined
-def descend_anywhere(stack: Stack, size: int, children: Ints, wanted: Mask) -> tuple[int, int]:
-    """`descend`, for a walk that ends at any hit and so needs no order."""
-    store(stack.children, size, compress(children, wanted))
-    return pop_top(stack, size + count_bits(bits(wanted)))
-
-
-@inlined
-def pop_top(stack: Stack, size: int) -> tuple[int, int]:
-    """`pop`, for such a walk."""
-    rest = max(size - 1, 0)
-    child = stack.children[rest]
-    return child if size else EMPTY, rest

@@ -23,26 +23,25 @@ from veduta.simd import (
     after,
     atomic_add,
     bits,
-    count_bits,
     extend,
     fma,
     inlined,
     lane_index,
-    least,
     load,
+    local,
     lowest_bit,
     maximum,
     minimum,
     prefetch,
     splat,
+    store,
     store_strided,
     subroutine,
     where,
 )
-from veduta.spatial.bvh import Leaf, Node
+from veduta.spatial.bvh import Leaf, Node, Tree
 from veduta.spatial.placing import World
 from veduta.spatial.rays import LocalRays, Source, local_limit, reciprocal, turned
-from veduta.spatial.stack import Stack
 from veduta.spatial.triangles import Crossing, claims, cross_triangles, may_hit, shear, sides
 
 FIRST_HIT, ANY_HIT, ALL_HITS = range(3)
@@ -63,6 +62,14 @@ class Listed(Struct):
     found: Found
     ray: Int32
     place: Int32  # INSIDE its triangle, or on an edge
+
+
+class Verdicts(Struct):
+    """What `judge` found in each lane."""
+
+    distances: Annotated[Array[Single], WIDTH]
+    weights: Annotated[Array[Single], 2 * WIDTH]
+    places: Annotated[Array[Int32], WIDTH]  # only for ALL_HITS
 
 
 class Alternative(Struct):
@@ -119,12 +126,13 @@ class Walker(Struct):
     origin: Uniform4  # turned; and the slope's y
     rows: Int32  # as bytes: the rows of `Node.bounds` that it enters by; and the longest axis
     limit: Single  # a t beyond which nothing matters
-    size: Int32
+    floor: Int32  # of its place in `Stacks`
+    top: Int32
     child: Int32
     instance: Int32
+    tree: Reference[Tree]
     nodes: Array[Node]
     leaves: Array[Leaf]
-    stack: Stack
 
 
 @inlined
@@ -203,9 +211,10 @@ def _sheared(walker: Walker, leaf: Leaf) -> tuple[Vec3, Vec3, Vec3]:
 
 
 @inlined
-def may_hit_leaf(walker: Walker, leaf: Leaf) -> bool:
+def may_hit_leaf(walker: Walker, leaf: Leaf) -> int:
+    """A bit for each triangle that passes the first test."""
     a, b, c = _sheared(walker, leaf)
-    return bits(may_hit(sides(a, b, c))) != 0
+    return bits(may_hit(sides(a, b, c)))
 
 
 @inlined
@@ -229,54 +238,74 @@ def behind_fronts(distance: Floats, is_back: Mask) -> Floats:
 
 @inlined
 def visit_leaf(cast: Cast, flight: Flight, walker: Walker, leaf: Leaf) -> None:
-    """Record the ray's hits in a leaf, and lower its limit. Of equally near hits, the lowest number wins."""
-    a, b, c = _sheared(walker, leaf)
-    crossing, found, faces = cross_triangles(a, b, c), flight.found, load(leaf.faces, 0)
-    distance, is_hit = distance_to(crossing, walker.inverse.w, walker.entry.w)
-    if cast.source.has_camera or cast.prefers_fronts:
-        one_sided = cast.world.placed[walker.instance].one_sided_faces
-        is_back = (faces < one_sided) & ~is_front(crossing, walker.entry.w)
-        is_hit, distance = is_hit & ~(is_back & cast.source.has_camera), behind_fronts(distance, is_back)
-    is_hit &= distance <= found.distance
-    if not bits(is_hit):
-        return
-    if cast.mode == ANY_HIT:
-        found.instance, found.distance, walker.limit = walker.instance, -INFINITY, -1.0
-    elif cast.mode == ALL_HITS:
-        _list_hits(cast, flight, walker, leaf, distance, crossing.weights, is_hit)
-    else:
-        nearest = least(where(is_hit, distance, INFINITY))
-        is_hit &= distance == nearest
-        if count_bits(bits(is_hit)) > 1:
-            is_hit &= faces == least(where(is_hit, faces, NOTHING))
-        lane = lowest_bit(bits(is_hit))
-        if nearest < found.distance or (walker.instance << 32 | leaf.faces[lane]) < (
-            found.instance << 32 | found.face
-        ):
-            _set_found(found, walker, leaf, distance, crossing.weights, lane)
-            tighten(walker, nearest)
+    """Record the ray's hits in a leaf."""
+    verdicts, faces, furthest = local(Verdicts), load(leaf.faces, 0), flight.found.distance
+    start, scale = walker.inverse.w, walker.entry.w
+    pending = bits(
+        judge(cast, verdicts, _sheared(walker, leaf), start, scale, walker.instance, faces, furthest)
+    )
+    while pending:
+        lane, pending = lowest_bit(pending), pending & (pending - 1)
+        record(cast, flight, walker, verdicts, lane, walker.instance, leaf.faces[lane])
 
 
 @inlined
-def _set_found(found: Found, walker: Walker, leaf: Leaf, distance: Floats, weights: Vec2, lane: int) -> None:
-    found.distance, found.instance, found.face = distance[lane], walker.instance, leaf.faces[lane]
-    found.weights = Exact2(weights.x[lane], weights.y[lane])
+def judge(
+    cast: Cast,
+    verdicts: Verdicts,
+    sheared: tuple[Vec3, Vec3, Vec3],
+    start: Floats | float,
+    signed_scale: Floats | float,
+    instance: Ints | int,
+    face: Ints,
+    furthest: Floats | float,
+) -> Mask:
+    """Which lanes have a hit that counts."""
+    a, b, c = sheared
+    crossing = cross_triangles(a, b, c)
+    distance, is_hit = distance_to(crossing, start, signed_scale)
+    if cast.source.has_camera or cast.prefers_fronts:
+        is_back = (face < cast.world.placed[instance].one_sided_faces) & ~is_front(crossing, signed_scale)
+        is_hit, distance = is_hit & ~(is_back & cast.source.has_camera), behind_fronts(distance, is_back)
+    store(verdicts.distances, 0, distance)
+    store(verdicts.weights, 0, crossing.weights.x)
+    store(verdicts.weights, WIDTH, crossing.weights.y)
+    if cast.mode == ALL_HITS:
+        _find_places(verdicts, a, b, c)
+    return is_hit & (distance <= furthest)
 
 
 @subroutine
-def _list_hits(
-    cast: Cast, flight: Flight, walker: Walker, leaf: Leaf, distance: Floats, weights: Vec2, is_hit: Mask
-) -> None:
-    a, b, c = _sheared(walker, leaf)
+def _find_places(verdicts: Verdicts, a: Vec3, b: Vec3, c: Vec3) -> None:
     is_on_edge, is_claimed = claims(a, b, c)
-    place = where(is_on_edge, where(is_claimed, CLAIMED_EDGE, UNCLAIMED_EDGE), INSIDE)
-    pending = bits(is_hit)
-    at = atomic_add(cast.listed_count, 0, count_bits(pending))
-    while pending and at < len(cast.listed):
-        lane, listed = lowest_bit(pending), cast.listed[at]
-        _set_found(listed.found, walker, leaf, distance, weights, lane)
-        listed.ray, listed.place = flight.index, place[lane]
-        pending, at = pending & (pending - 1), at + 1
+    store(verdicts.places, 0, where(is_on_edge, where(is_claimed, CLAIMED_EDGE, UNCLAIMED_EDGE), INSIDE))
+
+
+@inlined
+def record(
+    cast: Cast, flight: Flight, walker: Walker, verdicts: Verdicts, lane: int, instance: int, face: int
+) -> None:
+    """Keep one lane's hit, and lower the ray's limit. Of equally near hits, the lowest number wins."""
+    found, distance = flight.found, verdicts.distances[lane]
+    if cast.mode == ANY_HIT:
+        found.instance, found.distance, walker.limit = instance, -INFINITY, -1.0
+    elif cast.mode == ALL_HITS:
+        at = atomic_add(cast.listed_count, 0, 1)
+        if at < len(cast.listed):
+            listed = cast.listed[at]
+            _set_found(listed.found, verdicts, lane, instance, face)
+            listed.ray, listed.place = flight.index, verdicts.places[lane]
+    elif distance < found.distance or (
+        distance == found.distance and (instance << 32 | face) < (found.instance << 32 | found.face)
+    ):
+        _set_found(found, verdicts, lane, instance, face)
+        tighten(walker, distance)
+
+
+@inlined
+def _set_found(found: Found, verdicts: Verdicts, lane: int, instance: int, face: int) -> None:
+    found.distance, found.instance, found.face = verdicts.distances[lane], instance, face
+    found.weights = Exact2(verdicts.weights[lane], verdicts.weights[WIDTH + lane])
 
 
 @inlined
