@@ -1,11 +1,15 @@
-"""Orbiting a model in the viewer, with a real browser on the same cores."""
+"""Orbiting a model in the viewer, with a real browser on the same cores; and each gesture without one."""
 
 import os
 import shutil
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 
+from benchmarks.gestures import answer_times
+from benchmarks.model_files import four_sizes
 from benchmarks.process import isolated
 from benchmarks.report import Verdict, at_most
 from benchmarks.scenes import HELMET
@@ -14,6 +18,7 @@ SIZE = (1280, 720)
 UNTUNED = "bench/armadillo.obj"
 LEAST_RATE, MOST_DELAY_MS, MOST_IDLE_PERCENT = 30, 60, 0.5
 IDLE_SECONDS = 3
+MOST_HOVER_MS = 100
 AT_REST = "canvas[data-final=true]"
 
 # A picture counts when the browser starts the display frame that shows it.
@@ -45,7 +50,21 @@ def run(options):
         ),
         at_most("from input to picture in the viewer, median", delay, MOST_DELAY_MS, "ms"),
         at_most("an idle viewer", idle, MOST_IDLE_PERCENT, "% of a core"),
+        *gestures(options),
     ]
+
+
+def gestures(options):
+    """Print the milliseconds that each takes, on models of four sizes."""
+    with tempfile.TemporaryDirectory() as scratch:
+        files = four_sizes(options, Path(scratch))
+        isolated(answer_times, files["helmet"], SIZE)  # compiles the kernels
+        columns = [isolated(answer_times, path, SIZE) for path in files.values()]
+    print(f"{'ms':<20}" + "".join(f"{name:>16}" for name in files))
+    for gesture in columns[0]:
+        print(f"{gesture:<20}" + "".join(f"{1e3 * times[gesture]:16.0f}" for times in columns))
+    slowest = max(times["first hover"] for times in columns)
+    return [at_most("the viewer's first hover, at worst", 1e3 * slowest, MOST_HOVER_MS, "ms")]
 
 
 def measure(path, program, options):
