@@ -31,8 +31,10 @@ def geometry(parts, shading):
     materials = {material: shading(material) for material in {part.material for part in parts}}
     for part in parts:
         mesh = vd.Mesh(part.vertices, part.faces, normals=part.normals, uv=part.uv)
-        for pose in part.poses:
-            scene.add(mesh, material=materials[part.material], transform=pose)
+        if len(part.poses) == 1:
+            scene.add(mesh, material=materials[part.material], transform=part.poses[0])
+        else:  # as the peers take them: one array for all instances
+            scene.add_instances(mesh, part.poses, material=materials[part.material])
     return scene
 
 

@@ -125,10 +125,10 @@ def _with_veduta(corner, model):
     draw = veduta.drawing(scene, model, corner.size, 1)
     if not corner.moves:
         return draw
-    nodes, poses_at = [node for node in scene.nodes if node.geometry is not None], _poses_by_frame(model)
+    ids, poses_at = range(sum(len(part.poses) for part in model.parts)), _poses_by_frame(model)
 
     def move_and_draw(number):
-        scene.set_transforms(nodes, poses_at(number))
+        scene.set_transforms(ids, poses_at(number))
         return draw(number)
 
     return move_and_draw

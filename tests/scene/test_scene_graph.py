@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import veduta as vd
+from veduta.geometry.merging import merge
 from veduta.scene import as_scene
 
 
@@ -265,3 +266,83 @@ def test_names_and_world_transforms_follow_every_edit():
             assert scene.node(each.name) is next(other for other in scene.nodes if other.name == each.name)
             above = np.eye(4) if each.parent is None else each.parent.world_transform
             assert_array_equal(each.world_transform, above @ each.transform)
+
+
+def test_instances_equal_nodes_added_one_by_one():
+    poses, red = [vd.translation((x, 0, 0)) for x in range(5)], vd.Material((1, 0, 0))
+    bulk, single = vd.Scene(), vd.Scene()
+    for scene in bulk, single:
+        scene.add(transform=STEP)
+        for spare in [scene.add(MESH, name="spare") for _ in range(2)]:  # their rows are used again
+            scene.remove(spare)
+    ids = bulk.add_instances(MESH, poses, material=red, parent=bulk.node(0))
+    assert list(ids) == [single.add(MESH, material=red, transform=p, parent=single.node(0)).id for p in poses]
+    assert bulk.snapshot().layout.rows() == single.snapshot().layout.rows()
+    assert_array_equal(bulk.snapshot().world_from_object, single.snapshot().world_from_object)
+    assert bulk.hierarchy == single.hierarchy and bulk.node(3).name is None
+
+    bulk.set_transforms(np.array(ids)[::-1], poses)
+    assert_array_equal([bulk.node(id).transform for id in ids], poses[::-1])
+    assert not bulk.add_instances(MESH, [], parent=bulk.node(3)) and 3 not in bulk.hierarchy
+    with pytest.raises(ValueError, match="no node 1"):
+        bulk.set_transforms([3, 1], poses[:2])
+    with pytest.raises(ValueError, match="transforms must have shape"):
+        bulk.add_instances(MESH, STEP)
+    assert bulk.add().id == ids.stop
+
+
+def test_a_removed_node_can_be_read_but_not_changed():
+    scene = vd.Scene()
+    top = scene.add()
+    node = scene.add(MESH, transform=STEP, name="kept", parent=top)
+    assert node in scene and node.id in scene and node not in scene.copy() and "kept" not in scene
+    scene.remove(top)
+    others = [scene.add(transform=STEP @ STEP) for _ in range(2)]
+    assert node not in scene and node.id not in scene
+    assert (node.geometry, node.name, node.visible) == (MESH, "kept", True)
+    assert_array_equal(node.transform, STEP)
+    with pytest.raises(ValueError, match="was removed"):
+        node.transform = np.eye(4)
+    assert_array_equal([each.transform for each in others], [STEP @ STEP] * 2)
+
+
+@pytest.mark.parametrize("entry", [1.5e29, -1.7e29, 1e30, 1.1e30, -1e300, np.inf, -np.inf, np.nan, -0.0])
+@pytest.mark.parametrize("index", [(0, 0), (2, 3), (3, 1)])
+def test_a_transform_is_refused_exactly_when_out_of_range_or_not_affine(entry, index):
+    node, matrix = vd.Scene().add(), np.eye(4).T
+    matrix[index] = entry
+    if entry == 0 or (abs(entry) <= 1e30 and index[0] < 3):
+        node.transform = matrix
+        assert_array_equal(node.transform, matrix)
+    else:
+        with pytest.raises(ValueError, match="transform must be"):
+            node.transform = matrix
+
+
+@pytest.mark.parametrize("layouts", [[(4,)], [(4,), (4,)], [(4, 3)], [(4,), (4, 3), (4,)]])
+def test_to_mesh_equals_merging_the_transformed_meshes(layouts):
+    rng = np.random.default_rng(0)
+    widths = {"normals": 3, "uv": 2, "uv1": 2, "tangents": 4, "colors": 3}
+    meshes = [
+        vd.Mesh(
+            rng.normal(size=(4, 3)).astype(np.float32),
+            MESH.faces,
+            vertex_data={"v": rng.random((4, 3, 2))},
+            face_data={"f": rng.integers(0, 9, 4)},
+            **{name: rng.random((*rows, width)) for name, width in widths.items()},
+        )
+        for rows in layouts
+    ]
+    scene = vd.Scene()
+    for choice in rng.integers(0, len(meshes), 12):  # about half of them are mirrored
+        scene.add(meshes[choice], transform=np.vstack([rng.normal(size=(3, 4)), (0, 0, 0, 1)]))
+    found, expected = (
+        scene.to_mesh(),
+        merge([node.geometry.transformed(node.transform) for node in scene.nodes]),
+    )
+    for name in ("vertices", "faces", *widths):
+        values = getattr(found, name)
+        assert_allclose(values, getattr(expected, name), atol=1e-6, strict=True)
+        assert values.flags.c_contiguous and not values.flags.writeable
+    assert_array_equal(found.vertex_data["v"], expected.vertex_data["v"])
+    assert_array_equal(found.face_data["f"], expected.face_data["f"])

@@ -84,15 +84,7 @@ class PackedMesh(Struct):
 
 def pack_mesh(mesh: Mesh) -> PackedMesh:
     """Use as `mesh.derived(pack_mesh)`. The mesh must have faces."""
-    packed, points = unfilled(mesh), mesh.derived(local_points).points
-    tasks = tasks_for(len(packed.face) // CLUSTER, 32)
-    run_tasks(_fill, tasks, packed, points, mesh.shared(padded_faces), *indexed_normals(mesh))
-    return packed
-
-
-def unfilled(mesh: Mesh) -> PackedMesh:
-    """With room for the corners, boxes and rows, which `fill_clusters` writes."""
-    space, order = mesh.derived(local_points), mesh.shared(_cluster_order)
+    space, order = mesh.derived(local_points), mesh.shared(cluster_order)
     clusters = len(order) // CLUSTER
     packed = mesh.shared(_fixed_fields).replace(
         origin=space.origin,
@@ -105,6 +97,8 @@ def unfilled(mesh: Mesh) -> PackedMesh:
     )
     if mesh.tangents is not None:
         packed.update(tangents=_by_triangle(mesh, mesh.tangents))
+    sources = space.points, mesh.shared(padded_faces), *indexed_normals(mesh)
+    run_tasks(_fill, tasks_for(clusters, 32), packed, *sources)
     return packed
 
 
@@ -143,7 +137,7 @@ _BARE = PackedMesh(uv=(_NO_VALUES, _NO_VALUES), colors=_NO_VALUES, tangents=_NO_
 
 def _fixed_fields(mesh: Mesh) -> PackedMesh:
     """Those that do not change when vertices move."""
-    packed = _BARE.replace(faces=len(mesh.faces), face=mesh.shared(_cluster_order))
+    packed = _BARE.replace(faces=len(mesh.faces), face=mesh.shared(cluster_order))
     if mesh.uv is not None or mesh.uv1 is not None:
         packed.update(uv=(_by_triangle(mesh, mesh.uv), _by_triangle(mesh, mesh.uv1)))
     if mesh.colors is not None:
@@ -154,11 +148,12 @@ def _fixed_fields(mesh: Mesh) -> PackedMesh:
 def _by_triangle(mesh: Mesh, values: NDArray[np.float32] | None) -> NDArray[np.float32]:
     if values is None:
         return _NO_VALUES
-    order = mesh.shared(_cluster_order)
+    order = mesh.shared(cluster_order)
     return padded(values.take(order if values.ndim == 3 else mesh.faces.take(order, axis=0), axis=0))
 
 
-def _cluster_order(mesh: Mesh) -> NDArray[np.int32]:
+def cluster_order(mesh: Mesh) -> NDArray[np.int32]:
+    """Use as `mesh.shared(cluster_order)`."""
     return order_along_curve(mesh.derived(local_points), mesh.shared(padded_faces))
 
 

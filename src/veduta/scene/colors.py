@@ -17,6 +17,8 @@ _SPELLINGS = 'a colour: "#rrggbb", "#rrggbbaa", 3 or 4 numbers, or one number fo
 
 def parse_color(name: str, value: Color, *, radiance: bool = False) -> RGBA:
     """A colour as linear RGBA. Its numbers lie in 0-1, except that a `radiance` may be brighter."""
+    if type(value) is float and 0 <= value <= 1:  # as most of a material's defaults are
+        return value, value, value, 1.0
     if isinstance(value, str):
         return _from_hex(name, value)
     numbers = checks.as_array(name, value.values if isinstance(value, Linear) else value)

@@ -1,78 +1,202 @@
 """Packing many small meshes for drawing at once, since one by one the calls cost far more than the work.
 
-Each ends up with what `pack_mesh` would have given it, in arrays of its own.
+Each ends up with what `pack_mesh` would have given it, as its share of arrays that a crowd has in common.
 """
 
 from collections import defaultdict
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta import checks
-from veduta.geometry.local import local_points, padded_faces
-from veduta.geometry.mesh import Mesh, mesh_bounds
+from veduta.geometry.attributes import linear_rgba
+from veduta.geometry.local import in_local_spaces, padded_faces
+from veduta.geometry.mesh import Mesh
 from veduta.geometry.normals import indexed_normals
-from veduta.scene.clusters import CLUSTER, PackedMesh, fill_clusters, pack_mesh, unfilled
-from veduta.simd import Array, Int32, Reference, Task, Uniform3, after, kernel, run_tasks, share, tasks_for
+from veduta.images import Linear
+from veduta.scene.clusters import CLUSTER, PackedMesh, cluster_order, fill_clusters, pack_mesh
+from veduta.scene.hilbert import sort_runs_along_curve
+from veduta.simd import (
+    WIDTH,
+    Array,
+    Int32,
+    Task,
+    Uniform3,
+    after,
+    empty,
+    kernel,
+    padded,
+    run_tasks,
+    share,
+    tasks_for,
+)
+from veduta.simd.layout import address_of
 
 _LARGEST = 2048  # faces or vertices; beyond this, the work outweighs the calls
-_FEWEST, _MOST = 8, 256  # meshes at a time
-_PADDING = np.zeros((1, 3), np.float32)
+_FEWEST = 8  # meshes in a crowd
+# Any one member keeps its crowd's arrays alive, so a crowd ends at about this many triangles: 2 MB.
+_MOST = 16384
+
+
+class _Crowd:
+    """A table of `PackedMesh`es, and the arrays that its rows point into."""
+
+    def __init__(self, count: int) -> None:
+        self.table = np.zeros(count, PackedMesh.dtype)
+        self.arrays: dict[str, tuple[NDArray[Any], NDArray[np.int64], int]] = {}
+
+    def divide(self, name: str, values: NDArray[Any], starts: NDArray[np.int64], overlap: int = 0) -> None:
+        """Give each member the rows of `values` up to the next start, and `overlap` more as padding."""
+        self.arrays[name] = values, starts, overlap
+        spans = self.table["uv"][:, int(name == "uv1")] if name in ("uv", "uv1") else self.table[name]
+        spans[:, 0] = address_of(values) + values.strides[0] * starts[:-1]
+        spans[:, 1] = starts[1:] - starts[:-1] + overlap
+
+    def share_of(self, name: str, member: int) -> NDArray[Any]:
+        if name not in self.arrays:
+            return np.empty(0, np.float32)
+        values, starts, overlap = self.arrays[name]
+        return values[starts[member] : starts[member + 1] + overlap]
+
+
+class _Member(PackedMesh):
+    """A row of a crowd's table. Most are only read by kernels, so what Python reads is made on demand."""
+
+    def __init__(self, crowd: _Crowd, number: int, address: int) -> None:
+        self._crowd, self._number, self.address = crowd, number, address
+
+    @cached_property
+    def _bytes(self) -> Any:  # type: ignore[override]
+        return self._crowd.table[self._number : self._number + 1].view(np.uint8)
+
+    @cached_property
+    def _kept(self) -> dict[str, list[object]]:  # type: ignore[override]
+        names = "face", "corners", "boxes", "rows", "colors", "tangents", "uv", "uv1"
+        shares = {name: self._crowd.share_of(name, self._number) for name in names}
+        uv = shares.pop("uv"), shares.pop("uv1")
+        return {"uv": [uv], **{name: [values] for name, values in shares.items()}}
 
 
 def pack_small_meshes(meshes: list[Mesh]) -> None:
     """Supply `derived(pack_mesh)` for those that gain by it. All must have faces."""
     alike = defaultdict(list)
     for mesh in meshes if len(meshes) >= _FEWEST else ():
-        if not mesh.has_derived(pack_mesh) and max(len(mesh.faces), len(mesh.vertices)) <= _LARGEST:
-            alike[mesh.crease_angle, None if mesh.normals is None else mesh.normals.ndim].append(mesh)
+        if not mesh.has_derived(pack_mesh) and _can_join(mesh):
+            alike[_form_of(mesh)].append(mesh)
     for group in alike.values():
-        for first in range(0, len(group) - _FEWEST + 1, _MOST):
-            _pack_alike(group[first : first + _MOST])
+        if len(group) >= _FEWEST:
+            ends = _starts(_whole_clusters(np.array([len(mesh.faces) for mesh in group])))[1:]
+            cuts = np.flatnonzero(np.diff(ends // _MOST)) + 1
+            for first, end in pairwise([0, *cuts.tolist(), len(group)]):
+                _pack_crowd(group[first:end])
 
 
-def _pack_alike(meshes: list[Mesh]) -> None:
-    _supply_bounds(meshes)
-    if meshes[0].normals is None:
-        # A mesh whose vertices were moved has the creases of its original, which its own shape cannot tell.
-        meshes = [mesh for mesh in meshes if mesh.shared(local_points) is mesh.derived(local_points)]
-        if not meshes:
-            return
-    faces, starts = _joined_faces(meshes)
-    normals = [mesh.normals for mesh in meshes if mesh.normals is not None]
-    points = np.concatenate([*(mesh.derived(local_points).points[:-1] for mesh in meshes), _PADDING])
-    whole = meshes[0].relative(
-        vertices=points[:-1], faces=faces, normals=np.concatenate(normals) if normals else None
+def _can_join(mesh: Mesh) -> bool:
+    # A mesh whose vertices were moved has the creases of its original, which its own shape cannot tell.
+    is_small = len(mesh.faces) <= _LARGEST and len(mesh.vertices) <= _LARGEST
+    return is_small and (mesh.normals is not None or mesh.is_original)
+
+
+def _form_of(mesh: Mesh) -> tuple[object, ...]:
+    """The same for meshes whose arrays can be laid end to end."""
+    colors = mesh.colors.values if isinstance(mesh.colors, Linear) else mesh.colors
+    return (
+        mesh.vertices.dtype,
+        mesh.crease_angle,
+        mesh.normals is None or mesh.normals.shape[1:],
+        mesh.uv is None or mesh.uv.shape[1:],
+        mesh.uv1 is None or mesh.uv1.shape[1:],
+        mesh.tangents is None or mesh.tangents.shape[1:],
+        colors is None or (colors.shape[1:], colors.dtype, colors is mesh.colors),
     )
-    packed = [unfilled(mesh) for mesh in meshes]
-    sources = points, whole.shared(padded_faces), *indexed_normals(whole)
-    run_tasks(_fill_each, tasks_for(len(faces), 1024), packed, starts, *sources)
-    for mesh, result in zip(meshes, packed, strict=True):
-        mesh.supply(pack_mesh, result)
 
 
-def _supply_bounds(meshes: list[Mesh]) -> None:
-    faces, starts = _joined_faces(meshes)
-    corners = np.concatenate([mesh.vertices for mesh in meshes], dtype=np.float64).take(faces.ravel(), axis=0)
-    lows, highs = np.minimum.reduceat(corners, starts), np.maximum.reduceat(corners, starts)
-    for mesh, bounds in zip(meshes, checks.read_only(np.stack([lows, highs], axis=1)), strict=True):
-        mesh.supply(mesh_bounds, bounds)
-
-
-def _joined_faces(meshes: list[Mesh]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-    """(F, 3) faces into the vertices of all the meshes, and the corner at which each mesh begins."""
-    face_counts = np.array([len(mesh.faces) for mesh in meshes], np.int64)
-    vertex_counts = np.array([len(mesh.vertices) for mesh in meshes], np.int32)
+def _pack_crowd(meshes: list[Mesh]) -> None:
+    counts = np.array([len(mesh.faces) for mesh in meshes], np.int64)
+    face_starts, vertex_starts = _starts(counts), _starts([len(mesh.vertices) for mesh in meshes])
     faces = np.concatenate([mesh.faces for mesh in meshes])
-    faces += np.repeat(vertex_counts.cumsum(dtype=np.int32) - vertex_counts, face_counts)[:, None]
-    return faces, 3 * (face_counts.cumsum() - face_counts)
+    faces += vertex_starts[:-1].astype(np.int32).repeat(counts)[:, None]
+    vertices = np.concatenate([mesh.vertices for mesh in meshes])
+    corners = vertices.take(faces.ravel(), axis=0).T.copy()
+    bounds = np.empty((len(meshes), 2, 3))
+    for side, extreme in enumerate((np.minimum, np.maximum)):
+        bounds[:, side] = extreme.reduceat(corners, 3 * face_starts[:-1], axis=1).T
+    points, spaces = in_local_spaces(vertices, bounds, vertex_starts)
+    whole = meshes[0].relative(vertices=points[:-1], faces=faces, normals=_joined(meshes, "normals"))
+
+    crowd, slots = _Crowd(len(meshes)), _whole_clusters(counts)
+    starts = _starts(slots)
+    for name in ("origin", "unit", "centre", "half_size"):
+        crowd.table[name] = spaces[name]
+    crowd.table["faces"] = counts
+    order = _orders(meshes, points, whole.shared(padded_faces), crowd.table["centre"], face_starts, starts)
+    box_starts = _starts(6 * (slots // CLUSTER + WIDTH))
+    crowd.divide("face", order, starts)
+    crowd.divide("corners", empty(9 * len(order), np.float32), 9 * starts)
+    crowd.divide("boxes", np.zeros(box_starts[-1], np.float32), box_starts)
+    crowd.divide("rows", empty((6 * len(order) + 1, 3), np.float32), 6 * starts, 1)
+    triangles = order + face_starts[:-1].repeat(slots)
+    for name in ("uv", "uv1", "colors", "tangents"):
+        if (values := _joined(meshes, name)) is not None:
+            values = linear_rgba(values) if name == "colors" else values
+            rows = values.take(triangles if values.ndim == 3 else faces.take(triangles, axis=0), axis=0)
+            crowd.divide(name, padded(rows).reshape(-1, values.shape[-1]), 3 * starts, 1)
+
+    sources = points, whole.shared(padded_faces), *indexed_normals(whole)
+    run_tasks(_fill_each, tasks_for(len(order), 1024), crowd.table, face_starts, *sources)
+    first, size = address_of(crowd.table), PackedMesh.dtype.itemsize
+    for number, mesh in enumerate(meshes):
+        packed: PackedMesh = _Member(crowd, number, first + number * size)
+        mesh.supply(pack_mesh, packed)
+
+
+def _orders(
+    meshes: list[Mesh],
+    points: NDArray[np.float32],
+    faces: NDArray[np.int32],
+    centres: NDArray[np.float64],
+    face_starts: NDArray[np.int64],
+    starts: NDArray[np.int64],
+) -> NDArray[np.int32]:
+    """The `cluster_order` of each mesh, end to end. A moved mesh has its original's."""
+    counts, slots = np.diff(face_starts), np.diff(starts)
+    order = (np.arange(starts[-1]) - starts[:-1].repeat(slots)).astype(np.int32)
+    np.minimum(order, (counts - 1).astype(np.int32).repeat(slots), out=order)
+    if large := np.flatnonzero(counts > CLUSTER).tolist():
+        own = [number for number in large if meshes[number].is_original]
+        runs = np.stack([face_starts[:-1], counts, starts[:-1], starts[1:]], axis=1)
+        sort_runs_along_curve(points, faces, centres[own], runs[own], order)
+        for number in large:
+            if not meshes[number].is_original:
+                order[starts[number] : starts[number + 1]] = meshes[number].shared(cluster_order)
+    return order
+
+
+def _joined(meshes: list[Mesh], name: str) -> Any:
+    """An attribute of all the meshes, end to end, or None."""
+    if (first := getattr(meshes[0], name)) is None:
+        return None
+    if isinstance(first, Linear):
+        return Linear(np.concatenate([getattr(mesh, name).values for mesh in meshes]))
+    return np.concatenate([getattr(mesh, name) for mesh in meshes])
+
+
+def _starts(counts: Any) -> NDArray[np.int64]:
+    """Where each run begins, and the last ends."""
+    return np.concatenate([[0], np.cumsum(counts)], dtype=np.int64)
+
+
+def _whole_clusters(counts: NDArray[np.int64]) -> NDArray[np.int64]:
+    return counts + -counts % CLUSTER
 
 
 @kernel
 def _fill_each(
     task: Task,
-    meshes: Array[Reference[PackedMesh]],
-    starts: Array[int],
+    meshes: Array[PackedMesh],
+    face_starts: Array[int],
     points: Array[Uniform3],
     faces: Array[Int32],
     normals: Array[Uniform3],
@@ -80,5 +204,5 @@ def _fill_each(
 ) -> None:
     first, end = share(task, len(meshes))
     for i in range(first, end):
-        own_faces, own_index = after(faces, starts[i]), after(normal_index, starts[i])
+        own_faces, own_index = after(faces, 3 * face_starts[i]), after(normal_index, 3 * face_starts[i])
         fill_clusters(meshes[i], 0, len(meshes[i].face) // CLUSTER, points, own_faces, normals, own_index)

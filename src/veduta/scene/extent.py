@@ -38,6 +38,10 @@ class _Vertices(Struct):
     radii: Array[Doubles]  # likewise, of points that are sized in the world; otherwise none
 
 
+class _Table(Struct):
+    rows: Array[_Vertices]  # for each of a layout's geometries
+
+
 def reach(snapshot: Snapshot, directions: NDArray[np.float64], *, radii: bool = True) -> NDArray[np.float64]:
     """(K,): the greatest dot product of each of (K, 3) directions with a drawn vertex, or -inf.
 
@@ -45,16 +49,15 @@ def reach(snapshot: Snapshot, directions: NDArray[np.float64], *, radii: bool = 
     """
     snapshot = snapshot.boxed
     layout, directions = snapshot.layout, np.ascontiguousarray(directions, np.float64)
-    lengths = np.linalg.norm(directions, axis=1) * radii
     tasks = tasks_for(len(layout.mesh_index), 64)
-    reaches = np.full((tasks, len(directions)), -np.inf)
+    reaches = np.empty((tasks, len(directions)))
     instances = layout.derived(_vertex_table), layout.mesh_index, snapshot.world_from_object
-    run_tasks(_reach, tasks, *instances, directions, lengths, reaches)
-    return np.asarray(reaches.max(axis=0))
+    run_tasks(_reach, tasks, *instances, directions, radii, reaches)
+    return np.asarray(np.maximum.reduce(reaches))
 
 
-def _vertex_table(layout: Layout) -> list[_Vertices]:
-    return [geometry.derived(_vertices) for geometry in layout.geometries]
+def _vertex_table(layout: Layout) -> _Table:
+    return _Table(rows=[geometry.derived(_vertices) for geometry in layout.geometries])
 
 
 def _vertices(geometry: Geometry) -> _Vertices:
@@ -70,16 +73,18 @@ def _vertices(geometry: Geometry) -> _Vertices:
 @kernel
 def _reach(
     task: Task,
-    meshes: Array[_Vertices],
+    meshes: _Table,
     mesh_index: Array[Int32],
     world_from_object: Array[Exact4],
     directions: Array[Exact3],
-    lengths: Array[float],
+    counts_radii: bool,
     reaches: Array[float],
 ) -> None:
+    for k in range(len(directions)):
+        reaches[task.number * len(directions) + k] = -INFINITY
     first, end = share(task, len(mesh_index))
     for instance in range(first, end):
-        vertices, matrix = meshes[mesh_index[instance]], affine_at(world_from_object, instance)
+        vertices, matrix = meshes.rows[mesh_index[instance]], affine_at(world_from_object, instance)
         groups, radii, (x, y, z) = vertices.groups, vertices.radii, matrix
         stretch = sqrt(largest((x * x + y * y + z * z).xyz))  # spheres follow their node's largest scale
         for k in range(len(directions)):
@@ -87,8 +92,8 @@ def _reach(
             farthest = Doubles(-INFINITY)
             for group in range(len(groups)):
                 distance = dot(groups[group], widen(along.xyz))
-                if len(radii):
-                    distance += radii[group] * (stretch * lengths[k])
+                if counts_radii and len(radii):
+                    distance += radii[group] * (stretch * sqrt(dot(directions[k], directions[k])))
                 farthest = maximum(farthest, distance)
             slot = task.number * len(directions) + k
             reaches[slot] = max(reaches[slot], greatest(farthest) + along.w)

@@ -1,108 +1,113 @@
-"""From a scene's records to snapshots, redoing as little as a change allows."""
+"""From a scene's columns to snapshots, redoing as little as a change allows."""
 
-from collections.abc import Iterable
-from operator import attrgetter
-from typing import Self
+from collections.abc import Collection, Iterable
+from itertools import compress
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from veduta import checks
-from veduta.geometry.transforms import IDENTITY, Matrix
+from veduta.geometry.transforms import IDENTITY
 from veduta.geometry.volume import Volume
 from veduta.scene.animation.posing import RiggedNode, Shape
+from veduta.scene.columns import Columns
 from veduta.scene.descent import world_transforms
-from veduta.scene.record import Record
 from veduta.scene.snapshot import Layout, Snapshot
 from veduta.scene.volumes import PlacedVolume, volume_material
 
 
-def stacked(matrices: Iterable[Matrix]) -> NDArray[np.float64]:
-    """(N, 4, 4). Joining their bytes is several times as fast as `np.array`."""
-    return np.frombuffer(bytearray().join([matrix.tobytes() for matrix in matrices])).reshape(-1, 4, 4)
-
-
 class Flattened:
-    """Records as arrays, from which a snapshot follows without a loop over nodes that are not rigged."""
+    """Nodes in depth-first order, from which a snapshot follows with a loop over the rigged ones alone.
 
-    def __init__(self, records: list[Record], visible: list[Record]) -> None:
-        """`records` holds `visible`, and any hidden nodes that are rigged or may be joints."""
-        self.rows = rows = {record.id: row for row, record in enumerate(records)}
-        self.parent_from_node = stacked([record.transform for record in records])
-        self.moved: dict[int, Matrix] = {}  # by row, the transforms that `parent_from_node` has yet to take
-        self.lights = [(record.light, rows[record.id]) for record in visible if record.light]
+    A node's place is its position in that order.
+    """
+
+    def __init__(self, columns: Columns, ids: list[int], visible: list[int]) -> None:
+        """`ids` holds `visible`, and any hidden nodes that are rigged or may be joints."""
+        self.rows, every_place = columns.rows_of(ids), np.arange(len(ids), dtype=np.int32)
+        self.places = np.full(columns.row_count, -1, np.int32)  # by row
+        self.places[self.rows] = every_place
+        self.parents = self._places_of(columns, map(columns.parent.get, ids)) if columns.parent else None
+        self.world: NDArray[np.float64] | None = None  # by place; never written to, so copies share it
+
+        shown = every_place if visible is ids else self._places_of(columns, visible)
+        geometries: list[Any] = list(map(columns.geometry.get, visible))
         # Asking each distinct geometry, rather than each node, keeps instances cheap.
-        geometries = {record.geometry for record in visible}
-        volumes = {each for each in geometries if isinstance(each, Volume)}
-        undrawn = volumes | {each for each in geometries if each is None or each.is_empty}
-        drawn = [record for record in visible if record.geometry not in undrawn] if undrawn else visible
-        self.volumes = [
-            (record.id, record.geometry, volume_material(record.material))
-            for record in (visible if volumes else ())
-            if isinstance(record.geometry, Volume) and not record.geometry.is_empty
+        distinct = set(geometries)
+        undrawn = {each for each in distinct if each is None or each.is_empty or isinstance(each, Volume)}
+        drawn, volume_ids = visible, []
+        if volumes := {each for each in undrawn if each is not None and not each.is_empty}:
+            volume_ids = list(compress(visible, map(volumes.__contains__, geometries)))
+        if undrawn:
+            is_drawn = bytes(map((distinct - undrawn).__contains__, geometries))
+            drawn, geometries = list(compress(visible, is_drawn)), list(compress(geometries, is_drawn))
+            shown = shown[np.frombuffer(is_drawn, bool)]
+        self.drawn = shown  # the place of each row of the layout
+        self.contents = drawn, geometries, list(map(columns.material.get, drawn))
+        self.layout = Layout(*self.contents)
+
+        light_ids = _among(visible, columns.light)
+        self.lights = [columns.light[id] for id in light_ids]
+        self.volumes: list[tuple[int, Any, Any]] = [
+            (id, columns.geometry[id], volume_material(columns.material.get(id))) for id in volume_ids
         ]
-        ids = [record.id for record in drawn]
-        is_all_drawn = len(drawn) == len(records)
-        self.drawn_rows = np.arange(len(ids)) if is_all_drawn else np.array([rows[id] for id in ids], np.intp)
-        self.columns = (
-            ids,
-            [record.geometry for record in drawn if record.geometry],
-            [record.material for record in drawn],
-        )
-        self.layout = Layout(*self.columns)
-        self.parents = None  # as rows; None if nothing is nested
-        if any(map(attrgetter("children"), records)):
-            self.parents = np.array(
-                [-1 if each.parent is None else rows[each.parent] for each in records], np.int32
-            )
-        self._world_from_node: NDArray[np.float64] | None = None  # never written to, so copies share it
-        self.rigged = {each.id: RiggedNode(each.rig, rows[each.id], rows) for each in records if each.rig}
+        self.others = self._places_of(columns, light_ids + volume_ids)
+        self.rigged = {
+            id: RiggedNode(rig, self._places_of(columns, [*(rig.skin.joints if rig.skin else ()), id]))
+            for id, rig in columns.rig.items()
+        }
         self.drawn_rigs = (
-            {place: each.id for place, each in enumerate(drawn) if each.rig} if self.rigged else {}
+            {row: id for row, id in enumerate(drawn) if id in self.rigged} if self.rigged else {}
         )
         self.shapes: dict[int, Shape] = {}  # the latest of each rigged node
 
     def copy(self) -> Self:
-        """One that moves independently, and shares all that moving leaves alone."""
+        """One for a copy of the columns. It shares all that moving leaves alone."""
         other = object.__new__(type(self))
-        vars(other).update(vars(self), moved=self.moved.copy(), shapes=self.shapes.copy())
-        other.parent_from_node = self.parent_from_node.copy()
+        vars(other).update(vars(self), shapes=self.shapes.copy())
         return other
 
-    def shape(self, record: Record, world: NDArray[np.float64] | None = None) -> Shape:
+    def shape(self, columns: Columns, id: int) -> Shape:
         """A rigged node's mesh, as its joints and weights now have it."""
-        world, last = self._world() if world is None else world, self.shapes.get(record.id)
-        shape = self.shapes[record.id] = self.rigged[record.id].shape(world, record.weights, last)
+        node = self.rigged[id]
+        world_from_joint = self._world_from(columns, node.places)
+        shape = self.shapes[id] = node.shape(world_from_joint, columns.weights.get(id), self.shapes.get(id))
         return shape
 
-    def snapshot(self, records: dict[int, Record]) -> Snapshot:
-        world = self._world()
-        world_from_object = world.take(self.drawn_rows, axis=0)
+    def snapshot(self, columns: Columns) -> Snapshot:
+        world_from_object = self._world_from(columns, self.drawn)
         if self.drawn_rigs:
-            ids, before, materials = self.columns
+            ids, before, materials = self.contents
             geometries = before.copy()
-            for place, id in self.drawn_rigs.items():
-                geometries[place], _, in_world = self.shape(records[id], world)
+            for row, id in self.drawn_rigs.items():
+                geometries[row], _, in_world = self.shape(columns, id)
                 if in_world:
-                    world_from_object[place] = IDENTITY
+                    world_from_object[row] = IDENTITY
             if geometries != before:
-                self.columns, self.layout = (ids, geometries, materials), Layout(ids, geometries, materials)
+                self.contents, self.layout = (ids, geometries, materials), Layout(ids, geometries, materials)
+        others = list(checks.read_only(self._world_from(columns, self.others))) if len(self.others) else []
+        lights, volumes = others[: len(self.lights)], others[len(self.lights) :]
         return Snapshot(
             self.layout,
             checks.read_only(world_from_object),
-            [(light, checks.read_only(world[row].copy())) for light, row in self.lights],
-            [
-                PlacedVolume(*each, checks.read_only(world[self.rows[each[0]]].copy()))
-                for each in self.volumes
-            ],
+            list(zip(self.lights, lights, strict=True)),
+            [PlacedVolume(*each, matrix) for each, matrix in zip(self.volumes, volumes, strict=True)],
         )
 
-    def _world(self) -> NDArray[np.float64]:
-        if self.moved:
-            self.parent_from_node[np.fromiter(self.moved, np.intp)] = stacked(self.moved.values())
-            self.moved, self._world_from_node = {}, None
+    def _places_of(self, columns: Columns, ids: Iterable[int | None]) -> NDArray[np.int32]:
+        """-1 for nodes that are not there."""
+        return self.places.take(columns.rows_of(ids))
+
+    def _world_from(self, columns: Columns, places: NDArray[np.int32]) -> NDArray[np.float64]:
+        """(N, 4, 4), new."""
         if self.parents is None:
-            return self.parent_from_node
-        if self._world_from_node is None:
-            self._world_from_node = world_transforms(self.parents, self.parent_from_node)
-        return self._world_from_node
+            return columns.transforms(self.rows.take(places))
+        if self.world is None:
+            self.world = world_transforms(self.parents, columns.transforms(self.rows))
+        return self.world.take(places, axis=0)
+
+
+def _among(ids: list[int], column: Collection[int]) -> list[int]:
+    """Those that have a value in a column."""
+    return list(filter(column.__contains__, ids)) if column else []

@@ -1,4 +1,4 @@
-"""The storage behind a scene: records linked by id.
+"""The hierarchy behind a scene, its edits, and what is remembered from one edit to the next.
 
 `Scene` and `Node` both point here, and nothing here keeps either alive. So there are no reference
 cycles, a dropped scene frees its meshes at once, and a hierarchy of any depth pickles flat.
@@ -7,9 +7,9 @@ cycles, a dropped scene frees its meshes at once, and a hierarchy of any depth p
 import os
 import threading
 from collections.abc import Callable, Iterable
-from operator import attrgetter
+from itertools import repeat
 from typing import Any
-from weakref import WeakKeyDictionary, WeakMethod
+from weakref import WeakKeyDictionary, WeakMethod, ref
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,25 +18,33 @@ from veduta import checks
 from veduta.geometry.base import Geometry
 from veduta.geometry.transforms import Matrix
 from veduta.scene.animation.clips import Clip
-from veduta.scene.animation.rigs import Rig
-from veduta.scene.flattening import Flattened, stacked
-from veduta.scene.record import Record
+from veduta.scene.animation.rigs import Rig, renumbered_rig
+from veduta.scene.columns import Columns, properties_of
+from veduta.scene.flattening import Flattened
+from veduta.scene.materials import BaseMaterial
 from veduta.scene.snapshot import Snapshot
 
 # One lock serves all graphs: the work under it holds the GIL anyway, and a single lock can be held
 # across a fork, so that a child never inherits a half-made change.
-_LOCK = threading.RLock()
+LOCK = threading.RLock()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)
+    os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
+
+#: By id, the children of each node that has any, and under None the nodes at the top.
+#: They are dicts because that is an ordered set with quick removal.
+Children = dict[int | None, dict[int, None]]
 
 
 class Graph:
-    """A forest of records. Ids are never reused."""
+    """A forest of nodes. Ids are never reused, and edits of those that were removed do nothing."""
 
-    def __init__(self) -> None:
-        self.records: dict[int, Record] = {}
-        self.roots: dict[int, None] = {}
-        self.next_id = 0
+    def __init__(
+        self, columns: Columns | None = None, children: Children | None = None, next_id: int = 0
+    ) -> None:
+        self.columns = columns or Columns()
+        self.children = children or {None: {}}
+        self.next_id = next_id
+        self.handles: dict[int, ref[Any]] = {}  # the Node objects that were given out
         # Shared with copies, in which an id means the same node. Pickling loses it, and leaves None.
         self.lineage: object = object()
         # For each clip that was played, the values of its nodes' properties without it.
@@ -49,17 +57,16 @@ class Graph:
         self._world_from_node: dict[int, Matrix] = {}  # those asked for since anything moved
         self._watchers: tuple[WeakMethod[Callable[[], object]], ...] = ()
 
-    def watch(self, method: Callable[[], object]) -> None:
-        """Call a bound method after each edit, for as long as its object lives. Copies are not watched.
+    def __contains__(self, id: object) -> bool:
+        return id in self.columns.row
 
-        It runs on the editing thread, perhaps under the lock of all graphs: it must only take note.
-        """
-        with _LOCK:
+    def watch(self, method: Callable[[], object]) -> None:
+        with LOCK:
             self.unwatch(method)
             self._watchers += (WeakMethod(method),)
 
     def unwatch(self, method: Callable[[], object]) -> None:
-        with _LOCK:
+        with LOCK:
             self._watchers = tuple(each for each in self._watchers if each() not in (None, method))
 
     def announce(self) -> None:
@@ -68,216 +75,280 @@ class Graph:
             if watcher := reference():
                 watcher()
 
-    def add(self, parent: int | None, *contents: Any) -> Record:
-        """A new last child of `parent`. See `Record.contents`."""
-        with _LOCK:
-            record = Record(self.next_id, parent, *contents)
+    def add(
+        self,
+        parent: int | None,
+        transform: bytes,
+        geometry: Geometry | None,
+        material: BaseMaterial | None,
+        name: str | None,
+    ) -> int:
+        """The id of a new last child of `parent`."""
+        with LOCK:
+            id, columns = self.next_id, self.columns
             self.next_id += 1
-            self._link(record)
-            self._flattened = self._snapshot = self._labels = self._hierarchy = None
-            named, name = self._named, record.name
-            if named is not None and name is not None and named.setdefault(name, record.id) != record.id:
-                self._named = None  # Only a walk can tell which of the two comes first.
-        if self._watchers:
-            self.announce()
-        return record
+            columns.add(id, transform)
+            if geometry is not None:
+                columns.geometry[id] = geometry
+            if material is not None:
+                columns.material[id] = material
+            if name is not None:
+                columns.name[id] = name
+                if self._named is not None and self._named.setdefault(name, id) != id:
+                    self._named = None  # Only a walk can tell which of the two comes first.
+            if parent is not None:
+                columns.parent[id] = parent
+                self.children.setdefault(parent, {})
+            self.children[parent][id] = None
+            self._regrown()
+        return id
 
-    def remove(self, record: Record) -> None:
-        """Drop a record and its descendants."""
-        with _LOCK:
-            for each in self.walk([record.id]):
-                del self.records[each.id]
-                self._world_from_node.pop(each.id, None)
-                if self._named is not None and self._named.get(each.name) == each.id:
+    def add_all(
+        self,
+        parent: int | None,
+        transforms: NDArray[np.float64],
+        geometry: Geometry,
+        material: BaseMaterial | None,
+    ) -> range:
+        """`add` for each of (N, 4, 4) transforms."""
+        with LOCK:
+            first, columns = self.next_id, self.columns
+            if ids := dict.fromkeys(self._new_ids(transforms)):
+                columns.geometry.update(dict.fromkeys(ids, geometry))
+                if material is not None:
+                    columns.material.update(dict.fromkeys(ids, material))
+                if parent is not None:
+                    columns.parent.update(dict.fromkeys(ids, parent))
+                self.children.setdefault(parent, {}).update(ids)
+                self._regrown()
+            return range(first, first + len(ids))
+
+    def graft(self, other: "Graph", parent: int, material: BaseMaterial | None) -> dict[Any, int]:
+        """Copy all of another graph in below a childless node, and return the new id for each old one."""
+        with LOCK:
+            old, source, columns = other.walk(), other.columns, self.columns
+            new_ids: dict[Any, int] = dict(
+                zip(old, self._new_ids(source.transforms(source.rows_of(old))), strict=True)
+            )
+            new_ids[None], renumbered = parent, new_ids.__getitem__
+            for column, values in zip(properties_of(columns), properties_of(source), strict=True):
+                column.update(zip(map(renumbered, values), values.values(), strict=True))
+            for above, below in other.children.items():
+                if below:
+                    children = self.children[new_ids[above]] = dict.fromkeys(map(renumbered, below))
+                    columns.parent.update(zip(children, repeat(new_ids[above])))
+            columns.rig.update({new_ids[id]: renumbered_rig(rig, new_ids) for id, rig in source.rig.items()})
+            if material:
+                columns.material.update(zip(map(renumbered, source.geometry), repeat(material)))
+            self._named = self.rest_states = None
+            self._regrown()
+        return new_ids
+
+    def remove(self, subtree: list[int]) -> None:
+        """Drop a node and all below it, as `walk` lists them."""
+        with LOCK:
+            top, named, names = subtree[0], self._named, self.columns.name
+            parent = self.columns.parent.get(top)
+            del self.children[parent][top]
+            if parent is not None and not self.children[parent]:
+                del self.children[parent]
+            for id in subtree:
+                self.children.pop(id, None)
+                self._world_from_node.pop(id, None)
+                if named is not None and named.get(names.get(id)) == id:
                     self._named = None
-            del self._children(record.parent)[record.id]
-            self._flattened = self._snapshot = self._labels = self._hierarchy = None
-        self.announce()
+            self.columns.drop(subtree)
+            self._regrown()
 
-    def rename(self, record: Record, name: str | None) -> None:
-        with _LOCK:
-            record.name, self._named = name, None
+    def rename(self, id: int, name: str | None) -> None:
+        with LOCK:
+            if self._put(self.columns.name, id, name):
+                self._named = None
         self.announce()
 
     def first_named(self, name: str) -> int | None:
-        """The id of the first record with a name, depth first."""
-        with _LOCK:
-            if self._named is None:
-                self._named = {each.name: each.id for each in reversed(self.walk()) if each.name is not None}
-            return self._named.get(name)
+        """The id of the first node with a name, depth first."""
+        if (named := self._named) is None:
+            with LOCK:
+                names = self.columns.name
+                named = self._named = {names[id]: id for id in reversed(self.walk()) if id in names}
+        return named.get(name)
 
-    def assign(self, record: Record, name: str, value: object) -> None:
-        """Set a field other than the transform."""
-        with _LOCK:
-            if getattr(record, name) is not value:
-                setattr(record, name, value)
+    def assign(self, id: int, name: str, value: object) -> None:
+        """Set a value in a column that snapshots depend on."""
+        with LOCK:
+            if self._put(getattr(self.columns, name), id, value):
                 self._flattened = self._snapshot = None
                 self.announce()
 
-    def move(self, record: Record, transform: Matrix, trs: NDArray[np.float64] | None = None) -> None:
+    def move(self, id: int, transform: bytes, trs: NDArray[np.float64] | None = None) -> None:
         """Set a transform, and what it was made of. The layout survives this, unless a skin follows."""
-        with _LOCK:
-            self._move(record, transform, trs)
+        with LOCK:
+            columns, self.rest_states = self.columns, None
+            row = columns.move(id, transform)
+            if columns.trs or trs is not None:
+                self._put(columns.trs, id, trs)
+            if self._world_from_node:
+                self._world_from_node = {}
+            if (flattened := self._flattened) is not None and flattened.places[row] >= 0:
+                flattened.world = self._snapshot = None
         if self._watchers:
             self.announce()
 
-    def move_all(self, ids: Iterable[int], transforms: Iterable[Matrix], parts: Iterable[Any]) -> None:
-        """`move` for each of the nodes that are still there."""
-        with _LOCK:
-            for record, transform, trs in zip(map(self.records.get, ids), transforms, parts, strict=True):
-                if record:
-                    self._move(record, transform, trs)
+    def move_all(
+        self, ids: list[int], transforms: NDArray[np.float64], parts: NDArray[np.float64] | None = None
+    ) -> None:
+        """`move` for each node."""
+        with LOCK:
+            columns = self.columns
+            columns.move_all(ids, transforms)
+            if parts is not None:
+                columns.trs.update(pair for pair in zip(ids, parts, strict=True) if pair[0] in columns.row)
+            elif columns.trs:
+                for id in columns.trs.keys() & ids:
+                    del columns.trs[id]
+            self._world_from_node, self.rest_states = {}, None
+            if ids and self._flattened is not None:
+                self._flattened.world = self._snapshot = None
         self.announce()
 
-    def weigh(self, record: Record, weights: NDArray[np.float64]) -> None:
-        """Set the weights of a record's morph targets."""
-        with _LOCK:
-            record.weights, self._snapshot = weights, None
+    def weigh(self, id: int, weights: NDArray[np.float64]) -> None:
+        """Set the weights of a node's morph targets."""
+        with LOCK:
+            if self._put(self.columns.weights, id, weights):
+                self._snapshot = None
         self.announce()
 
-    def set_rig(self, record: Record, rig: Rig | None) -> None:
-        """Set what deforms a record's geometry. Other morph targets than before start at zero."""
-        with _LOCK:
-            morph = rig.morph if rig else None
-            if morph is not (record.rig.morph if record.rig else None):
-                record.weights = checks.read_only(np.zeros(len(morph.positions))) if morph else None
+    def set_rig(self, id: int, rig: Rig | None) -> None:
+        """Set what deforms a node's geometry. Other morph targets than before start at zero."""
+        with LOCK:
+            morph, before = rig.morph if rig else None, self.columns.rig.get(id)
+            if morph is not (before.morph if before else None):
+                weights = checks.read_only(np.zeros(len(morph.positions))) if morph else None
+                self._put(self.columns.weights, id, weights)
                 self.rest_states = None
-            self.assign(record, "rig", rig)
+            self.assign(id, "rig", rig)
 
-    def set_label(self, record: Record, label: int | None) -> None:
-        """Set a record's own label. Snapshots do not hold labels, so they survive this."""
-        with _LOCK:
-            record.label, self._labels = label, None
+    def set_label(self, id: int, label: int | None) -> None:
+        """Set a node's own label. Snapshots do not hold labels, so they survive this."""
+        with LOCK:
+            if self._put(self.columns.label, id, label):
+                self._labels = None
         self.announce()
 
     def labels(self) -> dict[int, int]:
-        """By id, the label of each record that has or inherits one; the same object until they change."""
-        with _LOCK:
+        """By id, the label of each node that has or inherits one; the same object until they change."""
+        with LOCK:
             if self._labels is None:
                 labels: dict[Any, int] = {}
-                for id, record in self.records.items():  # In order of id, so parents come first.
-                    if (
-                        label := labels.get(record.parent) if record.label is None else record.label
-                    ) is not None:
+                own, parents = self.columns.label, self.columns.parent
+                for id in self.columns.row if own else ():
+                    if (label := own.get(id, labels.get(parents.get(id)))) is not None:
                         labels[id] = label
                 self._labels = labels
             return self._labels
 
     def hierarchy(self) -> dict[int, tuple[int, ...]]:
-        """By id, the children of each record that has any; the same object until they change."""
-        with _LOCK:
+        """By id, the children of each node that has any; the same object until they change."""
+        with LOCK:
             if self._hierarchy is None:
-                self._hierarchy = {
-                    id: tuple(record.children) for id, record in self.records.items() if record.children
-                }
+                self._hierarchy = {id: tuple(below) for id, below in self.children.items() if id is not None}
             return self._hierarchy
 
-    def shown(self, record: Record) -> Geometry | None:
-        """A record's geometry, deformed if it has a rig."""
-        with _LOCK:
-            is_deformed = record.rig and record.id in self.records
-            return self._flatten().shape(record).mesh if is_deformed else record.geometry
+    def deformed(self, id: int) -> Geometry | None:
+        """A node's geometry as its rig now has it; None if it has no rig."""
+        with LOCK:
+            return self._flatten().shape(self.columns, id).mesh if id in self.columns.rig else None
 
-    def walk(self, tops: Iterable[int] | None = None, *, visible_only: bool = False) -> list[Record]:
-        """The records at and below `tops` (by default, all), depth first."""
+    def walk(self, tops: Iterable[int] | None = None, *, visible_only: bool = False) -> list[int]:
+        """The ids at and below `tops` (by default, all), depth first."""
         found = []
-        with _LOCK:
-            find = self.records.__getitem__
-            levels = [map(find, self.roots if tops is None else tops)]
+        with LOCK:
+            children, skipped = self.children, self.columns.hidden if visible_only else {}
+            levels = [iter(children[None] if tops is None else tops)]
             while levels:
-                for record in levels[-1]:
-                    if record.visible or not visible_only:
-                        found.append(record)
-                        if record.children:
-                            levels.append(map(find, record.children))
+                for id in levels[-1]:
+                    if id not in skipped:
+                        found.append(id)
+                        if id in children:
+                            levels.append(iter(children[id]))
                             break
                 else:
                     levels.pop()
         return found
 
-    def world_from_node(self, record: Record) -> Matrix:
-        """The product of a record's transform and its ancestors'."""
-        if record.parent is None:
-            return record.transform
-        with _LOCK:
+    def world_from_node(self, id: int) -> Matrix:
+        """The product of a node's transform and its ancestors'."""
+        with LOCK:
             # Ancestors are remembered, so that reading every node of a chain is linear.
-            known, unknown = self._world_from_node, []
-            while record.id not in known and record.parent is not None:
-                unknown.append(record)
-                record = self.records[record.parent]
-            matrix = known.get(record.id, record.transform)
+            known, parents, unknown = self._world_from_node, self.columns.parent, []
+            while id not in known and id in parents:
+                unknown.append(id)
+                id = parents[id]
+            matrix = known[id] if id in known else self.columns.transform(id)
             for each in reversed(unknown):
-                matrix = known[each.id] = checks.read_only(matrix @ each.transform)
+                matrix = known[each] = checks.read_only(matrix.dot(self.columns.transform(each)))
             return matrix
 
     def snapshot(self) -> Snapshot:
         """The current state; the same object until something changes."""
         if (snapshot := self._snapshot) is not None:
             return snapshot
-        with _LOCK:
+        with LOCK:
             if self._snapshot is None:
-                self._snapshot = self._flatten().snapshot(self.records)
+                self._snapshot = self._flatten().snapshot(self.columns)
             return self._snapshot
 
     def copy(self) -> "Graph":
         """An independent graph with the same ids, which shares everything immutable."""
-        graph = Graph()
-        with _LOCK:
-            graph.next_id, graph.roots, graph.lineage = self.next_id, self.roots.copy(), self.lineage
-            for id, record in self.records.items():
-                twin = graph.records[id] = Record(id, record.parent, *record.contents())
-                if record.children:
-                    twin.children = record.children.copy()
+        with LOCK:
+            children = {id: below.copy() for id, below in self.children.items()}
+            graph = Graph(self.columns.copy(), children, self.next_id)
+            graph.lineage, graph._hierarchy, graph._labels = self.lineage, self._hierarchy, self._labels
         return graph
 
     def copy_to_pose(self) -> "Graph":
         """A copy that shares the work of flattening, and so the layout, with others made this way."""
-        with _LOCK:
+        with LOCK:
+            self.hierarchy()
             graph = self.copy()
             graph._flattened = self._flatten().copy()
         return graph
 
-    def __getstate__(self) -> tuple[int, NDArray[np.float64], list[tuple[Any, ...]]]:
-        with _LOCK:
-            records = self.records.values()
-            # One array pickles many times as fast as one for each node.
-            transforms = stacked(each.transform for each in records)
-            return (
-                self.next_id,
-                transforms,
-                [(each.id, each.parent, *each.contents()[1:]) for each in records],
-            )
+    def __getstate__(self) -> tuple[Columns, Children, int]:
+        copy = self.copy()  # which no other thread edits while it is pickled
+        return copy.columns, copy.children, copy.next_id
 
-    def __setstate__(self, state: tuple[int, NDArray[np.float64], list[tuple[Any, ...]]]) -> None:
-        Graph.__init__(self)
+    def __setstate__(self, state: tuple[Columns, Children, int]) -> None:
+        Graph.__init__(self, *state)
         self.lineage = None
-        self.next_id, transforms, rows = state
-        # In order of id, so parents come first.
-        for transform, (id, parent, *others) in zip(checks.read_only(transforms), rows, strict=True):
-            record = Record(id, parent, transform, *others)
-            if record.weights is not None:
-                checks.read_only(record.weights)
-            self._link(record)
+        for weights in self.columns.weights.values():
+            checks.read_only(weights)
 
-    def _move(self, record: Record, transform: Matrix, trs: NDArray[np.float64] | None) -> None:
-        record.transform, record.trs, self.rest_states = transform, trs, None
-        if self._world_from_node:
-            self._world_from_node = {}
-        if (flattened := self._flattened) is not None and (row := flattened.rows.get(record.id)) is not None:
-            flattened.moved[row], self._snapshot = transform, None
+    def _new_ids(self, transforms: NDArray[np.float64]) -> list[int]:
+        ids = list(range(self.next_id, self.next_id + len(transforms)))
+        self.next_id += len(ids)
+        self.columns.add_all(ids, transforms)
+        return ids
+
+    def _put(self, column: dict[int, Any], id: int, value: object) -> bool:
+        """Returns whether that was a change."""
+        if column.get(id) is value or id not in self.columns.row:
+            return False
+        if value is None:
+            del column[id]
+        else:
+            column[id] = value
+        return True
+
+    def _regrown(self) -> None:
+        self._flattened = self._snapshot = self._labels = self._hierarchy = None
+        if self._watchers:
+            self.announce()
 
     def _flatten(self) -> Flattened:
         if self._flattened is None:
             visible = self.walk(visible_only=True)
-            needs_hidden = len(visible) < len(self.records) and any(
-                map(attrgetter("rig"), self.records.values())
-            )
-            self._flattened = Flattened(self.walk() if needs_hidden else visible, visible)
+            needs_hidden = self.columns.hidden and self.columns.rig
+            self._flattened = Flattened(self.columns, self.walk() if needs_hidden else visible, visible)
         return self._flattened
-
-    def _link(self, record: Record) -> None:
-        self._children(record.parent)[record.id] = None
-        self.records[record.id] = record
-
-    def _children(self, parent: int | None) -> dict[int, None]:
-        return self.roots if parent is None else self.records[parent].children

@@ -10,20 +10,28 @@ from veduta import checks
 from veduta.checks import Vector
 from veduta.geometry import Mesh
 from veduta.geometry.base import Geometry
-from veduta.geometry.merging import merge
 from veduta.geometry.spheres import Sphere
-from veduta.geometry.transforms import IDENTITY, Matrix, checked_affines
+from veduta.geometry.transforms import Matrix, checked_affines
 from veduta.scene.animation.clips import Clip, ClipChoice, chosen_clips, renumbered_clip
-from veduta.scene.animation.rigs import renumbered_rig
 from veduta.scene.camera import Camera
+from veduta.scene.columns import NO_TRANSFORM, checked_transform
 from veduta.scene.foreign import Foreign, parts_of
 from veduta.scene.foreign.part import Part
 from veduta.scene.framing import world_bounds
-from veduta.scene.graph import Graph
+from veduta.scene.graph import LOCK, Graph
 from veduta.scene.lights import Environment, Light
 from veduta.scene.materials import BaseMaterial
-from veduta.scene.node import Node, check_ids, checked_label, checked_material, handle, ids_of, record_of
-from veduta.scene.record import Record
+from veduta.scene.node import (
+    Node,
+    check_ids,
+    checked_label,
+    checked_material,
+    handle,
+    handles,
+    id_of,
+    ids_of,
+    remove_node,
+)
 from veduta.scene.snapshot import Snapshot
 from veduta.scene.spheres import world_sphere
 
@@ -165,7 +173,7 @@ class Scene:
         if given, replaces all its materials; its `up`, `units`, `exposure` and `environment` stay behind.
         The geometry of trimesh, Open3D or PyVista is copied too, with its colours and textures.
         """
-        if item is not None and not isinstance(item, (Geometry, Light, Camera, Scene)):
+        if not isinstance(item, _ITEMS):
             if (parts := parts_of(item)) is None:
                 raise TypeError(
                     f"item must be geometry, a light, a Camera, a Scene or None, got {checks.describe(item)}"
@@ -174,55 +182,72 @@ class Scene:
                 item, material = parts[0].geometry, material or parts[0].material
             else:
                 item = _scene_of(parts)
-        label = checked_label(label)
-        inserted = item._graph.walk() if isinstance(item, Scene) else None
-        record = self._graph.add(
-            None if parent is None else record_of("parent", parent, self._graph).id,
-            IDENTITY if transform is None else checks.affine("transform", transform),
-            item if isinstance(item, Geometry) else None,
-            checked_material(material),
-            item if isinstance(item, Light) else None,
-            item if isinstance(item, Camera) else None,
-            checks.label("name", name),
-        )
         if label is not None:
-            self._graph.set_label(record, label)
-        if inserted and isinstance(item, Scene):
-            self._insert(inserted, item.clips, record)
-        return handle(self._graph, record.id)
+            label = checked_label(label)
+        if material is not None:
+            checked_material(material)
+        if name is not None:
+            checks.label("name", name)
+        matrix = NO_TRANSFORM if transform is None else checked_transform(transform)
+        graph, geometry = self._graph, item if isinstance(item, Geometry) else None
+        with LOCK:
+            above = None if parent is None else id_of("parent", parent, graph)
+            if item is self:
+                item = self.copy()
+            id = graph.add(above, matrix, geometry, material, name)
+            if label is not None:
+                graph.set_label(id, label)
+            if geometry is None:
+                self._attach(id, item, material)
+            return Node(graph, id)
+
+    def add_instances(
+        self,
+        geometry: Geometry,
+        transforms: ArrayLike,
+        *,
+        material: BaseMaterial | None = None,
+        parent: Node | None = None,
+    ) -> range:
+        """Make a node with this geometry at each of (N, 4, 4) `transforms`, and return their ids.
+
+        That is much quicker than adding each, and so is moving them with `set_transforms`.
+        """
+        geometry, material = checks.instance("geometry", geometry, Geometry), checked_material(material)
+        given = checks.array("transforms", transforms)
+        matrices = checked_affines("transforms", given, len(given) if given.ndim else 0)
+        with LOCK:
+            above = None if parent is None else id_of("parent", parent, self._graph)
+            return self._graph.add_all(above, matrices, geometry, material)
 
     def remove(self, node: Node) -> None:
         """Take out a node and all below it. Other nodes keep their ids."""
-        self._graph.remove(record_of("node", node, self._graph))
+        remove_node(self._graph, node)
 
-    def set_transforms(self, nodes: Iterable[Node], transforms: ArrayLike) -> None:
-        """Assign (N, 4, 4) `transforms` to N nodes: much quicker than one by one. An error moves none."""
-        if not isinstance(nodes, Iterable):
-            raise TypeError(f"nodes must be a list of nodes, got {checks.describe(nodes)}")
-        ids = ids_of("each of nodes", nodes, self._graph)
-        matrices = checked_affines("transforms", transforms, len(ids))
-        self._graph.move_all(ids, matrices, [None] * len(ids))
+    def set_transforms(self, nodes: Iterable[Node | int], transforms: ArrayLike) -> None:
+        """Assign (N, 4, 4) `transforms` to N nodes or ids, much quicker than in turn. An error moves none."""
+        ids = ids_of("nodes", nodes, self._graph)
+        self._graph.move_all(ids, checked_affines("transforms", transforms, len(ids)))
 
     def node(self, key: int | str) -> Node:
         """The node with this id, or the first with this name. KeyError if there is none."""
         id = self._graph.first_named(key) if isinstance(key, str) else checks.integer("a node's id", key)
-        if id is None or id not in self._graph.records:
+        if id is None or id not in self._graph.columns.row:
             raise KeyError(f"the scene has no node {key!r}")
         return handle(self._graph, id)
 
     @property
     def nodes(self) -> list[Node]:
         """All nodes, hidden ones too, depth first."""
-        return [handle(self._graph, record.id) for record in self._graph.walk()]
+        return handles(self._graph, self._graph.walk())
 
     @property
     def cameras(self) -> list[Camera]:
         """The cameras of all nodes, depth first, posed in the world."""
-        return [
-            _carried(record.camera, self._graph.world_from_node(record))
-            for record in self._graph.walk()
-            if record.camera
-        ]
+        with LOCK:
+            graph, cameras = self._graph, self._graph.columns.camera
+            ids = filter(cameras.__contains__, graph.walk()) if len(cameras) > 1 else cameras
+            return [_carried(cameras[id], graph.world_from_node(id)) for id in ids]
 
     @property
     def bounds(self) -> NDArray[np.float64]:
@@ -250,9 +275,9 @@ class Scene:
 
     def to_mesh(self) -> Mesh:
         """Every triangle of every visible node, in world space, depth first. Materials are left behind."""
-        snapshot = self.snapshot().surfaces
-        placed = zip(snapshot.layout.mesh_index, snapshot.world_from_object, strict=True)
-        return merge([snapshot.layout.meshes[index].transformed(matrix) for index, matrix in placed])
+        from veduta.scene.joining import world_mesh  # Its kernel is loaded only when needed.
+
+        return world_mesh(self.snapshot().surfaces)
 
     def copy(self) -> "Scene":
         """An independent scene with the same node ids. Geometry and materials are shared, not copied."""
@@ -263,11 +288,11 @@ class Scene:
     def __contains__(self, node: object) -> bool:
         """Whether a node, or a node with this id, is in the scene."""
         if isinstance(node, Node):
-            return node._graph is self._graph and node.id in self._graph.records
-        return isinstance(node, int | np.integer) and node in self._graph.records
+            return node._columns is self._graph.columns
+        return isinstance(node, int | np.integer) and node in self._graph
 
     def __repr__(self) -> str:
-        return f"<Scene: {len(self._graph.records)} nodes>"
+        return f"<Scene: {len(self._graph.columns.row)} nodes>"
 
     def _repr_png_(self) -> bytes:
         """What a notebook shows."""
@@ -282,21 +307,18 @@ class Scene:
         scene._graph, scene._clips = graph, self._clips
         return scene
 
-    def _insert(self, records: list[Record], clips: tuple[Clip, ...], group: Record) -> None:
-        """Copy another scene's records, listed depth first, in below `group`."""
-        new_ids: dict[int | None, int] = {None: group.id}
-        for record in records:
-            copy = self._graph.add(new_ids[record.parent], *record.contents())
-            new_ids[record.id] = copy.id
-            if group.material and copy.geometry:
-                self._graph.assign(copy, "material", group.material)
-        for record in records:
-            if record.rig:
-                self._graph.set_rig(
-                    self._graph.records[new_ids[record.id]], renumbered_rig(record.rig, new_ids)
-                )
-        self._clips += tuple(renumbered_clip(clip, new_ids) for clip in clips)
-        self._graph.announce()
+    def _attach(self, id: int, item: object, material: BaseMaterial | None) -> None:
+        """Give a new node what it is to carry other than geometry."""
+        if isinstance(item, Scene):
+            new_ids = self._graph.graft(item._graph, id, material)
+            self._clips += tuple(renumbered_clip(clip, new_ids) for clip in item.clips)
+            self._graph.announce()
+        elif item is not None:
+            self._graph.assign(id, "light" if isinstance(item, Light) else "camera", item)
+
+
+#: What `add` takes as it is.
+_ITEMS = Geometry, Light, Camera, Scene, type(None)
 
 
 def as_scene(scene: Scene | Geometry | Foreign) -> Scene:
@@ -311,7 +333,7 @@ def as_scene(scene: Scene | Geometry | Foreign) -> Scene:
 
 def own_node(name: str, node: object, scene: Scene) -> Node:
     """An argument that must be a node of this very scene."""
-    return handle(scene._graph, record_of(name, node, scene._graph).id)
+    return handle(scene._graph, id_of(name, node, scene._graph))
 
 
 def lineage_of(item: Scene | Node) -> object:

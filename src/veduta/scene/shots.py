@@ -5,29 +5,35 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from veduta import checks
 from veduta.geometry.base import Geometry
 from veduta.scene.animation.clips import ClipChoice, chosen_clips
 from veduta.scene.camera import Camera
-from veduta.scene.framing import FILL
+from veduta.scene.framing import (
+    CLEARANCE,
+    FILL,
+    USUAL_AZIMUTH,
+    USUAL_ELEVATION,
+    USUAL_YFOV,
+    pose_along,
+    view_axes,
+)
 from veduta.scene.scene import Scene, as_scene
 
 MAX_FRAMES = 100_000
 
 _TURNTABLE_FRAMES = 72
 _FLOOR_GAP = 1e-3  # of the scene's height, so that the ground does not fight with faces that rest on it
-_YFOV, _AZIMUTH, _ELEVATION = 30.0, 35.0, 20.0  # degrees, as `Camera.fit` has them
 
 # Azimuth and elevation. "Right" is the side that a viewer in front has on their right.
 _SIDES = {
-    "three-quarter": (_AZIMUTH, _ELEVATION),
+    "three-quarter": (USUAL_AZIMUTH, USUAL_ELEVATION),
     "front": (0, 0),
-    "right": (90, 0),
-    "top": (0, 90),
-    "back": (180, 0),
-    "left": (-90, 0),
+    "right": (math.pi / 2, 0),
+    "top": (0, math.pi / 2),
+    "back": (math.pi, 0),
+    "left": (-math.pi / 2, 0),
 }
 
 
@@ -100,13 +106,13 @@ def shots(
     if clip is None and not turntable:
         labels, angles = list(_SIDES), list(_SIDES.values())
     else:
-        turns = [360 * turntable * number / len(times) for number in range(len(times))]
+        turns = [math.tau * turntable * number / len(times) for number in range(len(times))]
         labels = [
-            ", ".join([f"{seconds:.2f} s"] * (clip is not None) + [f"{turn:.4g}°"] * turntable)
+            ", ".join([f"{seconds:.2f} s"] * (clip is not None) + [f"{math.degrees(turn):.4g}°"] * turntable)
             for seconds, turn in zip(times, turns, strict=True)
         ]
         # The camera goes clockwise, seen from above, so the model seems to turn the positive way.
-        angles = [(_AZIMUTH - turn, _ELEVATION) for turn in turns]
+        angles = [(USUAL_AZIMUTH - turn, USUAL_ELEVATION) for turn in turns]
     if camera is None:
         poses = [scene] if clip is None else (scene.at(seconds, clip) for seconds in times)
         cameras: Sequence[Camera | int] = _steady_cameras(scene, poses, angles, size or (1024, 768))
@@ -141,18 +147,12 @@ def _steady_cameras(
     """
     from veduta.scene.extent import reach
 
-    yfov, nothing = math.radians(_YFOV), Scene(up=scene.up)
-    fitted = {
-        view: Camera.fit(
-            nothing, size, yfov=yfov, azimuth=math.radians(view[0]), elevation=math.radians(view[1])
-        )
-        for view in dict.fromkeys(angles)
-    }
-    axes = np.array([fitted[view].pose[:3, :3].T for view in angles])  # rows of right, up and back
-    slopes = FILL * math.tan(yfov / 2) * np.array([size[0] / size[1], 1] * 2)
+    views = {view: view_axes(scene.up, *view) for view in dict.fromkeys(angles)}
+    axes = np.array([views[view] for view in angles])  # rows of right, up and back
+    slopes = FILL * math.tan(USUAL_YFOV / 2) * np.array([size[0] / size[1], 1] * 2)
     normals = np.concatenate([axes[:, :2], -axes[:, :2]], axis=1) + slopes[:, None] * axes[:, 2:]
     normals = np.concatenate([normals, axes[:, 2:]], axis=1)  # and how near the camera it comes
-    box = axes[0] if len(fitted) == 1 else np.eye(3)
+    box = axes[0] if len(views) == 1 else np.eye(3)
 
     extents, reaches = np.full(6, -np.inf), []
     for number, pose in enumerate(poses):
@@ -160,16 +160,14 @@ def _steady_cameras(
         found = reach(pose.snapshot(), np.concatenate([box, -box, own.reshape(-1, 3)]))
         extents = np.maximum(extents, found[:6])
         reaches.append(found[6:])
-    if not np.isfinite(extents).all():
-        return [fitted[view] for view in angles]
-    target, span = (extents[:3] - extents[3:]) / 2 @ box, (extents[:3] + extents[3:]).max()
-    beyond = np.reshape(reaches, (-1, 5)) - normals @ target
-    distance = max((beyond[:, :4] / slopes).max(), beyond[:, 4].max() + 0.1 * span) if span > 0 else 1.0
-    moved = {view: _standing_back(camera, target, distance) for view, camera in fitted.items()}
-    return [moved[view] for view in angles]
-
-
-def _standing_back(camera: Camera, target: NDArray[np.float64], distance: float) -> Camera:
-    pose = camera.pose.copy()
-    pose[:3, 3] = target + distance * pose[:3, 2]
-    return camera.with_pose(pose)
+    target, distance = np.zeros(3), 1.0
+    if np.isfinite(extents).all():
+        target, span = (extents[:3] - extents[3:]) / 2 @ box, (extents[:3] + extents[3:]).max()
+        beyond = np.reshape(reaches, (-1, 5)) - normals @ target
+        if span > 0:
+            distance = max((beyond[:, :4] / slopes).max(), beyond[:, 4].max() + CLEARANCE * span)
+    cameras = {
+        view: Camera.perspective(pose_along(each, target + distance * each[2]), USUAL_YFOV, size)
+        for view, each in views.items()
+    }
+    return [cameras[view] for view in angles]

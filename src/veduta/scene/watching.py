@@ -28,14 +28,14 @@ def copy_to_draw(scene: Scene) -> Scene:
 
 
 def node_count(scene: Scene) -> int:
-    return len(scene._graph.records)
+    return len(scene._graph.columns.row)
 
 
 def child_ids(scene: Scene, parent: int | None) -> Collection[int]:
     """Those directly below a node, or at the top for None. Not a copy, so ask a scene that nobody edits."""
-    return scene._graph._children(parent)
+    return scene._graph.children.get(parent, ())
 
 
 def visible_geometries(scene: Scene) -> Counter[Geometry | None]:
     """How many visible nodes show each geometry."""
-    return Counter(record.geometry for record in scene._graph.walk(visible_only=True))
+    return Counter(map(scene._graph.columns.geometry.get, scene._graph.walk(visible_only=True)))

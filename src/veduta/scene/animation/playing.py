@@ -21,20 +21,18 @@ def play(clip: Clip, seconds: float, source: Graph, posed: Graph) -> None:
     state, transforms = sample(packed, seconds, rest)
     posed.move_all(packed.moved, transforms, state[: TRS_SIZE * len(packed.moved)].reshape(-1, TRS_SIZE))
     for id, place in packed.morphed.items():
-        if (record := posed.records.get(id)) and record.weights is not None:
-            posed.weigh(record, state[place])
+        if id in posed.columns.weights:
+            posed.weigh(id, state[place])
 
 
 def _rest_state(clip: PackedClip, graph: Graph) -> NDArray[np.float64]:
     """The values of the properties that the clip leaves alone."""
     state = np.zeros(clip.size)
     for row, id in enumerate(clip.moved):
-        if record := graph.records.get(id):
-            state[TRS_SIZE * row : TRS_SIZE * (row + 1)] = record.parts()
+        if id in graph:
+            state[TRS_SIZE * row : TRS_SIZE * (row + 1)] = graph.columns.parts(id)
     for id, place in clip.morphed.items():
-        record, count = graph.records.get(id), place.stop - place.start
-        if record and record.weights is not None and len(record.weights) != count:
-            raise ValueError(
-                f"a track has {count} weights for node {id}, which has {len(record.weights)} targets"
-            )
+        weights, count = graph.columns.weights.get(id), place.stop - place.start
+        if weights is not None and len(weights) != count:
+            raise ValueError(f"a track has {count} weights for node {id}, which has {len(weights)} targets")
     return state

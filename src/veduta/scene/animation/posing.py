@@ -1,7 +1,6 @@
 """From where a scene's joints are to the shapes of its rigged meshes."""
 
 import functools
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -21,28 +20,27 @@ class Shape(NamedTuple):
 
 
 class RiggedNode:
-    """A rig, and the rows at which its node and joints lie in a table of world transforms."""
+    """A rig, and the places at which its joints, and last its node, lie in a table of world transforms."""
 
-    def __init__(self, rig: Rig, row: int, rows: Mapping[int, int]) -> None:
-        self.rig, self.row = rig, row
+    def __init__(self, rig: Rig, places: NDArray[np.int32]) -> None:
+        """A joint that was removed has the place -1."""
+        self.rig, self.places = rig, places
         if rig.skin:
             # The node itself stands in for joints that were removed, and moves vertices that have none.
-            joints = [*(rows.get(joint, -1) for joint in rig.skin.joints), -1]
-            self.joint_rows = np.array(joints, np.intp)
             self.joint_from_mesh = np.concatenate([rig.skin.inverse_binds, IDENTITY[None]])
-            is_missing = self.joint_rows < 0
-            self.joint_rows[is_missing], self.joint_from_mesh[is_missing] = row, IDENTITY
+            is_missing = places < 0
+            self.places[is_missing], self.joint_from_mesh[is_missing] = places[-1], IDENTITY
 
     def shape(
-        self, world_from_node: NDArray[np.float64], weights: NDArray[np.float64] | None, last: Shape | None
+        self, world_from_joint: NDArray[np.float64], weights: NDArray[np.float64] | None, last: Shape | None
     ) -> Shape:
         """The mesh in this pose: `last` itself, with all that was derived from it, if that still holds."""
         rig, node_from_mesh, in_world = self.rig, None, False
         if rig.mesh.is_empty or not (rig.skin or (weights is not None and weights.any())):
             return Shape(rig.mesh, (), False)
         if rig.skin:
-            node_from_mesh = world_from_node.take(self.joint_rows, axis=0) @ self.joint_from_mesh
-            node_from_world = _inverse(world_from_node[self.row].tobytes())
+            node_from_mesh = world_from_joint @ self.joint_from_mesh
+            node_from_world = _inverse(world_from_joint[-1].tobytes())
             if node_from_world is None:
                 in_world = True
             else:
