@@ -204,6 +204,7 @@ _CORE = {
     **each("Polygons.", "reversed tolist"),
     "Scene.add": lambda kit: {"item": BALL, "transform": POSE, "parent": kit.node, "material": vd.Phong()},
     "Scene.at": given(seconds=0.5),
+    "Scene.add_instances": lambda kit: {"geometry": kit.mesh, "transforms": [POSE]},
     "Scene.set_transforms": lambda kit: {"nodes": [kit.node], "transforms": [POSE]},
     "Scene.node": given(key="cube"),
     **each("Scene.", "copy remove snapshot to_mesh"),

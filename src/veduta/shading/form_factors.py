@@ -6,7 +6,7 @@ cosine, that the shape fills. Times the shape's radiance, that is irradiance ove
 
 from math import pi
 
-from veduta.shading.angles import arctan2
+from veduta.scene.trigonometry import arctan2
 from veduta.simd import (
     Array,
     Mask,

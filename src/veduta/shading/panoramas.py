@@ -5,7 +5,7 @@ Maps are equirectangular. In a panorama's own space +Y is the top row, −Z the 
 
 from math import pi
 
-from veduta.shading.angles import arctan2
+from veduta.scene.trigonometry import arctan2
 from veduta.simd import (
     Array,
     Floats,

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from veduta import simd
+from veduta.scene.trigonometry import arctan2
 from veduta.shading import angles
-from veduta.shading.angles import arctan2
 from veduta.shading.lights import Lighting, incident
 from veduta.shading.materials import Texels, or_white, sample_batch
 from veduta.shading.shaders import runtime
