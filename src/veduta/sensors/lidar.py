@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,7 +17,9 @@ from veduta.scene import Scene
 from veduta.scene.framing import view_axes
 from veduta.scene.projection import rigid_pose
 from veduta.scene.scene import as_scene
-from veduta.spatial import Hits, raycast
+
+if TYPE_CHECKING:
+    from veduta.spatial import Hits
 
 _BYTES_FOR_A_RAY = 128
 _ELEVATION = math.radians(-25), math.radians(15)
@@ -84,6 +86,8 @@ class Lidar(Immutable):
 
     def scan(self, scene: Scene | Geometry, pose: ArrayLike = (0, 0, 0)) -> "Scan":
         """One turn, in no time. `pose` is world_from_scanner, or a position at which it stands upright."""
+        from veduta.spatial import raycast  # Those who want only a camera rig need not load it.
+
         scene = as_scene(scene)
         if checks.as_array("pose", pose).ndim == 1:
             upright = np.eye(4)
@@ -109,7 +113,7 @@ class Scan:
         node_id, face_id: int32; -1 for no return.
     """
 
-    def __init__(self, lidar: Lidar, pose: Matrix, hits: Hits) -> None:
+    def __init__(self, lidar: Lidar, pose: Matrix, hits: "Hits") -> None:
         self.lidar, self.pose, self._hits = lidar, pose, hits
         self.range: NDArray[np.float32] = np.where(hits.hit, hits.distance + np.float32(lidar.min_range), 0)
         self.node_id, self.face_id = hits.node_id, hits.face_id
