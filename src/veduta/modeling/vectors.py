@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from veduta.simd import Exact3, dot, inlined, sqrt
+
 # The square of a shorter vector could underflow, so it is first enlarged, exactly.
 _SHORT, _ENLARGEMENT = 1e-140, 2.0**600
 
@@ -32,3 +34,18 @@ def unit(vectors: NDArray[np.float64]) -> NDArray[np.float64]:
         vectors = vectors * np.where(is_short, _ENLARGEMENT, 1)
         sizes = lengths(vectors)[..., None]
     return vectors / np.where(sizes > 0, sizes, 1)
+
+
+@inlined
+def direction(vector: Exact3) -> Exact3:
+    """`unit`, in a kernel."""
+    if dot(vector, vector) < _SHORT * _SHORT:
+        vector = vector * _ENLARGEMENT
+    size = sqrt(dot(vector, vector))
+    return vector * (1 / size if size > 0 else 0.0)
+
+
+@inlined
+def blended(own: Exact3, other: Exact3, crease_cosine: float) -> Exact3:
+    """The sum of two unit vectors, or `own` where they meet at a sharp edge."""
+    return own + other if dot(own, other) > crease_cosine else own

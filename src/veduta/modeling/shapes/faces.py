@@ -5,25 +5,63 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from veduta import checks
 from veduta.geometry import Mesh
-from veduta.geometry.attributes import PerCorner
 from veduta.geometry.polygons import Polygons
 from veduta.memory import check_room
 from veduta.modeling.vectors import lengths
+from veduta.simd import Array, Exact2, Exact3, Int32, Uniform2, Uniform3, after, inlined
 
 Values = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
-QUAD_CORNERS = (0, 0), (0, 1), (1, 1), (1, 0)  # the row and column of each, in its cell
 _BYTES_PER_QUAD = 800  # at the peak
+_EMPTY = Mesh([], [])
 
 
 class Faces(NamedTuple):
-    """Faces of n corners each. Normals (..., 3) and UVs (..., 2) broadcast against the (..., n) vertices."""
+    """Polygons and the triangles that they are cut into, as a mesh keeps them."""
 
-    vertices: Indices
-    normals: NDArray[np.floating]
-    uv: Values
+    indices: NDArray[np.int32]
+    sizes: NDArray[np.int32]
+    triangles: NDArray[np.int32]  # (F, 3)
+    normals: NDArray[np.float32]  # (F, 3, 3)
+    uv: NDArray[np.float32]  # (F, 3, 2)
+
+    @staticmethod
+    def of_triangles(triangles: NDArray[Any], normals: Values, uv: Values) -> "Faces":
+        """Normals and UVs broadcast against the (F, 3) vertices."""
+        faces = Faces.blank(len(triangles), len(triangles))
+        faces.indices[:], faces.sizes[:] = triangles.ravel(), 3
+        faces.triangles[:], faces.normals[:], faces.uv[:] = triangles, normals, uv
+        return faces
+
+    @staticmethod
+    def blank(polygons: int, triangles: int) -> "Faces":
+        """Room for a kernel to fill."""
+        return Faces(
+            np.empty(triangles + 2 * polygons, np.int32),
+            np.empty(polygons, np.int32),
+            np.empty((triangles, 3), np.int32),
+            np.empty((triangles, 3, 3), np.float32),
+            np.empty((triangles, 3, 2), np.float32),
+        )
+
+
+class Canvas(NamedTuple):
+    """`Faces`, as a kernel sees them."""
+
+    indices: Array[Int32]
+    sizes: Array[Int32]
+    triangles: Array[Int32]
+    normals: Array[Uniform3]
+    uv: Array[Uniform2]
+
+
+class Corner(NamedTuple):
+    vertex: int
+    normal: Exact3
+    uv: Exact2
 
 
 def check_quads(what: str, count: float) -> None:
@@ -33,55 +71,57 @@ def check_quads(what: str, count: float) -> None:
 
 
 def assemble(points: Values, *groups: Faces) -> Mesh:
-    """One mesh of all the groups. A quad that names a vertex twice running, as at a pole, is a triangle."""
-    indices, sizes, normals, uvs = [], [], [], []
-    for vertices, normal, uv in groups:
-        shape = vertices.shape
-        corners = vertices.reshape(-1, shape[-1])
-        is_kept = corners != corners.take(range(-1, shape[-1] - 1), axis=1)
-        kept, size = None, np.full(len(corners), shape[-1])
-        if not is_kept.all():
-            size = is_kept @ np.ones(shape[-1], np.intp)
-            is_kept[size < 3] = False
-            kept, size = np.flatnonzero(is_kept), size[size >= 3]
-        indices.append(corners.ravel() if kept is None else corners.take(kept))
-        sizes.append(size)
-        normals.append(_at_corners(normal, shape, kept))
-        uvs.append(_at_corners(uv, shape, kept))
-    return Mesh(
-        points,
-        Polygons(_joined(indices), _joined(sizes)),
-        normals=PerCorner(_joined(normals)),
-        uv=PerCorner(_joined(uvs)),
+    """One mesh of all the groups. It keeps the arrays that it is given."""
+    checks.finite("vertices", points)
+    faces = groups[0] if len(groups) == 1 else Faces(*map(np.concatenate, zip(*groups, strict=True)))
+    has_quads = len(faces.sizes) < len(faces.triangles)
+    return _EMPTY.relative(
+        vertices=checks.read_only(points),
+        faces=checks.read_only(faces.triangles),
+        normals=checks.read_only(faces.normals),
+        uv=checks.read_only(faces.uv),
+        _polygons=Polygons.unchecked(faces.indices, faces.sizes) if has_quads else None,
     )
-
-
-def _at_corners(values: NDArray[Any], shape: tuple[int, ...], kept: Indices | None) -> NDArray[np.float32]:
-    rows = np.empty((*shape, values.shape[-1]), np.float32)
-    rows[...] = values
-    rows = rows.reshape(-1, values.shape[-1])
-    return rows if kept is None else rows.take(kept, axis=0)
-
-
-def _joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-
-def quads(lattice: NDArray[Any]) -> NDArray[Any]:
-    """(rows − 1, columns − 1, 4, ...) corners of cells: counter-clockwise if rows go up, columns right."""
-    return np.stack([lattice[:-1, :-1], lattice[:-1, 1:], lattice[1:, 1:], lattice[1:, :-1]], axis=2)
-
-
-def lattice_uv(u: Values, v: Values) -> Values:
-    """UVs at the corners of `quads`, from a `u` for each column and a `v` for each row."""
-    uv = np.empty((len(v) - 1, len(u) - 1, 4, 2))
-    for corner, (row, column) in enumerate(QUAD_CORNERS):
-        uv[:, :, corner, 0] = u[column : len(u) - 1 + column]
-        uv[:, :, corner, 1] = v[row : len(v) - 1 + row, None]
-    return uv
 
 
 def progress(points: Values) -> Values:
     """How far along a polyline each point lies, from 0 to 1."""
-    distances = np.append(0, np.cumsum(lengths(np.diff(points, axis=0))))
+    distances = np.zeros(len(points))
+    lengths(points[1:] - points[:-1]).cumsum(out=distances[1:])
     return np.asarray(distances / (distances[-1] or 1))
+
+
+@inlined
+def put_quad(canvas: Canvas, polygon: int, triangle: int, quad: tuple[Corner, ...]) -> int:
+    """Write a quad after so many polygons and triangles, and return the new number of triangles.
+
+    One that names a vertex twice running, as at a pole, is a triangle.
+    """
+    a, b, c, d = quad
+    if a.vertex == d.vertex:
+        a, b, c = b, c, d
+    elif a.vertex == b.vertex:
+        b, c = c, d
+    elif b.vertex == c.vertex:
+        c = d
+    indices = after(canvas.indices, triangle + 2 * polygon)
+    indices[0], indices[1], indices[2] = a.vertex, b.vertex, c.vertex
+    put_triangle(canvas, triangle, a, b, c)
+    if c.vertex == d.vertex:
+        canvas.sizes[polygon] = 3
+        return triangle + 1
+    canvas.sizes[polygon], indices[3] = 4, d.vertex
+    put_triangle(canvas, triangle + 1, a, c, d)
+    return triangle + 2
+
+
+@inlined
+def put_triangle(canvas: Canvas, triangle: int, a: Corner, b: Corner, c: Corner) -> None:
+    _put_corner(canvas, 3 * triangle, a)
+    _put_corner(canvas, 3 * triangle + 1, b)
+    _put_corner(canvas, 3 * triangle + 2, c)
+
+
+@inlined
+def _put_corner(canvas: Canvas, i: int, corner: Corner) -> None:
+    canvas.triangles[i], canvas.normals[i], canvas.uv[i] = corner.vertex, corner.normal, corner.uv

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from veduta import checks
 from veduta.geometry import Mesh
 from veduta.modeling.shapes.faces import Indices, Values, check_quads
-from veduta.modeling.shapes.lathe import swung
 from veduta.modeling.vectors import unit
 
 _QUARTERS = np.array([0, 3, 5, 1, 4, 3, 2, 5, 4, 3, 4, 5])  # among three corners and then three middles
@@ -34,8 +33,9 @@ def icosphere(radius: float = 1.0, *, levels: int = 3) -> Mesh:
 def _icosahedron() -> tuple[Values, Indices]:
     """The poles, and then a belt of ten vertices that zigzags about the equator."""
     steps = np.arange(10)
-    belt = np.stack([np.full(10, 2), (-1) ** steps], axis=1) / math.sqrt(5)
-    points = np.concatenate([[(0, 1, 0), (0, -1, 0)], swung(belt, steps * math.tau / 10)])
+    angles = steps * math.tau / 10
+    belt = np.stack([2 * np.cos(angles), (-1) ** steps, -2 * np.sin(angles)], axis=1) / math.sqrt(5)
+    points = np.concatenate([[(0, 1, 0), (0, -1, 0)], belt])
     first, second, third = (2 + (steps + ahead) % 10 for ahead in range(3))
     faces = np.stack([(first, second, third), (first, third, steps % 2)]).transpose(2, 0, 1)
     faces[1::2] = faces[1::2, :, ::-1]

@@ -6,12 +6,12 @@ from numpy.typing import ArrayLike, NDArray
 from veduta import checks
 from veduta.geometry import Mesh
 from veduta.geometry.lines import Lines
-from veduta.geometry.merging import merge
 from veduta.memory import check_room
 from veduta.modeling.shapes.primitives import arrow, checked_cells, checked_sides
 from veduta.scene.camera import Camera
 
 _AXIS_COLORS = np.array([(230, 50, 50), (60, 180, 60), (50, 100, 230)], np.uint8)
+_AXIS_ORDERS = np.array([(1, 2, 0), (0, 1, 2), (2, 0, 1)])  # of coordinates, that turn +Y to each axis
 
 _CURVED_PIECES = 16  # in each side of a frustum whose lens bends them
 _HALVINGS = 30
@@ -33,22 +33,18 @@ def axes(length: float = 1.0) -> Mesh:
     length = checks.number("length", length, positive=True)
     radius = 0.02 * length
     upright = arrow(length, radius, head_length=0.2 * length)
-    assert upright.normals is not None
+    assert upright.normals is not None and upright.uv is not None
     points = np.add(upright.vertices, (0, length / 2, 0))
     # Arrows that shared points at the origin would count as joined there, so each starts just clear of it.
     points[:, 1] = np.maximum(points[:, 1], radius * 1.01)
-    return merge(
-        [
-            Mesh(
-                np.roll(points, axis - 1, axis=-1),
-                upright.faces,
-                normals=np.roll(upright.normals, axis - 1, axis=-1),
-                uv=upright.uv,
-                colors=np.tile(_AXIS_COLORS[axis], (len(points), 1)),
-            )
-            for axis in range(3)
-        ]
-    )
+    three = {
+        "vertices": np.concatenate([points.take(order, axis=1) for order in _AXIS_ORDERS]),
+        "faces": np.concatenate([upright.faces + axis * len(points) for axis in range(3)]),
+        "normals": np.concatenate([upright.normals.take(order, axis=2) for order in _AXIS_ORDERS]),
+        "uv": np.concatenate([upright.uv] * 3),
+        "colors": _AXIS_COLORS.repeat(len(points), axis=0),
+    }
+    return upright.relative(**{name: checks.read_only(each) for name, each in three.items()}, _polygons=None)
 
 
 def frustum(camera: Camera, depth: float | None = None) -> Lines:

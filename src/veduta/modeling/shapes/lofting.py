@@ -1,7 +1,6 @@
 """A surface through a row of outlines."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,17 +8,19 @@ from numpy.typing import ArrayLike
 from veduta import checks
 from veduta.geometry import Mesh
 from veduta.geometry.normals import corner_normals
+from veduta.geometry.topology import has_three_vertices
 from veduta.modeling.shapes.faces import Faces, Indices, Values, assemble, check_quads, progress
 from veduta.modeling.shapes.outlines import (
     SAME,
     Curve,
     backwards,
     best_offset,
-    best_start,
+    best_starts,
     checked_curve,
     extent,
     fill,
     looped,
+    rolled,
 )
 from veduta.modeling.shapes.skin import cap, flattened, wall
 from veduta.modeling.vectors import area_vector, dots, lengths, unit
@@ -66,7 +67,9 @@ def _checked_sections(sections: Sequence[Curve], heights: ArrayLike | None, clos
         raise ValueError("sections must all have 3 coordinates, or all have 2 and come with heights")
     if heights is not None:
         levels = checks.floats("heights", heights, (len(outlines),))
-        outlines = [np.insert(each, 2, z, axis=1) for each, z in zip(outlines, levels, strict=True)]
+        outlines = [
+            np.column_stack([each, np.full(len(each), z)]) for each, z in zip(outlines, levels, strict=True)
+        ]
     if closed and len(outlines) > 1 and _coincide(outlines[0], outlines[-1]):
         outlines.pop()
     if len(outlines) < 2 + closed or max(map(len, outlines)) == 1:
@@ -95,7 +98,7 @@ def _wound_forwards(outlines: list[Values], closed: bool) -> list[Values]:
     signs = np.cumprod(np.append(1, np.where(np.where(abs(plain) > 0.9, plain, bent) < 0, -1, 1)))
     areas *= signs[:, None]
     count = len(outlines) - (not closed)
-    volume = np.einsum("ij,ij", (areas + np.roll(areas, -1, axis=0))[:count], steps[:count])
+    volume = np.einsum("ij,ij", (areas + rolled(areas, 1))[:count], steps[:count])
     if abs(volume) <= SAME * lengths(areas).max() * extent(np.concatenate(outlines)):
         raise ValueError("sections must enclose a volume, but they lie in one plane")
     return [
@@ -105,18 +108,16 @@ def _wound_forwards(outlines: list[Values], closed: bool) -> list[Values]:
 
 def _lid(points: Values, ring: Indices, is_start: bool) -> Faces:
     outline = points[ring]
-    triangles = fill("an end of a loft", [flattened(outline)[1]], abs(outline).max())
+    triangles = fill("an end of a loft", [flattened(outline)], abs(outline).max())
     return cap(points, ring, ring[triangles], is_start=is_start)
 
 
 def _aligned(points: Values, rings: list[Indices]) -> Indices:
     """Rings of one size, or tips, as rows that each start opposite the start of the one before."""
     size = max(map(len, rings))
-    rows = np.array([np.resize(ring, size) for ring in rings])
-    for before, row in pairwise(rows):
-        if before[0] != before[1]:
-            row[:] = np.roll(row, -best_start(points[before], points[row]))
-    return rows
+    whole = [ring for ring in rings if len(ring) == size]
+    turned = map(rolled, whole, best_starts(points.take(whole, axis=0)))
+    return np.array([next(turned) if len(ring) == size else ring.repeat(size) for ring in rings])
 
 
 def _stitched(points: Values, low: Indices, high: Indices, v: Values) -> tuple[Faces, Indices]:
@@ -125,7 +126,7 @@ def _stitched(points: Values, low: Indices, high: Indices, v: Values) -> tuple[F
     if min(len(low), len(high)) > 1:
         lags = (progress(looped(points[high]))[:-1] - best_offset(points[low], points[high]) + 0.5) % 1 - 0.5
         first = np.argmin(abs(lags))
-        high, lag = np.roll(high, -first), lags[first]
+        high, lag = rolled(high, int(first)), lags[first]
     loops = [np.append(ring, ring[0]) for ring in (low, high)]
     below, above = (progress(points[loop]) for loop in loops)
     # Each edge makes a triangle with the point opposite, in the order of the edges' middles.
@@ -134,5 +135,7 @@ def _stitched(points: Values, low: Indices, high: Indices, v: Values) -> tuple[F
     lower: Indices = np.cumsum(~is_high) - ~is_high
     upper = np.cumsum(is_high) - is_high + len(below)
     corners = np.stack([lower, np.where(is_high, upper, lower) + 1, upper], axis=1)
+    vertices = np.concatenate(loops, dtype=np.int32)
+    corners = corners[has_three_vertices(vertices[corners])]  # a tip's one edge makes none
     uv = np.stack([np.concatenate([below, above]), np.repeat(v, [len(below), len(above)])], axis=1)
-    return Faces(np.concatenate(loops)[corners], np.zeros(3), uv[corners]), high
+    return Faces.of_triangles(vertices[corners], np.zeros(3), uv[corners]), high

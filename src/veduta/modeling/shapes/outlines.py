@@ -1,14 +1,16 @@
 """Closed outlines: checking them, filling them, and pairing the points of one with another's."""
 
 import math
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from veduta import checks
 from veduta.modeling.bezier import BezierCurve
 from veduta.modeling.shapes.faces import Indices, Values, check_quads, progress
 from veduta.modeling.vectors import dots, lengths
+from veduta.simd import Array, kernel
 
 Curve = ArrayLike | BezierCurve
 
@@ -26,14 +28,31 @@ def checked_curve(name: str, curve: Curve, widths: tuple[int, ...] = (2,), *, cl
     if not len(points) or points.shape[1] not in widths:
         coordinates = " or ".join(map(str, widths))
         raise ValueError(f"{name} must be points of {coordinates} coordinates, got shape {points.shape}")
-    kept: Values = points.compress(
-        np.append(True, lengths(np.diff(points, axis=0)) > SAME * extent(points)), 0
-    )
+    kept = without_repeats(points)
     return kept[:-1] if closed and len(kept) > 1 and ends_meet(kept) else kept
 
 
+def without_repeats(points: Values) -> Values:
+    is_new = np.empty(len(points), bool)
+    is_new[0], is_new[1:] = True, lengths(points[1:] - points[:-1]) > SAME * extent(points)
+    return points.compress(is_new, axis=0)
+
+
 def extent(points: Values) -> float:
-    return float(np.ptp(np.ascontiguousarray(points.T), axis=1).max())
+    """The longest side of the box round the points."""
+    result = np.empty(1)
+    _find_extent(np.ascontiguousarray(points), points.shape[1], result)
+    return float(result[0])
+
+
+@kernel
+def _find_extent(points: Array[float], width: int, result: Array[float]) -> None:
+    result[0] = 0.0
+    for axis in range(width):
+        low = high = points[axis]
+        for i in range(axis, len(points), width):
+            low, high = min(low, points[i]), max(high, points[i])
+        result[0] = max(result[0], high - low)
 
 
 def ends_meet(points: Values) -> bool:
@@ -44,9 +63,14 @@ def looped(outline: Values) -> Values:
     return np.concatenate([outline, outline[:1]])
 
 
-def backwards(outline: Values) -> Values:
+def rolled(outline: NDArray[Any], start: int) -> NDArray[Any]:
+    """The same outline from another of its points. On a short one, `np.roll` takes ten times as long."""
+    return np.concatenate([outline[start:], outline[:start]])
+
+
+def backwards(outline: NDArray[Any]) -> NDArray[Any]:
     """The outline wound the other way, from the same first point."""
-    return np.roll(outline[::-1], 1, axis=0)
+    return rolled(outline[::-1], -1)
 
 
 def signed_area(outline: Values) -> float:
@@ -79,7 +103,7 @@ def fill(name: str, outlines: list[Values], magnitude: float = 0.0) -> Indices:
         # The short cut for convex outlines would make empty triangles of points in line.
         is_convex = bool(bends[0].min() > max(NEARLY, 1000 * noise))
         triangles = np.asarray(manifold3d.triangulate(outlines, noise, is_convex), np.intp).reshape(-1, 3)
-        a, b, c = np.concatenate(outlines)[triangles.T]
+        a, b, c = np.concatenate(outlines).take(triangles.T, axis=0)
         # Where outlines cross, or a hole lies outside, triangles fold over or are missing.
         is_complete = len(triangles) == sum(map(len, outlines)) + 2 * len(outlines) - 4
         areas = _cross(b - a, c - a)
@@ -89,26 +113,30 @@ def fill(name: str, outlines: list[Values], magnitude: float = 0.0) -> Indices:
     raise ValueError(f"{name} must not cross itself{holes}")
 
 
-def best_start(reference: Values, outline: Values) -> int:
-    """The point of `outline` to pair with the first of as many in `reference`, for the least twist."""
-    first, second = (np.fft.rfft(each - each.mean(axis=0), axis=0) for each in (reference, outline))
-    agreement = np.fft.irfft((first.conj() * second).sum(axis=1), len(outline))
-    return int(np.argmax(agreement >= agreement.max() - NEARLY * np.ptp(agreement)))  # the first of equals
+def best_starts(outlines: Values) -> list[int]:
+    """The point at which to start each of (K, N, D) outlines, to twist least against the one before."""
+    spectra = np.fft.rfft(outlines.transpose(0, 2, 1) - outlines[:, 0, :, None])
+    spectra[..., 0] = 0  # which centres them
+    agreements = np.fft.irfft((spectra[:-1].conj() * spectra[1:]).sum(axis=1), outlines.shape[1])
+    low, high = agreements.min(axis=1, keepdims=True), agreements.max(axis=1, keepdims=True)
+    starts = [0]
+    for is_best in agreements >= high - NEARLY * (high - low):
+        starts.append(int(rolled(is_best, -starts[-1]).argmax()))  # the first of equals
+    return starts
 
 
 def best_offset(reference: Values, outline: Values) -> float:
-    """Like `best_start` for any numbers of points: a share of the way round `outline`."""
+    """Like `best_starts` for two outlines of any numbers of points: a share of the way round the second."""
     even = np.arange(_SAMPLES) / _SAMPLES
-    return best_start(_sampled(reference, even), _sampled(outline, even)) / _SAMPLES
+    return best_starts(np.array([_sampled(reference, even), _sampled(outline, even)]))[1] / _SAMPLES
 
 
 def matched(outlines: list[Values]) -> Values:
     """(K, N, 2): the same shapes with equally many points, paired without twist. No corner is lost."""
-    result = outlines[:1]
+    if len(outlines) == 1:
+        return outlines[0][None]
     if len(set(map(len, outlines))) == 1:
-        for outline in outlines[1:]:
-            result.append(np.roll(outline, -best_start(result[-1], outline), axis=0))
-        return np.array(result)
+        return np.array(list(map(rolled, outlines, best_starts(np.array(outlines)))))
     check_quads("a sweep", len(outlines) * sum(map(len, outlines)))
     offsets = np.cumsum([0, *map(best_offset, outlines, outlines[1:])])
     if np.array_equal(outlines[0], outlines[-1]):
@@ -135,8 +163,8 @@ def _sampled(outline: Values, shares: Values) -> Values:
 
 def _bends(outline: Values) -> Values:
     """The angle by which an outline turns left at each corner."""
-    steps = np.diff(looped(outline), axis=0)
-    following = np.roll(steps, -1, axis=0)
+    steps = rolled(outline, 1) - outline
+    following = rolled(steps, 1)
     return np.asarray(np.arctan2(_cross(steps, following), dots(steps, following)))
 
 

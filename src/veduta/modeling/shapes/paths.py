@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from veduta import checks
 from veduta.modeling.bezier import BezierCurve
 from veduta.modeling.shapes.faces import Values, progress
-from veduta.modeling.shapes.outlines import NEARLY, Curve, checked_curve, looped
+from veduta.modeling.shapes.outlines import NEARLY, Curve, checked_curve, looped, rolled
 from veduta.modeling.shapes.skin import plane_axes
 from veduta.modeling.vectors import dots, lengths, unit
 
@@ -36,8 +36,8 @@ class Path:
             points, up = _spatial(points), (0, 0, 1) if up is None else up
         self.points = looped(points) if closed else points
         self.corners = progress(self.points)
-        self.length = float(lengths(np.diff(self.points, axis=0)).sum())
-        self.tangents = unit(np.diff(self.points, axis=0))
+        steps = self.points[1:] - self.points[:-1]
+        self.length, self.tangents = float(lengths(steps).sum()), unit(steps)
         self.mitres = self._mitres(closed)
         if isinstance(path, BezierCurve) and not closed:
             self._square_ends(_spatial(path.tangents([0, 1])))
@@ -82,7 +82,7 @@ class Path:
         # Measured against any axes on each segment, those turns add up, so no loop is needed.
         axes, mitres = plane_axes(self.tangents), self.mitres[1:]
         carried = axes[:, 0] - 2 * dots(axes[:, 0], mitres)[:, None] * mitres
-        following = np.roll(axes, -1, axis=0)
+        following = rolled(axes, 1)
         rolls = np.arctan2(dots(carried, following[:, 1]), dots(carried, following[:, 0]))
         first = 0.0
         if up is not None:
@@ -101,4 +101,4 @@ def turns(angles: Values) -> Values:
 
 
 def _spatial(points: Values) -> Values:
-    return np.pad(points, ((0, 0), (0, 3 - points.shape[1])))
+    return np.column_stack([points, np.zeros((len(points), 3 - points.shape[1]))])

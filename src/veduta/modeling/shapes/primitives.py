@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from veduta import checks
 from veduta.geometry import Mesh
-from veduta.modeling.shapes.faces import Faces, Values, assemble, check_quads, lattice_uv, progress, quads
-from veduta.modeling.shapes.lathe import turn
-from veduta.modeling.vectors import unit
+from veduta.geometry.attributes import PerFace
+from veduta.geometry.immutable import Unshared
+from veduta.modeling.shapes.faces import Values, assemble, check_quads
+from veduta.modeling.shapes.lathe import arc, profile_normals, turn
 
 _BOX_CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 # Facing +X, −X, +Y, −Y, +Z and −Z; each from the bottom left of its picture.
@@ -27,20 +28,24 @@ def box(size: ArrayLike = 1.0) -> Mesh:
 @functools.cache
 def _unit_box() -> Mesh:
     """Scenes hold boxes by the thousand, and all can share its faces, normals and UVs."""
-    normals = 2 * _BOX_CORNERS[_BOX_SIDES].mean(axis=1, keepdims=True)
-    uv = np.array([(0.0, 1), (1, 1), (1, 0), (0, 0)])
-    return assemble(_BOX_CORNERS, Faces(_BOX_SIDES, normals, uv))
+    normals, uv = 2 * _BOX_CORNERS[_BOX_SIDES].mean(axis=1), [[(0, 1), (1, 1), (1, 0), (0, 0)]] * 6
+    return Mesh(_BOX_CORNERS, _BOX_SIDES, normals=PerFace(normals), uv=uv)
 
 
 def plane(size: ArrayLike = 1.0, *, cells: ArrayLike = 1) -> Mesh:
     """An open sheet of quads at y = 0 that faces +Y. `size` and `cells` are one number, or (x, z)."""
     (width, depth), (columns, rows) = checked_sides(size, 2), checked_cells(cells)
     check_quads("a plane", columns * rows)
-    u, v = np.linspace(0, 1, columns + 1), np.linspace(1, 0, rows + 1)
-    x, z = np.meshgrid((u - 0.5) * width, (v - 0.5) * depth)
-    points = np.stack([x, np.zeros_like(x), z], axis=-1).reshape(-1, 3)
-    lattice = np.arange(x.size).reshape(x.shape)
-    return assemble(points, Faces(quads(lattice), np.array([0.0, 1, 0]), lattice_uv(u, v)))
+    u, v = np.arange(columns + 1) / columns, np.arange(rows, -1, -1)[:, None] / rows
+    points, uv = np.zeros((rows + 1, columns + 1, 3)), np.empty((rows + 1, columns + 1, 2), np.float32)
+    points[..., 0], points[..., 2], uv[..., 0], uv[..., 1] = (u - 0.5) * width, (v - 0.5) * depth, u, v
+    normals = np.zeros((len(u) * len(v), 3), np.float32)
+    normals[:, 1] = 1
+    lattice = np.arange(len(normals), dtype=np.int32).reshape(len(v), len(u))
+    quads = np.stack([lattice[:-1, :-1], lattice[:-1, 1:], lattice[1:, 1:], lattice[1:, :-1]], axis=2)
+    return Mesh(
+        points.reshape(-1, 3).view(Unshared), quads.reshape(-1, 4), normals=normals, uv=uv.reshape(-1, 2)
+    )
 
 
 def sphere(radius: float = 1.0, *, segments: int = 64, rings: int | None = None) -> Mesh:
@@ -51,7 +56,7 @@ def sphere(radius: float = 1.0, *, segments: int = 64, rings: int | None = None)
     radius, segments = _length("radius", radius), _segments("segments", segments)
     rings = max(segments // 2, 2) if rings is None else checks.integer("rings", rings, 2)
     check_quads("a sphere", segments * rings)
-    normals = _arc(-math.pi / 2, math.pi / 2, rings)
+    normals = arc(-math.pi / 2, math.pi / 2, rings)
     return _smooth_solid(radius * normals, normals, segments)
 
 
@@ -61,7 +66,7 @@ def capsule(radius: float = 0.5, height: float = 1.0, *, segments: int = 64) -> 
     if (height := checks.number("height", height, 0)) == 0:
         return sphere(radius, segments=segments)
     check_quads("a capsule", segments * segments // 2)
-    dome = _arc(0, math.pi / 2, max(segments // 4, 1))
+    dome = arc(0, math.pi / 2, max(segments // 4, 1))
     top = radius * dome + (0, height / 2)
     profile, normals = (np.concatenate([half[::-1] * (1, -1), half]) for half in (top, dome))
     return _smooth_solid(profile, normals, segments)
@@ -74,7 +79,7 @@ def torus(radius: float = 1.0, tube_radius: float = 0.25, *, segments: int = 64,
         raise ValueError(f"tube_radius must be less than radius, {radius:g}, got {tube_radius:g}")
     segments, sides = _segments("segments", segments), _segments("sides", sides)
     check_quads("a torus", segments * sides)
-    normals = _arc(-math.pi, math.pi, sides)
+    normals = arc(-math.pi, math.pi, sides)
     return _smooth_solid(tube_radius * normals + (radius, 0), normals, segments)
 
 
@@ -118,7 +123,7 @@ def arrow(
 def checked_sides(size: ArrayLike, count: int) -> Values:
     """`count` positive lengths, from as many or from one."""
     sides = checks.floats("size", size)
-    if sides.shape not in ((), (count,)) or sides.min() <= 0:
+    if sides.shape not in ((), (count,)) or min(sides.flat) <= 0:
         raise ValueError(f"size must be one length or {count}, greater than 0, got {checks.describe(size)}")
     return np.full(count, sides)
 
@@ -140,29 +145,11 @@ def _segments(name: str, value: int) -> int:
     return checks.integer(name, value, 3)
 
 
-def _arc(start: float, stop: float, steps: int) -> Values:
-    """Points on the unit circle. Those on its axes lie exactly there, so that poles and seams close."""
-    angles = np.linspace(start, stop, steps + 1)
-    points = np.stack([np.cos(angles), np.sin(angles)], axis=1)
-    return np.where(abs(points) < 4 * np.finfo(float).eps, 0.0, points)
-
-
 def _smooth_solid(profile: Values, normals: Values, segments: int) -> Mesh:
-    ends = np.stack([normals[:-1], normals[1:]], axis=1)
-    points, _, faces = turn(profile, ends, 1 - progress(profile), segments)
-    return assemble(points, faces)
+    return assemble(*turn(profile, normals.repeat(2, axis=0)[1:-1], segments))
 
 
 def _edged_solid(corners: list[tuple[float, float]], segments: int) -> Mesh:
-    """A solid whose profile is sharp throughout, and starts with a flat base on the axis."""
+    """A solid whose profile is sharp throughout."""
     profile = np.array(corners)
-    normals = unit(np.diff(profile, axis=0))[:, None, ::-1].repeat(2, axis=1) * (1, -1)
-    has_lid = profile[-1, 1] == profile[-2, 1]
-    side = 1 - progress(profile[1:-1] if has_lid else profile[1:])
-    v = np.concatenate([[0], side, [0] * int(has_lid)])
-    points, _, faces = turn(profile, normals, v, _segments("segments", segments))
-    for edge, rim, facing in [(0, 1, -1), (-1, -2, 1)][: 1 + has_lid]:
-        for axis, sign in enumerate((1, facing)):
-            across = points[:, 2 * axis].take(faces.vertices[edge])
-            faces.uv[edge, ..., axis] = 0.5 + across / (2 * sign * profile[rim, 0])
-    return assemble(points, faces)
+    return assemble(*turn(profile, profile_normals(profile, 0), _segments("segments", segments), discs=True))

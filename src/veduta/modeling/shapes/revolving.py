@@ -6,19 +6,22 @@ import numpy as np
 
 from veduta import checks
 from veduta.geometry import Mesh
+from veduta.geometry.mesh import DEFAULT_CREASE_ANGLE
 from veduta.modeling.shapes.faces import Values, assemble
 from veduta.modeling.shapes.lathe import profile_normals, turn
 from veduta.modeling.shapes.outlines import (
     NEARLY,
     Curve,
+    backwards,
     checked_curve,
     counter_clockwise,
     ends_meet,
     fill,
     looped,
+    rolled,
+    without_repeats,
 )
 from veduta.modeling.shapes.skin import cap
-from veduta.modeling.vectors import lengths
 
 _CLOSED_PROFILE = "a closed profile, whose last point joins its first unless closed=False,"
 
@@ -46,15 +49,14 @@ def revolve(
         line, triangles = (looped(outline), fill(_CLOSED_PROFILE, [outline]))
     else:
         line, triangles = _facing_out(line), None
-    # Edges along the axis make no surface, and so take up none of the texture.
-    distances = np.append(0, np.cumsum(lengths(np.diff(line, axis=0)) * (line[:-1, 0] + line[1:, 0] > 0)))
-    points, lattice, faces = turn(line, profile_normals(line), 1 - distances / distances[-1], segments, angle)
+    points, faces = turn(line, profile_normals(line, DEFAULT_CREASE_ANGLE), segments, angle)
     if angle == math.tau or not caps or triangles is None:
         return assemble(points, faces)
+    counts = np.where(line[:-1, 0] > 0, segments + 1, 1)
     # The profile runs clockwise about the way it moves.
     lids = [
-        cap(points, lattice[:0:-1, end], lattice[triangles[:, ::-1], end], is_start=end == 0)
-        for end in (0, -1)
+        cap(points, backwards(ring), ring[triangles[:, ::-1]], is_start=is_start)
+        for ring, is_start in ((counts.cumsum() - counts, True), (counts.cumsum() - 1, False))
     ]
     return assemble(points, faces, *lids)
 
@@ -67,18 +69,18 @@ def _checked_profile(profile: Curve) -> Values:
         raise ValueError(f"profile must not cross the axis, but has a radius of {radii.min():g}")
     if len(line) < 2 or not radii.any():
         raise ValueError("profile must have at least 2 different points, and one of them off the axis")
-    return checked_curve("profile", line, closed=False)
+    return without_repeats(line)
 
 
 def _outline(line: Values) -> Values:
     """A counter-clockwise outline, without points that lie between others on the axis."""
-    outline = counter_clockwise(_CLOSED_PROFILE, checked_curve("profile", line))
+    outline = counter_clockwise(_CLOSED_PROFILE, line[:-1] if ends_meet(line) else line)
     radii = outline[:, 0]
-    return outline[np.roll(radii, 1) + radii + np.roll(radii, -1) > 0]
+    return outline.compress(rolled(radii, -1) + radii + rolled(radii, 1) > 0, axis=0)
 
 
 def _facing_out(line: Values) -> Values:
     """The line in the direction that makes its sheet face away from the axis; or up, if it is flat."""
     (inner, low), (outer, high) = line[:-1].T, line[1:].T
     volume = (inner**2 + inner * outer + outer**2) @ (high - low)
-    return line if (volume or line[0, 0] - line[-1, 0]) >= 0 else line[::-1]
+    return line if (volume or line[0, 0] - line[-1, 0]) >= 0 else line[::-1].copy()

@@ -18,6 +18,7 @@ from veduta.modeling.shapes.outlines import (
     divided,
     extent,
     fill,
+    rolled,
 )
 from veduta.modeling.shapes.paths import Path, turns
 from veduta.modeling.shapes.sections import (
@@ -30,8 +31,10 @@ from veduta.modeling.shapes.sections import (
     twist_track,
 )
 from veduta.modeling.shapes.skin import cap, wall
-from veduta.modeling.vectors import lengths, unit
+from veduta.modeling.vectors import direction, lengths
+from veduta.simd import Array, Exact3, cross, dot, kernel
 
+_TINY = float(np.finfo(float).tiny)
 _CURVED_STEPS = 64  # for a change whose course is not a straight line
 _TWIST_PER_STEP = math.radians(3)
 _MOST_TWIST_PER_STEP = math.pi / 4  # whatever `steps` is; towards a half turn, walls cut through each other
@@ -127,7 +130,7 @@ def sweep(
         rings[-1] = np.concatenate([_rejoined(flat[0], flat[-1, each], columns) for each in columns])
 
     # A section beyond the centre of a bend travels backwards, so it must be wound the other way.
-    way = -1 if _advance(points, rings[:, columns[0]]) < 0 else 1
+    way = _way(points, rings.take(columns[0], axis=1), sizes[0])
     groups = [wall(points, rings[:, each[::way]], 1 - places) for each in columns]
     for end, triangles in ((0, first), (-1, last)):
         if caps and not closed and counts[end] > 1:
@@ -136,16 +139,24 @@ def sweep(
     return assemble(points, *groups)
 
 
-def _advance(points: Values, rings: Indices) -> float:
-    """Positive if (R, N) rings mostly move the way that they run counter-clockwise about."""
-    positions = points.take(rings, axis=0)
-    offsets = positions - positions[:, :1]
-    fans = np.cross(offsets[:, :-1], offsets[:, 1:])
-    areas = np.einsum("rni->ri", fans)
-    # By Pappus, the volume goes with the travel of the centroid.
-    shares = fans @ unit(areas)[..., None] / np.maximum(lengths(areas), np.finfo(float).tiny)[:, None, None]
-    centres = positions[:, 0] + (shares.swapaxes(1, 2) @ (offsets[:, :-1] + offsets[:, 1:]))[:, 0] / 3
-    return float(np.einsum("ri,ri", areas[:-1] + areas[1:], np.diff(centres, axis=0)))
+@kernel
+def _way(points: Array[Exact3], rings: Array[int], size: int) -> int:
+    """1 if rings of `size` points mostly move the way that they run counter-clockwise about; or else −1."""
+    volume, last_area, last_centre = 0.0, points[0], points[0]
+    for first in range(0, len(rings), size):
+        apex, area, moment = points[rings[first]], Exact3(0.0, 0.0, 0.0), Exact3(0.0, 0.0, 0.0)
+        for i in range(first + 1, first + size - 1):
+            area += cross(points[rings[i]] - apex, points[rings[i + 1]] - apex)
+        normal = direction(area)
+        for i in range(first + 1, first + size - 1):
+            a, b = points[rings[i]] - apex, points[rings[i + 1]] - apex
+            moment += (a + b) * dot(cross(a, b), normal)
+        # By Pappus, the volume goes with the travel of the centroid.
+        centre = apex + moment / max(3 * dot(area, normal), _TINY)
+        if first:
+            volume += dot(last_area + area, centre - last_centre)
+        last_area, last_centre = area, centre
+    return -1 if volume < 0 else 1
 
 
 def _fastest(twists: Track) -> float:
@@ -176,7 +187,7 @@ def _places(
     steps = max(checks.integer("steps", steps, 1), math.ceil(twist_rate / _MOST_TWIST_PER_STEP - NEARLY))
     check_quads("a sweep", (steps + len(route.tangents) + sum(len(track.keys) for track in tracks)) * size)
     places = route.divided(steps)
-    for keys in (track.places for track in tracks):
+    for keys in (track.places for track in tracks if len(track.keys) > 2):
         nearest = places[np.rint(np.interp(keys, places, np.arange(len(places)))).astype(np.intp)]
         places = np.union1d(places, keys[abs(keys - nearest) > NEARLY])
     return places
@@ -187,7 +198,7 @@ def _rejoined(start: Values, outline: Values, columns: list[Indices]) -> Indices
     tolerance = NEARLY * extent(start)
     for candidate in (each for each in columns if len(each) == len(outline)):
         first = np.argmin(abs(start[candidate] - outline[0]).max(axis=1))
-        if abs(start[order := np.roll(candidate, -first)] - outline).max() <= tolerance:
+        if abs(start[order := rolled(candidate, int(first))] - outline).max() <= tolerance:
             return order
     raise ValueError(
         "on a closed path the section must end as it starts: with the same shape and scale, "
