@@ -75,15 +75,6 @@ def first_sides(edges: CageEdges) -> Indices:
     return np.flatnonzero(np.diff(np.maximum.accumulate(edges.of_side), prepend=-1)).astype(np.int32)
 
 
-def connected_groups(count: int, a: NDArray[Any], b: NDArray[Any]) -> Indices:
-    """Number the groups of `count` items that links from a[i] to b[i] hold together."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    links = coo_array((np.ones(len(a), bool), (a, b)), shape=(count, count))
-    return np.asarray(connected_components(links, directed=False)[1], np.int32)
-
-
 @kernel
 def _list_sides(
     corners: Array[Int32], starts: Array[Int32], pairs: Array[Int32], is_open: Array[Byte]

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from veduta import checks
 from veduta.geometry.mesh import Mesh
 from veduta.geometry.normals import vertex_normals
-from veduta.geometry.topology import first_equal
-from veduta.modeling.refining.cages import Cage, Indices, connected_groups, edges_of, first_sides
+from veduta.geometry.topology import find_groups, first_equal
+from veduta.modeling.refining.cages import Cage, Indices, edges_of, first_sides
 from veduta.modeling.refining.stencils import Points
 
 
@@ -46,9 +46,8 @@ def creased_normals(points: Points, cage: Cage, is_crease: NDArray[np.bool_]) ->
     # Across a smooth edge, the two corners at each end of it share a normal.
     ends = edges.of_side[sides] * 2 + (cage.corners[sides] > cage.corners[following[sides]])
     corners, count = np.concatenate([sides, following[sides]]), len(cage.corners)
-    fans = connected_groups(count + edges.ends.size, corners, count + np.concatenate([ends, ends ^ 1]))[
-        :count
-    ]
+    links = np.stack([corners, count + np.concatenate([ends, ends ^ 1])], axis=1, dtype=np.int32)
+    fans = find_groups(count + edges.ends.size, links)[0][:count]
     apart = np.empty((fans.max() + 1, 3))
     apart[fans] = points[cage.corners]
     return vertex_normals(Mesh(apart, fans.reshape(len(cage.starts) - 1, -1))).take(fans, 0)

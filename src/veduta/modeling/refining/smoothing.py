@@ -3,32 +3,46 @@
 The filter alone keeps the shapes that span many edges, but still shrinks coarse or thin parts.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from veduta import checks
 from veduta.geometry.mesh import Mesh
-from veduta.geometry.topology import has_three_vertices
-from veduta.modeling.refining.cages import (
-    CageEdges,
-    Indices,
-    connected_groups,
-    edges_of,
-    even_cage,
-    polygon_cage,
-)
+from veduta.geometry.topology import find_groups
+from veduta.modeling.refining.cages import edges_of, polygon_cage
 from veduta.modeling.refining.seams import places_of, shaded_across_seams
-from veduta.modeling.refining.stencils import Points
 from veduta.scene.foreign import Foreign
 from veduta.scene.scene import Scene, as_mesh
-from veduta.simd import Array, Byte, Exact3, Int32, cross, dot, kernel, sqrt
+from veduta.simd import Array, Byte, Exact3, Int32, Struct, cross, dot, inlined, kernel, sqrt, subroutine
 
-# With steps of equal size no frequency grows, however many passes there are.
-_STEPS = 0.5, -0.5
+# With steps of equal size, forward and back, no frequency grows, however many passes there are.
+_STEP = 0.5
 _LAST_CORRECTIONS = 4  # Newton's steps, each of which doubles the correct digits
 MAX_ITERATIONS = 10_000
+
+
+class _Part(Struct):
+    """A connected part of the mesh."""
+
+    centre: Exact3
+    size: int  # in vertices
+    is_unsound: int  # it has no inside unless every edge of two faces is run along once in each direction
+    first_volume: float  # all volumes are sixfold
+    volume: float
+    rate: float  # at which the volume grows as its free vertices move along their normals
+    reach: float  # the square of the furthest that this pass has moved a vertex
+    distance: float  # by which to move its vertices out
+
+
+class _Smoothing(Struct):
+    faces: Array[Int32]
+    parts: Array[_Part]
+    part_of: Array[Int32]  # this and the rest are by vertex
+    is_border: Array[Byte]
+    starts: Array[Int32]  # of its run of `neighbours`
+    neighbours: Array[Int32]
+    points: Array[Exact3]  # from the centre of their part
+    halfway: Array[Exact3]
+    normals: Array[Exact3]
 
 
 def smooth(mesh: Mesh | Scene | Foreign, iterations: int = 10, *, keep_borders: bool = True) -> Mesh:
@@ -50,131 +64,132 @@ def smooth(mesh: Mesh | Scene | Foreign, iterations: int = 10, *, keep_borders: 
     cage = polygon_cage(source).joined(places)
     edges = edges_of(cage)
     counts = edges.face_counts(cage)
-    is_border = np.zeros(len(original), bool)
-    is_border[edges.ends[(counts != 2) & (counts > 0)]] = True
-    laplacian = _laplacian(edges, counts, is_border, keep_borders)
-
-    parts = _Parts(original, source.faces if places is None else places.take(source.faces), is_border)
-    points = parts.start.copy()
+    part_of, part_count = find_groups(len(original), edges.ends.compress(counts > 0, axis=0))
+    points = original.copy()
+    job = _Smoothing(
+        faces=source.faces if places is None else places.take(source.faces),
+        parts=np.zeros(part_count, _Part.dtype),
+        part_of=part_of,
+        is_border=np.zeros(len(points), np.uint8),
+        starts=np.zeros(len(points) + 2, np.int32),
+        neighbours=np.empty(edges.ends.size, np.int32),
+        points=points,
+        halfway=np.empty_like(points),
+        normals=np.empty_like(points),
+    )
+    _list_neighbours(job, edges.ends, counts, keep_borders)
+    _survey_parts(job, *cage, *edges, counts, np.zeros_like(counts))
+    start = points.copy()
     for iteration in range(iterations):
-        before = points
-        for step in _STEPS:
-            points, given = np.empty_like(points), points
-            _relax(given, *laplacian, step, points)
-        parts.restore_volumes(points, before, _LAST_CORRECTIONS if iteration == iterations - 1 else 1)
-    moved = original + (points - parts.start)
-    vertices = checks.read_only(moved if places is None else moved.take(places, 0))
+        _make_pass(job, _LAST_CORRECTIONS if iteration == iterations - 1 else 1)
+    points -= start  # so that what has not moved is exactly where it was
+    points += original
+    vertices = checks.read_only(points if places is None else points.take(places, 0))
     # A new family, since the edges that noise had made sharp are so no longer.
     result = source.relative(vertices=vertices, normals=None, tangents=None, _original=None)
     return shaded_across_seams(result, places)
 
 
-def _laplacian(
-    edges: CageEdges, counts: Indices, is_border: NDArray[np.bool_], keep_borders: bool
-) -> tuple[Indices, Indices, NDArray[np.float64]]:
-    """The compressed rows of the matrix that gives the way from each vertex to the mean of its neighbours."""
-    from scipy.sparse import csr_array, diags_array
-
-    tails, heads, faces = edges.ends.ravel(), edges.ends[:, ::-1].ravel(), np.repeat(counts, 2)
-    pulls = (faces > 0) & (~is_border[tails] | ((faces != 2) & (not keep_borders)))
-    tails, heads, size = tails[pulls], heads[pulls], len(is_border)
-    valences = np.bincount(tails, minlength=size)
-    means = csr_array((1 / valences[tails], (tails, heads)), shape=(size, size))
-    matrix = means - diags_array((valences > 0).astype(np.float64))
-    return matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data
+@inlined
+def _pulls(job: _Smoothing, vertex: int, faces: int, keep_borders: bool) -> bool:
+    """Whether an edge of so many faces pulls on one of its ends."""
+    return faces > 0 and (job.is_border[vertex] == 0 or (faces != 2 and not keep_borders))
 
 
 @kernel
-def _relax(
-    points: Array[Exact3],
+def _list_neighbours(job: _Smoothing, ends: Array[Int32], counts: Array[Int32], keep_borders: bool) -> None:
+    for end in range(len(ends)):
+        if counts[end // 2] != 0 and counts[end // 2] != 2:
+            job.is_border[ends[end]] = 1
+    for end in range(len(ends)):
+        if _pulls(job, ends[end], counts[end // 2], keep_borders):
+            job.starts[ends[end] + 2] += 1
+    for i in range(2, len(job.starts)):
+        job.starts[i] += job.starts[i - 1]
+    for end in range(len(ends)):
+        if _pulls(job, ends[end], counts[end // 2], keep_borders):
+            job.neighbours[job.starts[ends[end] + 1]] = ends[end ^ 1]
+            job.starts[ends[end] + 1] += 1
+
+
+@kernel
+def _survey_parts(
+    job: _Smoothing,
+    corners: Array[Int32],
     starts: Array[Int32],
-    neighbours: Array[Int32],
-    weights: Array[float],
-    step: float,
-    result: Array[Exact3],
+    ends: Array[Int32],
+    of_side: Array[Int32],
+    is_open: Array[Byte],
+    counts: Array[Int32],
+    rising: Array[Int32],
 ) -> None:
-    for vertex in range(len(points)):
-        pull = Exact3(0.0, 0.0, 0.0)
-        for i in range(starts[vertex], starts[vertex + 1]):
-            pull = pull + points[neighbours[i]] * weights[i]
-        result[vertex] = points[vertex] + pull * step
+    """Find the parts that have no inside, centre each part, and measure it."""
+    for face in range(len(is_open)):
+        for side in range(starts[face], starts[face + 1] if is_open[face] else 0):
+            rising[of_side[side]] += 1 if corners[side] == ends[2 * of_side[side]] else 0
+    for edge in range(len(counts)):
+        if counts[edge] == 2 and rising[edge] != 1:
+            job.parts[job.part_of[ends[2 * edge]]].is_unsound = 1
+    for vertex in range(len(job.points)):
+        part = job.parts[job.part_of[vertex]]
+        part.centre, part.size = part.centre + job.points[vertex], part.size + 1
+    for vertex in range(len(job.points)):
+        part = job.parts[job.part_of[vertex]]
+        job.points[vertex] -= part.centre * (1 / part.size)
+    _measure(job)
+    for i in range(len(job.parts)):
+        job.parts[i].first_volume = job.parts[i].volume
 
 
-class _Parts:
-    """The connected parts of a mesh, each about its own centre, and the volumes that they began with."""
-
-    def __init__(self, points: Points, faces: Indices, is_border: NDArray[np.bool_]) -> None:
-        self.faces = faces.compress(has_three_vertices(faces), axis=0)
-        heads = np.roll(self.faces, -1, axis=1)
-        cage = even_cage(self.faces)
-        edges = edges_of(cage)
-        self.of_vertex = connected_groups(len(points), *edges.ends.T)
-        self.sizes = np.bincount(self.of_vertex)
-        centres = np.stack([np.bincount(self.of_vertex, column) / self.sizes for column in points.T], axis=1)
-        self.start = points - centres.take(self.of_vertex, axis=0)
-        # A part has no inside unless every edge of two faces is run along once in each direction.
-        balance = np.bincount(edges.of_side, np.sign(heads - self.faces).ravel())
-        unsound = self.of_vertex[edges.ends[(balance != 0) & (edges.face_counts(cage) == 2), 0]]
-        self.is_free = (~is_border & ~np.isin(self.of_vertex, unsound)).view(np.uint8)
-        self.volumes = self._measure(self.start)[0]
-
-    def restore_volumes(self, points: Points, before: Points, corrections: int) -> None:
-        """Move each part's vertices out along their normals, all by the same distance."""
-        # No further than the filter moved them, which also holds still a part with no volume but rounding.
-        reach = np.zeros(len(self.sizes))
-        _find_reach(points, before, self.of_vertex, reach)
-        for _ in range(corrections):
-            volumes, normals, rates = self._measure(points)
-            distances = np.divide(self.volumes - volumes, rates, out=np.zeros_like(rates), where=rates > 0)
-            _inflate(points, normals, self.of_vertex, self.is_free, distances.clip(-reach, reach))
-
-    def _measure(self, points: Points) -> tuple[NDArray[Any], Points, NDArray[Any]]:
-        """Each part's volume; each vertex's unit normal; and how fast each volume grows along those."""
-        (volumes, rates), normals = np.zeros((2, len(self.sizes))), np.zeros_like(points)
-        _measure_parts(points, self.faces, self.of_vertex, self.is_free, volumes, normals, rates)
-        return volumes, normals, rates
+@inlined
+def _relaxed(job: _Smoothing, points: Array[Exact3], vertex: int, step: float) -> Exact3:
+    """A vertex, moved a share of the way to the mean of its neighbours."""
+    first, end, own, pull = job.starts[vertex], job.starts[vertex + 1], points[vertex], Exact3(0.0, 0.0, 0.0)
+    for i in range(first, end):
+        pull += points[job.neighbours[i]]
+    return own + (pull * (1 / (end - first)) - own) * step if end > first else own
 
 
 @kernel
-def _measure_parts(
-    points: Array[Exact3],
-    faces: Array[Int32],
-    parts: Array[Int32],
-    is_free: Array[Byte],
-    volumes: Array[float],
-    normals: Array[Exact3],
-    rates: Array[float],
-) -> None:
+def _make_pass(job: _Smoothing, corrections: int) -> None:
+    points, halfway, parts, part_of = job.points, job.halfway, job.parts, job.part_of
+    for i in range(len(parts)):
+        parts[i].reach = 0.0
+    for vertex in range(len(points)):
+        halfway[vertex] = _relaxed(job, points, vertex, _STEP)
+    for vertex in range(len(points)):
+        moved, part = _relaxed(job, halfway, vertex, -_STEP), parts[part_of[vertex]]
+        shift, points[vertex] = moved - points[vertex], moved
+        if dot(shift, shift) > part.reach:
+            part.reach = dot(shift, shift)
+    # Each part's vertices move out along their normals, all by the same distance. It is held near that
+    # which the filter moved them, which also holds still a part with no volume but rounding.
+    for _ in range(corrections):
+        _measure(job)
+        for i in range(len(parts)):
+            part, limit = parts[i], 2 * sqrt(parts[i].reach)
+            distance = (part.first_volume - part.volume) / part.rate if part.rate > 0 else 0.0
+            part.distance = min(max(distance, -limit), limit)
+        for vertex in range(len(points)):
+            points[vertex] += job.normals[vertex] * parts[part_of[vertex]].distance
+
+
+@subroutine
+def _measure(job: _Smoothing) -> None:
+    """Each part's volume and rate; and unit normals, but zero ones for vertices that are not free."""
+    points, faces, normals, parts = job.points, job.faces, job.normals, job.parts
+    for vertex in range(len(points)):
+        normals[vertex] = Exact3(0.0, 0.0, 0.0)
+    for i in range(len(parts)):
+        parts[i].volume, parts[i].rate = 0.0, 0.0
     for corner in range(0, len(faces), 3):
-        a, b, c = points[faces[corner]], points[faces[corner + 1]], points[faces[corner + 2]]
-        gradient = cross(b - a, c - a) * (1 / 6)
-        volumes[parts[faces[corner]]] += dot(a, gradient)
-        for k in range(3):
-            normals[faces[corner + k]] += gradient
+        a, b, c = faces[corner], faces[corner + 1], faces[corner + 2]
+        area = cross(points[b] - points[a], points[c] - points[a])
+        normals[a] += area
+        normals[b] += area
+        normals[c] += area
     for vertex in range(len(points)):
-        rate = sqrt(dot(normals[vertex], normals[vertex]))
-        if rate > 0:
-            normals[vertex] = normals[vertex] * (1 / rate)
-            rates[parts[vertex]] += rate * is_free[vertex]
-
-
-@kernel
-def _find_reach(
-    points: Array[Exact3], before: Array[Exact3], parts: Array[Int32], reach: Array[float]
-) -> None:
-    for vertex in range(len(points)):
-        shift = points[vertex] - before[vertex]
-        reach[parts[vertex]] = max(reach[parts[vertex]], 2 * sqrt(dot(shift, shift)))
-
-
-@kernel
-def _inflate(
-    points: Array[Exact3],
-    normals: Array[Exact3],
-    parts: Array[Int32],
-    is_free: Array[Byte],
-    distances: Array[float],
-) -> None:
-    for vertex in range(len(points)):
-        if is_free[vertex]:
-            points[vertex] += normals[vertex] * distances[parts[vertex]]
+        part, normal = parts[job.part_of[vertex]], normals[vertex]
+        rate = 0.0 if job.is_border[vertex] or part.is_unsound else sqrt(dot(normal, normal))
+        part.volume, part.rate = part.volume + dot(points[vertex], normal) * (1 / 3), part.rate + rate
+        normals[vertex] = normal * (1 / rate if rate > 0 else 0.0)
