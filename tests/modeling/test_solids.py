@@ -244,3 +244,49 @@ def test_the_hull_of_a_plate_or_a_needle_loses_no_point(sides, seed):
     hull = convex_hull(points * sides @ np.linalg.qr(rng.normal(size=(3, 3))).Q)
     assert_solid(hull)
     assert hull.volume / np.prod(sides) == pytest.approx(ConvexHull(points).volume)
+
+
+CROWN = np.array([(0, 0), (1, 0), (2, 1), (3, 0), (4, 0), (4, 3), (3, 1), (2, 3), (0, 3)])
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: modeling.extrude(CROWN),
+        lambda: modeling.revolve(np.add(CROWN, (1, 0)), segments=6),
+        lambda: modeling.torus(segments=8, sides=4),
+        lambda: inverted(modeling.cylinder(segments=8)),
+        lambda: merge([block(0), block((2, 2, 0)), block((1, 0.5, 1))]),
+    ],
+)
+def test_cuts_along_ridges_and_valleys_and_through_saddles_leave_solids(make):
+    mesh, rng = make(), np.random.default_rng(0)
+    whole = union(mesh).volume
+    for _ in range(25):
+        normal = rng.permutation([1, rng.integers(-1, 2), 0])
+        point = rng.choice(mesh.vertices) + rng.choice([0, 1e-13]) * normal
+        sides = cut(mesh, point, normal), cut(mesh, point, -normal)
+        for side in sides:
+            assert_solid(side)
+            assert side.check().manifold
+        assert sides[0].volume + sides[1].volume == pytest.approx(whole)
+
+
+def test_a_cap_is_flat_and_has_the_attributes_of_a_cutter():
+    ball = modeling.sphere(segments=12)
+    red = np.tile((1.0, 0, 0), (len(ball.vertices), 1))
+    labels = {"label": np.ones(len(ball.faces), int)}
+    mesh = vd.Mesh(ball.vertices, ball.faces, normals=ball.normals, uv=ball.uv, colors=red, face_data=labels)
+    half = cut(mesh, (0, 0, 0.2), (0, 0, 1))
+    is_cap = half.face_data["label"] == 0
+    assert np.array_equal(is_cap, np.isclose(half.vertices[half.faces][..., 2], 0.2).all(axis=1))
+    assert np.allclose(half.normals[is_cap], (0, 0, 1)) and np.allclose(half.colors[~is_cap], (1, 0, 0))
+    assert (half.uv[is_cap].min(), half.uv[is_cap].max()) == pytest.approx((0, 1), abs=1e-6)
+
+
+def test_a_cut_refuses_a_shell_that_passes_through_itself():
+    angles = np.linspace(0, 2 * np.pi, 40, endpoint=False)
+    eight = np.column_stack([2 * np.cos(angles), np.sin(2 * angles), 0.01 * np.sin(angles)])
+    tube = modeling.sweep([(-0.3, -0.3), (0.3, -0.3), (0.3, 0.3), (-0.3, 0.3)], eight, closed=True)
+    with pytest.raises(ValueError, match="mesh passes through itself"):
+        cut(tube, (1, 0, 0), (1, 0, 0))

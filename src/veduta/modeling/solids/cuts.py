@@ -1,6 +1,6 @@
 """Cutting a mesh with a plane."""
 
-from typing import NamedTuple
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,13 +8,17 @@ from numpy.typing import ArrayLike, NDArray
 from veduta import checks
 from veduta.geometry.lines import Lines
 from veduta.geometry.mesh import Mesh
-from veduta.geometry.topology import has_three_vertices
 from veduta.geometry.transforms import cross, perpendicular
 from veduta.geometry.welding import weld
-from veduta.modeling.shapes import box
+from veduta.modeling.shapes.outlines import SAME, extent
 from veduta.modeling.solids.booleans import Solid, combine
 from veduta.modeling.solids.carrying import carry
+from veduta.modeling.solids.clipping import Crossings, Indices, clip, find_crossings
+from veduta.modeling.solids.frames import GAP, part_twins
 from veduta.modeling.solids.operands import Operand, triangles_of
+from veduta.simd import Array, Exact3, Int32, inlined, kernel
+
+Points = NDArray[np.float64]
 
 
 def cut(mesh: Solid, point: ArrayLike, normal: ArrayLike, *, cap: bool | None = None) -> Mesh:
@@ -28,9 +32,9 @@ def cut(mesh: Solid, point: ArrayLike, normal: ArrayLike, *, cap: bool | None = 
     if (cap is None or checks.flag("cap", cap)) and not mesh.is_empty:
         operand = Operand.of(mesh)
         if cap or not len(operand.border):
-            block = Operand.of(_block_in_front(mesh, *plane))
-            return combine("Subtract", ["mesh", "the cap"], [operand, block])
-    return _clipped(mesh, _crossings(mesh, *plane))
+            return _cut_solid(operand, *plane)
+    crossings = find_crossings(mesh, mesh.faces, *plane)
+    return carry([mesh], *clip(mesh, mesh.faces, crossings, *weld(crossings.points)))
 
 
 def outline(mesh: Solid, point: ArrayLike, normal: ArrayLike) -> Lines:
@@ -38,77 +42,104 @@ def outline(mesh: Solid, point: ArrayLike, normal: ArrayLike) -> Lines:
 
     Those of a solid form closed loops, counter-clockwise around it seen from the tip of `normal`.
     """
-    mesh = Operand.of(triangles_of("mesh", mesh)).mesh
-    crossings = _crossings(mesh, checks.vector("point", point), checks.direction("normal", normal))
-    ends = np.where(crossings.is_tip_kept[:, None, None], crossings.points[:, ::-1], crossings.points)
-    points, segments = weld(ends[(ends[:, 0] != ends[:, 1]).any(axis=1)].reshape(-1, 3))
-    return Lines(points, segments.reshape(-1, 2))
+    mesh = triangles_of("mesh", mesh)
+    plane = checks.vector("point", point), checks.direction("normal", normal)
+    points, segments = _segments(mesh, *plane)
+    # Loose ends may be only cracks, which `cut` would weld.
+    if (np.bincount(segments.ravel()) % 2).any() and (mended := Operand.of(mesh).mesh) is not mesh:
+        points, segments = _segments(mended, *plane)
+    return Lines(points, segments)
 
 
-def _block_in_front(mesh: Mesh, point: checks.Vector, normal: checks.Vector) -> Mesh:
-    """A box that holds all of the mesh that is in front of the plane, with the mesh's kinds of attribute."""
-    low, high = mesh.bounds
-    centre, size, up = (low + high) / 2, float(np.linalg.norm(high - low)), np.array(normal)
-    # In two steps, so that a plane across an axis is met exactly; and no further away than matters.
-    height = np.clip(up @ point, up @ centre - size, up @ centre + size)
-    foot = (centre - up * (up @ centre)) + up * height
-    across = perpendicular(normal)
-    unit = box()
-    vertices = (unit.vertices + np.array([0, 0, 0.5])) * (1.25, 1.25, 2) * size
-    vertices = vertices @ np.array([across, cross(normal, across), normal]) + foot
-    uv = None if mesh.uv is None else unit.uv
-    return Mesh(vertices, unit.faces, uv=uv, smooth=False if mesh.normals is not None else mesh.smooth)
-
-
-class _Crossings(NamedTuple):
-    """The faces that a plane divides. Each is turned to start at its tip, the corner alone on its side."""
-
-    whole: NDArray[np.intp]  # the faces that are wholly behind the plane
-    divided: NDArray[np.intp]
-    corners: NDArray[np.int32]  # (N, 3)
-    is_tip_kept: NDArray[np.bool_]
-    points: NDArray[np.float64]  # (N, 2, 3), on the edges from the tip to the other two corners
-
-
-def _crossings(mesh: Mesh, point: checks.Vector, normal: checks.Vector) -> _Crossings:
-    vertices = mesh.vertices.astype(np.float64, copy=False)
-    # Axis by axis, since a matrix product may round coincident vertices differently.
-    x, y, z = ((vertices[:, axis] - point[axis]) * normal[axis] for axis in range(3))
-    heights = x + y + z
-    # A vertex that only rounding keeps off the plane is on it, and would otherwise leave slivers.
-    reach = np.abs(mesh.bounds).max(axis=0) + np.abs(point)
-    heights[np.abs(heights) <= 4 * np.finfo(float).eps * (reach @ np.abs(normal))] = 0
-    is_kept = (heights < 0).take(mesh.faces)
-    counts = is_kept[:, 0].astype(np.int8) + is_kept[:, 1] + is_kept[:, 2]
-    divided = np.flatnonzero((counts == 1) | (counts == 2))
-    is_tip_kept = counts[divided] == 1
-    tips = (is_kept[divided] == is_tip_kept[:, None]).argmax(axis=1)
-    corners = mesh.faces[divided[:, None], (tips[:, None] + np.arange(3)) % 3]
-
-    # Always from the front end of an edge, so that both its faces get the same point.
-    front = np.where(is_tip_kept[:, None], corners[:, 1:], corners[:, :1])
-    back = np.where(is_tip_kept[:, None], corners[:, :1], corners[:, 1:])
-    shares = heights[front] / (heights[front] - heights[back])
-    points = vertices[front] + shares[..., None] * (vertices[back] - vertices[front])
-    return _Crossings(np.flatnonzero(counts == 3), divided, corners, is_tip_kept, points)
-
-
-def _clipped(mesh: Mesh, crossings: _Crossings) -> Mesh:
-    whole, divided, corners, is_tip, points = crossings
-    added, ends = weld(points.reshape(-1, 3))
-    (tip, left, right), (on_left, on_right) = corners.T, (ends.reshape(-1, 2) + len(mesh.vertices)).T
-    faces = np.concatenate(
-        [
-            mesh.faces[whole],
-            np.column_stack([tip, on_left, on_right])[is_tip],
-            np.column_stack([on_left, left, right])[~is_tip],
-            np.column_stack([on_left, right, on_right])[~is_tip],
-        ]
+def _segments(mesh: Mesh, point: checks.Vector, normal: checks.Vector) -> tuple[Points, Indices]:
+    ends = find_crossings(mesh, mesh.faces, point, normal).points
+    points, labels = weld(
+        ends.reshape(-1, 6).compress((ends[::2] != ends[1::2]).any(axis=1), 0).reshape(-1, 3)
     )
-    sources = np.concatenate([whole, divided[is_tip], divided[~is_tip], divided[~is_tip]], dtype=np.int32)
-    is_sound = has_three_vertices(faces)  # not so where a corner lies in the plane
-    faces, sources = faces[is_sound], sources[is_sound]
-    is_used = np.zeros(len(mesh.vertices) + len(added), bool)
-    is_used[faces] = True
-    vertices = np.concatenate([mesh.vertices, added])[is_used]
-    return carry([mesh], vertices, (np.cumsum(is_used, dtype=np.int32) - 1).take(faces), sources)
+    return points, labels.reshape(-1, 2)
+
+
+def _cut_solid(operand: Operand, point: checks.Vector, normal: checks.Vector) -> Mesh:
+    """Only a manifold that faces outward can be capped, so anything else is first made one, as by `union`."""
+    mesh, faces, blur = operand.mesh, operand.faces, SAME
+    if not operand.bounds_a_solid("mesh"):
+        mesh = combine("Add", ["mesh"], [operand])
+        faces, blur = mesh.faces, 2 * GAP  # a vertex on the plane may have been drawn off it
+    crossings = find_crossings(mesh, faces, point, normal, blur)
+    heights = crossings.heights
+    if not heights.take(crossings.edges[:, 0]).any() and heights.take(faces).max(initial=0) == 0:
+        # Nothing is in front, so what touches the plane needs no lid.
+        crossings = Crossings(heights - 1, len(faces), crossings.edges[:0], crossings.points[:0])
+    rim, ends, stops = _loops(crossings)
+    points, pieces, sources = clip(mesh, faces, crossings, rim, ends)
+    meshes = [mesh]
+    if len(rim):
+        meshes.append(lid := _lid(mesh, rim, stops, normal))
+        pieces = np.concatenate([pieces, lid.faces])
+        sources = np.concatenate([sources, np.arange(len(lid.faces), dtype=np.int32) + len(faces)])
+        part_twins(points, pieces)
+    return carry(meshes, points, pieces, sources)
+
+
+def _loops(crossings: Crossings) -> tuple[Points, Indices, Indices]:
+    """The rim's vertices, loop after loop; which of them each crossing becomes; and where the loops stop.
+
+    They follow the edges and not the positions, so loops that only touch stay apart.
+    """
+    edges, labels = weld(crossings.edges.copy())
+    rim, (segments, numbers, stops) = np.empty((len(edges), 3)), np.empty((3, len(edges)), np.int32)
+    stops = stops[: _chain(crossings.points, labels, segments, numbers, rim, stops)]
+    return rim[: stops.max(initial=0)], numbers.take(labels), stops
+
+
+def _lid(mesh: Mesh, rim: Points, stops: Indices, normal: checks.Vector) -> Mesh:
+    """The faces within the rim, with the mesh's kinds of attribute. They show the whole texture."""
+    from manifold3d import triangulate
+
+    across = perpendicular(normal)
+    flat = (rim - rim[0]) @ np.array([across, cross(normal, across)]).T
+    size = extent(flat) or 1.0
+    flat = flat / size
+    noise = max(SAME, 8 * float(np.spacing(np.abs(rim).max())) / size)
+    # Where the plane only touches a vertex or an edge, the faces round it meet without a lid.
+    loops = [np.arange(*span) for span in pairwise([0, *stops.tolist()]) if span[1] - span[0] > 2]
+    corners = triangulate([flat.take(loop, axis=0) for loop in loops], noise, allow_convex=False)
+    faces = np.concatenate([np.empty(0, np.intp), *loops], dtype=np.int32).take(np.asarray(corners, np.intp))
+    normals = None if mesh.normals is None else np.broadcast_to(normal, rim.shape)
+    uv = None if mesh.uv is None else (flat - flat.min(axis=0)) * (1, -1) + (0, 1)
+    return Mesh(rim, faces, normals=normals, uv=uv, smooth=mesh.smooth)
+
+
+@inlined
+def _coincide(a: Exact3, b: Exact3) -> bool:
+    return a.x == b.x and a.y == b.y and a.z == b.z
+
+
+@kernel
+def _chain(
+    points: Array[Exact3],
+    labels: Array[Int32],
+    segments: Array[Int32],
+    numbers: Array[Int32],
+    rim: Array[Exact3],
+    stops: Array[Int32],
+) -> int:
+    """Each edge of a manifold starts one segment and ends another. Neighbours in one place become one."""
+    for start in range(0, len(labels), 2):
+        segments[labels[start]], numbers[labels[start]] = start, -1
+    loops, count = 0, 0
+    for seed in range(len(numbers)):
+        edge, first = seed, count
+        while numbers[edge] < 0:
+            point = points[segments[edge]]
+            if count == first or not _coincide(point, rim[count - 1]):
+                rim[count], count = point, count + 1
+            numbers[edge], edge = count - 1, labels[segments[edge] + 1]
+        if count > first + 1 and _coincide(rim[first], rim[count - 1]):
+            count, edge = count - 1, labels[segments[seed] + 1]
+            while edge != seed:
+                numbers[edge] = first if numbers[edge] == count else numbers[edge]
+                edge = labels[segments[edge] + 1]
+        if count > first:
+            stops[loops], loops = count, loops + 1
+    return loops

@@ -11,7 +11,7 @@ from veduta.geometry import measures
 from veduta.geometry.topology import first_coincident
 
 # As a share of the solid's size: just above manifold3d's own precision, so that it sees the gap too.
-_GAP = 2.0**-34
+GAP = 2.0**-34
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,11 @@ class Frame:
         mesh = solid.to_mesh64()
         vertices = self.to_world(np.asarray(mesh.vert_properties).reshape(-1, 3))
         faces = np.asarray(mesh.tri_verts, np.int32).reshape(-1, 3)
-        _part_twins(vertices, faces)
+        part_twins(vertices, faces)
         return vertices, faces, np.asarray(mesh.face_id, np.int32)
 
 
-def _part_twins(vertices: NDArray[np.float64], faces: NDArray[np.int32]) -> None:
+def part_twins(vertices: NDArray[np.float64], faces: NDArray[np.int32]) -> None:
     """Draw coincident vertices a hair towards their own neighbours.
 
     Where solids only touch, each has its own vertex, and joining those would pinch the surface.
@@ -63,5 +63,5 @@ def _part_twins(vertices: NDArray[np.float64], faces: NDArray[np.int32]) -> None
     np.add.at(pulls, twins, (vertices[faces[rows]] - vertices[twins, None]).sum(axis=1))
     lengths = np.abs(pulls[is_twin]).max(axis=1, keepdims=True)
     low, high = box = measures.bounds(vertices)
-    gap = max(_GAP * (high - low).max(), 8 * np.spacing(np.abs(box).max()))
+    gap = max(GAP * (high - low).max(), 8 * np.spacing(np.abs(box).max()))
     vertices[is_twin] += pulls[is_twin] / np.where(lengths > 0, lengths, 1) * gap

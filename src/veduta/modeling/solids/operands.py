@@ -7,19 +7,23 @@ from numpy.typing import NDArray
 
 from veduta.geometry import measures, topology
 from veduta.geometry.mesh import Mesh
-from veduta.geometry.transforms import unit_vectors
+from veduta.geometry.nesting import winding_at
+from veduta.geometry.topology import NONE, following
 from veduta.modeling.mending.repairing import crack_width, repair
 from veduta.modeling.solids.frames import Frame
 from veduta.modeling.solids.shells import Surface, solid_of
+from veduta.modeling.vectors import direction
 from veduta.scene.foreign import Foreign
 from veduta.scene.scene import Scene, as_mesh
-from veduta.simd import Array, Exact3, Int32, cross, dot, kernel, sqrt
+from veduta.simd import Array, Byte, Exact3, Int32, cross, dot, floor, kernel, sqrt
 
 _MOST_PLACES = 3
 # A surface is tried just outside so many spots, spread by area. A scan may have slivers that cross, which
 # spoil nothing but themselves; one with more than a hundredth of its area buried has no clear inside.
 _PROBES, _PROBES_PER_FACE, _MOST_BURIED = 1024, 8, 0.01
 _PROBE_HEIGHT = 1e-11  # in the frame's units
+_LEAST_VOLUME = 1e-12  # in those too; a shell with less may be a sheet with two sides
+_STRIDE = 0.7548776662466927  # its multiples and its square's cover a square evenly: 1 / the plastic number
 
 
 class Operand(NamedTuple):
@@ -47,6 +51,19 @@ class Operand(NamedTuple):
         faces = topology.first_coincident(mesh.vertices).take(mesh.faces)
         rings = _rings(faces)
         return cls(mesh, faces, rings, np.flatnonzero(rings == np.arange(len(rings), dtype=np.int32)))
+
+    def bounds_a_solid(self, name: str) -> bool:
+        """Whether it is one closed, manifold, outward shell. One that passes through itself is refused."""
+        mesh, faces, rings, _ = self
+        seen = np.zeros(len(mesh.vertices), np.uint8), np.zeros(len(rings), np.uint8)
+        if not _has_only_discs(faces, rings, *seen) or topology.find_components(rings)[1] != 1:
+            return False
+        frame = Frame.around(mesh.bounds)
+        points = frame.to_local(mesh.vertices)
+        if measures.volume(points, faces, points[faces[0, 0]]) <= _LEAST_VOLUME:
+            return False
+        _refuse_overlap(name, frame, points, faces)
+        return True
 
     def _has_crack(self, width: float) -> bool:
         from scipy.spatial import KDTree
@@ -81,12 +98,14 @@ def as_solid(name: str, operand: Operand, frame: Frame, first_face: int) -> Any:
         )
     surface = Surface(frame.to_local(mesh.vertices), faces, np.arange(len(faces)) + first_face)
     partners = topology.manifold_partners(rings)
-    crowded = np.flatnonzero((partners == topology.NONE) & (rings != topology.NONE))
+    crowded = np.flatnonzero((partners == NONE) & (rings != NONE))
     try:
         if len(crowded):
             surface = _unpinched(surface, mesh.faces)
             partners = topology.manifold_partners(_rings(surface.faces))
-        return solid_of(surface, partners, lambda shell, solid: _refuse_overlap(name, frame, shell, solid))
+        return solid_of(
+            surface, partners, lambda shell: _refuse_overlap(name, frame, shell.points, shell.faces)
+        )
     except ManifoldError:
         fault = (
             f"more than two faces share an edge {_places(mesh, crowded)}"
@@ -113,19 +132,13 @@ def _unpinched(surface: Surface, given: NDArray[np.int32]) -> Surface:
     return Surface(np.array(mesh.vert_properties), faces, np.array(mesh.face_id))
 
 
-def _refuse_overlap(name: str, frame: Frame, shell: Surface, solid: Any) -> None:
-    """Refuse a connected surface that passes through itself."""
-    totals = np.empty(len(shell.faces))
-    _add_up_areas(shell.points, shell.faces, totals)
-    if not totals[-1]:
+def _refuse_overlap(name: str, frame: Frame, points: NDArray[np.float64], faces: NDArray[np.int32]) -> None:
+    """Refuse a connected surface that passes through itself. It faces outward, and lies in `frame`."""
+    probes = np.empty((min(_PROBES_PER_FACE * len(faces), _PROBES), 3))
+    if not _place_probes(points, faces, np.empty(len(faces)), probes):
         return
-    count = min(_PROBES_PER_FACE * len(totals), _PROBES)
-    rows = np.searchsorted(totals, (np.arange(count) + 0.5) / count * totals[-1])
-    a, b, c = shell.points[shell.faces[rows].T]
-    u, v, w = np.random.default_rng(0).dirichlet((1, 1, 1), count).T[..., None]
-    probes = u * a + v * b + w * c + _PROBE_HEIGHT * unit_vectors(np.cross(b - a, c - a))
-    is_buried = np.array(solid.winding_number(probes)) != 0
-    if is_buried.mean() > _MOST_BURIED:
+    is_buried = winding_at(points, faces, probes) != 0
+    if np.count_nonzero(is_buried) > _MOST_BURIED * len(probes):
         low, high = measures.bounds(frame.to_world(probes[is_buried]))
         raise ValueError(
             f"{name} passes through itself, between {_point(low)} and {_point(high)}, so its inside is "
@@ -134,13 +147,45 @@ def _refuse_overlap(name: str, frame: Frame, shell: Surface, solid: Any) -> None
 
 
 @kernel
-def _add_up_areas(points: Array[Exact3], faces: Array[Int32], totals: Array[float]) -> None:
+def _has_only_discs(
+    faces: Array[Int32], rings: Array[Int32], is_visited: Array[Byte], is_passed: Array[Byte]
+) -> int:
+    """1 if every edge is run along once each way, and one walk round each vertex passes all its corners."""
+    for edge in range(len(rings)):
+        other = rings[edge]
+        if other == NONE or rings[other] != edge or faces[other] == faces[edge]:
+            return 0
+    for first in range(len(rings)):
+        if not is_passed[first]:
+            if is_visited[faces[first]]:
+                return 0
+            is_visited[faces[first]], corner = 1, first
+            while not is_passed[corner]:
+                is_passed[corner], corner = 1, following(rings[corner])
+    return 1
+
+
+@kernel
+def _place_probes(
+    points: Array[Exact3], faces: Array[Int32], totals: Array[float], probes: Array[Exact3]
+) -> int:
+    """Spread them by area, just outside the faces. Returns 0 if there is no area."""
     total = 0.0
     for face in range(len(totals)):
         a = points[faces[3 * face]]
         normal = cross(points[faces[3 * face + 1]] - a, points[faces[3 * face + 2]] - a)
         total += sqrt(dot(normal, normal))
         totals[face] = total
+    face = 0
+    for i in range(len(probes)):
+        while totals[face] < (i + 0.5) / len(probes) * total:
+            face += 1
+        a = points[faces[3 * face]]
+        ab, ac = points[faces[3 * face + 1]] - a, points[faces[3 * face + 2]] - a
+        u, v = (i + 1) * _STRIDE, (i + 1) * _STRIDE * _STRIDE
+        u, v = sqrt(u - floor(u)), v - floor(v)
+        probes[i] = a + (ab * (1 - v) + ac * v) * u + direction(cross(ab, ac)) * _PROBE_HEIGHT
+    return 1 if total > 0 else 0
 
 
 def _places(mesh: Mesh, half_edges: NDArray[np.intp]) -> str:

@@ -34,16 +34,16 @@ class _Shell(NamedTuple):
     volume: float  # negative if it was given facing inward
 
 
-def solid_of(surface: Surface, partners: NDArray[np.int32], inspect: Callable[[Surface, Any], None]) -> Any:
+def solid_of(surface: Surface, partners: NDArray[np.int32], inspect: Callable[[Surface], None]) -> Any:
     """The union of the shells, as a Manifold. One within a solid that faces the other way is its cavity.
 
-    `inspect` is shown each shell, facing outward, and its Manifold.
+    `inspect` is shown each shell, facing outward.
     """
     from manifold3d import Manifold, OpType
 
     shells = [_facing_outward(part) for part in _connected(surface, partners)]
     for shell in shells:
-        inspect(shell.surface, shell.solid)
+        inspect(shell.surface)
     shells = [shell for shell in shells if shell.volume]
     solids = [Manifold.batch_boolean(group, OpType.Subtract) for group in _with_cavities(shells)]
     return Manifold.batch_boolean(solids, OpType.Add)
