@@ -61,8 +61,10 @@ def _lanes(start: int, end: int) -> Ints:
 
 
 @inlined
-def _channel(canvas: Canvas, values: Array[Any], start: int, lanes: Ints, channel: int) -> Any:
-    return after(values, start * canvas.channels + channel)[lanes * canvas.channels]
+def _channel(canvas: Canvas, values: Array[Any], start: int, lanes: Ints, channel: int) -> Doubles:
+    if canvas.channels == 1 and start + WIDTH <= canvas.pixels:  # depth: a load is quicker than a gather
+        return Doubles(load(values, start))
+    return Doubles(after(values, start * canvas.channels + channel)[lanes * canvas.channels])
 
 
 @inlined
@@ -79,7 +81,7 @@ def _is_covered(canvas: Canvas, values: Array[Any], start: int, lanes: Ints) -> 
 
 @inlined
 def _mapped(canvas: Canvas, values: Array[Any], start: int, lanes: Ints, channel: int) -> Floats:
-    numbers = Doubles(_channel(canvas, values, start, lanes, channel))
+    numbers = _channel(canvas, values, start, lanes, channel)
     return Floats((numbers - canvas.low[channel]) * canvas.scale[channel])
 
 
@@ -180,7 +182,7 @@ def _measure(task: Task, canvas: Canvas, values: Array[Any], ranges: Array[float
         low, high = Doubles(INFINITY), Doubles(-INFINITY)
         for start in range(first, end, WIDTH):
             lanes = _lanes(start, end)
-            numbers = Doubles(_channel(canvas, values, start, lanes, channel))
+            numbers = _channel(canvas, values, start, lanes, channel)
             counts = _is_covered(canvas, values, start, lanes) & (abs(numbers) < INFINITY)
             low, high = where(counts, minimum(low, numbers), low), where(counts, maximum(high, numbers), high)
         slot = 2 * (task.number * canvas.channels + channel)
@@ -205,6 +207,6 @@ def measure_lengths(task: Task, canvas: Canvas, values: Array[Single], lengths: 
     for start in range(first, end, WIDTH):
         lanes = _lanes(start, end)
         x, y = _channel(canvas, values, start, lanes, 0), _channel(canvas, values, start, lanes, 1)
-        square = x * x + y * y
+        square = Floats(x * x + y * y)
         longest = maximum(longest, where(square < INFINITY, square, 0.0))
     lengths[task.number] = greatest(sqrt(longest))
