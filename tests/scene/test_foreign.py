@@ -70,6 +70,7 @@ def test_none_of_the_packages_is_imported():
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"
 
 
+@pytest.mark.filterwarnings("ignore:.*cannot keep. polygons:veduta.FileWarning")
 def test_a_cube_of_any_package_is_taken_wherever_geometry_is(trimesh, o3d, pv, tmp_path):
     legacy = o3d.geometry.TriangleMesh(
         o3d.utility.Vector3dVector(CUBE_VERTICES), o3d.utility.Vector3iVector(CUBE_FACES)
