@@ -9,7 +9,7 @@ import pytest
 
 import veduta as vd
 from shapes import CUBE, crowd, draw, icosphere, quad, scene_of
-from veduta.render.shadows import maps, surroundings
+from veduta.render.shadows import maps, occlusion, surroundings
 
 MATTE = vd.Material((0.5, 0.5, 0.5), specular=0)
 every_method = pytest.mark.parametrize("method", ["map", "ray", "volume"])
@@ -94,6 +94,30 @@ def test_the_methods_agree(light):
     assert abs(mapped - traced).mean() < 0.01
 
 
+AMID = vd.look_at((0.4, 0.9, 0.3), (0.3, 3.6, -2))
+
+
+@pytest.mark.parametrize(
+    "light", [SUN, vd.DirectionalLight((0, -1, 0)), LIGHTS["point"], vd.PointLight(AMID[:3, 3])]
+)
+@pytest.mark.parametrize(
+    "camera",
+    [
+        vd.Camera.perspective(AMID, 2.2, (64, 48)),
+        vd.Camera.orthographic(vd.look_at((0, 9, 0), (0, 0, 0), (0, 0, -1)), 9, (64, 48)),
+    ],
+)
+def test_volumes_agree_with_rays_wherever_the_lamp_is_on_the_screen(light, camera):
+    rng = np.random.default_rng(0)
+    # Loose triangles, some of which meet at one edge or lie on each other.
+    tangle = vd.Mesh(rng.uniform(-1, 1, (7, 3)), [rng.permutation(7)[:3] for _ in range(25)], smooth=False)
+    scene = crowd(40, [MATTE], [CUBE, tangle, icosphere(2, smooth=False)])
+    scene.add(level(-2, (-8, 8)), material=MATTE)
+    scene.add(light)
+    traced, counted = (visibility(scene, camera, each) for each in ("ray", "volume"))
+    assert (abs(counted - traced) > 0.5).sum() <= 1
+
+
 @every_method
 @pytest.mark.parametrize("light", ["sun", "point", "spot"])
 def test_a_coarse_smooth_ball_does_not_shadow_itself(method, light):
@@ -176,6 +200,14 @@ def test_light_passes_through_a_cut_out(method):
     assert (seen[32, 44], seen[32, 52], seen[:, 8:16].min()) == (1, 0, 0)
 
 
+@every_method
+def test_collapsed_faces_cast_nothing(method):
+    collapsed = vd.Mesh([(0, 1, 0), (0, 1, 0), (1, 2, 0)], [(0, 1, 2)])
+    scene = scene_of(collapsed, SUN)
+    scene.add(FLOOR, material=vd.Material(decal=True))
+    assert (visibility(scene, from_above(), method) == 1).all()
+
+
 def test_a_light_can_do_without_shadows():
     scene = scene_of(FLOOR, PLATE, SUN, vd.DirectionalLight((-1, -1, 0), shadows=False), material=MATTE)
     assert visibility(scene, from_above(), "map")[32, [16, 48]] == pytest.approx([1, 0.5])
@@ -243,6 +275,26 @@ def test_occlusion_matches_the_view_factor():
     hidden = 4 / math.pi * math.sqrt(0.5) * math.atan(math.sqrt(0.5))  # of a square, from under its centre
     np.testing.assert_allclose(near, 0.5, atol=1e-4)
     np.testing.assert_allclose(far, 0.5 * (1 - hidden), atol=0.015)
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1, (0, 0, 0)), (1e-3, (0, 0, 0)), (1, (5e5, 4e6, 100))])
+def test_occlusion_is_what_separate_rays_find(scale, offset):
+    rng, scene = np.random.default_rng(1), vd.Scene(environment=vd.Environment((1, 1, 1)))
+    whole, ball = vd.translation(offset) @ vd.scaling(scale), icosphere(3)
+    scene.add(FLOOR, material=MATTE, transform=whole)
+    for place, axis, sides in rng.uniform(-1, 1, (40, 3, 3)):  # stretched, and half of them mirrored
+        placed = vd.translation(place * (2, 0.3, 2) + (0, 1.3, 0)) @ vd.rotation(axis, 1.0)
+        scene.add(ball, transform=whole @ placed @ vd.scaling(0.4 * sides))
+    camera = from_above(pixels=12, scale=scale, offset=offset)
+    seen = draw(scene, camera, occlusion=2 * scale).radiance[..., 0] / 0.5
+
+    x, z = coordinates(pixels=12)
+    up = occlusion.SKY[occlusion.SKY[:, 1] > 0].astype(float)
+    origins = np.stack([x, np.full_like(x, 1e-4), z], axis=-1)[:, :, None] * scale + offset
+    hits = vd.raycast(scene, *np.broadcast_arrays(origins, up))
+    expected = (hits.distance > 2 * scale) @ up[:, 1] / up[:, 1].sum()
+    assert np.ptp(expected) > 0.1
+    assert (abs(seen - expected) > 1e-3).sum() <= 3
 
 
 def test_occlusion_dims_the_studio_but_not_a_convex_shape():

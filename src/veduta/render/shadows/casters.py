@@ -205,6 +205,6 @@ def _convex_planes(mesh: Mesh) -> Values | None:
     planes = np.column_stack([normals, -(normals * anchors).sum(axis=1)])
     if (is_outward & is_inward).all():
         return np.outer((1, -1), planes[0])
-    if (is_outward | is_inward).all() and is_closed(mesh):
+    if (is_outward | is_inward).all() and mesh.derived(is_closed):
         return np.where(is_outward[:, None], planes, -planes)
     return None

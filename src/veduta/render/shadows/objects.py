@@ -43,15 +43,13 @@ def shadow_volume(mesh: Mesh, light: Light | Node, *, length: float | None = Non
 
     It reaches at least `length` past each face; by default, twice the diagonal of the mesh's bounds.
     """
-    from veduta.render.shadows.volumes import extrude
+    from veduta.render.shadows.extrusion import extrude
 
     mesh, lamps = as_mesh("mesh", mesh), _centre_of(light)
     diagonal = math.dist(*mesh.bounds)
     length = 2 * diagonal if length is None else checks.number("length", length, positive=True)
-    is_solid = is_closed(mesh) and mesh.volume > 0
-    vertices, faces = extrude(mesh.derived(welded), lamps.points[0], length, is_solid)
-    used, renumbered = np.unique(faces, return_inverse=True)
-    return Mesh(vertices[used], renumbered.reshape(-1, 3), smooth=False)
+    is_solid = mesh.derived(is_closed) and mesh.volume > 0
+    return extrude(mesh.derived(welded), lamps.points[0], length, is_solid).to_mesh()
 
 
 def _centre_of(light: Light | Node) -> Lamps:

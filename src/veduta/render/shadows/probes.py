@@ -82,16 +82,14 @@ class Shadow(Struct):
     centre: Exact4  # of the lamps
     is_area: bool
     axis: Uniform3  # which way an area light faces
-    reach: float  # for distant lamps: how far away a caster still counts
 
 
-def pack_shadow(lamps: Lamps, tests: list[list[Stage]], reach: float = INFINITY) -> Shadow:
+def pack_shadow(lamps: Lamps, tests: list[list[Stage]]) -> Shadow:
     """`tests` has those of each lamp."""
     points = lamps.points.tolist()
     shadow = Shadow(
         lamps=[Lamp(point=point, tests=own) for point, own in zip(points, tests, strict=True)],
         centre=lamps.points.mean(axis=0).tolist(),
-        reach=reach,
     )
     if len(points) > 1 and lamps.axis is not None:
         shadow.update(is_area=True, axis=lamps.axis)
@@ -109,7 +107,7 @@ def cast_shadow(batch: Batch, light: PackedLight, arrivals: Array[Arrival], shad
         is_wanted = (dot(surface.normal, towards) > 0) | shadow.is_area
         if light.stage:
             is_wanted &= largest(arrivals[group].strength) > 0
-        _place(probe, surface, batch.placed, is_wanted, grazing)
+        place(probe, surface, batch.placed, is_wanted, grazing)
     _add_lamps(batch, probes, shadow)
     for group in range(batch.groups):
         arrivals[group].visibility = _share(probes.groups[group])
@@ -117,10 +115,10 @@ def cast_shadow(batch: Batch, light: PackedLight, arrivals: Array[Arrival], shad
 
 @kernel
 def find_openness(batch: Batch, dome: Shadow) -> None:
-    """A stage for `Surroundings.occlusion`: the share of a dome of lamps that is seen."""
+    """Set `batch.openness` to the share of a dome of lamps that is seen."""
     probes = local(Probes)
     for group in range(batch.groups):
-        _place(probes.groups[group], batch.surfaces[group], batch.placed, ~Mask(0), Floats(1))
+        place(probes.groups[group], batch.surfaces[group], batch.placed, ~Mask(0), Floats(1))
     _add_lamps(batch, probes, dome)
     for group in range(batch.groups):
         batch.openness[group] = _share(probes.groups[group])
@@ -137,7 +135,7 @@ def _share(probe: Probe) -> Floats:
 
 
 @inlined
-def _place(probe: Probe, surface: Surface, placed: PlacedMesh, is_wanted: Mask, lift: Floats) -> None:
+def place(probe: Probe, surface: Surface, placed: PlacedMesh, is_wanted: Mask, lift: Floats) -> None:
     """Put a probe on its triangle, or `lift` of the way from there to the smooth surface it stands for."""
     position, weights, rows = surface.position, surface.weights, placed.eye_from_local
     outside = -minimum(minimum(weights.x, weights.y), 1 - weights.x - weights.y)
@@ -172,7 +170,7 @@ def _add_lamps(batch: Batch, probes: Probes, shadow: Shadow) -> None:
 @inlined
 def _aim(probe: Probe, surface: Surface, shadow: Shadow, point: Exact4, eye: Exact3) -> int:
     """Turn a probe to a lamp, and return the lanes that the lamp could light."""
-    towards, distance, weight = _from_eye(point, eye).xyz, Floats(shadow.reach), probe.wanted
+    towards, distance, weight = _from_eye(point, eye).xyz, Floats(INFINITY), probe.wanted
     if point.w:
         offset = towards - probe.position
         towards = direction_of(offset)

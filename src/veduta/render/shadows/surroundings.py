@@ -6,9 +6,10 @@ import numpy as np
 
 from veduta.render.settings import Raster
 from veduta.render.shadows.casters import casters_of, is_cut_out, is_solid
-from veduta.render.shadows.lamps import Lamps, cap_directions, distant_lamps, lamps_of
+from veduta.render.shadows.lamps import Lamps, lamps_of
 from veduta.render.shadows.maps import map_tests
-from veduta.render.shadows.probes import NEEDS, cast_shadow, find_openness, pack_shadow
+from veduta.render.shadows.occlusion import occlusion_stage
+from veduta.render.shadows.probes import NEEDS, cast_shadow, pack_shadow
 from veduta.render.shadows.rays import ray_test
 from veduta.render.shadows.volumes import MOST_TRIANGLES, volume_test
 from veduta.scene import Camera
@@ -21,8 +22,6 @@ from veduta.simd import Stage
 
 #: The texels of all the maps of a view, and how many full maps' worth one light may have.
 MOST_TEXELS, MAPS_FOR_A_LIGHT = 1 << 25, 4
-# A point sees half of these.
-_OCCLUSION_LAMPS = 192
 # Of the diagonal of the casters' bounds.
 _OCCLUSION_REACH = 0.25
 
@@ -43,7 +42,8 @@ def find_surroundings(scene: Snapshot, lighting: Lighting, camera: Camera, metho
     if method.occlusion and lighting.has_ambient:
         solids = casters_of(scene).snapshot.subset(is_solid)
         if solids.layout.meshes:
-            surroundings.update(needs=NEEDS, occlusion=_occlusion(solids, method.occlusion))
+            reach = _OCCLUSION_REACH * _diagonal(solids) if method.occlusion is True else method.occlusion
+            surroundings.update(needs=NEEDS, occlusion=occlusion_stage(solids, min(reach, _diagonal(scene))))
     return surroundings
 
 
@@ -60,6 +60,8 @@ def _shadows(scene: Snapshot, lighting: Lighting, camera: Camera, kind: str) -> 
     found: dict[object, Stage] = {}
     if kind == "map":
         found = casters.shadows = {key: stage for key in keys if (stage := casters.shadows.get(key))}
+    elif kind == "volume":
+        _check_room_for_volumes(casters.snapshot.subset(is_solid), lighting)
 
     for key, (light, matrix) in zip(keys, lighting.sources, strict=True):
         if key not in found:
@@ -75,28 +77,23 @@ def _shadows(scene: Snapshot, lighting: Lighting, camera: Camera, kind: str) -> 
     return [found[key] for key in keys]
 
 
+def _check_room_for_volumes(solids: Snapshot, lighting: Lighting) -> None:
+    lamps = sum(len(lamps_of(light, matrix).points) for light, matrix in lighting.sources if light.shadows)
+    if (
+        solids.layout.meshes
+        and (count := solids.layout.derived(pack_instances).triangles) * lamps > MOST_TRIANGLES
+    ):
+        raise ValueError(
+            f"shadows='volume' takes at most {MOST_TRIANGLES // lamps:,} casting triangles for these lights, "
+            f"and the scene has {count:,}; use 'map' or 'ray'"
+        )
+
+
 def _exact_tests(scene: Snapshot, solids: Snapshot, lamps: Lamps, camera: Camera, kind: str) -> list[Stage]:
     """A test for each lamp, by rays or by volumes."""
-    count = len(lamps.points)
     if kind == "ray":
-        return [ray_test(solids)] * count
-    if (triangles := solids.layout.derived(pack_instances).triangles) * count > MOST_TRIANGLES:
-        raise ValueError(
-            f"shadows='volume' takes at most {MOST_TRIANGLES // count:,} casting triangles for this kind of "
-            f"light, and the scene has {triangles:,}; use 'map' or 'ray'"
-        )
+        return [ray_test(solids)] * len(lamps.points)
     return [volume_test(solids, point, 2 * _diagonal(scene), camera) for point in lamps.points]
-
-
-def _occlusion(solids: Snapshot, reach: bool | float) -> Stage:
-    """The lamps are the same for every point: the result is smooth, and neighbours' rays are parallel."""
-    if reach is True:
-        reach = _OCCLUSION_REACH * _diagonal(solids)
-    lamps, test = (
-        distant_lamps(cap_directions(_OCCLUSION_LAMPS, -1)),
-        ray_test(solids),
-    )
-    return Stage(find_openness, pack_shadow(lamps, [[test]] * _OCCLUSION_LAMPS, reach))
 
 
 def _diagonal(snapshot: Snapshot) -> float:
