@@ -5,6 +5,7 @@ affordable because far from its peak a lobe has the shape of one twice as wide. 
 next rougher one, scaled, plus a blur by the difference, which spans few texels.
 """
 
+import functools
 import math
 import weakref
 from typing import Annotated, NamedTuple
@@ -45,11 +46,13 @@ from veduta.simd import (
     sqrt,
     store,
     store_rows,
+    sum_lanes,
     where,
 )
 
 _WIDTHS = 128, 128, 128, 128, 256, 256, 512  # of the blurred levels: a texel spans less than α
 _WIDEST_SHARP = 4096
+_BAND = 4  # rows that are made together, so that each load from the source serves them all
 _HALF_ROW = max(_WIDTHS) // 2 + WIDTH
 
 # Lobes are tabulated by the sine of half the angle from their axis, out to where the difference of two
@@ -76,12 +79,10 @@ class _Blur(Struct):
     inherited: Single  # the weight of the level before
 
 
-class _Weights(Struct):
-    by_offset: Annotated[Array[Single], _HALF_ROW]
-
-
-class _Sums(Struct):
-    groups: Annotated[Array[Vec3], max(_WIDTHS) // WIDTH]
+class _Band(Struct):
+    weights: Annotated[Array[Single], _BAND * _HALF_ROW]  # [row][offset]
+    totals: Annotated[Array[Floats], _BAND]
+    sums: Annotated[Array[Vec3], _BAND * max(_WIDTHS) // WIDTH]  # [group][row]
 
 
 _prefiltered: weakref.WeakKeyDictionary[Image, Prefiltered] = weakref.WeakKeyDictionary()
@@ -131,7 +132,7 @@ def _prefilter(image: Image) -> Prefiltered:
         width: _wrapped(resample(finest, (width, width // 2), is_panorama=True)) for width in {*_WIDTHS}
     }
     for level, width in enumerate(_WIDTHS):
-        run_tasks(_blur, width // 2, levels, _plan(level, sources[width]))
+        run_tasks(_blur, width // 2 // _BAND, levels, _plan(level).replace(source=sources[width]))
         fill_border(maps[level])
     rows = maps[0][1:-1, 1:-1].mean(axis=1)
     return Prefiltered(levels, np.average(rows, 0, np.sin(_from_pole(len(rows)))).tolist(), size[1])
@@ -144,8 +145,8 @@ def fill_border(texels: Pixels) -> None:
 
 
 def _wrapped(pixels: Pixels) -> Pixels:
-    planes, half = pixels.swapaxes(1, 2), pixels.shape[1] // 2
-    return np.ascontiguousarray(np.concatenate([planes[..., half:], planes, planes[..., :half]], axis=2))
+    planes, half = pixels.swapaxes(1, 2).copy(), pixels.shape[1] // 2
+    return np.concatenate([planes[..., half:], planes, planes[..., :half]], axis=2)
 
 
 def _from_pole(rows: int) -> NDArray[np.float64]:
@@ -164,7 +165,8 @@ def _mass(alpha: float) -> float:
     return float(np.trapezoid(_lobe(alpha, half_sine) * 8 * math.pi * half_sine, half_sine))
 
 
-def _plan(level: int, source: Pixels) -> _Blur:
+@functools.cache
+def _plan(level: int) -> _Blur:
     alpha, width, inherits = 0.5**level, _WIDTHS[level], level >= 2
     reach = min(_REACH_IN_ALPHAS * alpha, _HORIZON)
     half_sine, from_pole = np.linspace(0, reach, _STEPS + 1), _from_pole(width // 2)
@@ -172,7 +174,6 @@ def _plan(level: int, source: Pixels) -> _Blur:
     return _Blur(
         level=level,
         width=width,
-        source=source,
         latitudes=np.stack([np.sin(from_pole), np.cos(from_pole)], axis=1).astype(np.float32),
         turns=(np.sin(np.arange(_HALF_ROW) * (math.pi / width)) ** 2).astype(np.float32),
         reach=reach,
@@ -183,42 +184,51 @@ def _plan(level: int, source: Pixels) -> _Blur:
 
 @kernel
 def _blur(task: Task, levels: Levels, blur: _Blur) -> None:
-    """One row. All its texels share their weights, and dividing by the sum keeps a constant constant."""
-    y, width, weights, total = task.number, blur.width, local(_Weights).by_offset, blur.inherited
-    sums = local(_Sums).groups
-    for group in range(width // WIDTH):
-        sums[group] = splat(Vec3(0, 0, 0))
-        if blur.inherited:
-            uv = Vec2((Floats(group * WIDTH + lane_index()) + 0.5) / width, (y + 0.5) / task.total)
-            sums[group] = sample_level(levels, Ints(blur.level - 1), uv) * blur.inherited
-    for row in range(task.total):
-        count, source = _weigh(blur, y, row, weights), after(blur.source, row * 6 * width)
-        for offset in range(count):
-            total += 2 * weights[offset]
+    """A band of rows. A row's texels share their weights; dividing by the sum keeps a constant constant."""
+    top, width, height, band = task.number * _BAND, blur.width, task.total * _BAND, local(_Band)
+    for i in range(_BAND):
+        band.totals[i] = Floats(0)
+        for group in range(width // WIDTH):
+            band.sums[_BAND * group + i] = splat(Vec3(0, 0, 0))
+            if blur.inherited:
+                uv = Vec2((Floats(group * WIDTH + lane_index()) + 0.5) / width, (top + i + 0.5) / height)
+                band.sums[_BAND * group + i] = sample_level(levels, Ints(blur.level - 1), uv) * blur.inherited
+    for row in range(height):
+        count, source = _weigh(blur, top, row, band), after(blur.source, row * 6 * width + width // 2)
         for group in range(width // WIDTH if count else 0):
-            x, gathered = width // 2 + group * WIDTH, sums[group]
+            sums, x = after(band.sums, _BAND * group), group * WIDTH
+            a, b, c, d = sums[0], sums[1], sums[2], sums[3]
             for offset in range(count):
                 pair = load_vec3(source, x - offset, 2 * width) + load_vec3(source, x + offset, 2 * width)
-                gathered += pair * weights[offset]
-            sums[group] = gathered
-    result = after(levels.texels, levels.starts[blur.level] + (y + 1) * (width + 2) + 1)
-    for group in range(width // WIDTH):
-        store_rows(after(result, group * WIDTH), 0, (sums[group] * (1 / total),))
+                weights = after(band.weights, offset)
+                a, b = a + pair * weights[0], b + pair * weights[_HALF_ROW]
+                c, d = c + pair * weights[2 * _HALF_ROW], d + pair * weights[3 * _HALF_ROW]
+            sums[0], sums[1], sums[2], sums[3] = a, b, c, d
+    for i in range(_BAND):
+        result = after(levels.texels, levels.starts[blur.level] + (top + i + 1) * (width + 2) + 1)
+        scale = 1 / (blur.inherited + 2 * sum_lanes(band.totals[i]))
+        for group in range(width // WIDTH):
+            store_rows(after(result, group * WIDTH), 0, (band.sums[_BAND * group + i] * scale,))
 
 
 @inlined
-def _weigh(blur: _Blur, y: int, row: int, weights: Array[Single]) -> int:
-    """Weights for the pairs of texels in `row` that lie 0, 1, ... columns from one in row `y`: how many."""
-    here, there, opposite, count = blur.latitudes[y], blur.latitudes[row], blur.width // 2, 0
-    chord = here - there
+def _weigh(blur: _Blur, top: int, row: int, band: _Band) -> int:
+    """Weights for the pairs of texels in `row` that lie 0, 1, ... columns from one in the band: how many."""
+    there, opposite, count = blur.latitudes[row], blur.width // 2, 0
     for start in range(0, opposite + 1, WIDTH):
-        offsets = start + lane_index()
-        half_sine = sqrt(0.25 * dot(chord, chord) + here.x * there.x * load(blur.turns, start))  # haversines
-        is_near = (half_sine < blur.reach) & (offsets <= opposite)
-        if not bits(is_near):
-            break
-        step = Ints(minimum(half_sine / blur.reach, 1.0) * _STEPS + 0.5)
+        offsets, turns, near_any = start + lane_index(), load(blur.turns, start), 0
         is_single = (offsets == 0) | (offsets == opposite)  # such a pair is one texel twice
-        store(weights, start, blur.profile[step] * where(is_single, 0.5, 1.0) * there.x)
-        count += count_bits(bits(is_near))
+        for i in range(_BAND):
+            here, weights = blur.latitudes[top + i], Floats(0)
+            square = 0.25 * dot(here - there, here - there) + here.x * there.x * turns  # a haversine
+            is_near = (square < blur.reach * blur.reach) & (offsets <= opposite)
+            if bits(is_near):
+                step = Ints(minimum(sqrt(square) / blur.reach, 1.0) * _STEPS + 0.5)
+                weights = where(is_near, blur.profile[step] * where(is_single, 0.5, 1.0) * there.x, 0.0)
+            store(band.weights, i * _HALF_ROW + start, weights)
+            band.totals[i] += weights
+            near_any |= bits(is_near)
+        if not near_any:
+            break
+        count += count_bits(near_any)
     return count
