@@ -41,7 +41,9 @@ class Inputs:
         self.size, self.title = (width, height), f"{width}x{height}"
         self.camera = vd.Camera.fit(self.scene, self.size)
         self.later = self.camera.with_pose(self.camera.pose @ vd.rotation((0, 1, 0), 0.02))
-        self.color, self.depth, self.ids = self.frame.color, self.frame.depth, self.frame.node_id
+        # A peer is given the same arrays again and again, still in cache; so is what it is compared with.
+        self.kept, self.kept_depth = self.frame, vd.render(self.scene, self.camera, outputs="depth")
+        self.color, self.depth, self.ids = self.kept.color, self.kept.depth, self.kept.node_id
         self.photo = np.ascontiguousarray(self.frame.rgb)
         self.sky = np.random.default_rng(0).random((height, 2 * height, 3), np.float32)
         self.out = str(Path(FOLDER.name) / self.title)
@@ -49,7 +51,6 @@ class Inputs:
 
     frame = property(lambda self: vd.render(self.scene, self.camera, outputs=LABELS))
     plain = property(lambda self: vd.render(self.scene, self.camera))
-    bare = property(lambda self: vd.render(self.scene, self.camera, outputs="depth"))
     flowing = property(lambda self: vd.render(self.scene, self.camera, flow_to=self.later))
 
     @cached_property
@@ -111,18 +112,18 @@ ROWS = [
     ("orbit_cameras", lambda scene, size: vd.orbit_cameras(scene, size[1], size)),
     ("read_photo", lambda jpeg: vd.read_photo(jpeg), lambda jpeg: cv2.imread(jpeg, cv2.IMREAD_COLOR_RGB)),
     ("Frame.rgb", lambda plain: plain.rgb, over_white),
-    ("Frame.mask", lambda frame, node: frame.mask(node), lambda ids, node: ids == node.id),
+    ("Frame.mask", lambda kept, node: kept.mask(node), lambda ids, node: ids == node.id),
     (
         "Frame.box",
-        lambda frame, node: frame.box(node),
+        lambda kept, node: kept.box(node),
         lambda ids, node: cv2.boundingRect((ids == node.id).view(np.uint8)),
     ),
     ("Frame.whole_mask", lambda frame, node: frame.whole_mask(node)),
     ("Frame.annotations", lambda frame: frame.annotations()),
     ("Frame.interpolate", lambda frame: frame.interpolate(RING.vertices)),
-    ("Frame.to_point_cloud, depth", lambda bare: bare.to_point_cloud(), open3d_cloud),
+    ("Frame.to_point_cloud, depth", lambda kept_depth: kept_depth.to_point_cloud(), open3d_cloud),
     ("Frame.to_point_cloud, all", lambda frame: frame.to_point_cloud()),
-    ("Frame.preview, depth", lambda frame: frame.preview("depth"), opencv_colormap),
+    ("Frame.preview, depth", lambda kept: kept.preview("depth"), opencv_colormap),
     ("Frame.preview, ids", lambda frame: frame.preview("node_id")),
     ("Frame.preview, normals", lambda frame: frame.preview("normal")),
     ("Frame.preview, flow", lambda flowing: flowing.preview("flow")),

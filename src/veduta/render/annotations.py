@@ -74,14 +74,22 @@ def annotation(
 
 
 def mask_of(node_id: NDArray[np.int32], ids: list[int]) -> NDArray[np.bool_]:
-    return node_id == ids[0] if len(ids) == 1 else np.isin(node_id, ids)
+    if len(ids) == 1:
+        return np.equal(node_id, ids[0])
+    is_one_of = np.zeros(max(ids) + 2, bool)
+    is_one_of[ids] = True
+    # Taken as unsigned, −1 is clipped to the last entry, as every greater id is.
+    return is_one_of.take(node_id.view(np.uint32), mode="clip")
 
 
 def box_around(mask: NDArray[np.bool_]) -> Box | None:
-    if not len(rows := np.flatnonzero(mask.any(axis=1))):
+    # Searching bytes stops at the first find, and from either end, which NumPy does not.
+    pixels, width = mask.tobytes(), mask.shape[1]
+    if (first := pixels.find(1)) < 0:
         return None
-    columns = np.flatnonzero(mask.any(axis=0))
-    return int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1
+    top, bottom = first // width, pixels.rfind(1) // width + 1
+    columns = np.logical_or.reduce(mask[top:bottom]).tobytes()
+    return columns.find(1), top, columns.rfind(1) + 1, bottom
 
 
 def pixels_in(box: Box | None) -> tuple[slice, slice]:

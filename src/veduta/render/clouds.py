@@ -18,8 +18,8 @@ def point_cloud(pictures: Mapping[str, NDArray[Any]], camera: Camera | tuple[Cam
     is_seen = _seen(pictures)
     chosen, axes = np.flatnonzero(is_seen), is_seen.ndim
     cameras = camera if isinstance(camera, tuple) else (camera,)
-    view, within = np.divmod(chosen, is_seen.shape[-2] * is_seen.shape[-1])
-    ends = np.searchsorted(view, np.arange(len(cameras) + 1))
+    height, width = is_seen.shape[-2:]
+    ends = np.searchsorted(chosen, np.arange(len(cameras) + 1) * height * width)
     spans = [(each, slice(ends[i], ends[i + 1])) for i, each in enumerate(cameras)]
 
     def taken(name: str) -> NDArray[Any]:
@@ -28,10 +28,13 @@ def point_cloud(pictures: Mapping[str, NDArray[Any]], camera: Camera | tuple[Cam
     if "position" in pictures:
         points = taken("position")
     else:
-        pixels = np.stack(np.divmod(within, is_seen.shape[-1])[::-1], axis=1)
-        points, depth = np.empty((len(chosen), 3)), taken("depth")
-        for each, span in spans:
-            points[span] = each.unproject(pixels[span], depth[span])
+        pixels, rows, depth = np.empty((len(chosen), 2)), chosen // width, taken("depth")
+        pixels[:, 0], pixels[:, 1] = (
+            chosen - rows * width,
+            rows - rows // height * height,
+        )  # `%` is far slower
+        parts = [each.unproject(pixels[span], depth[span]) for each, span in spans]
+        points = parts[0] if len(parts) == 1 else np.concatenate([np.empty((0, 3)), *parts])
 
     normals = taken("normal") if "normal" in pictures else None
     if normals is None and "camera_normal" in pictures:
@@ -47,7 +50,7 @@ def point_cloud(pictures: Mapping[str, NDArray[Any]], camera: Camera | tuple[Cam
 
     ids = {name: taken(name) for name in _IDS if name in pictures}
     if isinstance(camera, tuple):
-        ids["view"] = view.astype(np.int32)
+        ids["view"] = np.arange(len(cameras), dtype=np.int32).repeat(np.diff(ends))
     return PointCloud(points, colors=colors, normals=normals, vertex_data=ids)
 
 

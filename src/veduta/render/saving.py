@@ -1,9 +1,10 @@
 """Saving a frame's outputs: as a picture, as a PNG of whole numbers, as EXR, or as NumPy's own files."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
+from isal import isal_zlib
 from numpy.typing import NDArray
 
 from veduta import checks
@@ -43,7 +44,7 @@ def save_pictures(path: FilePath, pictures: Pictures, scale: float | None) -> No
         return
     with atomic_write(path) as file:
         if kind == ".npz":
-            np.savez_compressed(file, allow_pickle=False, **pictures)
+            _write_npz(file, pictures)
         elif kind == ".npy":
             np.save(file, first)
         elif kind == ".exr":
@@ -59,6 +60,18 @@ def save_pictures(path: FilePath, pictures: Pictures, scale: float | None) -> No
                 path,
                 f"a {kind} file cannot keep {name}; use .npy, .npz or .exr, or preview=True to look at it",
             )
+
+
+def _write_npz(file: BinaryIO, pictures: Pictures) -> None:
+    """What `np.savez_compressed` writes, but deflated by ISA-L, which is many times quicker."""
+    import zipfile
+
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, values in pictures.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                # `zipfile` has no setting for this. Were it to rename the attribute, it would use its own.
+                vars(entry)["_compressor"] = isal_zlib.compressobj(1, wbits=-isal_zlib.MAX_WBITS)
+                np.lib.format.write_array(entry, values, allow_pickle=False)
 
 
 def _short_ids(name: str, ids: NDArray[np.int32]) -> NDArray[np.uint16]:

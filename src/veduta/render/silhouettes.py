@@ -50,7 +50,7 @@ def annotate(
 ) -> dict[int, Annotation]:
     """An annotation for each group of ids. `may_coarsen` says if `node_id` shows levels of detail."""
     snapshot = as_seen(snapshot, camera) if may_coarsen else snapshot
-    rows, nothing = snapshot.layout.rows(), np.zeros((0, 0), bool)
+    rows, nothing = snapshot.layout.derived(Layout.rows), np.zeros((0, 0), bool)
     found = dict.fromkeys(groups, annotation(nothing, nothing, 0, 0, camera.size))
     for sheet in _sheets(_subjects(snapshot, camera, groups), camera.size):
         own = [row for each in sheet for row in each.rows]
