@@ -74,7 +74,7 @@ def test_which_nodes_an_array_is_for():
 
 def test_the_ground_gets_the_fill():
     frame = vd.render(CUBE, size=(40, 30), outputs=("color", "face_id", "barycentric"), ground=True)
-    plain = vd.render(CUBE, size=(40, 30))
+    plain = vd.render(CUBE, frame.camera)
     np.testing.assert_array_equal(frame.interpolate(np.ones(len(CUBE.vertices))), plain.depth > 0)
 
 

@@ -322,11 +322,34 @@ def test_the_ground_shows_only_the_shadow(method):
 def test_the_studio_gives_a_soft_shadow_under_the_model(up):
     scene = vd.Scene(up=up)
     scene.add(icosphere(2))
-    plain, grounded = (vd.render(scene, size=(96, 96), ground=each) for each in (False, True))
+    plain, grounded = (
+        vd.render(scene, vd.Camera.fit(scene, (96, 96)), ground=each) for each in (False, True)
+    )
     np.testing.assert_array_equal(grounded.depth, plain.depth)
     shadow = np.where(plain.color[..., 3] == 0, grounded.color[..., 3], 0)
     assert not shadow[:30].any()
     assert len(np.unique(shadow)) > 40
+
+
+@pytest.mark.parametrize("size", [(96, 72), (64, 96)])
+@pytest.mark.parametrize(
+    "light", [None, vd.DirectionalLight((1, -1, 0.2)), vd.PointLight(position=(-2, 5, 1))]
+)
+def test_the_automatic_view_holds_the_shadow(light, size):
+    scene = vd.Scene()
+    scene.add(icosphere(2))
+    scene.add(light)
+
+    def darkest_edge(camera):
+        alpha = vd.render(scene, camera, size=size, ground=True).color[..., 3]
+        return max(alpha[[0, -1]].max(), alpha[:, [0, -1]].max())
+
+    assert darkest_edge(None) <= 12 < darkest_edge(vd.Camera.fit(scene, size))
+
+
+def test_the_automatic_view_ignores_a_ground_that_is_out_of_reach():
+    plain, grounded = (vd.render(CUBE, size=(32, 24), ground=each).camera for each in (False, -100.0))
+    np.testing.assert_array_equal(grounded.pose, plain.pose)
 
 
 def is_closed(mesh):

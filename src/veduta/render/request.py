@@ -10,6 +10,7 @@ from veduta import checks
 from veduta.images import Image
 from veduta.render.backgrounds import Background, checked_background
 from veduta.render.destinations import Destination, checked_destinations
+from veduta.render.framing import scene_to_frame
 from veduta.render.shadows import checked_ground
 from veduta.render.views import FLOWS, OUTPUTS, POSITIONS
 from veduta.render.wireframes import with_wireframe
@@ -54,16 +55,18 @@ def checked_request(
     backdrop = checked_background(background, scene)
     if camera is None and size is None and isinstance(backdrop, Image):
         size = backdrop.size
-    cameras, names = _cameras(scene, camera, size), _output_names(outputs)
+    lighting, floor = checks.choice("lighting", lighting, ("auto", "scene", "studio")), checked_ground(ground)
+    framed = scene_to_frame(scene, floor, lighting) if camera is None else scene
+    cameras, names = _cameras(framed, camera, size), _output_names(outputs)
     return Request(
         with_wireframe(scene, wireframe),
         cameras,
         _with_flow(names, flow_to),
-        checks.choice("lighting", lighting, ("auto", "scene", "studio")),
+        lighting,
         backdrop,
         checks.choice("tonemap", tonemap, TONE_MAPS),
         None if exposure is None else checks.number("exposure", exposure, 0),
-        checked_ground(ground),
+        floor,
         () if flow_to is None else checked_destinations(flow_to, scene, cameras, size),
         _position_dtype(names, scene, cameras),
     )

@@ -4,11 +4,15 @@ Every move changes the present pose by a little, so any camera can be the start,
 """
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry import rotation, scaling, translation
+from veduta.render.framing import scene_to_frame
+from veduta.render.shadows import checked_ground
 from veduta.scene import Camera, Scene
 from veduta.scene.camera import Size
 from veduta.scene.framing import USUAL_YFOV, view_axes
@@ -51,11 +55,14 @@ class Navigator:
     def is_orthographic(self) -> bool:
         return self._camera is not None and self._camera.model == "orthographic"
 
-    def camera(self, scene: Scene, size: Size) -> Camera:
+    def camera(self, scene: Scene, size: Size, options: Mapping[str, Any] | None = None) -> Camera:
         """The same object until it moves. An automatic view keeps to the first scene that showed anything."""
         if self._camera is None:
             if self._framed is None and scene.snapshot().boxed.layout.geometries:
                 self._framed = scene
+                if options:  # `render`'s
+                    ground = checked_ground(options["ground"])
+                    self._framed = scene_to_frame(scene, ground, options["lighting"])
             return Camera.fit(self._framed or scene, size)
         if size not in self._sized:
             if len(self._sized) >= _SIZES_REMEMBERED:

@@ -82,7 +82,8 @@ class View:
 
     def camera(self, page_size: Size | None) -> Camera:
         size = page_size or self.navigator.size or DEFAULT_SIZE
-        return self.navigator.camera(self.shown(), letterboxed(size, self.aspect or self.navigator.aspect))
+        size = letterboxed(size, self.aspect or self.navigator.aspect)
+        return self.navigator.camera(self.shown(), size, self.options)
 
     def plan(self, page_size: Size, backdrop: str | None) -> Plan:
         self._announce()

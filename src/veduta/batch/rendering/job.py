@@ -16,6 +16,7 @@ from veduta.io import load
 from veduta.render import Frame, PathTracer, Raster, render
 from veduta.render.baking import Radiosity
 from veduta.render.filing import save_outputs
+from veduta.render.framing import scene_to_frame
 from veduta.scene import Camera, Environment, Scene
 from veduta.sensors import orbit_cameras, sphere_cameras
 
@@ -90,7 +91,9 @@ class RenderJob:
         if self.cameras:
             return self.cameras
         # A room would be a closed box from outside, so its author's view goes first.
-        return [scene.cameras[0].resized(self.size) if scene.cameras else Camera.fit(scene, self.size)]
+        if scene.cameras:
+            return [scene.cameras[0].resized(self.size)]
+        return [Camera.fit(scene_to_frame(scene, self.look["ground"], self.look["lighting"]), self.size)]
 
     def _prepared(self, scene: Scene, first: Camera) -> tuple[Scene, dict[str, Any]]:
         """The scene that all views draw, and `render`'s arguments."""
