@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -7,8 +8,10 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+import veduta as vd
 from model_files import CUBE_FACES, CUBE_VERTICES, Gltf, binary_stl, png, write
 from veduta.cli import main
+from veduta.cli.reporting import reporting
 from veduta.images import read_image
 
 
@@ -159,6 +162,22 @@ def test_only_a_first_run_says_that_it_is_compiling(tmp_path):
     )
     assert first.stderr.startswith("Compiling") and first.stderr.count("\n") == 1
     assert second.stderr == "" and second.stdout == first.stdout
+
+
+def test_info_checks_any_mesh_but_only_so_many_copies(monkeypatch):
+    monkeypatch.setattr(sys.modules["veduta.cli.info"], "_MOST_COPIES", 11)
+    assert json.loads(run("info cube.stl --json").stdout)["validity"]["closed"]
+    scene, cube = vd.Scene(), vd.load("cube.stl").nodes[0].geometry
+    for x in (0, 3):
+        scene.add(cube, transform=vd.translation((x, 0, 0)))
+    vd.save(scene, "two.glb")
+    assert "not checked" in run("info two.glb").stdout
+
+
+def test_what_a_viewer_logs_is_not_taken_for_compiling(capsys):
+    with reporting():
+        logging.getLogger("veduta.viewer").info("a viewer lost a page")
+    assert capsys.readouterr().err == ""
 
 
 def test_nothing_is_left_to_compile_after_warmup(tmp_path):

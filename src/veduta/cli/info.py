@@ -19,7 +19,7 @@ from veduta.scene.materials import BaseMaterial
 from veduta.scene.scene import UNITS
 
 _LISTED = 50  # clips, materials or nodes; --json has them all
-_MOST_CHECKED = 10_000_000  # triangles; a small file can place one mesh many times
+_MOST_COPIES = 10_000_000  # of triangles, to check: a small file can place one mesh many times
 _PRIMITIVES = ("triangles", "segments", "points")
 
 
@@ -33,8 +33,7 @@ def info(file: str, as_json: bool, root: str | None) -> None:
     with warnings.catch_warnings(record=True, action="always", category=vd.FileWarning) as caught:
         scene = vd.load(file, root=root)
         summary = _summary(scene)
-    # Checked as a whole, since files often cut one surface into a mesh for each material.
-    validity = scene.to_mesh().check() if 0 < summary["triangles"] <= _MOST_CHECKED else None
+    validity = _validity(scene, summary["triangles"])
     summary["validity"] = validity and _validity_summary(validity)
     for each in caught:
         warnings.warn(each.message, stacklevel=1)
@@ -82,6 +81,12 @@ def _summary(scene: vd.Scene) -> dict[str, Any]:
             for node, count in zip(nodes, counts, strict=True)
         ],
     }
+
+
+def _validity(scene: vd.Scene, triangles: int) -> Validity | None:
+    """Of the whole, since files often cut one surface into a mesh for each material."""
+    stored = sum(_counts(each)["triangles"] for each in {node.base_geometry for node in scene.nodes})
+    return scene.to_mesh().check() if triangles and triangles - stored <= _MOST_COPIES else None
 
 
 def _validity_summary(validity: Validity) -> dict[str, Any]:
@@ -137,7 +142,8 @@ def _lines(summary: dict[str, Any], validity: Validity | None) -> Iterator[str]:
     yield f"{'up':<10} {_numbers(summary['up'])}"
     yield f"{'units':<10} {_unit_name(summary['units'])}"
     if summary["triangles"]:
-        headline, *faults = str(validity or f"not checked: over {_MOST_CHECKED:,} triangles").splitlines()
+        unchecked = f"not checked: instances add over {_MOST_COPIES:,} triangles"
+        headline, *faults = str(validity or unchecked).splitlines()
         yield f"{'validity':<10} {headline}"
         yield from (f"  {fault}" for fault in faults)
     for name, lines in (("clips", _clip_lines), ("materials", _material_lines), ("nodes", _tree_lines)):
