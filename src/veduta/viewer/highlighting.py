@@ -56,8 +56,9 @@ def _clouds_and_others(scene: Scene, top: int) -> tuple[list[int], list[int]]:
     """The ids of a node and all below it."""
     known = _sorted.setdefault(scene, {})
     if top not in known:
-        ids = scene.node(top).subtree_ids
-        clouds = [id for id in ids if isinstance(scene.node(id).base_geometry, PointCloud)]
+        ids, clouds = scene.node(top).subtree_ids, []
+        if any(isinstance(each, PointCloud) for each in scene.snapshot().layout.geometries):
+            clouds = [id for id in ids if isinstance(scene.node(id).base_geometry, PointCloud)]
         known[top] = clouds, list({*ids} - {*clouds})
     return known[top]
 
