@@ -47,7 +47,21 @@ def test_no_ray_escapes_a_closed_mesh(name, index):
     assert vd.occluded(scene, origins[::11], directions[::11], index=index).all()
     crossings = np.bincount(vd.raycast_all(scene, origins[::11], directions[::11], index=index).ray_id)
     assert len(crossings) == len(origins[::11])
-    assert np.count_nonzero(crossings % 2 == 0) == 0
+    for ray in 11 * np.flatnonzero(crossings % 2 == 0):
+        assert touches_a_silhouette(scene, origins[ray], directions[ray])
+
+
+def touches_a_silhouette(scene, origin, direction):
+    """Whether a hit lies on an edge or corner whose faces look both ways. It counts once, but crosses nothing."""
+    node, hits = scene.nodes[0], vd.raycast_all(scene, origin, direction)
+    mesh = node.geometry.transformed(node.transform)
+    a, b, c = mesh.vertices[mesh.faces].transpose(1, 0, 2)
+    is_front = np.cross(b - a, c - a) @ direction < 0
+    for corners, weights in zip(node.geometry.faces[hits.face_id], hits.barycentric, strict=True):
+        under = corners[weights > 1e-6]
+        if len(set(is_front[np.isin(mesh.faces, under).sum(axis=1) == len(under)])) == 2:
+            return True
+    return False
 
 
 def test_the_edges_and_corners_of_a_cube_count_once(index):

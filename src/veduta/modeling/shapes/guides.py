@@ -72,9 +72,11 @@ def _within_view(camera: Camera, pixels: NDArray[np.float64]) -> NDArray[np.floa
     """Those that the lens does not reach are drawn in towards the principal point, until it does."""
     if camera.optics is None:
         return pixels
-    inner, outer = np.full(pixels.shape, (camera.optics.cx, camera.optics.cy)), pixels
+    center = np.full(pixels.shape, (camera.optics.cx, camera.optics.cy))
+    inner, outer = center, pixels
     for _ in range(_HALVINGS):
         middle = (inner + outer) / 2
         is_blind = np.isnan(camera.unproject(middle, 1)[:, :1])
         inner, outer = np.where(is_blind, inner, middle), np.where(is_blind, middle, outer)
-    return inner
+    # A point at the very limit of the lens might round to beyond it, and so have no pixel.
+    return np.where(outer == pixels, pixels, inner + 1e-4 * (center - inner))
