@@ -58,7 +58,7 @@ from veduta.spatial.stack import ranks_of
 
 _NOWHERE = float("nan")
 # How much more surface the boxes of a refitted tree may have than the original's, for the mesh's size.
-_REFIT_LIMIT = 2.0
+_REFIT_LIMIT, _THOROUGH_REFIT_LIMIT = 2.0, 1.1
 # A leaf is settled in one step, where a node of the same size takes several.
 _LEAF_PROMISE = 8.0
 
@@ -100,9 +100,23 @@ def mesh_tree(mesh: Mesh) -> Tree:
     return refitted if refitted.cost <= _REFIT_LIMIT * original.cost else _first_tree(mesh)[1]
 
 
-def thorough_tree(mesh: Mesh) -> Tree:
-    """For a mesh that will meet many rays for each of its faces."""
-    return _fit(mesh, _shape(mesh, is_thorough=True))
+class Lineage:
+    """Meshes that may be frames of one animation. It keeps the last shape, its faces and its cost."""
+
+    latest: tuple[Shape, int, float] | None = None
+
+
+def thorough_tree(mesh: Mesh, lineage: Lineage | None = None) -> Tree:
+    """For a mesh that will meet many rays for each of its faces, so a refitted one must be nearly as good."""
+    if lineage and (latest := lineage.latest) and latest[1] == len(mesh.faces):
+        refitted = _fit(mesh, latest[0])
+        if refitted.cost <= _THOROUGH_REFIT_LIMIT * latest[2]:
+            return refitted
+    shape = _shape(mesh, is_thorough=True)
+    tree = _fit(mesh, shape)
+    if lineage:
+        lineage.latest = shape, len(mesh.faces), tree.cost
+    return tree
 
 
 def _first_tree(mesh: Mesh) -> tuple[Shape, Tree]:

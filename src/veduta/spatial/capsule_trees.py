@@ -18,6 +18,7 @@ from veduta.simd import (
     Floats,
     Int32,
     Ints,
+    Mask,
     Reference,
     Single,
     Struct,
@@ -75,7 +76,6 @@ class Capsules(Struct):
     items: Array[Ints]  # each leaf's capsules, filled up with NO_CAPSULE
     widest: float  # the greatest radius
     has_insides: bool  # if not, a ray meets a capsule only on its way in
-    is_solid: bool  # for spheres: a ray that starts inside one meets it too, if the centre lies ahead
 
 
 class Probe(Struct):
@@ -85,6 +85,7 @@ class Probe(Struct):
     direction: Exact3  # of unit length
     end: float
     leeway: float  # how many of its radii beyond `end` a capsule still counts
+    looks_back: bool  # it meets one that it starts in, at a negative distance, if the middle lies ahead
     # The results: see `Contact`.
     capsule: Int32
     distance: float
@@ -99,16 +100,13 @@ def capsule_shape(rows: NDArray[np.float32]) -> Shape:
     return finish_building(builder, len(rows))
 
 
-def capsule_tree(
-    rows: NDArray[np.float32], shape: Shape, has_insides: bool, is_solid: bool = False
-) -> Capsules:
+def capsule_tree(rows: NDArray[np.float32], shape: Shape, has_insides: bool) -> Capsules:
     capsules, tree, boxes = _without_tree(rows), Tree(), np.empty(len(shape.items), Box.dtype)
     capsules.update(
         tree=tree,
         leaves=empty(shape.items.size * rows[0].size, np.float32),
         items=shape.items,
         has_insides=has_insides,
-        is_solid=is_solid,
     )
     run_tasks(_fill_leaves, tasks_for(len(boxes), 256), capsules, boxes)
     fit_nodes(tree, shape.children, boxes)
@@ -172,7 +170,7 @@ def find_capsule(capsules: Capsules, walker: Walker, probe: Probe, any_will_do: 
     """Fill in a probe's results. The walker has been aimed along the same ray, in `capsules.frame`."""
     tree, stack = capsules.tree, local(Stack)
     probe.capsule, probe.distance = NO_CAPSULE, INFINITY
-    tighten(walker, probe.end + probe.leeway * capsules.widest * capsules.unit)
+    tighten(walker, max(probe.end, 0.0) + probe.leeway * capsules.widest * capsules.unit)
     child, size = tree.root, 0
     while child != EMPTY or size:
         if child >= 0:
@@ -182,7 +180,7 @@ def find_capsule(capsules: Capsules, walker: Walker, probe: Probe, any_will_do: 
         if child != EMPTY and _visit_leaf(capsules, probe, ~child):
             if any_will_do:
                 return
-            tighten(walker, probe.distance)
+            tighten(walker, max(probe.distance, 0.0))
         child, size = pop(stack, size, walker.limit)
 
 
@@ -197,10 +195,7 @@ def _visit_leaf(capsules: Capsules, probe: Probe, leaf: int) -> bool:
     for crossing in range(2 if capsules.has_insides else 1):
         side = LEAVING if crossing else ENTERING
         if capsules.ends == 1:
-            centre, direction = start - splat(origin), splat(probe.direction)
-            contact = cross_spheres(centre, radius, direction, side)
-            if capsules.is_solid:
-                contact = _put_off(contact, dot(centre, direction))
+            contact = cross_spheres(start - splat(origin), radius, splat(probe.direction), side)
             growth = Doubles(0)
         else:
             axis = widen(load_vec3(stored, 4 * WIDTH, WIDTH)) - widen(start)
@@ -208,26 +203,23 @@ def _visit_leaf(capsules: Capsules, probe: Probe, leaf: int) -> bool:
             contact = cross_capsules(
                 widen(start) - widen(origin), axis, Doubles(radius), growth, widen(probe.direction), side
             )
-        if bits(contact.is_hit):
+        inset = -dot(contact.outward, splat(probe.direction)) if probe.looks_back else Floats(0)
+        is_ahead = contact.distance + inset > 0
+        if bits(contact.is_hit & is_ahead):
             there = abs(radius + Floats(growth) * contact.progress)
-            is_new |= _keep_nearest(probe, contact, there, capsules.items[leaf], capsules.unit)
-        if not bits(contact.is_hit & (contact.distance <= 0)):
+            is_new |= _keep_nearest(probe, contact, is_ahead, there, capsules.items[leaf], capsules.unit)
+        if not bits(contact.is_hit & ~is_ahead):
             break  # A way out comes first only if the way in is behind.
     return is_new
 
 
 @inlined
-def _put_off(contact: Contact, later: Floats) -> Contact:
-    """A contact behind the ray's origin counts at the `later` distance, but keeps its place and normal."""
-    distance = where(contact.distance > 0, contact.distance, later)
-    return Contact(contact.is_hit, distance, contact.outward, contact.progress)
-
-
-@inlined
-def _keep_nearest(probe: Probe, contact: Contact, radius: Floats, items: Ints, unit: float) -> bool:
+def _keep_nearest(
+    probe: Probe, contact: Contact, is_ahead: Mask, radius: Floats, items: Ints, unit: float
+) -> bool:
     """Of equally near capsules the last wins, whatever the tree's shape."""
     distance = contact.distance * unit
-    is_hit = contact.is_hit & (distance > 0) & (distance <= probe.end + radius * (probe.leeway * unit))
+    is_hit = contact.is_hit & is_ahead & (distance <= probe.end + radius * (probe.leeway * unit))
     is_hit &= (distance < probe.distance) | ((distance == probe.distance) & (items > probe.capsule))
     if not bits(is_hit):
         return False

@@ -47,7 +47,16 @@ from veduta.simd import (
     widen,
 )
 from veduta.spatial.building import EMPTY
-from veduta.spatial.bvh import Box, Tree, fit_nodes, load_bounds, mesh_tree, shape_over, thorough_tree
+from veduta.spatial.bvh import (
+    Box,
+    Lineage,
+    Tree,
+    fit_nodes,
+    load_bounds,
+    mesh_tree,
+    shape_over,
+    thorough_tree,
+)
 
 # A matrix that squashes space further than this is applied to the vertices instead of being inverted.
 _FLATTEST = 1e-9
@@ -122,9 +131,9 @@ def solid_of(mesh: Mesh) -> Solid:
     return _solid(mesh, mesh.derived(mesh_tree))
 
 
-def thorough_solid_of(mesh: Mesh) -> Solid:
+def thorough_solid_of(mesh: Mesh, lineage: Lineage | None = None) -> Solid:
     """Likewise, with a `thorough_tree`."""
-    return _solid(mesh, thorough_tree(mesh))
+    return _solid(mesh, thorough_tree(mesh, lineage))
 
 
 def _solid(mesh: Mesh, tree: Tree) -> Solid:

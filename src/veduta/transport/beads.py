@@ -63,7 +63,7 @@ class Beads:
                 parts, marks = np.asarray(blank.parts)[owners], np.asarray(blank.marks)[owners]
                 blank = blank.replace(parts=parts, marks=marks, shares=shares)
                 shape = capsule_shape(self._sized(rows, pixel))
-        capsules = capsule_tree(self._sized(rows, pixel), shape, kind.has_insides, kind.is_solid)
+        capsules = capsule_tree(self._sized(rows, pixel), shape, kind.has_insides)
         return blank.replace(capsules=capsules)
 
     def _sized(self, rows: NDArray[np.float32], pixel: PixelSize) -> NDArray[np.float32]:
