@@ -194,9 +194,9 @@ def _blur(task: Task, levels: Levels, blur: _Blur) -> None:
                 uv = Vec2((Floats(group * WIDTH + lane_index()) + 0.5) / width, (top + i + 0.5) / height)
                 band.sums[_BAND * group + i] = sample_level(levels, Ints(blur.level - 1), uv) * blur.inherited
     for row in range(height):
-        count, source = _weigh(blur, top, row, band), after(blur.source, row * 6 * width + width // 2)
+        count, source = _weigh(blur, top, row, band), after(blur.source, row * 6 * width)
         for group in range(width // WIDTH if count else 0):
-            sums, x = after(band.sums, _BAND * group), group * WIDTH
+            sums, x = after(band.sums, _BAND * group), width // 2 + group * WIDTH
             a, b, c, d = sums[0], sums[1], sums[2], sums[3]
             for offset in range(count):
                 pair = load_vec3(source, x - offset, 2 * width) + load_vec3(source, x + offset, 2 * width)
