@@ -1,17 +1,22 @@
 """Loading and saving models and pictures, and the commands that do so."""
 
+import shutil
 import subprocess
 import sys
 
 import cv2
+import nibabel
 import numpy as np
 import open3d
+import OpenEXR
 import PIL.Image
 import pyvista
 import trimesh
 
 import veduta as vd
+from benchmarks.workshop.samples import clip, depth, sample
 from veduta.images import read_image, write_image
+from veduta.images.video import write_video
 
 # glTF shades a mesh without normals flat, so veduta writes them, and trimesh is asked to.
 EXPORTS = {"glb": {"include_normals": True}}
@@ -73,6 +78,48 @@ def loading_picture(name):
     }
 
 
+def loading_sample(name, load=vd.load, **peers):
+    """Each call takes the path."""
+    return {
+        who: lambda s, call=call: call(sample(s, name)) for who, call in ({"veduta": load} | peers).items()
+    }
+
+
+def read_rgb_with_opencv(path):
+    """In the layout that veduta gives."""
+    pixels = cv2.imread(path, cv2.IMREAD_UNCHANGED)
+    code = (
+        cv2.COLOR_GRAY2RGB
+        if pixels.ndim == 2
+        else {3: cv2.COLOR_BGR2RGB, 4: cv2.COLOR_BGRA2RGBA}[pixels.shape[2]]
+    )
+    return cv2.cvtColor(pixels, code)
+
+
+def saving_animation(kind, **for_pillow):
+    """With veduta's quality. For GIF, Pillow just drops alpha."""
+
+    def with_pillow(s):
+        first, *rest = (
+            PIL.Image.fromarray(each).convert("RGB" if kind == "gif" else "RGBA") for each in clip(s)
+        )
+        first.save(s.out(kind), save_all=True, append_images=rest, duration=40, loop=0, **for_pillow)
+
+    return {"veduta": lambda s: write_video(s.out(kind), clip(s)), "Pillow": with_pillow}
+
+
+def pipe_to_ffmpeg(s):
+    height, width, _ = clip(s)[0].shape
+    words = f"ffmpeg -y -f rawvideo -pixel_format rgba -video_size {width}x{height} -i - -pix_fmt yuv420p"
+    pixels = b"".join(clip(s))
+    subprocess.run([*words.split(), s.out("mp4")], input=pixels, check=True, capture_output=True)
+
+
+def write_exr(s):
+    header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage}
+    OpenEXR.File(header, {"Z": np.array(depth(s).depth)}).write(s.out("exr"))
+
+
 def command(name, in_trimesh, *outputs):
     """A whole process, beside a script that does the same to the mesh `m`."""
 
@@ -94,6 +141,13 @@ OPERATIONS = {
     "load 3MF": loading("knot.3mf"),
     "load COLLADA": loading("knot.dae"),
     "load XYZ": loading("points.xyz", "Open3D"),
+    "load FBX": loading_sample("knot.fbx", Open3D=open3d.io.read_triangle_mesh),
+    "load BPT": loading_sample("sheet.bpt"),
+    "load NPY": loading_sample("gyroid.npy", NumPy=np.load),
+    "load MetaImage": loading_sample("gyroid.mha", VTK=pyvista.read),
+    "load NIfTI": loading_sample(
+        "gyroid.nii.gz", VTK=pyvista.read, nibabel=lambda path: np.asarray(nibabel.load(path).dataobj)
+    ),
     "save OBJ": saving("obj", "Open3D"),
     "save PLY": saving("ply", "Open3D", "VTK"),
     "save STL": saving("stl", "Open3D", "VTK"),
@@ -119,6 +173,22 @@ OPERATIONS = {
     "save WebP": saving_picture("webp", {"quality": 92}, [cv2.IMWRITE_WEBP_QUALITY, 92]),
     "load PNG": loading_picture("picture.png"),
     "load JPEG": loading_picture("picture.jpg"),
+    "load WebP": loading_sample("picture.webp", read_image, OpenCV=read_rgb_with_opencv),
+    "load HDR": loading_sample("radiance.hdr", read_image, OpenCV=read_rgb_with_opencv),
+    "load EXR": loading_sample("radiance.exr", read_image, OpenEXR=OpenEXR.File),
+    "load 16-bit depth": loading_sample("depth.png", read_image, OpenCV=read_rgb_with_opencv),
+    "save 16-bit depth": {
+        "veduta": lambda s: depth(s).save(s.out("png"), "depth", scale=1000),
+        "OpenCV": lambda s: cv2.imwrite(s.out("png"), np.rint(1000 * depth(s).depth).astype(np.uint16)),
+    },
+    "save EXR": {"veduta": lambda s: depth(s).save(s.out("exr")), "OpenEXR": write_exr},
+    "save GIF": saving_animation("gif"),
+    "save animated WebP": saving_animation("webp", quality=90, method=2),
     "veduta info": command("info", "print(m.bounds, m.is_watertight, m.is_winding_consistent, m.body_count)"),
     "veduta convert": command("convert", "m.export(sys.argv[2])", "glb"),
 }
+if shutil.which("ffmpeg"):
+    OPERATIONS["save MP4"] = {
+        "veduta": lambda s: write_video(s.out("mp4"), clip(s)),
+        "ffmpeg": pipe_to_ffmpeg,
+    }

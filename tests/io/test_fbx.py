@@ -203,3 +203,10 @@ def test_records_nested_too_deep_are_refused(load_fbx):
         nested = record("A", [nested])
     with pytest.raises(vd.FileError, match="nested more than 64"):
         load_fbx([nested])
+
+
+def test_a_hidden_model_is_loaded_but_not_shown(load_fbx):
+    objects = model(3, "proxy", {"Visibility": 0.0}), model(4, "shown", {"Visibility": 1.0})
+    scene = load_fbx(fbx(objects=objects, connections=[(3, 0), (4, 0), (1, 3), (1, 4)]))
+    assert [node.name for node in scene.nodes if not node.visible] == ["proxy"]
+    assert len(scene.to_mesh().faces) == 24

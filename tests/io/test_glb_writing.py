@@ -215,3 +215,36 @@ def test_every_corner_at_the_tip_of_a_fan_keeps_its_own_uv():
     uv = rng.integers(0, 9, (count, 3, 2)) / 8
     after = only_mesh(round_trip(vd.Mesh(rng.random((count + 2, 3)), faces, uv=uv, smooth=False)))
     np.testing.assert_array_equal(after.uv[after.faces], uv)
+
+
+def test_other_programs_see_metres_and_y_up(tmp_path):
+    scene = vd.Scene(up="z", units="cm")
+    glass = vd.Material(attenuation_distance=50)
+    scene.add(
+        CUBE,
+        material=glass,
+        name="glass",
+        transform=vd.translation((0, 0, 300)) @ vd.scaling((100, 200, 300)),
+    )
+    scene.add(vd.PointLight((0, -600, 300), intensity=4e5, range=900))
+    pose = vd.look_at((500, -1500, 300), (0, 0, 300), (0, 0, 1))
+    scene.add(vd.Camera.orthographic(pose, 800, (40, 30), 100, 2000))
+    own = round_trip(scene)
+    assert (own.up, own.units, len(own.nodes)) == (scene.up, scene.units, 3)
+    np.testing.assert_allclose(own.bounds, scene.bounds)
+    before = assert_same_picture(scene, own, own.cameras[0])
+    assert before[..., :3].max() > 50
+
+    foreign = vd.load(saved(scene).replace(b'"version":1', b'"version":0'))
+    foreign.exposure, foreign.fill_light = 1, False
+    vd.save(scene, tmp_path / "m.glb", units="m", up="y")
+    for each in foreign, vd.load(tmp_path / "m.glb"):
+        np.testing.assert_allclose(each.bounds, [(-1, 0, -2), (1, 6, 2)], atol=1e-12)
+        np.testing.assert_allclose(vd.render(each, each.cameras[0].resized((40, 30))).color, before, atol=2)
+        assert each.node("glass").material.attenuation_distance == pytest.approx(0.5)
+    assert own.node("glass").material.attenuation_distance == pytest.approx(50)
+    vd.save(scene, tmp_path / "cm.glb", units="cm", up="z")
+    kept = vd.load((tmp_path / "cm.glb").read_bytes().replace(b'"version":1', b'"version":0'))
+    np.testing.assert_allclose(kept.bounds, scene.bounds)
+    vd.save(scene, tmp_path / "a.glb")
+    assert validator_errors(tmp_path.iterdir()) == {}

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 import random
 import warnings
 
@@ -276,3 +277,19 @@ def test_a_colour_that_is_cut_off_does_not_become_grey(tmp_path):
     write(tmp_path / "a.mtl", b"newmtl b\nKd 0.5 0.2")
     with pytest.raises(vd.FileError, match="material b in a.mtl: kd has two numbers"):
         vd.load(TRIANGLE_OBJ.encode(), format="obj", root=tmp_path)
+
+
+def test_a_folder_is_listed_once_for_all_missing_textures(load, monkeypatch):
+    listed, listdir = [], os.listdir
+    monkeypatch.setattr(os, "listdir", lambda path: listed.append(path) or listdir(path))
+    header = "\n".join(f"comment TextureFile absent{number}.png" for number in range(20))
+    faces = "".join(f"3 0 1 2 {number}\n" for number in range(20))
+    text = (
+        f"ply\nformat ascii 1.0\n{header}\nelement vertex 3\n"
+        + "".join(f"property float {name}\n" for name in "xyzst")
+        + "element face 20\nproperty list uchar int vertex_indices\nproperty int texnumber\nend_header\n"
+        + f"0 0 0 0 0\n1 0 0 1 0\n0 1 0 0 1\n{faces}"
+    )
+    with pytest.warns(vd.FileWarning, match="absent") as caught:
+        load("a.ply", text)
+    assert len(caught) == 20 and len(set(listed)) == len(listed) > 0

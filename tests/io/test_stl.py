@@ -93,3 +93,21 @@ def test_one_undeclared_facet_is_not_taken_for_padding():
     facet = np.float32([0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 1, 0]).tobytes() + bytes(2)
     with pytest.raises(vd.FileError, match="more than the 0 triangles"):
         vd.load(bytes(84) + facet, format="stl")
+
+
+@pytest.mark.parametrize(
+    ("header", "spare", "colors"),
+    [
+        (b"", [0xFC00, 0x801F], [(255, 0, 0), (0, 0, 255)]),
+        (b"COLOR=\1\2\3\xff", [0x001F, 0x8000], [(255, 0, 0), (1, 2, 3)]),
+        (b"COLOR=\1\2\3\xff", [0x801F, 0x83E0], [(255, 0, 0), (0, 255, 0)]),
+        (b"COLOR=\1\2\3\xff", [0, 0], None),
+        (b"", [0xCCCC, 0xCCCC], None),
+        (b"", [1, 2], None),  # numbers of parts
+    ],
+)
+def test_facet_colours(header, spare, colors):
+    data = bytearray(binary_stl(CUBE[:2], header))
+    data[132:134], data[182:184] = (each.to_bytes(2, "little") for each in spare)
+    found = only_mesh(vd.load(data, format="stl")).colors
+    assert colors == (None if found is None else list(map(tuple, found[:, 0].tolist())))

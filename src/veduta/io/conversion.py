@@ -1,5 +1,6 @@
 """Changing a scene's units and up axis, for saving."""
 
+import functools
 import math
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 from veduta.checks import Vector
 from veduta.geometry import rotation, scaling
 from veduta.geometry.transforms import IDENTITY, Matrix
-from veduta.scene import Scene
+from veduta.scene import Camera, Material, Scene
 from veduta.scene.lights import PunctualLight
 
 
@@ -30,15 +31,37 @@ def converted(scene: Scene, units: str | float | None, up: ArrayLike | str | Non
         scene.environment,
         scene.fill_light,
     )
-    result.add(scene, transform=scaling(scale) @ _turn(scene.up, result.up))
-    for node in result.nodes:
+    result.add(scene, transform=scaling(scale) @ turn(scene.up, result.up))
+    for_scale = functools.cache(
+        lambda glass: glass.replace(attenuation_distance=glass.attenuation_distance * scale)
+    )
+    for node in result.nodes if scale != 1 else ():
         if isinstance(node.light, PunctualLight):
             node.light = node.light.for_scale(scale)
+        if node.camera:
+            node.camera = _camera_for_scale(node.camera, scale)
+        if isinstance(node.material, Material) and node.material.attenuation_distance:
+            node.material = for_scale(node.material)
     return result
 
 
-def _turn(old: Vector, new: Vector) -> Matrix:
+def _camera_for_scale(camera: Camera, scale: float) -> Camera:
+    """A node's scale moves its camera, but changes none of the lengths in the lens."""
+    near, far = (depth and depth * scale for depth in (camera.near, camera.far))
+    if camera.yfov:
+        return Camera.perspective(camera.pose, camera.yfov, camera.size, near, far)
+    if camera.height:
+        return Camera.orthographic(camera.pose, camera.height * scale, camera.size, near, far)
+    if camera.is_linear and (near or far):
+        clip_from_view = camera.projection_matrix @ np.diag([1, 1, 1, scale])
+        return Camera.from_projection(camera.pose, clip_from_view, camera.size)
+    return camera
+
+
+def turn(old: Vector, new: Vector) -> Matrix:
     """The smallest rotation from one direction to another; exact between the coordinate axes."""
+    if old == new:
+        return IDENTITY
     axis, cosine = np.cross(old, new), float(np.dot(old, new))
     sine = float(np.linalg.norm(axis))
     if sine == 0:

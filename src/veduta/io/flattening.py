@@ -13,6 +13,7 @@ from veduta.scene import Node, Scene
 Shape = TypeVar("Shape", bound=Mesh | Lines | PointCloud)
 
 _PLAIN_CLOUD, _PLAIN_LINES = PointCloud([]), Lines([], [])
+_UNMOVED = IDENTITY.tolist()
 
 
 def shown(scene: Scene, target: Target) -> Iterator[tuple[Node, Matrix]]:
@@ -57,4 +58,4 @@ def leave_out_style(marks: Lines | PointCloud, target: Target) -> None:
 
 def placed(shape: Shape, transform: Matrix) -> Shape:
     """In world space. What is there already keeps its exact values, and its dtype."""
-    return shape if np.array_equal(transform, IDENTITY) else cast(Shape, shape.transformed(transform))
+    return shape if transform.tolist() == _UNMOVED else cast(Shape, shape.transformed(transform))

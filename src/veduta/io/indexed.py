@@ -22,16 +22,18 @@ class Lists(NamedTuple):
 
     values: Values
     lengths: Values
+    greatest: int | None = None  # of the values as uint32, if that is known
 
     @staticmethod
-    def of_rows(rows: Values) -> "Lists":
-        return Lists(rows.reshape(-1), np.broadcast_to(rows.shape[1], len(rows)))
+    def of_rows(rows: Values, greatest: int | None = None) -> "Lists":
+        return Lists(rows.reshape(-1), np.broadcast_to(rows.shape[1], len(rows)), greatest)
 
     @property
     def width(self) -> int | None:
         """The length that all have, if there is one."""
-        lengths = self.lengths if self.lengths.strides[0] else self.lengths[:1]
-        return int(lengths[0]) if len(lengths) and (lengths == lengths[0]).all() else None
+        lengths = self.lengths
+        is_even = len(lengths) and (not lengths.strides[0] or (lengths == lengths[0]).all())
+        return int(lengths[0]) if is_even else None
 
     @property
     def starts(self) -> Values:
@@ -105,7 +107,8 @@ def checked_corners(name: str, corners: Lists, vertex_count: int) -> Lists:
     """With int32 indices, all in range. The message counts cells as the file does."""
     indices = corners.values
     # Seen as unsigned, a negative index is a large one, so one pass finds both faults.
-    if indices.dtype in (np.int32, np.uint32) and indices.view(np.uint32).max(initial=0) < vertex_count:
+    is_word = indices.dtype in (np.int32, np.uint32)
+    if is_word and (corners.greatest or indices.view(np.uint32).max(initial=0)) < vertex_count:
         return Lists(indices.view(np.int32), corners.lengths)
     is_valid = (indices >= 0) & (indices < vertex_count)
     if indices.dtype.kind == "f":
@@ -152,7 +155,8 @@ def _by_kind(cells: Cells) -> list[Cells]:
 
 
 def _mesh(vertices: Vertices, cells: Cells) -> Mesh:
-    corners = cells.corners
+    indices, sizes, _ = cells.corners
+    faces = indices.reshape(-1, 3).view(Unshared) if cells.corners.width == 3 else Polygons(indices, sizes)
     colors: Values | PerFace | None = vertices.colors
     vertex_data, face_data = dict(vertices.data), dict(cells.data)
     # Beside a texture, colours are a coarse copy of it for viewers that have none: not a tint.
@@ -167,7 +171,7 @@ def _mesh(vertices: Vertices, cells: Cells) -> Mesh:
         _keep_if_painted(cells.colors, face_data)
     return Mesh(
         vertices.positions.view(Unshared),
-        corners.values.reshape(-1, 3).view(Unshared) if corners.width == 3 else Polygons(*corners),
+        faces,
         normals=vertices.normals,
         uv=vertices.uv if cells.uv is None else PerCorner(cells.uv),
         colors=colors,

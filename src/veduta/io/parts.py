@@ -1,5 +1,6 @@
 """Helpers for passing between a file's arrays and meshes."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -23,10 +24,27 @@ def used_vertices(indices: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     return used, renumbered.reshape(indices.shape)
 
 
+def used_vertices_of_runs(indices: NDArray[Any], starts: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+    """`used_vertices` for each run of `indices`, end to end; and where each run's vertices start.
+
+    No run is empty. Both lists of starts also have the last one's end.
+    """
+    lengths = np.diff(starts)
+    least, greatest = (end.reduceat(indices, starts[:-1]) for end in (np.minimum, np.maximum))
+    # Give each run a range of numbers of its own.
+    firsts = np.concatenate([[0], np.cumsum(greatest - least + 1, dtype=np.int64)])
+    shifts = firsts[:-1] - least
+    used, renumbered = used_vertices(indices + shifts.repeat(lengths))
+    used_starts = used.searchsorted(firsts)
+    renumbered -= used_starts[:-1].repeat(lengths)
+    return used - shifts.repeat(np.diff(used_starts)), renumbered, used_starts
+
+
 def places_by_key(keys: NDArray[Any]) -> list[NDArray[np.intp]]:
     """For each distinct key, from the least, the places that have it, in order."""
     order = np.argsort(keys, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(keys.take(order))) + 1)
+    starts = np.flatnonzero(np.diff(keys.take(order))) + 1
+    return [order[start:end] for start, end in pairwise([0, *starts.tolist(), len(order)])]
 
 
 def unit_colors(colors: NDArray[Any]) -> NDArray[Any]:

@@ -144,6 +144,7 @@ class Source(Report):
         for part in parts:
             if not (path / part).exists():
                 if path not in self._listings:  # once, however many files the model names in vain
+                    self._listings[path] = {}  # in case it is no folder
                     names = sorted(os.listdir(path), reverse=True)
                     self._listings[path] = {folded(name): name for name in names}
                 part = self._listings[path].get(folded(part), part)

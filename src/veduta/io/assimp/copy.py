@@ -42,12 +42,14 @@ class Copy:
 
     Attributes:
         extension: picks assimp's importer. Just one claims each, so the contents have no say.
+        hidden: the keys for the names of nodes that are not to be shown.
         nodes, triangles: how many the scene has, counting every instance.
     """
 
     extension: str
     chunks: list[bytes | memoryview] = field(default_factory=list)
     names: dict[str, str | None] = field(default_factory=dict)
+    hidden: set[str] = field(default_factory=set)
     pictures: dict[str, Picture] = field(default_factory=dict)
     nodes: int = 0
     triangles: int = 0

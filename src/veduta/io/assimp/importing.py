@@ -44,7 +44,7 @@ def import_copy(copy: Copy, source: Source, scene: Scene) -> Scene:
     places: list[tuple[Node | None, Matrix]] = [(None, IDENTITY)]
     for each in imported.nodes[1:]:
         parent, before = places[each.parent]
-        name = copy.names.get(each.name.partition("_")[0] + "_")
+        name = copy.names.get(key := each.name.partition("_")[0] + "_")
         if not np.isfinite(each.transform).all():
             raise ValueError(f"the transform of node {name!r} is not finite in single precision")
         transform = before @ each.transform
@@ -54,6 +54,7 @@ def import_copy(copy: Copy, source: Source, scene: Scene) -> Scene:
         transform[3] = 0, 0, 0, 1  # but for rounding, it was already
         node = scene.add(parent=parent, transform=transform, name=name)
         places.append((node, IDENTITY))
+        node.visible = key not in copy.hidden
         for mesh in each.meshes:
             holder = node if len(each.meshes) == 1 else scene.add(parent=node, name=name)
             holder.geometry, holder.material = meshes[mesh], materials[imported.meshes[mesh].material]

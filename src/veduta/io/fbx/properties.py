@@ -35,6 +35,11 @@ def table_of(record: Record) -> Record:
     return Record("Properties70", [], [*properties(record).values()] or [Record("P", ["", "", "", ""])])
 
 
+def is_hidden(model: Record) -> bool:
+    rows = (row for each in model.all("Properties70") for row in each.all("P"))
+    return any(row.values[:1] == ["Visibility"] and row.values[4:] == [0] for row in rows)
+
+
 def _numbers(row: Record, kind: str, values: list[Any]) -> list[int] | list[float]:
     values = values[: _WIDTHS[kind]]
     if len(values) < _WIDTHS[kind] or not all(isinstance(value, int | float) for value in values):

@@ -9,7 +9,7 @@ from veduta.io.assimp import Copy, Size, import_copy, measure_hierarchy, require
 from veduta.io.fbx.binary import MARK, MAX_UNPACKED_BYTES, encode, parse_binary
 from veduta.io.fbx.geometry import prepare_geometry
 from veduta.io.fbx.graph import Graph, name_of
-from veduta.io.fbx.properties import properties, table_of
+from veduta.io.fbx.properties import is_hidden, properties, table_of
 from veduta.io.fbx.record import Record
 from veduta.io.fbx.text import parse_text
 from veduta.io.source import Source
@@ -126,8 +126,12 @@ class _Rewriter:
 
     def _add(self, key: object, original: Record, kind: str, children: list[Record]) -> None:
         self._ids[key] = np.int64(len(self._ids))
-        name = f"{original.name}::{self._copy.key_for_name(name_of(original))}"
-        self._objects.append(Record(original.name, [self._ids[key], name, kind], children))
+        name = self._copy.key_for_name(name_of(original))
+        if original.name == "Model" and is_hidden(original):
+            self._copy.hidden.add(name)
+        self._objects.append(
+            Record(original.name, [self._ids[key], f"{original.name}::{name}", kind], children)
+        )
 
     def _link(self, start: object, end: object, *property: str) -> None:
         kind = "OP" if property else "OO"

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 
+_SYNTAX = re.compile(r"\\|(?<!\S)#(?!\S)")
+
 
 class Names:
     """Gives out names, each once: readers join objects and materials that share one."""
@@ -21,5 +23,6 @@ class Names:
 
 def inert(name: str) -> str:
     """On one line, with no backslash to continue it and no hash that would begin a comment."""
-    line = "".join(char if char.isprintable() else "_" for char in " ".join(name.split()))
-    return re.sub(r"\\|(?<!\S)#(?!\S)", "_", line)
+    if not (line := " ".join(name.split())).isprintable():
+        line = "".join(char if char.isprintable() else "_" for char in line)
+    return _SYNTAX.sub("_", line)

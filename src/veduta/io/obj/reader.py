@@ -1,6 +1,8 @@
 """From an OBJ file's arrays to a scene, with a node for each object, material and kind of element."""
 
 from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +16,7 @@ from veduta.io.obj.definitions import material_name
 from veduta.io.obj.mtl import NO_MATERIAL, read_materials
 from veduta.io.obj.scan import ABSENT, FACE, LINE, STUB, Contents, scan
 from veduta.io.obj.smoothing import smoothed
-from veduta.io.parts import places_by_key, unit_colors, used_vertices
+from veduta.io.parts import places_by_key, unit_colors, used_vertices_of_runs
 from veduta.io.source import Source
 from veduta.scene import Node, Scene
 from veduta.scene.textures import from_top_left
@@ -49,18 +51,15 @@ def read(source: Source) -> Scene:
     materials = read_materials(source, libraries, [part.material for part in parts if part.material])
     contents, smooth = smoothed(contents, is_one_mesh=sum(part.kind == FACE for part in parts) == 1)
     is_whole = len(parts) == 1 and STUB not in contents.kinds
-    corner_starts = None if is_whole else np.cumsum(contents.sizes) - contents.sizes
+    subsets = [contents] if is_whole else _subsets(contents, list(parts.values()))
     parts_of_object = Counter(part.object for part in parts)
     groups: dict[str, Node] = {}
-    for part, elements in parts.items():
+    for part, own in zip(parts, subsets, strict=True):
         name, parent = part.object or source.name, None
         if parts_of_object[part.object] > 1:
             if part.object not in groups:
                 groups[part.object] = scene.add(name=name)
             name, parent = part.material or name, groups[part.object]
-        own = contents
-        if corner_starts is not None:
-            own = _subset(contents, elements, corner_starts, keeps_vertices=len(parts) == 1)
         scene.add(
             _geometry(part.kind, own, smooth), material=materials.get(part.material), parent=parent, name=name
         )
@@ -129,24 +128,28 @@ def _elements_by_part(contents: Contents) -> dict[_Part, NDArray[np.intp]]:
     return parts
 
 
-def _subset(
-    contents: Contents, elements: NDArray[np.intp], corner_starts: NDArray[Any], *, keeps_vertices: bool
-) -> Contents:
-    """Some elements, with all the vertices or only those that they use."""
+def _subsets(contents: Contents, parts: list[NDArray[np.intp]]) -> Iterator[Contents]:
+    """The elements of each part, with the vertices that they use; with all, if there is only one part."""
+    elements, element_starts = np.concatenate(parts), np.cumsum([0, *map(len, parts)])
     sizes = contents.sizes.take(elements)
-    corners = runs(corner_starts.take(elements), sizes)
-    subset = contents._replace(
-        sizes=sizes,
-        position_index=contents.position_index.take(corners),
-        uv_index=_rows(contents.uv_index, corners),
-        normal_index=_rows(contents.normal_index, corners),
-    )
-    if keeps_vertices:
-        return subset
-    used, index = used_vertices(subset.position_index)
-    return subset._replace(
-        positions=_rows(contents.positions, used), colors=_rows(contents.colors, used), position_index=index
-    )
+    corners = runs((np.cumsum(contents.sizes) - contents.sizes).take(elements), sizes)
+    corner_starts = np.concatenate([[0], np.cumsum(sizes)])[element_starts]
+    positions, colors, index = contents.positions, contents.colors, contents.position_index.take(corners)
+    uv_index, normal_index = _rows(contents.uv_index, corners), _rows(contents.normal_index, corners)
+    vertex_starts = np.array([0, len(positions)])
+    if len(parts) > 1:
+        used, index, vertex_starts = used_vertices_of_runs(index, corner_starts)
+        positions, colors = _rows(positions, used), _rows(colors, used)
+    for ends in pairwise(np.column_stack([element_starts, corner_starts, vertex_starts]).tolist()):
+        own_elements, own_corners, own_vertices = map(slice, *ends)
+        yield contents._replace(
+            positions=positions[own_vertices],
+            colors=colors[own_vertices],
+            sizes=sizes[own_elements],
+            position_index=index[own_corners],
+            uv_index=uv_index[own_corners],
+            normal_index=normal_index[own_corners],
+        )
 
 
 def _rows(values: NDArray[Any], chosen: NDArray[Any]) -> NDArray[Any]:

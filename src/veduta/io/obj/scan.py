@@ -39,6 +39,7 @@ FACE, LINE, POINTS, STUB = range(4)
 _HASH, _SLASH, _BACKSLASH = b"#/\\"
 _V, _VT, _VN, _F, _L, _P, _S, _ON = map(key, ("v", "vt", "vn", "f", "l", "p", "s", "on"))
 _O, _USEMTL, _MTLLIB, _CURV, _SURF = map(key, ("o", "usemtl", "mtllib", "curv", "surf"))
+_COMMENT = re.compile(r"\s#\s")  # The hash must stand alone, as names like "Material #25" are common.
 _GROUP_NUMBERS = 2**31 - 1
 _INFINITY, _NAN = math.inf, math.nan
 
@@ -139,8 +140,7 @@ def decoded(data: bytes) -> str:
 
 def split_line(line: str) -> tuple[str, str]:
     """A line of OBJ or MTL as its keyword, in lower case, and the rest without any comment."""
-    # A comment's hash must stand alone, as names like "Material #25" are common.
-    keyword, argument = [*re.split(r"\s#\s", line)[0].split(maxsplit=1), "", ""][:2]
+    keyword, argument = [*_COMMENT.split(line)[0].split(maxsplit=1), "", ""][:2]
     return keyword.lower(), argument.strip()
 
 

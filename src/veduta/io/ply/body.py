@@ -115,24 +115,23 @@ def _read_table(body: Bytes, element: Element) -> tuple[Table, int]:
 
 def _read_even_rows(body: Bytes, element: Element) -> tuple[Table, int] | None:
     """If every row is laid out like the first."""
-    first_lengths, (_, stride) = _walk(body, element, 1)
-    if element.rows * stride > len(body):
+    first_lengths, bounds = _walk(body, element, 1)
+    if element.rows * (stride := bounds.item(1)) > len(body):
         return None
     table: Table = {}
     offset, widths = 0, iter(first_lengths[0].tolist())
     for name, dtype, length_dtype in element.properties:
-        leading = np.ndarray(element.rows, length_dtype or dtype, body, offset, (stride,))
-        offset += leading.itemsize
         if length_dtype is None:
-            table[name] = leading
+            table[name] = np.ndarray(element.rows, dtype, body, offset, (stride,))
+            offset += dtype.itemsize
             continue
-        width = next(widths)
-        if (leading != width).any():
+        shape = element.rows, next(widths)
+        items = packed(body[offset:], stride, shape, dtype, lead=length_dtype.itemsize)
+        if not items.is_even:
             return None
-        items = np.ndarray((element.rows, width), dtype, body, offset, (stride, dtype.itemsize))
-        table[name] = Lists.of_rows(packed(items))
-        offset += width * dtype.itemsize
-    return table, element.rows * int(stride)
+        table[name] = Lists.of_rows(items.rows, items.greatest)
+        offset += length_dtype.itemsize + shape[1] * dtype.itemsize
+    return table, element.rows * stride
 
 
 def _read_uneven_rows(body: Bytes, element: Element) -> tuple[Table, int]:

@@ -62,7 +62,7 @@ def _uneven_rows(fields: list[Values | Lists]) -> Values:
     ]
     sizes = np.sum([each.lengths.astype(np.int64) * each.values.itemsize for each in lists], axis=0)
     body, starts = np.empty(sizes.sum(), np.uint8), np.cumsum(sizes) - sizes
-    for values, lengths in lists:
+    for values, lengths, _ in lists:
         size = values.itemsize
         at_every_byte = np.ndarray(len(body) - size + 1, values.dtype.newbyteorder("<"), body, 0, (1,))
         at_every_byte[runs(starts, lengths, size)] = values

@@ -141,25 +141,26 @@ def _pop_colors(table: Table) -> Values | None:
     return np.asarray(np.clip(colors.astype(np.int64), 0, np.iinfo(dtype).max), dtype)
 
 
-def _find(table: Table, name: str) -> str | None:
-    return name if name in table else next((key for key in table if key.lower() == name), None)
+def _keys_by_name(table: Table) -> dict[str, str]:
+    """Each key under its name in lower case. Of several, that spelled so wins, or else the first."""
+    return {key.lower(): key for key in reversed(table)} | {key: key for key in table}
 
 
 def _pop_columns(table: Table, *spellings: str) -> Values | None:
     """Take out, as (rows, n), the properties of the first spelling that the table has in full."""
-    for spelling in spellings:
-        found = {key: table[key] for name in spelling.split() if (key := _find(table, name))}
-        columns = [column for column in found.values() if not isinstance(column, Lists)]
-        if len(columns) == len(spelling.split()):
-            for key in found:
-                del table[key]
+    keys = _keys_by_name(table)
+    for wanted in map(str.split, spellings if table else ()):
+        found = [table[keys[name]] for name in wanted if name in keys]
+        if len(columns := [each for each in found if not isinstance(each, Lists)]) == len(wanted):
+            for name in wanted:
+                del table[keys[name]]
             return as_columns(columns)
     return None
 
 
 def _pop_lists(table: Table, *spellings: str) -> Lists | None:
-    for name in spellings:
-        if (key := _find(table, name)) and isinstance(column := table[key], Lists):
+    for key in map(_keys_by_name(table).get, spellings):
+        if key and isinstance(column := table[key], Lists):
             del table[key]
             return column
     return None

@@ -37,8 +37,8 @@ def write(scene: Scene, target: Target) -> None:
     has_corner_uv = any(piece.cells.uv is not None for piece in pieces)
     first = 0
     for piece in pieces:
-        values, lengths = piece.cells.corners
-        corners = Lists((values + first).astype(np.int32, copy=False), lengths)
+        values, lengths, _ = piece.cells.corners
+        corners = Lists((values + first if first else values).astype(np.int32, copy=False), lengths)
         cells = replace(piece.cells, corners=corners, uv=_corner_uv(piece) if has_corner_uv else None)
         kinds[piece.element].append(piece._replace(cells=cells))
         first += len(piece.vertices.positions)
@@ -108,7 +108,8 @@ def _face_table(pieces: list[Piece], images: list[Image], target: Target) -> Tab
 
 
 def _corners(pieces: list[Piece]) -> Lists:
-    return Lists(*map(np.concatenate, zip(*(piece.cells.corners for piece in pieces), strict=True)))
+    values, lengths, _ = zip(*(piece.cells.corners for piece in pieces), strict=True)
+    return Lists(np.concatenate(values), np.concatenate(lengths))
 
 
 def _corner_uv(piece: Piece) -> Values:

@@ -2,12 +2,18 @@
 
 import re
 
-# What XML 1.0 cannot hold even as a reference: most control codes, lone surrogates and two non-characters.
-_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # Tabs and line breaks in an attribute would be read back as spaces.
-_REFERENCES = str.maketrans(
-    {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\t": "&#9;", "\n": "&#10;", "\r": "&#13;"}
-)
+_REFERENCES = {
+    "&": "&amp;",
+    "<": "&lt;",
+    ">": "&gt;",
+    '"': "&quot;",
+    "\t": "&#9;",
+    "\n": "&#10;",
+    "\r": "&#13;",
+}
+# Those, and what XML 1.0 cannot hold at all: other control codes, lone surrogates and two non-characters.
+_SPECIAL = re.compile('[&<>"\x00-\x1f\ud800-\udfff\ufffe\uffff]')
 
 DECLARATION = b'<?xml version="1.0" encoding="UTF-8"?>\n'
 
@@ -23,8 +29,12 @@ def empty(tag: str, /, **attributes: object) -> bytes:
 
 
 def _attributes(attributes: dict[str, object]) -> str:
-    return "".join(f' {name}="{_escaped(value)}"' for name, value in attributes.items() if value is not None)
+    return "".join([f' {key}="{_escaped(value)}"' for key, value in attributes.items() if value is not None])
 
 
 def _escaped(value: object) -> str:
-    return _FORBIDDEN.sub("\N{REPLACEMENT CHARACTER}", str(value)).translate(_REFERENCES)
+    return _SPECIAL.sub(_reference, str(value))
+
+
+def _reference(found: re.Match[str]) -> str:
+    return _REFERENCES.get(found[0], "\N{REPLACEMENT CHARACTER}")

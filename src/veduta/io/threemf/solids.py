@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
 from veduta.geometry.topology import edge_rings, first_coincident, has_three_vertices
+from veduta.geometry.welding import weld
 
 
 class Solid(NamedTuple):
@@ -25,9 +26,10 @@ def sewn(meshes: Sequence[Mesh]) -> Solid:
         offsets = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes[:-1])], dtype=np.int32)
         vertices = np.concatenate([mesh.vertices for mesh in meshes])
         faces = np.concatenate([mesh.faces + offset for mesh, offset in zip(meshes, offsets, strict=True)])
-    own = np.arange(len(vertices))
-    if np.array_equal(first_coincident(vertices), own):
+    distinct, _ = weld(vertices.copy())
+    if len(distinct) == len(vertices):
         return Solid(vertices, faces)
+    own = np.arange(len(vertices))
     border, joined = _border_vertices(faces), own.copy()
     if len(border):
         joined[border] = border[first_coincident(vertices[border])]

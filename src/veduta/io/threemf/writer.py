@@ -7,11 +7,9 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from veduta.geometry import Mesh, scaling
 from veduta.geometry.topology import has_three_vertices
-from veduta.geometry.transforms import IDENTITY, Matrix
+from veduta.geometry.transforms import IDENTITY, Matrix, mirrors
 from veduta.io.printing import Printer
 from veduta.io.target import Target
 from veduta.io.threemf import names
@@ -44,6 +42,7 @@ class _Use(NamedTuple):
 def write(scene: Scene, target: Target) -> None:
     """The visible meshes, with an object for each node. Nodes that show the same mesh share it."""
     unit, scale = _unit(scene.units)
+    file_from_world = scaling(scale)
     objects = _Objects(target)
     items = objects.add_scene(scene)
     if not items:
@@ -58,7 +57,7 @@ def write(scene: Scene, target: Target) -> None:
         *objects.painter.xml,
         *objects.xml,
         b"</resources>\n<build>\n",
-        *(_reference("item", _Use(id, scaling(scale) @ transform)) for id, transform in items),
+        *(_reference("item", _Use(id, file_from_world @ transform)) for id, transform in items),
         b"</build>\n</model>\n",
     ]
     textures = dict(objects.painter.files.values())
@@ -106,7 +105,7 @@ class _Objects:
                 self._target.leave_out("hidden nodes")
                 continue
             self._report_losses(node)
-            is_mirrored[node] = is_mirrored[node.parent] != (np.linalg.det(node.transform[:3, :3]) < 0)
+            is_mirrored[node] = is_mirrored[node.parent] != mirrors(node.transform)
             if node.parent in sewn_up:
                 continue
             pieces[node] = _pieces([node])
@@ -122,8 +121,9 @@ class _Objects:
             if node not in opened:
                 id = self._add_node(node.name, pieces[node], is_mirrored[node], below)
                 below = [] if id is None else [_Use(id, IDENTITY)]
-            outer, inner = (_MIRROR if is_mirrored[each] else IDENTITY for each in (node.parent, node))
-            uses[node] = [_Use(id, outer @ node.transform @ inner @ transform) for id, transform in below]
+            own = _MIRROR @ node.transform if is_mirrored[node.parent] else node.transform
+            own = own @ _MIRROR if is_mirrored[node] else own
+            uses[node] = [_Use(id, own @ transform) for id, transform in below]
         self._printer.flush()
         return [use for top in uses.values() for use in top]
 
@@ -179,7 +179,7 @@ class _Objects:
             pieces = tuple((mesh.transformed(_MIRROR), material) for mesh, material in pieces)
         vertices, faces = sewn([mesh for mesh, _ in pieces])
         is_kept = has_three_vertices(faces)
-        if not is_kept.all():
+        if has_collapsed := not is_kept.all():
             self._target.leave_out("triangles that have collapsed to a line")
             if not is_kept.any():
                 return None
@@ -192,7 +192,7 @@ class _Objects:
         printer.text(b"</vertices>\n<triangles>\n")
         ends = itertools.accumulate((len(mesh.faces) for mesh, _ in pieces), initial=0)
         for paint, (first, end) in zip(paints, itertools.pairwise(ends), strict=True):
-            rows, kept = faces[first:end], is_kept[first:end]
+            rows, kept = faces[first:end], is_kept[first:end] if has_collapsed else slice(None)
             if paint and paint.corners is not None:
                 template = _TRIANGLE + f' pid="{paint.group}"' + ' p1="{}" p2="{}" p3="{}"/>\n'
                 printer.rows(template, rows[kept], paint.corners[kept])
@@ -231,7 +231,7 @@ def _unit(metres: float | None) -> tuple[str, float]:
 
 def _reference(tag: str, use: _Use) -> bytes:
     """3MF multiplies row vectors, so its twelve numbers are the matrix's columns."""
-    numbers = " ".join(repr(number + 0).removesuffix(".0") for number in use.transform[:3].T.ravel().tolist())
+    numbers = " ".join([repr(each + 0).removesuffix(".0") for each in use.transform[:3].T.ravel().tolist()])
     return empty(tag, objectid=use.id, transform=None if numbers == _UNMOVED else numbers)
 
 

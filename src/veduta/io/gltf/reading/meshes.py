@@ -30,6 +30,7 @@ _ATTRIBUTES = {
     BRIGHT_COLORS: ("colors", (3, 4)),  # later, so that it wins
     POINT_SIZES: ("size", (1,)),
 }
+_CORNERS = {"points": 1, "lines": 2, "triangles": 3}
 _UNITS = {"pixels": "pixels", "world": "world"}
 _SHAPES = {"disc": "disc", "square": "square"}
 
@@ -81,11 +82,8 @@ def _array(
 
 def read_meshes(document: Document, meshes: list[Record]) -> dict[Record, list[Part]]:
     """The primitives of each mesh that have positions."""
-    drawn = {
-        mesh: [each for each in mesh.children("primitives") if "POSITION" in each.child("attributes")]
-        for mesh in meshes
-    }
-    key_of = {primitive: _key(primitive) for primitives in drawn.values() for primitive in primitives}
+    attributes = {each: each.child("attributes") for mesh in meshes for each in mesh.children("primitives")}
+    key_of = {primitive: _key(primitive, own) for primitive, own in attributes.items() if "POSITION" in own}
     distinct = {key: primitive for primitive, key in key_of.items()}
     users_of_positions = Counter(key.attributes[0] for key in distinct)
     unpacked = read_draco(document, list(distinct.values()))
@@ -93,14 +91,19 @@ def read_meshes(document: Document, meshes: list[Record]) -> dict[Record, list[P
         key: _read_primitive(
             document,
             primitive,
+            attributes[primitive],
             unpacked.get(primitive, {}),
             shares_vertices=users_of_positions[key.attributes[0]] > 1,
         )
         for key, primitive in distinct.items()
     }
     return {
-        mesh: [built[key_of[each]]._replace(material=_material(document, each)) for each in primitives]
-        for mesh, primitives in drawn.items()
+        mesh: [
+            Part(*built[key_of[each]][:-1], _material(document, each))
+            for each in mesh.children("primitives")
+            if each in key_of
+        ]
+        for mesh in meshes
     }
 
 
@@ -108,8 +111,7 @@ def _mode(primitive: Record) -> str:
     return primitive.choice("mode", MODES, 4)
 
 
-def _key(primitive: Record) -> _Key:
-    attributes = primitive.child("attributes")
+def _key(primitive: Record, attributes: Record) -> _Key:
     is_extended = "extensions" in primitive or "extras" in primitive
     return _Key(
         _mode(primitive),
@@ -132,9 +134,14 @@ def _material(document: Document, primitive: Record) -> Record | None:
 
 
 def _read_primitive(
-    document: Document, primitive: Record, unpacked: dict[str, NDArray[Any]], *, shares_vertices: bool
+    document: Document,
+    primitive: Record,
+    attributes: Record,
+    unpacked: dict[str, NDArray[Any]],
+    *,
+    shares_vertices: bool,
 ) -> Part:
-    attributes, extras = primitive.child("attributes"), document.extras(primitive)
+    extras = document.extras(primitive)
     positions = _array(document, attributes, "POSITION", (3,), unpacked)
     vertices = _Vertices(document, attributes, unpacked, len(positions))
     elements = _elements(document, primitive, unpacked.get("indices"), vertices.total)
@@ -169,7 +176,7 @@ def _read_primitive(
         arrays.update(smooth=False, tangents=None)
     arrays["colors"] = _colors(arrays)
     with primitive.blamed():
-        mesh = Mesh(faces=elements.astype(np.int32).view(Unshared), **arrays)
+        mesh = Mesh(faces=elements.astype(np.int32, copy=False).view(Unshared), **arrays)
     return Part(mesh, _morph(primitive, vertices, len(mesh.vertices)), _influences(attributes, vertices))
 
 
@@ -230,6 +237,8 @@ def _morph(primitive: Record, vertices: _Vertices, count: int) -> Morph | None:
 
 
 def _influences(attributes: Record, vertices: _Vertices) -> tuple[NDArray[Any], ...]:
+    if "JOINTS_0" not in attributes:
+        return ()
     columns = []
     for names in zip(*_joint_sets(attributes), strict=True):
         sets = []
@@ -243,19 +252,17 @@ def _influences(attributes: Record, vertices: _Vertices) -> tuple[NDArray[Any], 
 def _elements(
     document: Document, primitive: Record, unpacked: NDArray[Any] | None, vertex_count: int
 ) -> NDArray[Any]:
-    """(N, 1) points, (N, 2) segments or (N, 3) triangles, as indices, all below `vertex_count`."""
+    """(N, 1) points, (N, 2) segments or (N, 3) triangles, as new indices, all below `vertex_count`."""
     if unpacked is not None or "indices" in primitive:
-        indices = (document.array(primitive, "indices", (1,)) if unpacked is None else unpacked)[:, 0]
-        if indices.dtype.kind != "u":
+        stored = (document.array(primitive, "indices", (1,)) if unpacked is None else unpacked)[:, 0]
+        if stored.dtype.kind != "u":
             raise primitive.error("indices", "an accessor of unsigned integers")
-        if len(indices) and indices.max() >= vertex_count:
-            raise ValueError(
-                f"{primitive.place} uses vertex {indices.max()}, but has {vertex_count} vertices"
-            )
+        if not checks.are_indices(indices := stored.astype(np.int32), vertex_count):
+            raise ValueError(f"{primitive.place} uses vertex {stored.max()}, but has {vertex_count} vertices")
     else:
-        indices = np.arange(vertex_count)
+        indices = np.arange(vertex_count, dtype=np.int32)
     mode = _mode(primitive) if unpacked is None else "triangles"  # Draco has no strips
-    if width := {"points": 1, "lines": 2, "triangles": 3}.get(mode):
+    if width := _CORNERS.get(mode):
         if len(indices) % width:
             raise ValueError(f"{primitive.place} has {len(indices)} corners; expected a multiple of {width}")
         return indices.reshape(-1, width)

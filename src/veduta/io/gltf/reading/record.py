@@ -1,30 +1,38 @@
 """Checked access to glTF's JSON: a bad value is reported with its place, such as `meshes[2].name`."""
 
+import math
 import reprlib
-import sys
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 T = TypeVar("T")
+# An owner's place, a key and perhaps an index. A file has very many, and only a message spells one out.
+_Place: TypeAlias = "tuple[_Place, str, int | None] | None"
+_NUMBER_TYPES = {int, float}
 
 
 class Record:
     """A JSON object. Getters without a default require their key; all raise `ValueError`."""
 
-    __slots__ = ("_fields", "_lists", "place")
+    __slots__ = ("_fields", "_lists", "_place")
 
-    def __init__(self, fields: object, place: str = "") -> None:
+    def __init__(self, fields: object, place: _Place = None) -> None:
+        self._place = place
         if not isinstance(fields, dict):
-            raise ValueError(f"{place or 'the document'} is {reprlib.repr(fields)}; expected an object")
+            raise ValueError(f"{self.place or 'the document'} is {reprlib.repr(fields)}; expected an object")
         self._fields: dict[str, Any] = fields
         self._lists: dict[str, list[Record]] = {}
-        self.place = place
 
     def __contains__(self, key: str) -> bool:
         return self._fields.get(key) is not None
 
     def __repr__(self) -> str:
         return repr(self._fields)
+
+    @property
+    def place(self) -> str:
+        """Where it is in the document."""
+        return _spelled(self._place)
 
     @property
     def name(self) -> str | None:
@@ -39,7 +47,7 @@ class Record:
     def child(self, key: str) -> "Record":
         """The object under `key`; an empty one if it is absent, so that its defaults apply."""
         fields = self._fields.get(key)
-        return Record({} if fields is None else fields, self._place_of(key))
+        return Record({} if fields is None else fields, (self._place, key, None))
 
     def extension(self, name: str) -> "Record":
         """The named extension's object; an empty one if it is absent."""
@@ -49,15 +57,14 @@ class Record:
         """The object under `extras.veduta`, or an empty one. Other programs' extras may be anything."""
         extras = self._fields.get("extras")
         own = extras.get("veduta") if isinstance(extras, dict) else None
-        return Record(own if isinstance(own, dict) else {}, self._place_of("extras.veduta"))
+        return Record(own if isinstance(own, dict) else {}, (self._place, "extras.veduta", None))
 
     def children(self, key: str) -> list["Record"]:
         """The list of objects under `key`; empty if it is absent."""
         if key not in self._lists:
             if self._fields.get(key) is None:
                 return []
-            place = self._place_of(key)
-            self._lists[key] = [Record(item, f"{place}[{i}]") for i, item in enumerate(self._list(key))]
+            self._lists[key] = [Record(item, (self._place, key, i)) for i, item in enumerate(self._list(key))]
         return self._lists[key]
 
     def integer(self, key: str, default: int | None = None) -> int:
@@ -93,7 +100,7 @@ class Record:
     def number(self, key: str, default: float | None = None) -> float:
         """A finite number."""
         value = self._get(key, default)
-        if not _is_finite(value):
+        if not _are_finite([value]):
             raise self.error(key, "a finite number")
         return float(value)
 
@@ -101,8 +108,7 @@ class Record:
         """As many finite numbers as `default` has."""
         if key not in self:
             return default
-        values = self._list(key)
-        if len(values) != len(default) or not all(map(_is_finite, values)):
+        if len(values := self._list(key)) != len(default) or not _are_finite(values):
             raise self.error(key, f"{len(default)} finite numbers")
         return tuple(map(float, values))
 
@@ -135,11 +141,11 @@ class Record:
     def error(self, key: str, expected: str) -> ValueError:
         """The error to raise for the value under `key`."""
         found = reprlib.repr(self._fields[key]) if key in self else "missing"
-        return ValueError(f"{self._place_of(key)} is {found}; expected {expected}")
+        return ValueError(f"{_spelled((self._place, key, None))} is {found}; expected {expected}")
 
     def blamed(self) -> "_Blame":
         """Put this record's place on a `ValueError` from the block, such as a constructor's."""
-        return _Blame(self.place)
+        return _Blame(self._place)
 
     def _get(self, key: str, default: object) -> Any:
         value = self._fields.get(key)
@@ -151,26 +157,33 @@ class Record:
             raise self.error(key, "a list")
         return values
 
-    def _place_of(self, key: str) -> str:
-        return f"{self.place}.{key}" if self.place else key
-
 
 class _Blame:
     """A class, since every node and primitive enters one, and `contextlib` takes several times as long."""
 
-    def __init__(self, place: str) -> None:
+    def __init__(self, place: _Place) -> None:
         self._place = place
 
     def __enter__(self) -> None:
         pass
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, ValueError) and not str(error).startswith(self._place):
-            raise ValueError(f"{self._place}: {error}") from error
+        if isinstance(error, ValueError) and not str(error).startswith(place := _spelled(self._place)):
+            raise ValueError(f"{place}: {error}") from error
 
 
-def _is_finite(value: Any) -> bool:
-    return type(value) in (int, float) and abs(value) <= sys.float_info.max
+def _spelled(place: _Place) -> str:
+    if place is None:
+        return ""
+    owner, key, index = place
+    return f"{_spelled(owner)}.{key}{'' if index is None else [index]}".removeprefix(".")
+
+
+def _are_finite(values: list[Any]) -> bool:
+    try:
+        return _NUMBER_TYPES.issuperset(map(type, values)) and all(map(math.isfinite, values))
+    except OverflowError:  # a whole number that no float holds
+        return False
 
 
 def _is_count(value: Any) -> bool:

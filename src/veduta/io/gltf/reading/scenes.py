@@ -1,6 +1,6 @@
 """From a glTF document's node hierarchy to a `Scene`."""
 
-from collections.abc import Iterator
+import functools
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from veduta.io.gltf.reading.optics import read_optics
 from veduta.io.gltf.reading.record import Record
 from veduta.io.gltf.vocabulary import REST
 from veduta.io.source import MAX_NODES, Source
-from veduta.scene import Environment, Node, Scene, Skin
+from veduta.scene import Environment, Material, Node, Scene, Skin
 
 # About what each node with a rig takes: for each vertex of its own deformed mesh, and for each joint.
 _DEFORMED_BYTES, _JOINT_BYTES = 40, 256
@@ -51,7 +51,7 @@ def read(source: Source) -> Scene:
     """The file's default scene. Nodes that show the same mesh share its `Mesh` objects."""
     document = Document(source)
     _check_extensions(document)
-    hierarchy = depth_first(document.root)
+    hierarchy = _without_conversion(document, depth_first(document.root))
     mesh_of = {node: document.follow(node, "mesh", "meshes") for node, _ in hierarchy if "mesh" in node}
     instances = {node: _instances(document, node) for node in mesh_of}
     if not mesh_of and document.root.children("meshes"):
@@ -68,22 +68,29 @@ def read(source: Source) -> Scene:
 
     scene = Scene()
     placed: dict[Record, Placed] = {}
-    shown: list[tuple[Record, Node, Part]] = []
+    rigged: list[tuple[Record, Node, Part]] = []
+    add = functools.partial(_add_parts, scene, materials)
     for record, parent in hierarchy:
-        node = scene.add(parent=placed[parent].node if parent else None, name=record.name)
-        placed[record] = Placed(node, [])
+        parts, mesh_name = (meshes[mesh], mesh.name) if (mesh := mesh_of.get(record)) else ([], None)
         with record.blamed():
-            _place(node, record)
-            if mesh := mesh_of.get(record):
-                for holder, part in _holders(scene, node, meshes[mesh], instances[record], mesh.name):
-                    holder.material = materials[part.material]
-                    placed[record].holders.append(holder)
-                    shown.append((record, holder, part))
+            above, matrix, copies = (
+                placed[parent].node if parent else None,
+                _matrix(record),
+                instances.get(record),
+            )
+            node, held = add([] if copies else parts, above, matrix, record.name, mesh_name)
+            if matrix is None and any(name in record for name in REST):
+                node.trs = tuple([record.numbers(name, rest) for name, rest in REST.items()])
+            for trs in zip(*copies, strict=True) if copies and parts else ():
+                instance, more = add(parts, node, None, mesh_name, mesh_name)
+                instance.trs = trs
+                held += more
+        placed[record] = Placed(node, [holder for holder, _ in held])
+        rigged += [(record, holder, part) for holder, part in held if part.morph or part.influences]
         read_optics(document, record, node)
         if "extensions" in record:
             node.visible = record.extension("KHR_node_visibility").flag("visible", True)
-    for record, holder, part in shown:
-        holder.geometry = part.geometry
+    for record, holder, part in rigged:
         if part.morph:
             document.charge(_DEFORMED_BYTES * part.morph.positions.shape[1], record)
             weights = mesh_of[record].numbers("weights", (0,) * len(part.morph.positions))
@@ -94,6 +101,15 @@ def read(source: Source) -> Scene:
     scene.clips = read_clips(document, placed)
     _apply_settings(scene, document)
     return scene
+
+
+def _without_conversion(
+    document: Document, hierarchy: list[tuple[Record, Record | None]]
+) -> list[tuple[Record, Record | None]]:
+    """veduta keeps a scene's own units and up axis, and has a root convert them for other programs."""
+    if not hierarchy or "conversion" not in document.extras(root := hierarchy[0][0]):
+        return hierarchy
+    return [(node, None if parent is root else parent) for node, parent in hierarchy[1:]]
 
 
 def _check_extensions(document: Document) -> None:
@@ -124,11 +140,8 @@ def _apply_settings(scene: Scene, document: Document) -> None:
             )
 
 
-def _place(node: Node, record: Record) -> None:
-    if "matrix" in record:
-        node.transform = np.array(record.numbers("matrix", _IDENTITY)).reshape(4, 4).T
-    elif any(name in record for name in REST):
-        node.trs = tuple(record.numbers(name, rest) for name, rest in REST.items())
+def _matrix(node: Record) -> NDArray[np.float64] | None:
+    return np.array(node.numbers("matrix", _IDENTITY)).reshape(4, 4).T if "matrix" in node else None
 
 
 def _instances(document: Document, node: Record) -> list[NDArray[Any]]:
@@ -152,18 +165,25 @@ def _instances(document: Document, node: Record) -> list[NDArray[Any]]:
     ]
 
 
-def _holders(
-    scene: Scene, node: Node, parts: list[Part], instances: list[NDArray[Any]], name: str | None
-) -> Iterator[tuple[Node, Part]]:
-    """A node to show each part of each instance: `node` itself, if one will do."""
-    if not instances:
-        for part in parts:
-            yield node if len(parts) == 1 else scene.add(parent=node, name=name), part
-    elif parts:
-        for trs in zip(*instances, strict=True):
-            instance = scene.add(parent=node, name=name)
-            instance.trs = trs
-            yield from _holders(scene, instance, parts, [], name)
+def _add_parts(
+    scene: Scene,
+    materials: dict[Record | None, Material],
+    parts: list[Part],
+    parent: Node | None,
+    transform: NDArray[np.float64] | None,
+    name: str | None,
+    name_of_parts: str | None,
+) -> tuple[Node, list[tuple[Node, Part]]]:
+    """A new node, and the one that shows each part: itself if one will do, and otherwise a child."""
+    if len(parts) == 1:
+        geometry, material = parts[0].geometry, materials[parts[0].material]
+        node = scene.add(geometry, material=material, transform=transform, parent=parent, name=name)
+        return node, [(node, parts[0])]
+    node = scene.add(transform=transform, parent=parent, name=name)
+    return node, [
+        (scene.add(part.geometry, material=materials[part.material], parent=node, name=name_of_parts), part)
+        for part in parts
+    ]
 
 
 def _skin(document: Document, skin: Record, part: Part, placed: dict[Record, Placed]) -> Skin | None:
