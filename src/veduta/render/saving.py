@@ -88,7 +88,8 @@ def _whole_depths(depth: NDArray[np.float32], scale: float | None) -> NDArray[np
     """`depth` in units of 1 / `scale`. 0 means nothing, so no surface may be rounded to it."""
     if scale is None:
         raise ValueError("depth in a PNG needs a scale: scale=1000 turns metres into millimetres")
-    whole = np.rint(depth.astype(np.float64) * checks.number("scale", scale, positive=True))
+    whole = np.multiply(depth, checks.number("scale", scale, positive=True), dtype=np.float64)
+    np.rint(whole, out=whole)
     if (lost := (depth != 0) & ((whole < 1) | (whole > _DEEPEST))).any():
         seen = depth[depth != 0]
         raise ValueError(
