@@ -190,9 +190,10 @@ def array(name: str, value: Any, shape: tuple[Any, ...] | None = None) -> NDArra
         raise TypeError(f"{name} must be an array of real numbers, got {describe(value)} ({result.dtype})")
     if shape is None or result.shape == shape:
         return result
-    if len(shape) == 2 == result.ndim and result.shape[1] == shape[1] and not isinstance(shape[0], int):
-        return result  # any number of rows: the usual case
-    if result.shape == (0,) and len(shape) == 2 and not isinstance(shape[0], int):
+    has_rows = len(shape) == 2 and not isinstance(shape[0], int)
+    if has_rows and result.shape[-1:] == shape[1:] and (result.ndim == 2 or shape[0] is ...):
+        return result  # the usual case
+    if result.shape == (0,) and has_rows:
         return result.reshape(0, shape[1] if isinstance(shape[1], int) else 0)
     wanted, found = shape, result.shape
     if shape and shape[0] is ...:

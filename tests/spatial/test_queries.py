@@ -108,6 +108,22 @@ def test_moved_nodes_are_hit_as_in_a_new_scene(step):
         assert_same(*(vd.raycast(each, *RAYS["scattered"]) for each in (scene, fresh)))
 
 
+def test_small_meshes_built_together_are_hit_as_those_built_alone():
+    """There are enough for several groves. A mesh with new vertices is built alone."""
+    rng, together, alone = np.random.default_rng(3), vd.Scene(), vd.Scene()
+    for number in range(90):
+        source, offset = (wall(0, (-1, 1), (-1, 1)), CUBE, icosphere(1), BALL)[number % 4], number % 5 * 300
+        unused = [(1e20, 0, 0)] * (number % 2)
+        vertices = np.array([*(source.vertices / 4 + offset), *unused], "fd"[number % 3 == 0])
+        mesh, transform = vd.Mesh(vertices, source.faces), vd.translation(rng.uniform(-2, 2, 3) - offset)
+        together.add(mesh, transform=transform)
+        alone.add(mesh.with_vertices(vertices), transform=transform)
+    for query, arguments in (vd.raycast, RAYS["scattered"]), (vd.closest_point, RAYS["scattered"][:1]):
+        found = query(together, *arguments)
+        assert len(np.unique(found.node_id)) > 60
+        assert_same(found, query(alone, *arguments))
+
+
 def test_any_number_of_threads(index):
     rays, answers = np.concatenate([np.reshape(each, (2, -1, 3)) for each in RAYS.values()], 1), []
     try:

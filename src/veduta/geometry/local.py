@@ -41,7 +41,7 @@ class LocalPoints(NamedTuple):
     half_size: tuple[float, ...]
 
 
-class _Space(Struct):
+class Space(Struct):
     """The fields of `LocalPoints` after the first."""
 
     origin: Exact3
@@ -68,7 +68,7 @@ def in_local_spaces(
     vertices: NDArray[Any], bounds: NDArray[np.float64], starts: NDArray[np.int64]
 ) -> tuple[NDArray[np.float32], NDArray[np.void]]:
     """The padded points, and each one's space, of N meshes whose vertices lie between N + 1 `starts`."""
-    points, spaces = empty((len(vertices) + 1, 3), np.float32), np.empty(len(starts) - 1, _Space.dtype)
+    points, spaces = empty((len(vertices) + 1, 3), np.float32), np.empty(len(starts) - 1, Space.dtype)
     given = (vertices, _NO_DOUBLES) if vertices.dtype == np.float32 else (_NO_SINGLES, vertices)
     _localise(*given, bounds, starts, spaces, points)
     return points, spaces
@@ -80,22 +80,37 @@ def _localise(
     doubles: Array[Exact3],
     bounds: Array[Exact3],
     starts: Array[int],
-    spaces: Array[_Space],
+    spaces: Array[Space],
     points: Array[Uniform3],
 ) -> None:
     for mesh in range(len(spaces)):
-        low, high, space = bounds[2 * mesh], bounds[2 * mesh + 1], spaces[mesh]
-        centre, half_size, origin = (low + high) / 2, (high - low) / 2, Exact3(0, 0, 0)
-        unit = 2 * binade(max(largest(half_size), 1e-30))
-        # Meshes that keep the origin round their common vertices alike, and so meet without cracks.
-        if largest(abs(centre)) >= unit * (128 if len(singles) else 4):
-            origin = single(centre) if len(singles) else centre
-        scale = 1 / unit
-        space.origin, space.unit = origin, unit
-        space.centre, space.half_size = (centre - origin) * scale, half_size * scale
-        for i in range(starts[mesh], starts[mesh + 1]):
-            points[i] = (singles[i] - origin) * scale if len(singles) else (doubles[i] - origin) * scale
+        low, high = bounds[2 * mesh], bounds[2 * mesh + 1]
+        localise(singles, doubles, low, high, starts[mesh], starts[mesh + 1], spaces[mesh], points)
     points[len(points) - 1] = Exact3(0, 0, 0)
+
+
+@inlined
+def localise(
+    singles: Array[Uniform3],
+    doubles: Array[Exact3],
+    low: Exact3,
+    high: Exact3,
+    first: int,
+    end: int,
+    space: Space,
+    points: Array[Uniform3],
+) -> None:
+    """Choose the space for these bounds, and bring a range of vertices into it."""
+    centre, half_size, origin = (low + high) / 2, (high - low) / 2, Exact3(0, 0, 0)
+    unit = 2 * binade(max(largest(half_size), 1e-30))
+    # Meshes that keep the origin round their common vertices alike, and so meet without cracks.
+    if largest(abs(centre)) >= unit * (128 if len(singles) else 4):
+        origin = single(centre) if len(singles) else centre
+    scale = 1 / unit
+    space.origin, space.unit = origin, unit
+    space.centre, space.half_size = (centre - origin) * scale, half_size * scale
+    for i in range(first, end):
+        points[i] = (singles[i] - origin) * scale if len(singles) else (doubles[i] - origin) * scale
 
 
 def padded_faces(mesh: Mesh) -> NDArray[np.int32]:

@@ -92,6 +92,14 @@ class Builder(Struct):
     counts: Annotated[Array[int], 1]  # of ranges
 
 
+class Plan(Struct):
+    """For a range, lane k - 1 has the least surface of wide nodes in it, if it may be k children above."""
+
+    costs: Floats
+    low: Uniform3
+    high: Uniform3
+
+
 class _Pending(Struct):
     ranges: Annotated[Array[Int32], MAX_DEPTH + WIDTH]
 
@@ -130,10 +138,27 @@ def finish_building(builder: Builder, count: int) -> Shape:
         first, end = end, builder.counts[0]
     run_tasks(_split_ranges, end - first, builder, first, True)
     ranges = builder.counts[0]
-    nodes, leaves = _choose_nodes(builder, np.empty(ranges, _Plan.dtype)), (ranges + 1) // 2
+    nodes, leaves = _choose_nodes(builder, np.empty(ranges, Plan.dtype)), (ranges + 1) // 2
     shape = Shape(np.empty((nodes, WIDTH), np.int32), np.empty((leaves, builder.leaf_size), np.int32))
-    _write_shape(builder, *shape, np.empty(nodes, np.int32))
+    _write_shape(builder, nodes, *shape, np.empty(nodes, np.int32))
     return shape
+
+
+@inlined
+def build_alone(
+    builder: Builder,
+    count: int,
+    plans: Array[Plan],
+    children: Array[Int32],
+    items: Array[Int32],
+    spare: Array[Int32],
+) -> tuple[int, int]:
+    """`finish_building` within a kernel, into arrays with room enough. Returns the nodes and the leaves."""
+    _plant(builder, count)
+    _split_ranges(Task(0, 1, 0), builder, 0, True)
+    nodes = _choose_nodes(builder, plans)
+    _write_shape(builder, nodes, children, items, spare)
+    return nodes, (builder.counts[0] + 1) >> 1
 
 
 @kernel
@@ -267,18 +292,10 @@ def _distribute(
     store(row, right, compress(values, sides[1]), lane_index() < count_bits(bits(sides[1])))
 
 
-class _Plan(Struct):
-    """For a range, lane k - 1 has the least surface of wide nodes in it, if it may be k children above."""
-
-    costs: Floats
-    low: Uniform3
-    high: Uniform3
-
-
 @kernel
-def _choose_nodes(builder: Builder, plans: Array[_Plan]) -> int:
+def _choose_nodes(builder: Builder, plans: Array[Plan]) -> int:
     """Decide which ranges become wide nodes, and count them (Ylitie, Karras and Laine 2017)."""
-    for i in range(len(plans) - 1, -1, -1):
+    for i in range(builder.counts[0] - 1, -1, -1):
         span, plan = builder.ranges[i], plans[i]
         if span.left == 0:
             boxes, valid = (
@@ -299,7 +316,7 @@ def _choose_nodes(builder: Builder, plans: Array[_Plan]) -> int:
         plan.costs = minimum(shared, shared[WIDTH - 1] + half_area(plan.high - plan.low))
 
     nodes, builder.ranges[0].width = 0, 1
-    for i in range(len(plans)):
+    for i in range(builder.counts[0]):
         span = builder.ranges[i]
         if span.left:
             is_node = not plans[i].costs[span.width - 1] < plans[i].costs[0]
@@ -323,12 +340,12 @@ def extremes(low: Vec3, high: Vec3, valid: Mask) -> tuple[Exact3, Exact3]:
 
 @kernel
 def _write_shape(
-    builder: Builder, children: Array[Int32], items: Array[Int32], range_of: Array[Int32]
+    builder: Builder, total: int, children: Array[Int32], items: Array[Int32], range_of: Array[Int32]
 ) -> None:
     """Number nodes and leaves breadth first, so that siblings lie together."""
     pending, size = local(_Pending).ranges, builder.leaf_size
     range_of[0], nodes, leaves = 0, 1, 0
-    for node in range(len(range_of)):
+    for node in range(total):
         store(children, node * WIDTH, Ints(EMPTY))
         pending[0], count, slot = range_of[node], 1, node * WIDTH
         while count:

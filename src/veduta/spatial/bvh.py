@@ -126,18 +126,15 @@ def _first_tree(mesh: Mesh) -> tuple[Shape, Tree]:
 
 def _shape(mesh: Mesh, *, is_thorough: bool) -> Shape:
     count = len(mesh.faces)
-    if count <= WIDTH:
-        children, items = np.full((1, WIDTH), EMPTY, np.int32), np.full((1, WIDTH), -1, np.int32)
-        children[0, 0], items[0, :count] = ~0, range(count)
-        return Shape(children, items)
     builder = start_building(count, WIDTH)
     builder.is_thorough = is_thorough
     run_tasks(
-        _bound_faces,
+        bound_faces,
         tasks_for(count, 4096),
         builder,
         mesh.derived(local_points).points,
         mesh.shared(padded_faces),
+        count,
     )
     return finish_building(builder, count)
 
@@ -145,7 +142,7 @@ def _shape(mesh: Mesh, *, is_thorough: bool) -> Shape:
 def _fit(mesh: Mesh, shape: Shape) -> Tree:
     tree, boxes = Tree(leaves=empty(len(shape.items), Leaf.dtype)), np.empty(len(shape.items), Box.dtype)
     geometry = mesh.derived(local_points).points, mesh.shared(padded_faces)
-    run_tasks(_fill_leaves, tasks_for(len(boxes), 256), tree, shape.items, *geometry, boxes)
+    run_tasks(fill_leaves, tasks_for(len(boxes), 256), tree, shape.items, *geometry, boxes)
     fit_nodes(tree, shape.children, boxes)
     return tree
 
@@ -167,7 +164,7 @@ def shape_over(
 def fit_nodes(tree: Tree, children: NDArray[np.int32], leaf_boxes: NDArray[np.void]) -> None:
     """Give a tree its nodes, with boxes around those of its leaves."""
     tree.update(nodes=empty(len(children), Node.dtype))
-    _fit_nodes(tree, children, leaf_boxes)
+    fit_boxes(tree, children, leaf_boxes)
 
 
 @inlined
@@ -232,8 +229,9 @@ def _describe_boxes(builder: Builder, boxes: Array[Box]) -> None:
 
 
 @kernel
-def _bound_faces(task: Task, builder: Builder, points: Array[Uniform3], faces: Array[Int32]) -> None:
-    count = len(faces) // 3 - 1
+def bound_faces(
+    task: Task, builder: Builder, points: Array[Uniform3], faces: Array[Int32], count: int
+) -> None:
     first, end = share(task, (count + WIDTH - 1) // WIDTH)
     for group in range(first, end):
         a, b, c = corners_of(points, faces, lanes_from(group, count))
@@ -242,7 +240,7 @@ def _bound_faces(task: Task, builder: Builder, points: Array[Uniform3], faces: A
 
 
 @kernel
-def _fill_leaves(
+def fill_leaves(
     task: Task,
     tree: Tree,
     items: Array[Ints],
@@ -250,7 +248,7 @@ def _fill_leaves(
     faces: Array[Int32],
     boxes: Array[Box],
 ) -> None:
-    first, end = share(task, len(items))
+    first, end = share(task, len(tree.leaves))
     for i in range(first, end):
         prefetch(faces, items[min(i + 2, end - 1)] * 3)
         fill_leaf(tree.leaves[i], points, faces, items[i])
@@ -258,10 +256,11 @@ def _fill_leaves(
 
 
 @kernel
-def _fit_nodes(tree: Tree, children: Array[Ints], leaf_boxes: Array[Box]) -> None:
+def fit_boxes(tree: Tree, children: Array[Ints], leaf_boxes: Array[Box]) -> None:
+    """The kernel of `fit_nodes`."""
     surface, leaf_surface, merged = 0.0, 0.0, local(Box)
-    deepest, tree.depth = len(children) - 1, 1
-    for number in range(len(children) - 1, -1, -1):
+    deepest, tree.depth = len(tree.nodes) - 1, 1
+    for number in range(len(tree.nodes) - 1, -1, -1):
         node = tree.nodes[number]
         store(node.children, 0, children[number])
         if bits(children[number] == deepest):
@@ -277,7 +276,7 @@ def _fit_nodes(tree: Tree, children: Array[Ints], leaf_boxes: Array[Box]) -> Non
             surface += _surface(box)
             leaf_surface += _surface(box) if child < 0 else 0.0
         _sort_children(node)
-    tree.root = tree.nodes[0].children[0] if len(leaf_boxes) == 1 else 0
+    tree.root = tree.nodes[0].children[0] if tree.nodes[0].children[1] == EMPTY else 0
     outermost = _surface(_enclose_node(tree.box, tree.nodes[0]))
     tree.cost, tree.leaf_cost = surface / outermost, leaf_surface / outermost
 

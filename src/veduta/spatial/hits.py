@@ -16,7 +16,6 @@ from veduta.simd import (
     cofactors,
     cross,
     dot,
-    inlined,
     kernel,
     run_tasks,
     share,
@@ -26,7 +25,8 @@ from veduta.simd import (
     transform_point,
 )
 from veduta.spatial.index import SceneIndex
-from veduta.spatial.placing import Solid, World
+from veduta.spatial.placing import World
+from veduta.spatial.solids import corner_at
 
 _NOWHERE = float("nan")
 
@@ -113,8 +113,8 @@ def _locate(
         position = normal = Exact3(_NOWHERE, _NOWHERE, _NOWHERE)
         if instance >= 0 and face >= 0 and 3 * face < len(world.placed[instance].solid.faces):
             matrix, solid = world.placed[instance].world_from_object, world.placed[instance].solid
-            a = _vertex(solid, 3 * face)
-            ab, ac = _vertex(solid, 3 * face + 1) - a, _vertex(solid, 3 * face + 2) - a
+            a = corner_at(solid, 3 * face)
+            ab, ac = corner_at(solid, 3 * face + 1) - a, corner_at(solid, 3 * face + 2) - a
             position = transform_point(matrix, a + ab * u[i] + ac * v[i])
             normal = cross(transform_direction(matrix, ab), transform_direction(matrix, ac))
             mirrors = dot(matrix[0].xyz, cofactors(matrix)[0]) < 0
@@ -123,9 +123,3 @@ def _locate(
             positions[i] = position
         else:
             normals[i] = normal
-
-
-@inlined
-def _vertex(solid: Solid, corner: int) -> Exact3:
-    vertex = solid.faces[corner]
-    return solid.singles[vertex] if len(solid.singles) else solid.doubles[vertex]

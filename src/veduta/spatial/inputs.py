@@ -104,21 +104,31 @@ def chunks(count: int, multiple: int = 1, size: int = CHUNK) -> Iterator[slice]:
 def rows_of(array: NDArray[Any], shape: tuple[int, ...], part: slice) -> Rows:
     """Part of the rows of `array`, once it is broadcast to `shape` and flattened."""
     width = array.shape[-1]
-    if array.shape[:-1] != shape and array.size > width:
+    rows, stride = (array, 0) if array.size == width else _strided(array, shape, part)
+    if rows.dtype == _SINGLE:
+        return Rows(singles=np.ascontiguousarray(rows), stride=stride)
+    return Rows(doubles=np.ascontiguousarray(rows, _DOUBLE), stride=stride)
+
+
+def _strided(array: NDArray[Any], shape: tuple[int, ...], part: slice) -> tuple[NDArray[Any], int]:
+    """The numbers of those rows, and how far apart in them the rows begin."""
+    width = array.shape[-1]
+    if array.shape[:-1] != shape:
         array = np.broadcast_to(array, (*shape, width))
     try:
-        rows = np.reshape(array, (-1, width), copy=False)
-        rows = rows[part] if len(rows) > 1 else rows
+        rows = array.reshape((-1, width), copy=False)[part]
     except ValueError:
         rows = array[np.unravel_index(np.arange(part.start, part.stop), shape)]
-    if rows.strides[0] == 0:
-        rows = rows[:1]
-    step, size = rows.strides[0], rows.itemsize
-    if rows.dtype not in (_SINGLE, _DOUBLE) or not (
-        rows.flags.aligned and rows.strides[1] == size and 0 < step <= 64 * size
+    (step, gap), size = rows.strides, rows.itemsize
+    if step == 0 or len(rows) == 1:
+        return rows[0], 0
+    if (
+        width * size < step <= 64 * size
+        and gap == size
+        and rows.flags.aligned
+        and rows.dtype in (_SINGLE, _DOUBLE)
     ):
-        rows = np.ascontiguousarray(rows, _SINGLE if rows.dtype == _SINGLE else _DOUBLE)
-    stride = rows.strides[0] // rows.itemsize if len(rows) > 1 else 0
-    if not rows.flags.c_contiguous:  # columns of a wider array
-        rows = np.lib.stride_tricks.as_strided(rows, ((len(rows) - 1) * stride + width,), (size,))
-    return Rows(singles=rows, stride=stride) if rows.dtype == _SINGLE else Rows(doubles=rows, stride=stride)
+        # Columns of a wider array are read in place.
+        length = (len(rows) - 1) * step // size + width
+        return np.lib.stride_tricks.as_strided(rows, (length,), (size,)), step // size
+    return rows, width

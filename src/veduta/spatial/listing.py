@@ -1,5 +1,7 @@
 """Putting all the hits of many rays in order, with each crossing of the surface counted once."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,18 +17,23 @@ def in_order(listed: NDArray[np.void], sizes: NDArray[np.float64]) -> NDArray[np
     ray, found = listed["ray"], listed["found"]
     is_kept = np.ones(len(listed), bool)
     # An index that holds a face in several cells reports it from each.
-    is_kept[1:] = (np.diff(ray) != 0) | (np.diff(found["instance"]) != 0) | (np.diff(found["face"]) != 0)
+    is_kept[1:] = _changes(ray) | _changes(found["instance"]) | _changes(found["face"])
     on_edges = np.flatnonzero(is_kept & (listed["place"] != INSIDE))
     if len(on_edges) > 1:
         is_kept[on_edges] = _one_for_each_crossing(listed.take(on_edges), sizes)
     return listed if is_kept.all() else listed[is_kept]
 
 
+def _changes(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """Whether each value after the first differs from the one before."""
+    return values[1:] != values[:-1]  # type: ignore[no-any-return]
+
+
 def _order(listed: NDArray[np.void]) -> NDArray[np.intp]:
     found = listed["found"]
     keys = listed["ray"].astype(np.int64) << 32 | np.abs(found["distance"]).view(np.int32)
     order = np.argsort(keys)
-    is_tied = np.diff(keys.take(order)) == 0
+    is_tied = ~_changes(keys.take(order))
     if is_tied.any():
         tied = np.flatnonzero(np.append(is_tied, False) | np.insert(is_tied, 0, False))
         rows = order.take(tied)
@@ -42,7 +49,7 @@ def _one_for_each_crossing(listed: NDArray[np.void], sizes: NDArray[np.float64])
     """
     distance, instance = listed["found"]["distance"], listed["found"]["instance"]
     tolerance = _OF_SIZE * sizes.take(instance) + _OF_DISTANCE * distance
-    is_first = np.insert((np.diff(listed["ray"]) != 0) | (np.diff(distance) > tolerance[1:]), 0, True)
+    is_first = np.insert(_changes(listed["ray"]) | (np.diff(distance) > tolerance[1:]), 0, True)
     point = np.cumsum(is_first) - 1
     owners = point * len(sizes) + instance
     is_claimed = listed["place"] == CLAIMED_EDGE

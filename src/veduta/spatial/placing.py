@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
-from veduta.geometry.local import MAX_FACES, local_points
+from veduta.geometry.local import MAX_FACES
 from veduta.scene.packing import from_local
 from veduta.scene.snapshot import Layout, Snapshot
 from veduta.simd import (
@@ -21,7 +21,6 @@ from veduta.simd import (
     Single,
     Struct,
     Task,
-    Uniform3,
     affine_at,
     binade,
     cofactors,
@@ -47,16 +46,9 @@ from veduta.simd import (
     widen,
 )
 from veduta.spatial.building import EMPTY
-from veduta.spatial.bvh import (
-    Box,
-    Lineage,
-    Tree,
-    fit_nodes,
-    load_bounds,
-    mesh_tree,
-    shape_over,
-    thorough_tree,
-)
+from veduta.spatial.bvh import Box, Lineage, Tree, fit_nodes, load_bounds, shape_over, thorough_tree
+from veduta.spatial.groves import plant_small_meshes
+from veduta.spatial.solids import Solid, solid_of, solid_with
 
 # A matrix that squashes space further than this is applied to the vertices instead of being inverted.
 _FLATTEST = 1e-9
@@ -66,18 +58,6 @@ _SLACK = 2e-4
 _REFIT_LIMIT = 1.25
 # A mesh this much smaller than the home space keeps its own, in which rays are rounded more finely.
 _SMALLEST_AT_HOME = 1024
-
-
-class Solid(Struct):
-    """What queries need of one mesh."""
-
-    tree: Reference[Tree]
-    origin: Exact3  # of its local space: see `LocalPoints`
-    unit: float
-    centre: Exact3
-    singles: Array[Uniform3]  # its vertices, in whichever precision it has them
-    doubles: Array[Exact3]
-    faces: Array[Int32]
 
 
 class Frame(Struct):
@@ -105,6 +85,14 @@ class Placed(Struct):
     mesh: Int32  # an index into `World.meshes`
 
 
+class _Role(Struct):
+    """The fields of `Placed` that do not depend on transforms."""
+
+    one_sided_faces: Int32
+    node_id: Int32
+    mesh: Int32
+
+
 class World(Struct):
     placed: Array[Placed]
     instances: int
@@ -126,23 +114,9 @@ def has_top(world: World) -> bool:
     return world.instances > 0 and world.entry == world.instances
 
 
-def solid_of(mesh: Mesh) -> Solid:
-    """Use as `mesh.derived(solid_of)`."""
-    return _solid(mesh, mesh.derived(mesh_tree))
-
-
 def thorough_solid_of(mesh: Mesh, lineage: Lineage | None = None) -> Solid:
-    """Likewise, with a `thorough_tree`."""
-    return _solid(mesh, thorough_tree(mesh, lineage))
-
-
-def _solid(mesh: Mesh, tree: Tree) -> Solid:
-    space, precision = (
-        mesh.derived(local_points),
-        "singles" if mesh.vertices.dtype == np.float32 else "doubles",
-    )
-    fields = {"tree": tree, "faces": mesh.faces, precision: mesh.vertices}
-    return Solid(origin=space.origin, unit=space.unit, centre=space.centre, **fields)
+    """Like `solid_of`, with a `thorough_tree`."""
+    return solid_with(mesh, thorough_tree(mesh, lineage))
 
 
 def place_instances(
@@ -150,22 +124,25 @@ def place_instances(
 ) -> tuple[World, list[Mesh]]:
     """The world, and the meshes that its instances point to."""
     layout, matrices = snapshot.layout, snapshot.world_from_object
-    count, meshes = len(matrices), layout.meshes
-    placed = empty(count + 1, Placed.dtype)
-    placed[:count] = layout.derived(_unplaced)
+    count, meshes, roles = len(matrices), layout.meshes, layout.derived(_roles)
     if len(flat := _flat_rows(matrices)):
         meshes = meshes + [meshes[layout.mesh_index[row]].transformed(matrices[row]) for row in flat]
-        placed["mesh"][flat] = range(len(layout.meshes), len(meshes))
-        matrices = matrices.copy()
-        matrices[flat] = np.eye(4)
-    world = World(placed=placed, instances=count, solids=[mesh.derived(solid) for mesh in meshes])
+        roles, matrices = roles.copy(), matrices.copy()
+        roles["mesh"][flat], matrices[flat] = range(len(layout.meshes), len(meshes)), np.eye(4)
+    if solid is solid_of:
+        plant_small_meshes(meshes)
+    world = World(
+        placed=empty(count + 1, Placed.dtype),
+        instances=count,
+        solids=[mesh.derived(solid) for mesh in meshes],
+        boxes=(boxes := np.empty(count, Box.dtype)),
+    )
     if count:
-        bounds, boxes = np.empty((count, 2, 3)), np.empty(count, Box.dtype)
-        run_tasks(_place, tasks_for(count, 256), world, matrices, bounds)
-        world.boxes = boxes  # type: ignore[assignment]
+        bounds = np.empty((count, 2, 3))
+        run_tasks(_place, tasks_for(count, 256), world, roles, matrices, bounds)
         _place_top(world, bounds)
     if count > 1:
-        _find_home(world)
+        _find_home(world, matrices)
         top = _top_tree(layout.derived(_Precedent), boxes)
         world.update(top=top, entry=count, depth=max(world.depth, top.depth))
     return world, meshes
@@ -196,9 +173,8 @@ def _crowding(tree: Tree) -> float:
     return tree.cost / tree.leaf_cost - 1
 
 
-def _unplaced(layout: Layout) -> NDArray[np.void]:
-    """The rows of `World.placed`, as far as they do not depend on transforms."""
-    rows = np.zeros(len(layout.node_id), Placed.dtype)
+def _roles(layout: Layout) -> NDArray[np.void]:
+    rows = np.empty(len(layout.node_id), _Role.dtype)
     one_sided = [material is not None and not material.double_sided for material in layout.materials]
     rows["one_sided_faces"] = np.where(one_sided, MAX_FACES, 0).take(layout.material_index)
     rows["node_id"], rows["mesh"] = layout.node_id, layout.mesh_index
@@ -230,12 +206,16 @@ def _largest_of(a: Exact3, b: Exact3, c: Exact3) -> float:
 
 
 @kernel
-def _place(task: Task, world: World, matrices: Array[Exact4], bounds: Array[Exact3]) -> None:
+def _place(
+    task: Task, world: World, roles: Array[_Role], matrices: Array[Exact4], bounds: Array[Exact3]
+) -> None:
     """Fill in the instances, and their low and high corners in the world."""
     first, end = share(task, world.instances)
     for i in range(first, end):
         placed, matrix = world.placed[i], affine_at(matrices, i)
-        solid = world.solids[placed.mesh]
+        role, solid = roles[i], world.solids[roles[i].mesh]
+        placed.one_sided_faces, placed.node_id, placed.mesh = role.one_sided_faces, role.node_id, role.mesh
+        placed.from_home = 0.0
         placed.tree, placed.solid, placed.world_from_object = solid.tree, solid, matrix
         x, y, z = cofactors(matrix)
         shrink, offset = 1 / (dot(matrix[0].xyz, x) * solid.unit), solid.origin / -solid.unit
@@ -290,41 +270,39 @@ def _place_top(world: World, bounds: Array[Exact3]) -> None:
     for i in range(world.instances):
         box = world.boxes[i]
         box.low, box.high = (bounds[2 * i] - centre) / unit, (bounds[2 * i + 1] - centre) / unit
-        world.depth = max(world.depth, world.placed[i].tree.depth)
+    for mesh in range(len(world.solids)):
+        world.depth = max(world.depth, world.solids[mesh].tree.depth)
 
 
 @kernel
-def _find_home(world: World) -> None:
+def _find_home(world: World, matrices: Array[Exact4]) -> None:
     """The home space is for instances that have the commonest matrix, and a mesh that kept its origin."""
-    favourite, votes = world.placed[0], 0
+    chosen, votes = 0, 0
     for i in range(world.instances):  # Boyer and Moore's majority vote
-        favourite = world.placed[i] if votes == 0 else favourite
-        votes += 1 if _is_alike(world.placed[i], favourite) else -1
+        chosen = i if votes == 0 else chosen
+        votes += 1 if _is_alike(world, matrices, i, chosen) else -1
     low, high, members = Exact3(INFINITY, INFINITY, INFINITY), Exact3(-INFINITY, -INFINITY, -INFINITY), 0
     for i in range(world.instances):
-        solid = world.placed[i].solid
-        if _is_alike(world.placed[i], favourite):
-            low, high = (
-                minimum(low, (solid.centre - 1) * solid.unit),
-                maximum(high, (solid.centre + 1) * solid.unit),
-            )
-            members += 1
-    world.has_home, unit = members > 1, binade(largest(high - low))
+        if _is_alike(world, matrices, i, chosen):
+            solid, members = world.placed[i].solid, members + 1
+            low = minimum(low, (solid.centre - 1) * solid.unit)
+            high = maximum(high, (solid.centre + 1) * solid.unit)
+    world.has_home, unit, favourite = members > 1, binade(largest(high - low)), world.placed[chosen]
     x, y, z = favourite.frame.matrix
     shrink = favourite.solid.unit / unit
     world.home.matrix = extend(x.xyz * shrink, 0.0), extend(y.xyz * shrink, 0.0), extend(z.xyz * shrink, 0.0)
     world.home.anchor, world.home.centre = favourite.frame.anchor, (low + high) / (2 * unit)
-    for i in range(world.instances):
+    for i in range(world.instances if world.has_home else 0):
         placed = world.placed[i]
-        if world.has_home and _is_alike(placed, favourite) and unit <= _SMALLEST_AT_HOME * placed.solid.unit:
+        if _is_alike(world, matrices, i, chosen) and unit <= _SMALLEST_AT_HOME * placed.solid.unit:
             placed.from_home = unit / placed.solid.unit
             world.leaves_at_home += len(placed.tree.leaves)
 
 
 @inlined
-def _is_alike(placed: Placed, other: Placed) -> bool:
-    differences = abs(placed.solid.origin)
+def _is_alike(world: World, matrices: Array[Exact4], instance: int, other: int) -> bool:
     for row in range(3):
-        difference = abs(placed.world_from_object[row] - other.world_from_object[row])
-        differences += difference.xyz + difference.w
-    return largest(differences) == 0
+        difference = abs(matrices[4 * instance + row] - matrices[4 * other + row])
+        if largest(difference.xyz) + difference.w != 0:
+            return False
+    return largest(abs(world.placed[instance].solid.origin)) == 0
