@@ -96,6 +96,10 @@ def read_rgb_with_opencv(path):
     return cv2.cvtColor(pixels, code)
 
 
+def read_floats_with_openexr(path):
+    return OpenEXR.File(path).channels()["RGB"].pixels.astype(np.float32)
+
+
 def saving_animation(kind, **for_pillow):
     """With veduta's quality. For GIF, Pillow just drops alpha."""
 
@@ -175,7 +179,7 @@ OPERATIONS = {
     "load JPEG": loading_picture("picture.jpg"),
     "load WebP": loading_sample("picture.webp", read_image, OpenCV=read_rgb_with_opencv),
     "load HDR": loading_sample("radiance.hdr", read_image, OpenCV=read_rgb_with_opencv),
-    "load EXR": loading_sample("radiance.exr", read_image, OpenEXR=OpenEXR.File),
+    "load EXR": loading_sample("radiance.exr", read_image, OpenEXR=read_floats_with_openexr),
     "load 16-bit depth": loading_sample("depth.png", read_image, OpenCV=read_rgb_with_opencv),
     "save 16-bit depth": {
         "veduta": lambda s: depth(s).save(s.out("png"), "depth", scale=1000),

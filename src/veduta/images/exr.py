@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from veduta import checks
 from veduta.errors import FileError
 from veduta.files import FilePath
 from veduta.images.image import Image, check_size, decoded_image
@@ -26,18 +27,17 @@ def decode_exr(data: bytes | memoryview) -> Image:
     names = "RGB" if channels.keys() >= set("RGB") else "Y"
     if names[0] not in channels or "RY" in channels:
         raise ValueError(f"the EXR has channels {', '.join(channels)[:80]}; expected R, G and B, or Y")
-    colors = [_finite(channels[name].pixels) for name in names]
-    alpha = [_finite(channels["A"].pixels)] if "A" in channels else []
-    if alpha and (is_partial := (alpha[0] > 0) & (alpha[0] != 1)).any():
-        for plane in colors:
-            np.divide(plane, alpha[0], out=plane, where=is_partial)
-    return decoded_image(np.stack(colors + alpha, axis=2), is_linear=True)
-
-
-def _finite(plane: NDArray[Any]) -> NDArray[np.float32]:
-    """A sun too bright for half floats is stored as infinity, and becomes the greatest of them."""
-    values = plane.astype(np.float32, copy=False)
-    return values if np.isfinite(values).all() else np.nan_to_num(plane).astype(np.float32)
+    planes = [channels[name].pixels for name in names + "A" * ("A" in channels)]
+    pixels = np.stack(planes, axis=2, dtype=np.float32)
+    # A sun too bright for half floats is stored as infinity, and becomes the greatest of them.
+    if not checks.is_moderate(pixels):
+        np.stack([np.nan_to_num(plane) for plane in planes], axis=2, out=pixels)
+    if "A" in channels:
+        is_partial = (pixels[..., -1] > 0) & (pixels[..., -1] != 1)
+        partial = pixels[is_partial]
+        partial[:, :-1] /= partial[:, -1:]
+        pixels[is_partial] = partial
+    return decoded_image(pixels, is_linear=True)
 
 
 def encode_exr(channels: dict[str, NDArray[Any]]) -> bytes:

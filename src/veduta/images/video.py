@@ -1,12 +1,12 @@
-"""Saving a run of pictures as GIF, WebP, MP4 or numbered files. Only one picture is held at a time."""
+"""Saving a run of pictures as GIF, WebP, MP4 or numbered files. One picture is held for each thread."""
 
 import io
 import itertools
 import os
 import re
 import struct
-from collections.abc import Iterable, Iterator
-from typing import Any, BinaryIO
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +16,11 @@ from veduta.errors import FileError
 from veduta.files import FilePath, as_file_error, atomic_write, extension
 from veduta.images.rgbx import over_white
 from veduta.images.writing import write_image
+from veduta.simd import get_threads
+from veduta.simd.jobs import side_by_side
 
 Pictures = Iterator[NDArray[np.uint8]]
+_Result = TypeVar("_Result")
 
 MIN_FPS, MAX_FPS = 0.01, 1000.0
 _MAX_GIF_FPS = 50  # Browsers show a frame that is due for less than 2/100 s for 1/10 s.
@@ -100,12 +103,18 @@ def _delay(number: int, fps: float, ticks_per_second: int) -> int:
     return end - start
 
 
+def _each_side_by_side(job: Callable[[NDArray[np.uint8]], _Result], pictures: Pictures) -> Iterator[_Result]:
+    """They are copied, since their maker may draw the next in the same array."""
+    while some := [picture.copy() for picture in itertools.islice(pictures, get_threads())]:
+        yield from side_by_side(job, some)
+
+
 def _write_gif(file: BinaryIO, pictures: Pictures, fps: float) -> None:
     """GIF's transparency is all or nothing, which would fray every edge, so the pictures get white behind."""
     from PIL import GifImagePlugin, Image
 
-    for number, picture in enumerate(pictures):
-        image = Image.fromarray(over_white(picture)).quantize(256)
+    images = _each_side_by_side(lambda picture: Image.fromarray(over_white(picture)).quantize(256), pictures)
+    for number, image in enumerate(images):
         if number == 0:
             file.writelines(GifImagePlugin.getheader(image, info={"loop": 0})[0])
         milliseconds = 10 * _delay(number, fps, 100)
@@ -116,14 +125,14 @@ def _write_gif(file: BinaryIO, pictures: Pictures, fps: float) -> None:
 def _write_webp(file: BinaryIO, pictures: Pictures, fps: float) -> None:
     """Still pictures in WebP's container for animations (RFC 9649). Pillow's own would hold them all."""
     has_alpha, is_animation, replaces_canvas = 0x10, 0x02, 0x02
+    first = next(pictures)
+    extent = _uint24(first.shape[1] - 1) + _uint24(first.shape[0] - 1)
     file.write(b"RIFF\0\0\0\0WEBP")
-    for number, picture in enumerate(pictures):
-        extent = _uint24(picture.shape[1] - 1) + _uint24(picture.shape[0] - 1)
-        if number == 0:
-            file.write(_chunk(b"VP8X", struct.pack("<I", has_alpha | is_animation) + extent))
-            file.write(_chunk(b"ANIM", bytes(6)))  # a transparent canvas, and no end to the loops
+    file.write(_chunk(b"VP8X", struct.pack("<I", has_alpha | is_animation) + extent))
+    file.write(_chunk(b"ANIM", bytes(6)))  # a transparent canvas, and no end to the loops
+    for number, still in enumerate(_each_side_by_side(_webp_chunks, itertools.chain([first], pictures))):
         header = bytes(6) + extent + _uint24(_delay(number, fps, 1000)) + bytes([replaces_canvas])
-        file.write(_chunk(b"ANMF", header + _webp_chunks(picture)))
+        file.write(_chunk(b"ANMF", header + still))
         if file.tell() >= 2**32:
             raise OSError("a WebP file cannot be larger than 4 GiB")
     size = file.tell()

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from veduta.geometry import Mesh
 from veduta.io.rows import Rows, read_rows
 from veduta.io.source import Source
 from veduta.io.text import as_text, without_invisibles
@@ -22,8 +23,9 @@ def read(source: Source) -> Scene:
         tolerance = _TOLERANCE * float(np.linalg.norm(np.ptp(points, axis=0))) or None
         mesh = tessellate(patches, tolerance)
         # The format does not say which side is the front.
-        if mesh.volume < 0:
-            mesh = tessellate([patch.swapaxes(0, 1) for patch in patches], tolerance)
+        if mesh.volume < 0:  # as if u and v were swapped
+            assert mesh.normals is not None and mesh.uv is not None
+            mesh = Mesh(mesh.vertices, mesh.faces[:, ::-1], normals=-mesh.normals, uv=mesh.uv[:, ::-1])
         scene.add(mesh, name=source.name)
     return scene
 

@@ -105,7 +105,7 @@ def _voxels(source: Source, header: _Header, shape: tuple[int, ...], dtype: np.d
         raise ValueError("voxels written as text (BinaryData = False) are not supported")
     (skipped,) = header.integers("HeaderSize", 1, -1, "0")
     if header.flag("CompressedData"):
-        return voxels_in(memoryview(inflated(data[max(skipped, 0) :], size)), shape, dtype)
+        return voxels_in(inflated(data[max(skipped, 0) :], size), shape, dtype)
     # A size of -1 says that the voxels are at the end.
     return voxels_in(data[-size:] if skipped == -1 else data[skipped:], shape, dtype)
 

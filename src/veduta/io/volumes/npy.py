@@ -6,8 +6,9 @@ import tokenize
 from numpy.lib import format as npy
 
 from veduta.geometry import Volume
+from veduta.geometry.immutable import Unshared
 from veduta.io.source import Source
-from veduta.io.volumes.voxels import voxels_in
+from veduta.io.volumes.voxels import reordered, voxels_in
 from veduta.scene import Scene
 
 
@@ -29,5 +30,7 @@ def read(source: Source) -> Scene:
     data = memoryview(source.data)[file.tell() :]
     values = voxels_in(data, tuple(sides[::-1] if is_fortran else sides), dtype)
     scene = Scene()
-    scene.add(Volume(values.T if is_fortran else values), name=source.name)
+    # The file's bytes never change, and hold little else, so they need no copy if they lie as kernels want.
+    kept = reordered(values.T) if is_fortran else values.view(Unshared) if values.flags.aligned else values
+    scene.add(Volume(kept), name=source.name)
     return scene
