@@ -346,3 +346,13 @@ def test_to_mesh_equals_merging_the_transformed_meshes(layouts):
         assert values.flags.c_contiguous and not values.flags.writeable
     assert_array_equal(found.vertex_data["v"], expected.vertex_data["v"])
     assert_array_equal(found.face_data["f"], expected.face_data["f"])
+
+
+def test_a_scene_whose_nodes_come_and_go_does_not_grow():
+    scene, sizes = vd.Scene(), []
+    for _ in range(20):
+        group = scene.add(name="group", label=1)
+        scene.add_instances(MESH, [STEP] * 50, parent=group)
+        scene.remove(group)
+        sizes.append(len(pickle.dumps(scene)))
+    assert sizes[-1] <= sizes[0] + 8

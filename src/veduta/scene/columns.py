@@ -67,7 +67,7 @@ class Columns:
         return len(self.matrices) // _SIZE
 
     def add(self, id: int, transform: bytes) -> None:
-        if self.free_rows:
+        if self.free_rows:  # so that a scene whose nodes come and go does not grow
             self.row[id] = self.free_rows.pop()
             self.move(id, transform)
         else:

@@ -342,6 +342,7 @@ class Graph:
         return True
 
     def _regrown(self) -> None:
+        """Nodes have come or gone."""
         self._flattened = self._snapshot = self._labels = self._hierarchy = None
         if self._watchers:
             self.announce()

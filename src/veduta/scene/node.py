@@ -173,18 +173,21 @@ class Node:
     @property
     def world_transform(self) -> Matrix:
         """world_from_node, read-only."""
-        return self._graph.world_from_node(self._own_id())
+        with LOCK:
+            return self._graph.world_from_node(self._own_id())
 
     @property
     def parent(self) -> "Node | None":
         """The node above, or None at the top."""
-        parent = self._columns.parent.get(self._own_id())
-        return None if parent is None else handle(self._graph, parent)
+        with LOCK:
+            parent = self._columns.parent.get(self._own_id())
+            return None if parent is None else handle(self._graph, parent)
 
     @property
     def children(self) -> "tuple[Node, ...]":
         """The nodes directly below, in the order they were added."""
-        return tuple(handles(self._graph, self._graph.children.get(self._own_id(), ())))
+        with LOCK:
+            return tuple(handle(self._graph, id) for id in self._graph.children.get(self._own_id(), ()))
 
     @property
     def subtree_ids(self) -> list[int]:
@@ -218,14 +221,8 @@ class Node:
 
 
 def handle(graph: Graph, id: int) -> Node:
-    """The one Node object for an id."""
-    return handles(graph, (id,))[0]
-
-
-def handles(graph: Graph, ids: Iterable[int]) -> list[Node]:
-    known = graph.handles
-    with LOCK:
-        return [(id in known and known[id]()) or Node(graph, id) for id in ids]
+    """The one Node object for an id. Hold the lock from when the id was found, or the node may be gone."""
+    return (id in graph.handles and graph.handles[id]()) or Node(graph, id)
 
 
 def remove_node(graph: Graph, value: object) -> None:

@@ -27,7 +27,6 @@ from veduta.scene.node import (
     checked_label,
     checked_material,
     handle,
-    handles,
     id_of,
     ids_of,
     remove_node,
@@ -232,14 +231,16 @@ class Scene:
     def node(self, key: int | str) -> Node:
         """The node with this id, or the first with this name. KeyError if there is none."""
         id = self._graph.first_named(key) if isinstance(key, str) else checks.integer("a node's id", key)
-        if id is None or id not in self._graph.columns.row:
-            raise KeyError(f"the scene has no node {key!r}")
-        return handle(self._graph, id)
+        with LOCK:
+            if id is None or id not in self._graph.columns.row:
+                raise KeyError(f"the scene has no node {key!r}")
+            return handle(self._graph, id)
 
     @property
     def nodes(self) -> list[Node]:
         """All nodes, hidden ones too, depth first."""
-        return handles(self._graph, self._graph.walk())
+        with LOCK:
+            return [handle(self._graph, id) for id in self._graph.walk()]
 
     @property
     def cameras(self) -> list[Camera]:
@@ -333,7 +334,8 @@ def as_scene(scene: Scene | Geometry | Foreign) -> Scene:
 
 def own_node(name: str, node: object, scene: Scene) -> Node:
     """An argument that must be a node of this very scene."""
-    return handle(scene._graph, id_of(name, node, scene._graph))
+    with LOCK:
+        return handle(scene._graph, id_of(name, node, scene._graph))
 
 
 def lineage_of(item: Scene | Node) -> object:
