@@ -58,6 +58,17 @@ def test_what_absorbs_nothing_vanishes_in_a_furnace(mesh, material):
     assert frame.radiance[frame.node_id >= 0].mean() == pytest.approx(0.5, rel=0.01)
 
 
+@pytest.mark.parametrize("furnace", ["sky", "glowing room"])
+def test_a_coarse_smooth_ball_vanishes_in_a_furnace_up_to_its_outline(furnace):
+    scene = stage((icosphere(0, smooth=True), vd.Material.matt(1)), ambient=1)
+    camera = vd.Camera.fit(scene, (16, 16))
+    if furnace == "glowing room":  # whose light is also drawn, and weighed against the bounces
+        scene.add(CUBE, material=vd.Material.emitter(double_sided=True), transform=vd.scaling(30))
+    frame = trace(scene, camera, 512, background="environment")
+    is_outline = (frame.node_id == scene.nodes[0].id) & ~interior(frame.node_id)
+    assert frame.radiance[is_outline].mean() == pytest.approx(1, rel=0.004)
+
+
 @pytest.mark.parametrize(("bounces", "expected"), [(0, 0.5), (1, 0.75), (2, 0.875), (None, 1)])
 def test_a_closed_sphere_sums_the_geometric_series(bounces, expected):
     scene = stage((icosphere(2), vd.Material.matt(0.5, emissive=0.5)))
@@ -94,6 +105,23 @@ def test_shadows_neither_leak_nor_speckle(scale, offset):
     expected[24:40, 40:56] = 0
     off_outline = interior(expected)
     assert_allclose(trace(scene, camera, 4).radiance[off_outline, 0], expected[off_outline], rtol=0.01)
+
+
+@pytest.mark.parametrize("half", [1e4, 1e6])
+@pytest.mark.parametrize("is_one_mesh", [False, True])
+def test_shadows_stay_in_place_on_a_vast_floor(half, is_one_mesh):
+    def shadow(half):
+        ground = floor(0, half).transformed(vd.translation((0.3 * half, 0, 0.1 * half)))
+        scene = stage((ground, GREY), (CUBE, GREY, vd.translation((-2, 1, 0))))
+        scene = stage((scene.to_mesh(), GREY)) if is_one_mesh else scene
+        scene.add(vd.DirectionalLight((1, -1, 0), math.pi))
+        return trace(
+            scene, vd.Camera.orthographic(from_above(5, 1, 1).pose, 2.5, (64, 64)), bounces=1
+        ).radiance
+
+    expected = shadow(5)
+    assert expected.min() == 0
+    assert_allclose(shadow(half), expected, atol=0.4 / 16)
 
 
 @pytest.mark.parametrize("scale", [1e-12, 1e-6, 1, 1e6, 1e12])
@@ -196,6 +224,24 @@ def test_sunlight_comes_through_thin_glass_in_its_colour():
     share = under(vd.Material.glass((1, 0.5, 0.25), thickness=0)).mean(axis=(0, 1))
     assert 0.92 <= share[0] <= 0.961  # by whether both of its faces reflect
     assert_allclose(share / share[0], (1, 0.5, 0.25), rtol=0.01)
+
+
+@pytest.mark.parametrize("light", [vd.DirectionalLight((0, -1, 0)), vd.PointLight((0, 50, 0), 2500)])
+@pytest.mark.parametrize("roughness", [0, 0.5])
+def test_a_lamp_shines_through_a_solid_pane_if_that_is_smooth(light, roughness):
+    tint = np.array([0.9, 0.5, 0.2])
+    glass = vd.Material.glass(roughness=roughness, attenuation_color=tuple(tint), attenuation_distance=0.25)
+    pane = CUBE, glass, vd.translation((0, 2, 0)) @ vd.scaling((3, 0.25, 3))
+    scenes = stage((floor(0), GREY), pane, light), stage((floor(0), GREY), light)
+    shaded, bare = (trace(scene, from_above(0.5, 2, 4), bounces=1).radiance for scene in scenes)
+    assert_allclose((shaded / bare).mean(axis=(0, 1)), 0.96**2 * tint**2 * (roughness == 0), rtol=0.005)
+
+
+def test_a_slanted_pane_reflects_some_sunlight_at_both_faces():
+    sun, pane = vd.DirectionalLight((1, -1, 0)), vd.translation((0, 2, 0)) @ vd.scaling((9, 0.25, 9))
+    scenes = stage((floor(0), GREY), (CUBE, vd.Material.glass(), pane), sun), stage((floor(0), GREY), sun)
+    shaded, bare = (trace(scene, from_above(0.5, 2, 4), bounces=1).radiance for scene in scenes)
+    assert_allclose(shaded / bare, (1 - 0.05024) ** 2, rtol=0.002)  # Fresnel's, at 45°
 
 
 def test_a_light_without_shadows_shines_through():

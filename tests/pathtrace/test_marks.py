@@ -12,8 +12,8 @@ from traced import GREY, floor, from_above, stage, trace
 from veduta.spatial.capsule_trees import capsule_shape, capsule_tree
 from veduta.spatial.walking import ANY_HIT, FIRST_HIT
 from veduta.transport import marks
-from veduta.transport.mark_stages import MarkTree, MarkTrees, trace_marks
-from veduta.transport.streams import NO_PART, Stream
+from veduta.transport.mark_stages import MarkTree, trace_marks
+from veduta.transport.streams import NO_PART, Stream, Tracer
 
 HEAD_ON = vd.Camera.orthographic(vd.translation((0, 0, 5)), 4, (32, 32))
 SKEWED = [[60, 9, 25], [0, 60, 30], [0, 0, 1]]
@@ -52,7 +52,7 @@ def cast(rows, origins, directions, mode, has_insides=False):
     fields["count"], fields["ends"], fields["distances"], fields["parts"] = count, np.inf, np.inf, NO_PART
     fields["origins"].reshape(3, -1)[:, :count] = origins.T
     fields["directions"].reshape(3, -1)[:, :count] = directions.T
-    trace_marks(stream, mode, MarkTrees(trees=[tree]))
+    trace_marks(Tracer(), stream, count, mode, tree)
     return [fields[name][0, :count] for name in ("distances", "parts", "blocked")]
 
 
@@ -285,24 +285,33 @@ def test_too_many_marks_are_refused(monkeypatch):
         trace(stage((cloud, WHITE), (cloud, WHITE)))
 
 
-def test_a_line_just_beyond_the_near_plane_shows():
+@pytest.mark.parametrize(("material", "depth"), [(None, 1.0001), (GREY, 1.05)])
+def test_a_line_just_beyond_the_near_plane_shows(material, depth):
     camera = vd.Camera.perspective(np.eye(4), 1.0, (32, 32), near=1)
-    line = vd.Lines([(-2, 0, -1.0001), (2, 0, -1.0001)], [(0, 1)], width=4)
-    assert (trace(line, camera, 4).color[15:17, :, 3] == 255).all()
+    line = vd.Lines([(-2, 0, -depth), (2, 0, -depth)], [(0, 1)], width=4)
+    assert (trace(stage((line, material), ambient=1), camera, 4).color[15:17, :, 3] == 255).all()
     assert not trace(line.transformed(vd.translation((0, 0, 0.2))), camera, 4).color[..., 3].any()
 
 
-@pytest.mark.parametrize("material", [None, vd.Material(unlit=True)])
-def test_a_point_just_beyond_the_near_plane_looks_as_it_does_farther_off(material):
+@pytest.mark.parametrize("units", ["pixels", "world"])
+@pytest.mark.parametrize("material", [None, vd.Material(unlit=True), vd.Material((1, 1, 1, 0.5), unlit=True)])
+def test_a_point_just_beyond_the_near_plane_looks_as_it_does_farther_off(material, units):
     camera = vd.Camera.perspective(np.eye(4), 1.0, (32, 32), near=1)
 
     def picture(depth):
-        scene = vd.Scene(environment=vd.Environment((1.0, 1.0, 1.0)))
-        scene.add(vd.PointCloud([(0, 0, -depth)], size=6, colors=[(0.8, 0.0, 0.0)]), material=material)
-        return trace(scene, camera, 16).color
+        size = 6 if units == "pixels" else 0.2 * depth
+        point = vd.PointCloud([(0, 0, -depth)], size=size, units=units, colors=[(0.8, 0.0, 0.0)])
+        return trace(stage((point, material), ambient=1), camera, 64).color
 
     far_off = picture(2)
     assert far_off[16, 16, 0] > 100
     for depth in (1.05, 1.01):
         assert_allclose(picture(depth)[14:18, 14:18], far_off[14:18, 14:18], atol=12)
-    assert not picture(0.99)[..., 3].any()
+    assert not picture(0.98)[..., 3].any()
+
+
+def test_through_points_that_the_near_plane_cuts_only_what_lies_beyond_it_shows():
+    camera = vd.Camera.orthographic(np.eye(4), 0.1, (4, 4), near=5)
+    cloud = vd.PointCloud([(0, 0, -depth) for depth in (4.8, 5.1, 5.3)], size=[1, 4, 2], units="world")
+    scene = stage((cloud, vd.Material((1, 1, 1, 0.5), unlit=True)), (wall(-4.5), WHITE))
+    assert coverage(trace(scene, camera, 256)).mean() == pytest.approx(0.75, abs=0.02)

@@ -8,6 +8,7 @@ import pytest
 
 import veduta as vd
 from traced import GREY, busy_scene, floor, from_above, stage, trace, traced_bytes
+from veduta.transport.scenery import scenery_of
 
 
 @pytest.fixture
@@ -44,3 +45,18 @@ def test_seeds_give_independent_noise():
         for seed in (7, 8, -7, 7 + 2**32, 7 + 2**64)
     ]
     assert np.abs(np.corrcoef(pictures) - np.eye(5)).max() < 0.06
+
+
+@pytest.mark.parametrize("step", [0.01, 50])
+def test_a_scene_that_has_moved_gives_the_bytes_of_a_new_one(step):
+    def moved(scene):
+        node = scene.nodes[3]
+        node.transform = vd.translation((step, 0, 0)) @ node.transform
+        return scene
+
+    scene = busy_scene()
+    before, parts = traced_bytes(scene), scene.snapshot().derived(scenery_of).contents
+    assert before != traced_bytes(moved(scene)) == traced_bytes(moved(busy_scene()))
+    if step < 1:
+        later = scene.snapshot().derived(scenery_of).contents
+        assert sum(old[0] is not new[0] for old, new in zip(parts, later, strict=True)) == 1

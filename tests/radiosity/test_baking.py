@@ -189,6 +189,19 @@ def test_a_small_shadow_is_found_on_wide_ground(height):
     np.testing.assert_allclose(picture, 0.3536, rtol=0.02)
 
 
+def test_a_shadow_and_a_texture_stay_in_place_on_vast_ground():
+    ground = level(
+        0, (-38_500, 50_000), (-50_000, 45_000), uv=[(-38_500, 0), (50_000, 0), (50_000, 0), (-38_500, 0)]
+    )
+    scene = scene_of(ground, level(0.1, (-0.6, 0.4), (-0.5, 0.5)), material=GREY)
+    scene.add(vd.DirectionalLight((1, -1, 0), np.pi))
+    baked = bake(scene, 5000, bounces=1)
+    row = radiance(baked, from_above(0.05, 2))[32, :, 0]
+    assert np.flatnonzero(row < 0.17)[[0, -1]] == pytest.approx((16, 47), abs=1)
+    mesh = baked.nodes[0].geometry
+    np.testing.assert_allclose(mesh.uv[..., 0], mesh.vertices[mesh.faces][..., 0], atol=0.02)
+
+
 def test_a_narrow_spot_is_found_on_wide_ground():
     scene = scene_of(WIDE, material=GREY)
     spot = vd.SpotLight((0, 1, 0), (0, -1, 0), 100 * np.pi, inner_angle=0.045, outer_angle=0.05)

@@ -5,16 +5,18 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from scipy.stats import qmc
 
 import veduta as vd
 from chi_square import SIGNIFICANCE, p_in_square, p_of_counts, p_on_sphere
+from shapes import icosphere
 from veduta.shading.surface import BATCH_GROUPS, Batch
-from veduta.simd import WIDTH, Array, Stage, Vec3, after, call_kernel, empty, kernel, local
+from veduta.simd import WIDTH, Array, Floats, Stage, Vec3, after, call_kernel, empty, kernel, local, where
 from veduta.transport.lights import lights_of
 from veduta.transport.lights.choosing import choose_traced_lighting
-from veduta.transport.lights.glow import glow_of
-from veduta.transport.lights.stages import Offer, Sighting
+from veduta.transport.lights.glow import found_share, glow_of
+from veduta.transport.lights.stages import Lights, Offer, Sighting
 from veduta.transport.scenery import scenery_of
 
 UP, DOWN = (0, 1, 0), (0, -1, 0)
@@ -159,16 +161,49 @@ def test_a_glowing_square_gives_its_view_factor(scale, lines):
     assert np.asarray(lit.lights.glow_densities) == pytest.approx([0.25 / scale**2], rel=1e-5)
 
 
+@kernel
+def _weigh_bounces(lights: Lights, places: Array[Vec3], offers: Array[Offer]) -> None:
+    """Each offer's `margin` becomes the weight of a bounce of density 1 that finds the same part."""
+    for i in range(len(offers)):
+        offer = offers[i]
+        part, rise = where(offer.direction.x < 0, 0, 1), offer.direction.y
+        offer.margin = found_share(lights, part, places[0], 1 / rise, rise, Floats(1))
+
+
 @pytest.mark.parametrize("lines", [2, 9])
-def test_glowing_parts_are_drawn_by_power_with_the_density_that_they_state(lines):
+def test_offers_of_glowing_parts_and_bounces_that_find_them_have_weights_that_sum_to_one(lines):
     steps = np.linspace(0, 1, lines) ** 2
-    lit = Lit((ceiling(steps - 1), vd.Material.emitter(1, 1)), (ceiling(steps), vd.Material.emitter(1, 3)))
-    offers = lit.offers(random=independent())
-    points = on_ceiling(offers)
-    assert p_in_square((points + 1) / 2, lambda p: np.where(p[:, 0] < 0.5, 0.5, 1.5)) > SIGNIFICANCE
-    assert np.asarray(lit.lights.glow_densities) == pytest.approx([1 / 8, 3 / 8])
-    per_area = offers.density * offers.direction[:, 1] ** 3
-    assert per_area == pytest.approx(np.where(points[:, 0] < 0, 1 / 8, 3 / 8), rel=1e-4)
+    left, right = ceiling(steps - 1, (0, 1)), ceiling(steps + 2, (0, 1))
+    lit = Lit((left, vd.Material.emitter(1, 1)), (right, vd.Material.emitter(1, 3)))
+    assert np.asarray(lit.lights.glow_densities) == pytest.approx([1 / 4, 3 / 4])
+    offers = lit.offers()
+    found, places = _in_lanes(Offer, COUNT, direction=offers.direction), empty((1, 3, WIDTH), np.float32)
+    places[:] = -np.asarray(lit.scenery.eye)[:, None]
+    _weigh_bounces(lit.lights, places, found)
+    assert_allclose(_by_row(found["margin"]), 1 / (1 + offers.density**2), rtol=1e-4)
+    expected = under_corner(1, 1) + 3 * (under_corner(3, 1) - under_corner(2, 1))
+    assert lit.offered() == pytest.approx([expected] * 3, rel=2e-3)
+
+
+@pytest.mark.parametrize("scale", SCALES)
+@pytest.mark.parametrize("count", [1, 30, 200])
+def test_small_lamps_are_drawn_by_what_they_give(count, scale):
+    """A sphere gives π r² cos θ / d². Drawn by power alone, the spread is several times the mean."""
+    centres = np.random.default_rng(count).uniform((-9, 0.5, -9), (9, 3, 9), (count, 3))
+    ball, material = icosphere(1).transformed(vd.scaling(0.1)), vd.Material.emitter(double_sided=False)
+    lit = Lit(*((ball.transformed(vd.scaling(scale) @ vd.translation(each)), material) for each in centres))
+    offers = lit.offers()
+    given = offers.light[:, 0] * offers.direction[:, 1]
+    expected = ball.area / 4 * np.sum(centres[:, 1] / np.linalg.norm(centres, axis=1) ** 3)
+    assert given.mean() == pytest.approx(expected, rel=0.02)
+    assert given.std() < 1.2 * given.mean()
+
+
+def test_a_lamp_counts_beside_a_sun_of_a_billion_times_its_power():
+    sun = ceiling((-1e3, 1e3), (-1e3, 1e3), height=-1e6), vd.Material.emitter(1, 1e3)
+    assert Lit(sun, (ceiling(), vd.Material.emitter())).offered() == pytest.approx(
+        [UNDER_SQUARE] * 3, rel=0.01
+    )
 
 
 @pytest.mark.parametrize("is_double_sided", [False, True])

@@ -1,6 +1,5 @@
 """Shading the paths that have met one part: what it gives off, the light it receives, and the way on."""
 
-from veduta.pathtrace.escaping import absorption_in
 from veduta.pathtrace.paths import (
     ALBEDO,
     BOUNCES,
@@ -21,7 +20,6 @@ from veduta.pathtrace.paths import (
 )
 from veduta.shading.scattering.stages import MIRRORED, SPREAD, STRAIGHT
 from veduta.shading.sequences import stratified_pair, subkey
-from veduta.shading.warps import power_heuristic
 from veduta.simd import (
     INFINITY,
     WIDTH,
@@ -46,16 +44,17 @@ from veduta.simd import (
     sqrt,
     where,
 )
-from veduta.transport.direct import gather_light
+from veduta.transport.direct import folded, gather_light
+from veduta.transport.lights.glow import found_share
+from veduta.transport.media import medium_behind
 from veduta.transport.parts import Part
 from veduta.transport.spots import alpha_of, examine, start_of, valid_lanes
-from veduta.transport.streams import NO_PART
 from veduta.transport.workshop import deposit
 
 _DIRECTION_KEY, _CHANCE_KEY = range(2)
 
 # Russian roulette begins with the second bounce, for paths whose throughput has fallen below this.
-_FAINT = 0.25
+_FAINT = 0.5
 # Past this many it takes its toll of even the brightest paths, so that a white room ends.
 _MANY_BOUNCES, _MOST_SURVIVAL = 32, 0.95
 
@@ -80,7 +79,7 @@ def bounce(bench: Bench, job: Job, number: int) -> None:
         if job.layers > ALBEDO:
             _guide(bench, job, part, group, valid_lanes(desk, group) & ~passes)
         if part.scattering.sample:
-            _scatter(bench, job, part, number, group, valid_lanes(desk, group) & ~passes)
+            _scatter(bench, job, part, group, valid_lanes(desk, group) & ~passes)
 
 
 @inlined
@@ -91,7 +90,7 @@ def _fetch(bench: Bench, job: Job, group: int, rays: Ints) -> None:
     spot.direction, spot.weights, spot.face = Vec3(x, y, z), Vec2(u, v), float_bits(face)
     held.throughput, held.density, held.travelled = Vec3(red, green, blue), density, travelled
     held.remaining, held.key, held.history = remaining, float_bits(key), float_bits(history)
-    held.medium, receiver.target = float_bits(medium), float_bits(slot)
+    receiver.medium, receiver.target = float_bits(medium), float_bits(slot)
     receiver.index = sample_index(job, receiver.target)
     receiver.key = subkey(held.key, held.history >> STEP_BITS)
 
@@ -103,7 +102,9 @@ def _arrive(bench: Bench, job: Job, part: Part, number: int, group: int) -> None
     surface, is_unbent = desk.batch.surfaces[group], (held.history & UNBENT) != 0
     is_turned_away = (surface.side < 0) & (not part.is_double_sided)
     random = stratified_pair(receiver.index, subkey(receiver.key, _CHANCE_KEY))
-    passes = (is_turned_away & is_unbent) | (random.y >= alpha_of(desk, part, group))
+    # Behind a see-through mark that the near plane cuts, a path may still be short of that plane.
+    is_clipped = (held.travelled < 0) & (held.travelled + desk.spots[group].inset < 0)
+    passes = ((is_turned_away | is_clipped) & is_unbent) | (random.y >= alpha_of(desk, part, group))
     stops = valid_lanes(desk, group) & ~passes
     held.passes, held.chance = where(passes, 1, 0), random.x
 
@@ -121,31 +122,24 @@ def _arrive(bench: Bench, job: Job, part: Part, number: int, group: int) -> None
         shows &= ~is_unbent & (not part.is_unseen)
     shows &= largest(desk.matter[group].emission) > 0
     if bits(shows):
-        slant = abs(dot(surface.face_normal, desk.spots[group].direction))
-        offered = job.setting.lights.glow_densities[number] * held.travelled * held.travelled / slant
-        light = held.throughput * desk.matter[group].emission * power_heuristic(held.density, offered)
+        direction, length = desk.spots[group].direction, held.travelled
+        origin, slant = surface.position - direction * length, dot(surface.face_normal, direction)
+        share = found_share(job.setting.lights, Ints(number), origin, length, slant, held.density)
+        light = held.throughput * desk.matter[group].emission * share
         deposit(bench.sums, receiver.target, extend(light, 0.0), shows)
 
     receiver.throughput = where(stops & ((held.history & BOUNCES) < job.bounces), held.throughput, 0.0)
     receiver.glints = where((held.history & SHARP) != 0, 1.0, 0.0)
     bench.bounces[group].random = stratified_pair(receiver.index, subkey(receiver.key, _DIRECTION_KEY))
-    if job.setting.scenery.has_absorption:
-        receiver.absorption = absorption_in(job.setting.scenery, held.medium)
-        behind = _medium_behind(part, number, surface.side, held.medium)
-        receiver.absorption_behind = absorption_in(job.setting.scenery, behind)
-
-
-@inlined
-def _medium_behind(part: Part, number: int, side: Floats, medium: Ints) -> Ints:
-    return where(side > 0, number, NO_PART) if part.scattering.is_solid else medium
+    receiver.medium_behind = medium_behind(part, number, surface.side, receiver.medium)
 
 
 @inlined
 def _pass_by(bench: Bench, group: int, wanted: Mask) -> None:
     desk, held = bench.shop.desk, bench.held[group]
     direction, history = desk.spots[group].direction, held.history + (1 << STEP_BITS)
-    slot = bench.receivers[group].target
-    path = Path(held.throughput, held.density, held.travelled, slot, held.key, history, held.medium)
+    slot, medium = bench.receivers[group].target, bench.receivers[group].medium
+    path = Path(held.throughput, held.density, held.travelled, slot, held.key, history, medium)
     push_path(bench.paths, start_of(desk, group, direction), direction, held.remaining, path, wanted)
 
 
@@ -162,7 +156,7 @@ def _guide(bench: Bench, job: Job, part: Part, group: int, stops: Mask) -> None:
 
 
 @inlined
-def _scatter(bench: Bench, job: Job, part: Part, number: int, group: int, wanted: Mask) -> None:
+def _scatter(bench: Bench, job: Job, part: Part, group: int, wanted: Mask) -> None:
     desk, held, bounce = bench.shop.desk, bench.held[group], bench.bounces[group]
     surface, bounces = desk.batch.surfaces[group], held.history & BOUNCES
     is_straight, is_spread = bounce.kind == STRAIGHT, bounce.kind == SPREAD
@@ -170,11 +164,9 @@ def _scatter(bench: Bench, job: Job, part: Part, number: int, group: int, wanted
         (dot(desk.matter[group].normal, bounce.direction) < 0) & part.scattering.transmits
     )
 
-    # A shading normal can send a path to the wrong side of the surface itself, so it is folded back.
-    height = dot(surface.face_normal, bounce.direction)
-    is_folded = ((height < 0) ^ crosses) & ~is_straight
-    direction = where(is_folded, bounce.direction - surface.face_normal * (2 * height), bounce.direction)
-    density = where(is_straight, held.density, bounce.density)
+    is_folded = ((dot(surface.face_normal, bounce.direction) < 0) ^ crosses) & ~is_straight
+    direction, density = folded(bounce.direction, bounce.density, surface.face_normal, is_folded)
+    density = where(is_straight, held.density, density)
 
     throughput = held.throughput * bounce.weight
     survival = _survival(throughput, bounces, is_spread)
@@ -182,8 +174,9 @@ def _scatter(bench: Bench, job: Job, part: Part, number: int, group: int, wanted
 
     lost = where(is_spread, SHARP | THROUGH_GLASS, where(bounce.kind == MIRRORED, THROUGH_GLASS, 0)) | UNBENT
     history = (held.history & ~lost) + where(is_straight, 0, 1) + (1 << STEP_BITS)
-    medium = where(crosses, _medium_behind(part, number, surface.side, held.medium), held.medium)
-    travelled, slot = where(is_straight, held.travelled, 0.0), bench.receivers[group].target
+    receiver = bench.receivers[group]
+    medium = where(crosses, receiver.medium_behind, receiver.medium)
+    travelled, slot = where(is_straight, held.travelled, 0.0), receiver.target
     path = Path(throughput * (1 / survival), density, travelled, slot, held.key, history, medium)
     end = where(is_straight, held.remaining, INFINITY)
     push_path(bench.paths, start_of(desk, group, direction), direction, end, path, wanted)

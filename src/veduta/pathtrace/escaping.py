@@ -21,7 +21,6 @@ from veduta.shading.surface import BATCH_GROUPS, BATCH_SIZE
 from veduta.simd import (
     WIDTH,
     Array,
-    Ints,
     Mask,
     Struct,
     Vec3,
@@ -37,15 +36,14 @@ from veduta.simd import (
     load,
     load_vec3,
     local,
-    maximum,
     minimum,
     splat,
     store_rows,
     store_vec3,
     where,
 )
-from veduta.transport.direct import transmittance
 from veduta.transport.lights.stages import Sighting
+from veduta.transport.media import transmittance
 from veduta.transport.parts import Scenery
 from veduta.transport.streams import NO_PART, ROOM, Stream
 from veduta.transport.workshop import deposit
@@ -76,17 +74,11 @@ def escape(bench: Bench, job: Job) -> None:
 
 
 @inlined
-def absorption_in(scenery: Scenery, medium: Ints) -> Vec3:
-    absorption: Vec3 = where(medium != NO_PART, scenery.parts[maximum(medium, 0)].absorption, 0.0)
-    return absorption
-
-
-@inlined
 def _absorb(bench: Bench, scenery: Scenery, first: int, valid: Mask) -> None:
     """A ray that meets nothing has left through a hole, and is taken to be outside."""
     path, stream = load_path(bench.paths, first), bench.paths.stream
     medium = where(valid & (load(stream.parts, first) != NO_PART), path.medium, NO_PART)
-    kept = transmittance(absorption_in(scenery, medium), load(stream.distances, first))
+    kept = transmittance(scenery, medium, load(stream.distances, first))
     store_vec3(bench.paths.reals, first, ROOM, path.throughput * kept)
 
 

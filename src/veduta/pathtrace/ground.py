@@ -45,7 +45,7 @@ from veduta.transport.direct import gather_light
 from veduta.transport.lights.stages import Source
 from veduta.transport.scenery import glowing_scenery_of
 from veduta.transport.setting import set_up
-from veduta.transport.shadows import make_room, queue_shadow, settle_shadows
+from veduta.transport.shadows import Shadow, make_room, queue_shadow, settle_shadows
 from veduta.transport.spots import ROUNDING, start_of
 from veduta.transport.streams import NO_PART, ROOM
 from veduta.transport.workshop import Setting, deposit
@@ -124,7 +124,7 @@ def _meet(bench: Bench, job: Job, ground: _Ground, group: int, first: int) -> in
     desk.spots[group].margin, matter.albedo = largest(abs(surface.position)) * ROUNDING, white
     receiver.throughput, receiver.target = where(meets, white, 0.0), target_in(job, MISSED, path.slot)
     receiver.index, receiver.key = sample_index(job, path.slot), subkey(path.key, -3)
-    receiver.absorption = receiver.absorption_behind = white * 0.0
+    receiver.medium = receiver.medium_behind = Ints(NO_PART)
     bench.bounces[group].random = stratified_pair(receiver.index, receiver.key)
     return bits(meets)
 
@@ -143,4 +143,5 @@ def _look_around(bench: Bench, job: Job, group: int, end: Floats) -> None:
             call_kernel(stage.entry, sightings, 1, stage.data)
             light += sighting.radiance
     light *= receiver.throughput
-    queue_shadow(bench.shop.shadows, origin, bounce.direction, end, light, receiver.target, Mask(-1))
+    shadow = Shadow(light, receiver.target, receiver.medium)
+    queue_shadow(bench.shop.shadows, origin, bounce.direction, end, shadow, Mask(-1))

@@ -121,7 +121,6 @@ class Held(Struct):
     remaining: Floats  # to the camera's far plane
     key: Ints
     history: Ints
-    medium: Ints
     passes: Ints  # 1 where alpha or facing lets the path go on as if nothing were there
     chance: Floats  # a random number, for Russian roulette
 

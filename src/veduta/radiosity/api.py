@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from veduta import checks
 from veduta.geometry.base import Geometry
 from veduta.radiosity.factors import FormFactors
-from veduta.radiosity.limits import MAX_FACES, check_size
+from veduta.radiosity.limits import MAX_FACES, check_size, face_counts
 from veduta.scene import Camera, Node, Scene
 from veduta.scene.scene import as_scene, own_node
 
@@ -93,7 +93,7 @@ def _labels(scene: Scene, between: Groups) -> tuple[NDArray[np.int32], int]:
     """Each face's group or -1, and the number of groups."""
     layout = scene.snapshot().surfaces.layout
     check_size(layout)
-    sizes = np.array([len(mesh.faces) for mesh in layout.meshes], np.intp)[layout.mesh_index]
+    sizes = face_counts(layout)
     total = int(sizes.sum())
     if isinstance(between, str):
         if checks.choice("between", between, ("nodes", "faces")) == "faces":

@@ -90,6 +90,7 @@ def _baked_mesh(
     face, weights = patches.faces.number[side >> 1], np.empty((len(group), 3, 3))
     weights[..., 1:] = marks[..., :2]
     weights[..., 0] = 1 - weights[..., 1] - weights[..., 2]
+    weights = weights @ patches.faces.weights[side >> 1]
     if normal_transform(world_from_object[:3, :3])[0] < 0:
         weights, point, light = weights[:, ::-1, ::-1], point[:, ::-1], light[:, ::-1]
     indices = mesh.faces.take(face, axis=0)

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
 from veduta.scene import Material
-from veduta.scene.clusters import pack_mesh
 from veduta.scene.materials import BaseMaterial
 from veduta.scene.snapshot import Layout, Snapshot
 from veduta.transport.parts import Scenery
 from veduta.transport.scenery import scenery_of
+from veduta.transport.soups import cluster_order
 
 
 class Faces(NamedTuple):
@@ -25,7 +25,8 @@ class Faces(NamedTuple):
     normals: NDArray[np.float32]  # (F, 3, 3)
     part: NDArray[np.int32]  # (F,) ascending
     row: NDArray[np.int32]  # (F,) in the snapshot
-    number: NDArray[np.int32]  # (F,) in its own mesh
+    number: NDArray[np.int32]  # (F,) of the face of its own mesh that it lies in
+    weights: NDArray[np.float32]  # (F, 3, 3) see `Shards`
 
     def doubled_areas(self) -> NDArray[np.float64]:
         """(F, 3) each face's normal, as long as twice its area."""
@@ -46,8 +47,15 @@ def faces_of(snapshot: Snapshot, stand_in: Callable[[BaseMaterial | None], Mater
     )
     scenery = apart.derived(scenery_of)
     parts = [mesh for mesh, _, _ in scenery.contents]
-    orders = [np.asarray(mesh.derived(pack_mesh).face)[: len(mesh.faces)] for mesh in parts]
+    orders = [cluster_order(mesh) for mesh in parts]
     part = np.arange(len(parts), dtype=np.int32).repeat([len(order) for order in orders])
+
+    numbers, weights = np.empty(len(part), np.int32), np.tile(np.eye(3, dtype=np.float32), (len(part), 1, 1))
+    for number, (order, shards) in enumerate(zip(orders, scenery.shards, strict=True)):
+        own = slice(first := scenery.parts[number].first_face, first + len(order))
+        numbers[own] = shards.faces[order] if shards else order
+        if shards:
+            weights[own] = shards.weights[order]
 
     def at_corners(attribute: Callable[[Mesh], object]) -> NDArray[np.float32]:
         pieces = (
@@ -63,5 +71,6 @@ def faces_of(snapshot: Snapshot, stand_in: Callable[[BaseMaterial | None], Mater
         at_corners(lambda mesh: mesh.normals),
         part,
         np.array([row_of[material] for _, material, _ in scenery.contents], np.int32).take(part),
-        np.concatenate([np.zeros(0, np.int32), *orders]),
+        numbers,
+        weights,
     )

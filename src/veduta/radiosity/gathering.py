@@ -14,7 +14,7 @@ from veduta.radiosity.patches import face_normal_of, nearest_corner, patch_of, p
 from veduta.radiosity.sites import BUNDLE, Plan, Sampling, sample_at
 from veduta.radiosity.tallies import Counter, Tallies
 from veduta.shading.sequences import stratified_pair, subkey
-from veduta.shading.warps import cosine_direction, power_heuristic
+from veduta.shading.warps import cosine_direction
 from veduta.simd import (
     INFINITY,
     WIDTH,
@@ -50,6 +50,8 @@ from veduta.simd import (
     store,
     where,
 )
+from veduta.transport.direct import folded
+from veduta.transport.lights.glow import found_share
 from veduta.transport.spots import ROUNDING
 from veduta.transport.streams import NO_PART, ROOM, WAVE, find_hits, push
 from veduta.transport.workshop import deposit
@@ -135,15 +137,13 @@ def _launch(bakery: Bakery, bench: Bench, flight: _Flight, sampling: Sampling, i
     place, number, key = sample_at(bakery.table, sampling, flight.first + i)
     direction = cosine_direction(place.normal, stratified_pair(number, subkey(key, 0)))
     density = maximum(dot(place.normal, direction), 1e-6) * (1 / pi)
-    # A smooth normal may send a ray into the surface. It is folded back, as in the path tracer.
-    height = dot(place.face_normal, direction)
-    direction = where(height < 0, direction - place.face_normal * (2 * height), direction)
+    direction, density = folded(direction, density, place.face_normal, dot(place.face_normal, direction) < 0)
     push(
         bench.stream, place.position + place.face_normal * place.margin, direction, Floats(INFINITY), Mask(-1)
     )
     store(bench.owners, i, i + lane_index())
     store(flight.chance, i, stratified_pair(number, subkey(key, 1)).x)
-    store(flight.density, i, where(height < 0, INFINITY, density))
+    store(flight.density, i, density)
     store(flight.travelled, i, Floats(0))
     store(flight.column, i, Ints(NOWHERE))
 
@@ -191,8 +191,8 @@ def _land(bakery: Bakery, bench: Bench, flight: _Flight, targets: Targets, i: in
         (emission,) = gather_rows(targets.emission, patch, 1)
         glows = stops & (largest(emission) > 0)
         if bits(glows):
-            offered = lights.glow_densities[where(glows, part, 0)] * travelled * travelled / abs(slant)
-            light = emission * power_heuristic(sighting.density, offered)
+            origin, part = sighting.origin - direction * sighting.travelled, where(glows, part, 0)
+            light = emission * found_share(lights, part, origin, travelled, slant, sighting.density)
             deposit(flight.sums, bundle, extend(light, 0.0), glows)
 
 

@@ -7,6 +7,7 @@ from veduta.radiosity.benches import bakery_for
 from veduta.radiosity.faces import faces_of
 from veduta.radiosity.factors import FormFactors
 from veduta.radiosity.gathering import NOWHERE, gather
+from veduta.radiosity.limits import face_counts
 from veduta.radiosity.patches import Patches
 from veduta.radiosity.sites import WHOLE_PATCH, Plan, Sites
 from veduta.scene import Material
@@ -26,7 +27,7 @@ def factors_between(
     if not (labels >= 0).any():
         return FormFactors(areas, nothing, nothing, np.zeros(0))
     faces = faces_of(surfaces, lambda _: _OPAQUE)
-    sizes = np.bincount(faces.row)
+    sizes = face_counts(surfaces.layout)
     labels = labels[(sizes.cumsum() - sizes)[faces.row] + faces.number]
     patches = Patches(faces._replace(normals=np.zeros_like(faces.normals)))  # each face's own normal counts
 

@@ -24,7 +24,6 @@ class Kind(NamedTuple):
     is_line: bool
     in_pixels: bool
     has_insides: bool
-    is_solid: bool  # an opaque point sized in pixels: it shows even where the near plane cuts it
 
 
 class Copies(NamedTuple):

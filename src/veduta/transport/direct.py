@@ -16,23 +16,25 @@ from veduta.simd import (
     Vec3,
     bits,
     call_kernel,
-    clamp,
     dot,
-    exp2,
     inlined,
     kernel,
     largest,
     local,
+    maximum,
     transform_direction,
     where,
 )
 from veduta.transport.lights.stages import Offer
-from veduta.transport.shadows import make_room, queue_shadow
+from veduta.transport.shadows import PIERCES, Shadow, make_room, queue_shadow
 from veduta.transport.spots import Desk, start_of
 from veduta.transport.workshop import Setting, Workshop
 
 #: A receiver's subkeys below this are its caller's to use.
 FIRST_LIGHT_KEY = 2
+# No offer stands for a folded bounce, so it must count fully for broad lights. Against the density of a small
+# one it counts for next to nothing, which keeps sparkles and facets from the edge of that one's shadow.
+_FOLDED_DENSITY = 2.0
 
 
 class Receiver(Struct):
@@ -43,9 +45,8 @@ class Receiver(Struct):
     index: Ints  # of the sample, in the sequences of `key`
     key: Ints
     glints: Floats  # see `Query`
-    # In a scenery that has absorption: that of the medium on the side that is seen, and on the other.
-    absorption: Vec3
-    absorption_behind: Vec3
+    medium: Ints  # on the side that is seen
+    medium_behind: Ints
 
 
 class _Asking(Struct):
@@ -63,10 +64,10 @@ def gather_light(
 
 
 @inlined
-def transmittance(absorption: Vec3, distance: Floats) -> Vec3:
-    """Beer and Lambert's law."""
-    halvings = absorption * clamp(distance, 0.0, 1e30)
-    return Vec3(exp2(-halvings.x), exp2(-halvings.y), exp2(-halvings.z))
+def folded(direction: Vec3, density: Floats, face_normal: Vec3, is_astray: Mask) -> tuple[Vec3, Floats]:
+    """A shading normal can send a bounce to the wrong side of the face. Folding it back loses no energy."""
+    mirrored = direction - face_normal * (2 * dot(face_normal, direction))
+    return where(is_astray, mirrored, direction), where(is_astray, maximum(density, _FOLDED_DENSITY), density)
 
 
 @kernel
@@ -88,6 +89,8 @@ def connect(
             query.direction, query.glints = asking.offers[group].direction, receivers[group].glints
         call_kernel(scattering.evaluate, batch, desk.matter, asking.queries, int(source.is_punctual))
         make_room(shop, setting)
+        # The surface of a solid shows what shines through it by itself.
+        pierces = PIERCES if source.is_punctual and not scattering.is_solid else 0
         for group in range(batch.groups):
             offer, query, receiver = asking.offers[group], asking.queries[group], receivers[group]
             light = (
@@ -103,11 +106,10 @@ def connect(
             if source.is_punctual:
                 origin = _lifted(desk, group, offer.direction, origin, is_in_front & (largest(light) > 0))
                 is_fair |= is_in_front
-            if setting.scenery.has_absorption:
-                medium = where(is_in_front, receiver.absorption, receiver.absorption_behind)
-                light *= transmittance(medium, offer.distance)
             end = offer.distance if casts_shadows else Floats(-1)
-            queue_shadow(shop.shadows, origin, offer.direction, end, light, receiver.target, is_fair)
+            medium = where(is_in_front, receiver.medium, receiver.medium_behind)
+            shadow = Shadow(light, receiver.target | pierces, medium)
+            queue_shadow(shop.shadows, origin, offer.direction, end, shadow, is_fair)
 
 
 @inlined

@@ -1,11 +1,11 @@
-"""Tracing through trees: one over all merged parts, and one for each mesh that stays an instance."""
+"""Tracing through trees: one over the merged parts, and one for each mesh that stays an instance."""
+
+from typing import Annotated
 
 import numpy as np
-from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
 from veduta.geometry.transforms import IDENTITY, Matrix
-from veduta.scene.clusters import pack_mesh
 from veduta.scene.materials import BaseMaterial
 from veduta.scene.snapshot import Layout, Snapshot
 from veduta.simd import (
@@ -20,22 +20,35 @@ from veduta.simd import (
     Vec3,
     after,
     bits,
+    compress,
+    count_bits,
+    gather_rows,
     in_lane,
     inlined,
     kernel,
     lane_index,
+    largest,
     load,
     load_vec3,
+    local,
+    maximum,
+    minimum,
+    padded,
+    smallest,
     splat,
+    store,
     where,
     widen,
 )
+from veduta.spatial.building import EMPTY
+from veduta.spatial.bvh import Lineage, load_bounds
 from veduta.spatial.packets import is_coherent, trace_packet
 from veduta.spatial.placing import World, place_instances, thorough_solid_of
-from veduta.spatial.rays import Rays
+from veduta.spatial.rays import Rays, enter, local_limit, reciprocal
 from veduta.spatial.scattered import fly, join, muster
 from veduta.spatial.walking import FIRST_HIT
-from veduta.transport.streams import ROOM, Stream, Tracer
+from veduta.transport.soups import Soup, cluster_order
+from veduta.transport.streams import ROOM, Stream, Tracer, of_rays
 
 # In place of a node's id: the instance that holds the triangles of all merged parts.
 _MERGED = -2
@@ -43,32 +56,29 @@ _MERGED = -2
 
 class _Forest(Struct):
     world: Reference[World]  # a node's id is its part's number, or _MERGED
-    part_of_face: Array[Int32]
+    owners: Array[Int32]  # for each face of the soup: its part, and its number in the scenery
+
+
+class _Chosen(Struct):
+    rays: Annotated[Array[Int32], ROOM]
 
 
 def forest_stage(
-    corners: NDArray[np.float32],
-    parts: NDArray[np.int32],
-    one_sided_faces: int,
-    instances: dict[int, tuple[Mesh, BaseMaterial, Matrix]],
+    soup: Soup, instances: dict[int, tuple[Mesh, BaseMaterial, Matrix]], lineage: Lineage | None
 ) -> Stage:
-    """For `Scenery.trace`: merged triangles as (F, 3, 3) corners, and the other parts by their numbers."""
+    """The first of `Scenery.searches`: merged triangles, and the other parts by their numbers."""
     ids, matrices = list(instances), [matrix for _, _, matrix in instances.values()]
     meshes = [mesh.derived(_in_cluster_order) for mesh, _, _ in instances.values()]
     one_sided = [0 if material.double_sided else len(mesh.faces) for mesh, material, _ in instances.values()]
-    if len(corners):
-        soup = Mesh(corners.reshape(-1, 3), np.arange(3 * len(corners), dtype=np.int32).reshape(-1, 3))
-        ids, meshes, matrices = [*ids, _MERGED], [*meshes, soup], [*matrices, IDENTITY]
-        one_sided.append(one_sided_faces)
+    if len(soup.faces):
+        faces = np.arange(3 * len(soup.faces), dtype=np.int32).reshape(-1, 3)
+        meshes.append(mesh := Mesh(soup.corners.reshape(-1, 3), faces))
+        mesh.supply(thorough_solid_of, thorough_solid_of(mesh, lineage))
+        ids, matrices, one_sided = [*ids, _MERGED], [*matrices, IDENTITY], [*one_sided, soup.one_sided_faces]
     layout = Layout(ids, meshes, [None] * len(ids))
     world, _ = place_instances(Snapshot(layout, np.array(matrices).reshape(-1, 4, 4), []), thorough_solid_of)
     np.asarray(world.placed)["one_sided_faces"][: len(ids)] = one_sided
-    return Stage(_trace, _Forest(world=world, part_of_face=parts))
-
-
-def cluster_order(mesh: Mesh) -> NDArray[np.int32]:
-    """Rays meet faces in the order in which they are shaded, so that a hit needs no looking up."""
-    return np.asarray(mesh.derived(pack_mesh).face)[: len(mesh.faces)]
+    return Stage(_trace, _Forest(world=world, owners=padded(np.column_stack([soup.parts, soup.faces]))))
 
 
 def _in_cluster_order(mesh: Mesh) -> Mesh:
@@ -82,18 +92,27 @@ def _trace(tracer: Tracer, stream: Stream, camera_from: int, mode: int, forest: 
     cast.prefers_fronts = mode == FIRST_HIT
     results.distance, results.node_id, results.face_id = stream.distances, stream.parts, stream.faces
     results.weights = stream.weights, after(stream.weights, ROOM)
+    chosen = local(_Chosen).rays
     for is_camera in range(2):
         start, end = (camera_from, stream.count) if is_camera else (0, camera_from)
-        cast.source.has_camera = is_camera == 1
-        muster(bench.flock)
+        cast.source.has_camera, count = is_camera == 1, 0
         for first in range(start, end, WIDTH):
             valid = first + lane_index() < end
             rays, index = _load_rays(stream, first, valid), where(valid, first + lane_index(), first)
             if not (is_camera and is_coherent(rays) and trace_packet(bench.packet, cast, rays, index)):
-                join(bench.flock, cast, rays, index, valid)
+                valid &= _come_near(forest.world, rays)
+                store(chosen, count, compress(index, valid))
+                count += count_bits(bits(valid))
+        muster(bench.flock)
+        for first in range(0, count, WIDTH):
+            valid = first + lane_index() < count
+            index = where(valid, load(chosen, first), chosen[first])
+            origin, direction = of_rays(stream.origins, index), of_rays(stream.directions, index)
+            rays = Rays(widen(origin), widen(direction), Doubles(0), stream.ends[index])
+            join(bench.flock, cast, rays, index, valid)
         fly(bench.flock, cast, 0)
-    if mode == FIRST_HIT and len(forest.part_of_face):
-        _find_parts(forest, stream)
+    if mode == FIRST_HIT:
+        _find_owners(forest, stream)
 
 
 @inlined
@@ -113,8 +132,26 @@ def _first(v: Vec3) -> Vec3:
 
 
 @inlined
-def _find_parts(forest: _Forest, stream: Stream) -> None:
-    for i in range(stream.count):
-        is_merged = stream.parts[i] == _MERGED
-        part = forest.part_of_face[stream.faces[i] if is_merged else 0]
-        stream.parts[i] = part if is_merged else stream.parts[i]
+def _come_near(world: World, rays: Rays) -> Mask:
+    """Which meet a child of the root. Most that leave a floor or a wall do not, and need never set out."""
+    top = world.placed[0 if world.instances == 1 else world.instances]
+    own, root = enter(rays, top.frame), top.tree.nodes[0]
+    inverse = Vec3(reciprocal(own.direction.x), reciprocal(own.direction.y), reciprocal(own.direction.z))
+    to_low, to_high = -(own.origin + own.padding) * inverse, (own.padding - own.origin) * inverse
+    (lows, highs), limit, is_near = load_bounds(root), local_limit(rays.end, own.start, own.scale), Mask(0)
+    for child in range(count_bits(bits(load(root.children, 0) != EMPTY))):
+        low = splat(in_lane(lows, child)) * inverse + to_low
+        high = splat(in_lane(highs, child)) * inverse + to_high
+        entry, exit = largest(splat(minimum(low, high))), smallest(splat(maximum(low, high)))
+        is_near |= maximum(entry, 0.0) <= minimum(exit, limit)
+    return is_near
+
+
+@inlined
+def _find_owners(forest: _Forest, stream: Stream) -> None:
+    for first in range(0, stream.count, WIDTH):
+        is_merged = (load(stream.parts, first) == _MERGED) & (first + lane_index() < stream.count)
+        if bits(is_merged):
+            part, face = gather_rows(forest.owners, where(is_merged, 2 * load(stream.faces, first), 0), 2)
+            store(stream.parts, first, part, is_merged)
+            store(stream.faces, first, face, is_merged)

@@ -1,4 +1,7 @@
-"""Tracing among a handful of triangles: trying each on WIDTH rays at once is quicker than any tree."""
+"""Tracing among a handful of triangles: trying each on WIDTH rays at once is quicker than any tree.
+
+That goes for all of a small scene, and for the floor and walls of a larger one, which most rays come near.
+"""
 
 import math
 from typing import Annotated
@@ -7,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.simd import (
-    INFINITY,
     WIDTH,
     Array,
     Floats,
@@ -27,6 +29,7 @@ from veduta.simd import (
     load_vec3,
     local,
     maximum,
+    minimum,
     splat,
     store,
     where,
@@ -34,33 +37,55 @@ from veduta.simd import (
 from veduta.spatial.rays import longest_axis, turned
 from veduta.spatial.triangles import Crossing, crossing_from, may_hit, shear, sides
 from veduta.spatial.walking import ANY_HIT, behind_fronts, is_front
-from veduta.transport.streams import NO_PART, ROOM, Stream, Tracer
+from veduta.transport.soups import Soup
+from veduta.transport.streams import ROOM, Stream, Tracer, record_hits
 
-MAX_HANDFUL = 8 * WIDTH
+_MOST = 8 * WIDTH
+# The chance that a ray through a scene meets a triangle's box, above which a tree does little for it.
+_LIKELY = 1 / 40
 
 
 class _Handful(Struct):
     points: Array[Uniform3]  # each once, in units of `unit`
     unit: Single
+    corners: Array[Int32]  # three points for each face
+    parts: Array[Int32]  # as in `Soup`
     faces: Array[Int32]
-    parts: Array[Int32]  # for each face
     one_sided_faces: int
 
 
 class _Sheared(Struct):
-    points: Annotated[Array[Vec3], 3 * MAX_HANDFUL]
+    points: Annotated[Array[Vec3], 3 * _MOST]
 
 
-def handful_stage(corners: NDArray[np.float32], parts: NDArray[np.int32], one_sided_faces: int) -> Stage:
-    """For `Scenery.trace`. `corners` is (F, 3, 3)."""
-    points, faces = np.unique(corners.reshape(-1, 3), axis=0, return_inverse=True)
+def handful_among(corners: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """Which of (F, 3, 3) triangles are better tried than looked for in a tree."""
+    if len(corners) <= _MOST:
+        return np.ones(len(corners), bool)
+    a, b, c = np.ascontiguousarray(corners.transpose(1, 2, 0))
+    low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
+    whole = high.max(axis=1) - low.min(axis=1)
+    longest = whole.max() or 1  # products of lengths could overflow
+    is_large = _half_area((high - low) / longest) > _LIKELY * _half_area(whole / longest)
+    return np.asarray(is_large & (np.count_nonzero(is_large) <= _MOST // 2))
+
+
+def _half_area(sides: NDArray[np.float32]) -> NDArray[np.float32]:
+    x, y, z = sides
+    return np.asarray(x * y + (x + y) * z)
+
+
+def handful_stage(soup: Soup) -> Stage:
+    """For `Scenery.searches`."""
+    points, corners = np.unique(soup.corners.reshape(-1, 3), axis=0, return_inverse=True)
     unit = 2.0 ** math.frexp(np.abs(points).max())[1]
     handful = _Handful(
         points=points / np.float32(unit),
         unit=unit,
-        faces=faces.astype(np.int32),
-        parts=parts,
-        one_sided_faces=one_sided_faces,
+        corners=corners.astype(np.int32),
+        parts=soup.parts,
+        faces=soup.faces,
+        one_sided_faces=soup.one_sided_faces,
     )
     return Stage(_trace, handful)
 
@@ -76,8 +101,9 @@ def _trace(tracer: Tracer, stream: Stream, camera_from: int, mode: int, handful:
                 crossing = _cross(handful, sheared, i)
                 distance = crossing.along * scale
                 face = where(crossing.is_hit & (distance >= 0) & (distance <= end), i, face)
-            store(stream.blocked, first, where(face >= 0, 1, 0))
+            store(stream.blocked, first, Ints(1), face >= 0)
             continue
+        end = minimum(end, load(stream.distances, first))
         for i in range(len(handful.parts)):
             crossing = _cross(handful, sheared, i)
             distance = crossing.along * scale
@@ -88,11 +114,8 @@ def _trace(tracer: Tracer, stream: Stream, camera_from: int, mode: int, handful:
             is_hit &= distance < end
             end, face = where(is_hit, distance, end), where(is_hit, i, face)
             weights = where(is_hit, crossing.weights, weights)
-        store(stream.distances, first, where(face >= 0, end, INFINITY))
-        store(stream.parts, first, where(face >= 0, handful.parts[maximum(face, 0)], NO_PART))
-        store(stream.faces, first, face)
-        store(stream.weights, first, weights.x)
-        store(stream.weights, ROOM + first, weights.y)
+        own = maximum(face, 0)
+        record_hits(stream, first, end, handful.parts[own], handful.faces[own], weights, face >= 0)
 
 
 @inlined
@@ -113,7 +136,7 @@ def _cross(handful: _Handful, sheared: Array[Vec3], face: int) -> Crossing:
 
     It is as watertight, and takes half the time.
     """
-    faces = after(handful.faces, 3 * face)
-    a, b, c = sheared[faces[0]], sheared[faces[1]], sheared[faces[2]]
+    corners = after(handful.corners, 3 * face)
+    a, b, c = sheared[corners[0]], sheared[corners[1]], sheared[corners[2]]
     edges = sides(a, b, c)
     return crossing_from(a, b, c, edges, may_hit(edges))

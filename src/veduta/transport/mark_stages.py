@@ -45,7 +45,7 @@ from veduta.spatial.capsule_trees import NO_CAPSULE, Capsules, Probe, find_capsu
 from veduta.spatial.rays import Rays, enter
 from veduta.spatial.walking import ANY_HIT, Walker, aim
 from veduta.transport.spots import ROUNDING, Spot
-from veduta.transport.streams import NO_PART, ROOM, Stream
+from veduta.transport.streams import NO_PART, ROOM, Stream, Tracer, record_hits
 
 # A line's normal is two whole numbers within ±_STEPS, as digits of one float32.
 _STEPS, _BASE = 2047, 4096
@@ -61,10 +61,6 @@ class MarkTree(Struct):
     leeway: Single  # how many of their radii behind a surface they still show
 
 
-class MarkTrees(Struct):
-    trees: Array[Reference[MarkTree]]
-
-
 class MarkSource(Struct):
     """What `describe_marks` needs to know of a part."""
 
@@ -78,16 +74,17 @@ class _Workings(Struct):
 
 
 @kernel
-def trace_marks(stream: Stream, mode: int, data: MarkTrees) -> None:
-    """For `Scenery.marks`."""
+def trace_marks(tracer: Tracer, stream: Stream, camera_from: int, mode: int, tree: MarkTree) -> None:
+    """For `Scenery.searches`."""
     workings = local(_Workings)
-    for number in range(len(data.trees)):
-        for first in range(0, stream.count, WIDTH):
-            _trace_group(stream, first, mode == ANY_HIT, data.trees[number], workings)
+    for first in range(0, stream.count, WIDTH):
+        _trace_group(stream, first, camera_from, mode == ANY_HIT, tree, workings)
 
 
 @inlined
-def _trace_group(stream: Stream, first: int, any_will_do: bool, tree: MarkTree, workings: _Workings) -> None:
+def _trace_group(
+    stream: Stream, first: int, camera_from: int, any_will_do: bool, tree: MarkTree, workings: _Workings
+) -> None:
     origin, direction = (
         load_vec3(stream.origins, first, ROOM),
         widen(load_vec3(stream.directions, first, ROOM)),
@@ -107,6 +104,8 @@ def _trace_group(stream: Stream, first: int, any_will_do: bool, tree: MarkTree, 
     pending = bits(wanted)
     while pending:
         lane = lowest_bit(pending)
+        # A camera's rays start on the near plane, and a mark that it cuts must show whole.
+        workings.probes[lane].looks_back = first + lane >= camera_from and not tree.capsules.has_insides
         find_capsule(tree.capsules, workings.walkers[lane], workings.probes[lane], any_will_do)
         pending &= pending - 1
     is_hit = Ints(probes.capsule) != NO_CAPSULE
@@ -121,11 +120,8 @@ def _write_hits(stream: Stream, first: int, tree: MarkTree, probes: Probe, is_hi
     capsule, weights = Ints(probes.capsule), _folded(probes.outward)
     if tree.capsules.ends == 2:
         weights = Vec2(probes.progress, rint(weights.x * _STEPS) * _BASE + rint(weights.y * _STEPS))
-    store(stream.distances, first, Floats(probes.distance), is_hit)
-    store(stream.parts, first, tree.parts[maximum(capsule, 0)], is_hit)
-    store(stream.faces, first, capsule, is_hit)
-    store(stream.weights, first, weights.x, is_hit)
-    store(stream.weights, ROOM + first, weights.y, is_hit)
+    part = tree.parts[maximum(capsule, 0)]
+    record_hits(stream, first, Floats(probes.distance), part, capsule, weights, is_hit)
 
 
 @inlined
@@ -170,6 +166,7 @@ def describe_marks(batch: Batch, spots: Array[Spot], source: MarkSource) -> None
             progress = mix(tree.shares[2 * spot.face], tree.shares[2 * spot.face + 1], progress)
         surface.position = sphere.xyz + outward * abs(sphere.w)
         spot.margin = (largest(maximum(abs(start.xyz), abs(end.xyz))) + 2 * abs(sphere.w)) * ROUNDING
+        spot.inset = -dot(outward, spot.direction) * abs(sphere.w)
         is_inside = (dot(outward, spot.direction) > 0) & tree.capsules.has_insides
         surface.side, surface.view = where(is_inside, -1.0, 1.0), normalize(-spot.direction)
         surface.normal = surface.face_normal = outward * surface.side

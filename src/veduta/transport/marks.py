@@ -18,7 +18,7 @@ from veduta.shading.materials import PackedMaterial, pack_materials
 from veduta.shading.surface import PlacedMesh
 from veduta.simd import Stage
 from veduta.transport.beads import Beads, Copies, Kind
-from veduta.transport.mark_stages import MarkSource, MarkTrees, describe_marks, trace_marks
+from veduta.transport.mark_stages import MarkSource, describe_marks, trace_marks
 from veduta.transport.merging import traced_as
 from veduta.transport.parts import Part, Scenery
 from veduta.transport.pixel_sizes import pixel_size
@@ -62,7 +62,8 @@ def with_marks(snapshot: Snapshot, camera: Camera) -> tuple[Scenery, float]:
     for part, _, kind, _ in groups:
         source = MarkSource(tree=trees[kind], is_lit=part.material.is_lit)
         parts.append(part.replace(describe=Stage(describe_marks, source)))
-    sized = scenery.replace(parts=parts, marks=Stage(trace_marks, MarkTrees(trees=list(trees.values()))))
+    searches = [*cast(list[Stage], scenery.searches), *(Stage(trace_marks, tree) for tree in trees.values())]
+    sized = scenery.replace(parts=parts, searches=searches)
     vars(sized)["contents"] = scenery.contents
     return sized, math.sqrt(3) * max(tree.capsules.unit for tree in trees.values())
 
@@ -84,6 +85,7 @@ def _unsized(snapshot: Snapshot) -> tuple[Scenery, dict[Kind, Beads]]:
         eye=eye.tolist(),
         parts=parts,
         has_see_through=any(part.is_see_through for part in parts),
+        has_transmission=any(part.scattering.transmits for part in parts),
         has_absorption=any(part.absorption[channel] for part in parts for channel in range(3)),
     )
     vars(scenery)["contents"] = plain.contents + [(_NO_TRIANGLES, each.material, IDENTITY) for each in groups]
@@ -163,13 +165,12 @@ def _group(geometry: Geometry, material: BaseMaterial, packed: PackedMaterial, r
         is_see_through=bool(packed.alpha_stage or scattering.is_clear),
     )
     # What is blended has no far side, so that alpha counts once for each mark, as when it is rasterized.
-    # Ink needs one where the near plane cuts it, since rays from the camera start there.
+    # Ink has one, which shows where a line runs through the near plane along the view.
     is_ink = is_line and not (packed.is_lit or part.is_see_through)
     kind = Kind(
         is_ink=is_ink,
         is_line=is_line,
         in_pixels=not marks.has_local_radii,
         has_insides=is_ink or scattering.transmits or scattering.is_clear,
-        is_solid=not (is_line or marks.has_local_radii or part.is_see_through or scattering.transmits),
     )
     return _Group(part, material, kind, rows)

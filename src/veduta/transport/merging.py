@@ -1,6 +1,7 @@
 """Merging the nodes that share a material, as far as that does not multiply the scene's memory."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from veduta.scene import Material, Phong
 from veduta.scene.materials import BaseMaterial
 from veduta.scene.snapshot import Layout, Snapshot
 from veduta.shading.shaders.material import ShaderMaterial
+from veduta.transport.grading import Shards, graded, heart_of
 
 #: Copies of instanced meshes may add this many triangles in all. The rest stay instances.
 MAX_COPIED_FACES = 2_000_000
@@ -27,24 +29,58 @@ Corners = dict[str, NDArray[np.float32]]  # a mesh's attributes, each (F, 3, n)
 
 class Merged(NamedTuple):
     snapshot: Snapshot  # in the world less `eye`; the merged meshes come first, one-sided ones leading
-    merged_parts: int
-    eye: list[float]
+    shards: list[Shards | None]  # for each merged mesh, if faces were split
+    eye: tuple[float, ...]
+
+
+class _Group:
+    """The nodes that become one part. It keeps that for as long as they stand still."""
+
+    def __init__(self, material: BaseMaterial | None) -> None:
+        self.material = material
+        self.members: list[tuple[Mesh, list[int]]] = []  # with their rows
+        self._last: tuple[object, Mesh, Shards | None] | None = None
+
+    def joined(self, matrices: NDArray[np.float64], radius: float) -> tuple[Mesh, Shards | None]:
+        """`matrices` are for all rows of the layout, and `radius` is the heart's."""
+        own = matrices[[row for _, rows in self.members for row in rows]]
+        key, last = (own.tobytes(), radius), self._last
+        if last is None or last[0] != key:
+            last = self._last = key, *_joined(self._placed(own), radius)
+        return last[1:]
+
+    def _placed(self, matrices: NDArray[np.float64]) -> Iterator[Corners]:
+        (handedness, turns), end = normal_transforms(matrices[:, :3, :3]), 0
+        for mesh, rows in self.members:
+            own, end = slice(end, end + len(rows)), end + len(rows)
+            is_decal = bool(self.material and self.material.decal)
+            yield _placed_corners(mesh, matrices[own], handedness[own], turns[own], is_decal)
 
 
 def merged(surfaces: Snapshot) -> Merged:
-    layout, matrices = surfaces.layout, surfaces.world_from_object.copy()
-    eye = _heart_of(surfaces)
-    matrices[:, :3, 3] -= eye
-    materials = [traced_as(material) for material in layout.materials]
-    rows_of = defaultdict(list)
+    (groups, instances), heart = surfaces.layout.derived(_grouped), heart_of(surfaces)
+    matrices = surfaces.world_from_object.copy()
+    matrices[:, :3, 3] -= heart.centre
+    joined = [group.joined(matrices, heart.radius) for group in groups]
+    parts = [(mesh, group.material, IDENTITY) for (mesh, _), group in zip(joined, groups, strict=True)]
+    parts += [(mesh, material, matrices[row]) for mesh, material, row in instances]
+    flat = Layout(range(len(parts)), [part[0] for part in parts], [part[1] for part in parts])
+    placed = np.array([part[2] for part in parts]).reshape(-1, 4, 4)
+    return Merged(Snapshot(flat, placed, []), [shards for _, shards in joined], heart.centre)
+
+
+def _grouped(layout: Layout) -> tuple[list[_Group], list[tuple[Mesh, BaseMaterial | None, int]]]:
+    """The groups, one-sided ones first, and the rows that stay instances."""
+    materials, rows_of = [traced_as(material) for material in layout.materials], defaultdict(list)
     for row, pair in enumerate(zip(layout.mesh_index.tolist(), layout.material_index.tolist(), strict=True)):
         rows_of[pair].append(row)
 
     def copied_faces(pair: tuple[int, int]) -> int:
         return len(layout.meshes[pair[0]].faces) * (len(rows_of[pair]) - 1)
 
-    pieces, instances, room = defaultdict(list), [], MAX_COPIED_FACES
+    groups: dict[object, _Group] = {}
     sheets: dict[Material, Material] = {}
+    instances, room = [], MAX_COPIED_FACES
     for pair in sorted(rows_of, key=copied_faces):
         mesh, material, rows = layout.meshes[pair[0]], materials[pair[1]], rows_of[pair]
         room -= copied_faces(pair)
@@ -52,15 +88,10 @@ def merged(surfaces: Snapshot) -> Merged:
             material = sheets.setdefault(material, material.replace(thickness=0))
         # Lamps are sampled from merged triangles. Colour maps look values up by the mesh's own numbering.
         if glows(material) or (room >= 0 and isinstance(material, Material | Phong | ShaderMaterial | None)):
-            corners = _placed_corners(mesh, matrices[rows], bool(material and material.decal))
-            pieces[material, *corners].append(corners)
+            groups.setdefault((material, *_given(mesh)), _Group(material)).members.append((mesh, rows))
         else:
-            instances += [(mesh, material, matrices[row]) for row in rows]
-    one_sided_first = sorted(pieces, key=lambda key: getattr(key[0], "double_sided", True))
-    parts = [(_joined(pieces[key]), key[0], IDENTITY) for key in one_sided_first] + instances
-    flat = Layout(range(len(parts)), [part[0] for part in parts], [part[1] for part in parts])
-    placed = np.array([part[2] for part in parts]).reshape(-1, 4, 4)
-    return Merged(Snapshot(flat, placed, []), len(pieces), eye.tolist())
+            instances += [(mesh, material, row) for row in rows]
+    return sorted(groups.values(), key=lambda group: getattr(group.material, "double_sided", True)), instances
 
 
 def traced_as(material: BaseMaterial | None) -> BaseMaterial | None:
@@ -80,21 +111,21 @@ def glows(material: BaseMaterial | None) -> bool:
     return isinstance(material, Material) and any(material.emissive) and not material.unlit
 
 
-def _heart_of(surfaces: Snapshot) -> NDArray[np.float64]:
-    """The median of the nodes' centres, each counted once for each face. float32 is finest around it."""
-    layout, matrices = surfaces.layout, surfaces.world_from_object
-    if not len(matrices):
-        return np.zeros(3)
-    middles = np.array([(*mesh.bounds.mean(axis=0), 1) for mesh in layout.meshes])[layout.mesh_index]
-    faces = np.array([len(mesh.faces) for mesh in layout.meshes])[layout.mesh_index]
-    centres = np.einsum("nij,nj->ni", matrices[:, :3], middles)
-    return np.asarray(np.quantile(centres, 0.5, axis=0, weights=faces, method="inverted_cdf"))
+def _given(mesh: Mesh) -> Corners:
+    """Those of its attributes that it need not have, for each vertex or each corner."""
+    every = {"uv": mesh.uv, "uv1": mesh.uv1, "colors": mesh.linear_colors, "tangents": mesh.tangents}
+    return {name: values for name, values in every.items() if values is not None}
 
 
-def _placed_corners(mesh: Mesh, matrices: NDArray[np.float64], is_decal: bool) -> Corners:
+def _placed_corners(
+    mesh: Mesh,
+    matrices: NDArray[np.float64],
+    handedness: NDArray[np.float64],
+    turns: NDArray[np.float64],
+    is_decal: bool,
+) -> Corners:
     """A copy of the mesh under each matrix. A mirrored copy is rewound, so that its front stays its front."""
     linear_parts = matrices[:, :3, :3].transpose(0, 2, 1)
-    handedness, turns = normal_transforms(matrices[:, :3, :3])
     with np.errstate(over="ignore"):  # a vertex that no face uses may lie anywhere
         vertices = (mesh.vertices @ linear_parts + matrices[:, None, :3, 3]).astype(np.float32)
     normals = unit_vectors(corner_normals(mesh).reshape(-1, 3) @ turns.transpose(0, 2, 1))
@@ -102,22 +133,24 @@ def _placed_corners(mesh: Mesh, matrices: NDArray[np.float64], is_decal: bool) -
     if is_decal:
         sizes = np.ptp(placed["vertices"], axis=(1, 2), keepdims=True).max(axis=3, keepdims=True)
         placed["vertices"] += placed["normals"] * (sizes * _DECAL_LIFT)
-    given = {"uv": mesh.uv, "uv1": mesh.uv1, "colors": mesh.linear_colors, "tangents": mesh.tangents}
-    for name, values in given.items():
-        if values is not None:
-            at_corners = values if values.ndim == 3 else values.take(mesh.faces, axis=0)
-            placed[name] = np.repeat(at_corners[None], len(matrices), axis=0)
+    for name, values in _given(mesh).items():
+        at_corners = values if values.ndim == 3 else values.take(mesh.faces, axis=0)
+        placed[name] = np.repeat(at_corners[None], len(matrices), axis=0)
     if (tangents := placed.get("tangents")) is not None:
         tangents[..., :3] = unit_vectors(tangents[..., :3] @ linear_parts[:, None])
         tangents[..., 3] *= handedness[:, None, None]
-    for values in placed.values():
-        values[handedness < 0] = values[handedness < 0][:, :, ::-1]
+    if (is_mirrored := handedness < 0).any():
+        for values in placed.values():
+            values[is_mirrored] = values[is_mirrored][:, :, ::-1]
     return {name: values.reshape(-1, 3, values.shape[3]) for name, values in placed.items()}
 
 
-def _joined(group: list[Corners]) -> Mesh:
+def _joined(placed: Iterator[Corners], radius: float) -> tuple[Mesh, Shards | None]:
+    group = list(placed)
     whole: dict[str, Any] = {name: np.concatenate([corners[name] for corners in group]) for name in group[0]}
+    if shards := graded(whole["vertices"], radius):
+        whole = {name: (shards.weights @ whole[name][shards.faces]).astype(np.float32) for name in whole}
     whole = {name: values.reshape(-1, values.shape[2]) for name, values in whole.items()}
     if "colors" in whole:
         whole["colors"] = linear(whole["colors"])
-    return Mesh(faces=np.arange(len(whole["vertices"]), dtype=np.int32).reshape(-1, 3), **whole)
+    return Mesh(faces=np.arange(len(whole["vertices"]), dtype=np.int32).reshape(-1, 3), **whole), shards

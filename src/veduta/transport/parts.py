@@ -14,6 +14,7 @@ from veduta.shading.materials import PackedMaterial
 from veduta.shading.scattering.stages import Scattering
 from veduta.shading.surface import PlacedMesh
 from veduta.simd import Array, Exact3, Int32, Reference, Single, Stage, Struct, Uniform3
+from veduta.transport.grading import Shards
 
 
 class Part(Struct):
@@ -35,15 +36,18 @@ class Scenery(Struct):
     """Use as `snapshot.derived(scenery_of)`.
 
     `contents` is for Python: each part as (mesh, material, scenery_from_object). The first `merged_parts`
-    have the identity as their matrix, and three vertices of their own for each face.
+    have the identity as their matrix, and three vertices of their own for each face. `shards` tells for
+    each of those how it was split, if it was.
     """
 
     eye: Exact3
     parts: Array[Part]
     merged_parts: int
     part_of_face: Array[Int32]  # of the merged parts' faces, end to end in cluster order
-    trace: Stage  # (tracer, stream, camera_from, mode, data): see `streams`
-    marks: Stage  # (stream, mode, data) adds hits on points and lines to those on triangles
+    # Each is (tracer, stream, camera_from, mode, data), and adds its hits to the others': see `streams`.
+    searches: Array[Stage]
     has_see_through: bool
+    has_transmission: bool  # so light from behind a surface may matter
     has_absorption: bool
     contents: ClassVar[list[tuple[Mesh, BaseMaterial, Matrix]]] = []
+    shards: ClassVar[list[Shards | None]] = []

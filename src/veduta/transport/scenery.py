@@ -3,7 +3,6 @@
 from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
 from veduta.geometry.local import local_points
@@ -18,16 +17,21 @@ from veduta.shading.scattering import scattering_of
 from veduta.shading.scattering.stages import Scattering
 from veduta.shading.surface import PlacedMesh
 from veduta.simd import Stage
-from veduta.transport.forest import cluster_order, forest_stage
-from veduta.transport.handful import MAX_HANDFUL, handful_stage
+from veduta.spatial.bvh import Lineage
+from veduta.transport.forest import forest_stage
+from veduta.transport.handful import handful_among, handful_stage
 from veduta.transport.merging import glows, merged
 from veduta.transport.parts import Part, Scenery
+from veduta.transport.soups import soup_of
 
 _DEFAULT = Material()
 
 
 def scenery_of(snapshot: Snapshot) -> Scenery:
-    flat, merged_parts, eye = merged(snapshot.surfaces)
+    flat, shards, eye = merged(snapshot.surfaces)
+    # The frames of an animation share their first mesh, or at least its family.
+    lineage = meshes[0].shared(_lineage) if (meshes := snapshot.layout.meshes) else None
+    merged_parts = len(shards)
     layout, packed = flat.layout, cast(list[PackedMaterial], pack_materials(flat.layout).rows)
     materials = [material or _DEFAULT for material in layout.materials]
     scatterings = [scattering_for(*pair) for pair in zip(materials, packed, strict=True)]
@@ -39,26 +43,29 @@ def scenery_of(snapshot: Snapshot) -> Scenery:
         if number < merged_parts:
             parts[-1].first_face, first_face = first_face, first_face + len(mesh.faces)
     sizes = [len(mesh.faces) for mesh, _, _ in contents[:merged_parts]]
-    part_of_face = np.arange(merged_parts, dtype=np.int32).repeat(sizes)
     scenery = Scenery(
         eye=eye,
-        trace=_trace_stage(contents, merged_parts, part_of_face),
+        searches=_searches(contents, merged_parts, lineage),
         parts=parts,
         merged_parts=merged_parts,
-        part_of_face=part_of_face,
+        part_of_face=np.arange(merged_parts, dtype=np.int32).repeat(sizes),
         has_see_through=any(part.is_see_through for part in parts),
+        has_transmission=any(each.transmits for each in scatterings),
         has_absorption=any(each.absorption[channel] for each in scatterings for channel in range(3)),
     )
-    vars(scenery)["contents"] = contents
+    vars(scenery).update(contents=contents, shards=shards)
     return scenery
+
+
+def _lineage(mesh: Mesh) -> Lineage:
+    return Lineage()
 
 
 def glowing_scenery_of(snapshot: Snapshot) -> Scenery:
     """For shadow rays alone: only the parts that glow are in their way."""
     whole = snapshot.derived(scenery_of)
     contents = [each for each in whole.contents[: whole.merged_parts] if glows(each[1])]
-    part_of_face = np.zeros(sum(len(mesh.faces) for mesh, _, _ in contents), np.int32)
-    return whole.replace(trace=_trace_stage(contents, len(contents), part_of_face), has_see_through=False)
+    return whole.replace(searches=_searches(contents, len(contents), None), has_see_through=False)
 
 
 def scattering_for(material: BaseMaterial, packed: PackedMaterial) -> Scattering:
@@ -89,15 +96,12 @@ def _part(
     )
 
 
-def _trace_stage(
-    contents: list[tuple[Mesh, BaseMaterial, Matrix]], merged_parts: int, part_of_face: NDArray[np.int32]
-) -> Stage:
-    ordered = [mesh.vertices.reshape(-1, 3, 3)[cluster_order(mesh)] for mesh, _, _ in contents[:merged_parts]]
-    corners = np.concatenate([np.empty((0, 3, 3), np.float32), *ordered])
-    one_sided = sum(
-        len(mesh.faces) for mesh, material, _ in contents[:merged_parts] if not material.double_sided
+def _searches(
+    contents: list[tuple[Mesh, BaseMaterial, Matrix]], merged_parts: int, lineage: Lineage | None
+) -> list[Stage]:
+    soup = soup_of([(mesh, material.double_sided) for mesh, material, _ in contents[:merged_parts]])
+    instances, is_tried = dict(enumerate(contents[merged_parts:], merged_parts)), handful_among(soup.corners)
+    searches = (
+        [forest_stage(soup.subset(~is_tried), instances, lineage)] if instances or not is_tried.all() else []
     )
-    instances = dict(enumerate(contents[merged_parts:], merged_parts))
-    if 0 < len(corners) <= MAX_HANDFUL and not instances:
-        return handful_stage(corners, part_of_face, one_sided)
-    return forest_stage(corners, part_of_face, one_sided, instances)
+    return searches + ([handful_stage(soup.subset(is_tried))] if is_tried.any() else [])

@@ -50,7 +50,8 @@ class Spot(Struct):
     direction: Vec3  # of the ray
     face: Ints
     weights: Vec2
-    margin: Floats  # the result: how far from the surface a new ray must start
+    margin: Floats  # the results: how far from the surface a new ray must start
+    inset: Floats  # and how much further along the ray a mark has its middle
 
 
 class Desk(Struct):
@@ -135,6 +136,6 @@ def _describe_triangles(batch: Batch, spots: Array[Spot], part: Part) -> None:
         describe(batch, group, corners, hit, material.needs | NEEDS_HIT, material.normal_texture.uv_set)
         surface.position, surface.face_normal = position_at(placed, corners, spot.weights), front * side
         extent = largest(abs(corners.a) + abs(corners.ab) + abs(corners.ac)) * part.size
-        spot.margin = (largest(abs(surface.position)) + extent) * ROUNDING
+        spot.margin, spot.inset = (largest(abs(surface.position)) + extent) * ROUNDING, Floats(0)
     for group in range(batch.groups):
         orient(batch, group, -spots[group].direction)

@@ -4,20 +4,24 @@ from typing import Annotated
 
 from veduta.shading.surface import BATCH_SIZE
 from veduta.simd import (
+    INFINITY,
     WIDTH,
     Array,
     Byte,
     Floats,
     Int32,
+    Ints,
     Mask,
     Single,
     Struct,
+    Vec2,
     Vec3,
     bits,
     call_kernel,
     compress,
     count_bits,
     inlined,
+    splat,
     store,
     store_vec3,
 )
@@ -81,6 +85,28 @@ def find_blocked(tracer: Tracer, scenery: Scenery, stream: Stream) -> None:
 
 @inlined
 def _trace(tracer: Tracer, scenery: Scenery, stream: Stream, camera_from: int, mode: int) -> None:
-    call_kernel(scenery.trace.entry, tracer, stream, camera_from, mode, scenery.trace.data)
-    if scenery.marks.entry:
-        call_kernel(scenery.marks.entry, stream, mode, scenery.marks.data)
+    for first in range(0, stream.count, WIDTH):
+        if mode == ANY_HIT:
+            store(stream.blocked, first, Ints(0))
+        else:
+            record_hits(stream, first, Floats(INFINITY), Ints(NO_PART), Ints(-1), splat(Vec2(0, 0)), Mask(-1))
+    for number in range(len(scenery.searches)):
+        search = scenery.searches[number]
+        call_kernel(search.entry, tracer, stream, camera_from, mode, search.data)
+
+
+@inlined
+def record_hits(
+    stream: Stream, first: int, distance: Floats, part: Ints, face: Ints, weights: Vec2, is_hit: Mask
+) -> None:
+    store(stream.distances, first, distance, is_hit)
+    store(stream.parts, first, part, is_hit)
+    store(stream.faces, first, face, is_hit)
+    store(stream.weights, first, weights.x, is_hit)
+    store(stream.weights, ROOM + first, weights.y, is_hit)
+
+
+@inlined
+def of_rays(vectors: Array[Single], rays: Ints) -> Vec3:
+    """From an array that is laid out like a stream's origins."""
+    return Vec3(vectors[rays], vectors[ROOM + rays], vectors[2 * ROOM + rays])

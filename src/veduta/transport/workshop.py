@@ -48,6 +48,7 @@ class ShadowQueue(Struct):
     stream: Stream
     light: Annotated[Array[Single], 3 * ROOM]
     targets: Annotated[Array[Int32], ROOM]
+    media: Annotated[Array[Int32], ROOM]
 
 
 class Workshop(Struct):

@@ -18,11 +18,8 @@ def lights_of(scenery: Scenery, lighting: Lighting) -> Lights:
             areas.append((light, matrix))
         else:
             lamps.append(Lamp(light=lighting.lights[i], casts_shadows=light.shadows))
-    lights_backs = bool(lamps or areas) and any(
-        getattr(material, "transmission", 0) for _, material, _ in scenery.contents
-    )
-    glow_densities, sources = glow_sources(scenery, lighting.is_studio)
+    glow_densities, bunches, sources = glow_sources(scenery, lighting.is_studio)
     sky, sky_sources = sky_of(lighting)
-    panels, panel_sources = panel_stages(areas, scenery.eye, lights_backs)
-    sources += sky_sources + panel_sources + lamp_sources(lamps, scenery, lights_backs)
-    return Lights(sources=sources, sky=sky, panels=panels, glow_densities=glow_densities)
+    panels, panel_sources = panel_stages(areas, scenery.eye, scenery.has_transmission)
+    sources += sky_sources + panel_sources + lamp_sources(lamps, scenery)
+    return Lights(sources=sources, sky=sky, panels=panels, glow_densities=glow_densities, bunches=bunches)

@@ -1,4 +1,4 @@
-"""Glowing parts as one source: a triangle is drawn by its power, and a point on it by area."""
+"""Glowing parts as one source: a side of a bunch is drawn, then a triangle by power and a point by area."""
 
 import weakref
 from typing import Annotated, NamedTuple
@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from veduta.images import Image
 from veduta.images.resampling import linear_pixels
 from veduta.scene import Material, Texture
-from veduta.scene.clusters import pack_mesh
 from veduta.scene.materials import BaseMaterial
-from veduta.shading.surface import BATCH_SIZE, CHANNEL, Batch
-from veduta.shading.warps import in_triangle
+from veduta.shading.surface import BATCH_SIZE, CHANNEL, Batch, Surface
+from veduta.shading.warps import in_triangle, power_heuristic
 from veduta.simd import (
+    INFINITY,
     WIDTH,
     Array,
+    Floats,
     Int32,
     Ints,
     Reference,
@@ -28,6 +29,7 @@ from veduta.simd import (
     bits,
     compress,
     count_bits,
+    dot,
     gather_coherent_rows,
     inlined,
     kernel,
@@ -38,23 +40,30 @@ from veduta.simd import (
     minimum,
     padded,
     splat,
+    sqrt,
     store,
     store_vec3,
+    where,
 )
-from veduta.transport.lights.flats import offer_point
-from veduta.transport.lights.stages import Offer, Source
+from veduta.transport.lights.bunches import Bunches, bunched, choose_side, favour
+from veduta.transport.lights.flats import offer_point, per_steradian
+from veduta.transport.lights.stages import Lights, Offer, Source
 from veduta.transport.lights.tables import Table, draw, table_of
 from veduta.transport.parts import Scenery
+from veduta.transport.soups import cluster_order
 from veduta.transport.spots import ROUNDING, Desk, Examiner, alpha_of, examine, examiner
 
 _PLAIN = -1  # in place of the number of a part whose emission is the same everywhere
 ROWS = 6  # of vectors, for each triangle
+_DENSEST = 1e36  # fits a float32
 
 
 class _Triangles(Struct):
-    table: Table
+    bunches: Reference[Bunches]
+    sides: int
+    table: Table  # in order of side, each of which has the same total
     # For each: corner a, edges ab and ac, the normal, the emission (1 unless the part is plain),
-    # and (density for each unit of area, margin, whether it is double-sided).
+    # and (density for each unit of area in its side, margin, whether it is double-sided).
     rows: Array[Uniform3]
     parts: Array[Int32]  # or _PLAIN
     faces: Array[Int32]  # as in `Spot`
@@ -84,6 +93,7 @@ class Glow(NamedTuple):
     is_plain: bool
     peak: float  # no channel of any part's radiance exceeds it
     densities: NDArray[np.float32]  # see `Lights.glow_densities`
+    powers: NDArray[np.float64]  # of the triangles
 
 
 class _Texels(NamedTuple):
@@ -100,16 +110,16 @@ def glow_of(scenery: Scenery) -> Glow:
     return _glows.get(scenery) or _glows.setdefault(scenery, _tabulate(scenery))
 
 
-def glow_sources(scenery: Scenery, is_studio: bool) -> tuple[NDArray[np.float32], list[Source]]:
-    """`Lights.glow_densities`, and the source that goes with them."""
-    triangles, is_plain, peak, densities = glow_of(scenery)
+def glow_sources(scenery: Scenery, is_studio: bool) -> tuple[NDArray[np.float32], Bunches, list[Source]]:
+    """`Lights.glow_densities` and `Lights.bunches`, and the source that goes with them."""
+    triangles, is_plain, peak, densities, _ = glow_of(scenery)
     # Beside the studio, what is no brighter than white adds too little noise to be worth a shadow ray.
     if triangles is None or (is_studio and peak <= 1):
-        return np.zeros_like(densities), []
+        return np.zeros_like(densities), Bunches(), []
     if is_plain:
-        return densities, [Source(stage=Stage(_offer_plain, triangles))]
+        return densities, triangles.bunches, [Source(stage=Stage(_offer_plain, triangles))]
     varied = _Varied(triangles=triangles, scenery=scenery, examiner=examiner())
-    return densities, [Source(stage=Stage(_offer_varied, varied))]
+    return densities, triangles.bunches, [Source(stage=Stage(_offer_varied, varied))]
 
 
 def mean_glow(material: BaseMaterial) -> float:
@@ -131,34 +141,40 @@ def _texels(texture: Texture | None) -> _Texels:
 
 
 def _tabulate(scenery: Scenery) -> Glow:
-    rows, powers, owners, faces, peak = [], [], [], [], 0.0
+    rows, sizes, owners, faces, peak = [], [], [], [], 0.0
     strengths, is_plain = np.zeros(len(scenery.parts)), np.zeros(len(scenery.parts), bool)
     for number, (mesh, material, _) in enumerate(scenery.contents[: scenery.merged_parts]):
         if not isinstance(material, Material) or not (glow := mean_glow(material)):
             continue
-        order = np.asarray(mesh.derived(pack_mesh).face)[: len(mesh.faces)]
         is_plain[number] = _is_plain(material)
         emission = material.emissive if is_plain[number] else (1, 1, 1)
-        own, areas = _rows_of(mesh.vertices.reshape(-1, 3, 3)[order], emission, material.double_sided)
+        corners = mesh.vertices.reshape(-1, 3, 3)[cluster_order(mesh)]
+        own, areas = _rows_of(corners, emission, material.double_sided)
         kept = np.flatnonzero(areas)
         strengths[number] = glow if len(kept) else 0
         peak = max(peak, max(material.emissive) * _texels(material.emissive_texture).peak)
         rows.append(own[kept])
-        powers.append(areas[kept] * glow)
+        sizes.append(areas[kept])
         owners.append(np.full(len(kept), number))
         faces.append(scenery.parts[number].first_face + kept)
     if not strengths.any():
-        return Glow(None, True, 0, strengths.astype(np.float32))
-    all_rows, power, owner = np.concatenate(rows), np.concatenate(powers), np.concatenate(owners)
-    densities = np.minimum(strengths / power.sum(), 1e36).astype(np.float32)
-    all_rows[:, 5, 0] = densities[owner]
+        return Glow(None, True, 0, strengths.astype(np.float32), np.zeros(0))
+    all_rows, areas, owner = np.concatenate(rows), np.concatenate(sizes), np.concatenate(owners)
+    corners = all_rows[:, :1].astype(float) + all_rows[:, :3] * [[0], [1], [1]]
+    normals, radiances = all_rows[:, 3] * (1 - all_rows[:, 5, 2:]), strengths[owner]
+    bunches, sides = bunched(corners, normals, areas, radiances, scenery.has_transmission)
+    per_area = radiances / np.bincount(sides, areas * radiances)[sides]
+    all_rows[:, 5, 0], order = np.minimum(per_area, _DENSEST), sides.argsort(kind="stable")
     triangles = _Triangles(
-        table=table_of(power[None], 4096),
-        rows=padded(all_rows),
-        parts=np.where(is_plain[owner], _PLAIN, owner).astype(np.int32),
-        faces=np.concatenate(faces).astype(np.int32),
+        bunches=bunches,
+        sides=int(sides.max()) + 1,
+        table=table_of((areas * per_area)[None, order], 4096),
+        rows=padded(all_rows[order]),
+        parts=np.where(is_plain[owner], _PLAIN, owner)[order].astype(np.int32),
+        faces=np.concatenate(faces)[order].astype(np.int32),
     )
-    return Glow(triangles, bool(is_plain[owner].all()), peak, densities)
+    densities = np.minimum(strengths / (areas @ radiances), _DENSEST).astype(np.float32)
+    return Glow(triangles, bool(is_plain[owner].all()), peak, densities, (areas * radiances)[order])
 
 
 def _is_plain(material: Material) -> bool:
@@ -182,19 +198,34 @@ def _rows_of(
 
 
 @inlined
-def _offer(triangles: _Triangles, position: Vec3, offer: Offer) -> tuple[Ints, Vec2]:
-    triangle, rest = draw(triangles.table, offer.random.x)
+def found_share(
+    lights: Lights, part: Ints, origin: Vec3, length: Floats, slant: Floats, density: Floats
+) -> Floats:
+    """The weight of a bounce from `origin`, drawn with `density`, that has found a glowing part."""
+    if not bits(density < INFINITY):
+        return Floats(1)
+    per_area = lights.glow_densities[part] * favour(lights.bunches, origin, length)
+    return power_heuristic(density, per_steradian(per_area, length, abs(slant)))
+
+
+@inlined
+def _offer(triangles: _Triangles, surface: Surface, offer: Offer) -> tuple[Ints, Vec2]:
+    choice = choose_side(triangles.bunches, surface.position, surface.normal, offer.random.x)
+    triangle, rest = draw(triangles.table, (choice.side + choice.rest) * (1 / triangles.sides))
     weights = in_triangle(Vec2(rest, offer.random.y))
     a, ab, ac, normal, emission, more = gather_coherent_rows(triangles.rows, triangle * ROWS, ROWS)
-    offset = (a - position) + ab * weights.x + ac * weights.y
-    offer_point(offer, offset, normal, more.z > 0, more.y, more.x, emission)
+    offset = (a - surface.position) + ab * weights.x + ac * weights.y
+    # The offer states the density that `found_share` will work out, and its light makes up the difference.
+    stated = choice.share * favour(triangles.bunches, surface.position, sqrt(dot(offset, offset)))
+    glow = emission * where(choice.chance > 0, stated / choice.chance, 0.0)
+    offer_point(offer, offset, normal, more.z > 0, more.y, more.x * stated, glow)
     return triangle, weights
 
 
 @kernel
 def _offer_plain(batch: Batch, offers: Array[Offer], triangles: _Triangles) -> None:
     for group in range(batch.groups):
-        _offer(triangles, batch.surfaces[group].position, offers[group])
+        _offer(triangles, batch.surfaces[group], offers[group])
 
 
 @kernel
@@ -202,7 +233,7 @@ def _offer_varied(batch: Batch, offers: Array[Offer], varied: _Varied) -> None:
     triangles, drawn, desk = varied.triangles, local(_Drawn), local(Desk)
     for group in range(batch.groups):
         first = group * WIDTH
-        triangle, weights = _offer(triangles, batch.surfaces[group].position, offers[group])
+        triangle, weights = _offer(triangles, batch.surfaces[group], offers[group])
         store(drawn.parts, first, triangles.parts[triangle])
         store(drawn.faces, first, triangles.faces[triangle])
         store(drawn.weights, first, weights.x)

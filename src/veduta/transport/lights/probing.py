@@ -12,7 +12,7 @@ from veduta.geometry.transforms import Matrix, transform_points, unit_vectors
 from veduta.scene import Material
 from veduta.scene.materials import BaseMaterial
 from veduta.simd import Array, empty, kernel
-from veduta.transport.lights.glow import ROWS, glow_of, mean_glow
+from veduta.transport.lights.glow import ROWS, glow_of
 from veduta.transport.parts import Part, Scenery
 from veduta.transport.streams import WAVE, Stream, Tracer, find_hits
 
@@ -125,18 +125,18 @@ def _rays_from_glow(scenery: Scenery) -> _Rays:
     """Drawn as the light leaves."""
     glow, random = glow_of(scenery), _spread_evenly(WAVE, 6)
     assert glow.triangles is not None
-    drawn = np.searchsorted(np.asarray(glow.triangles.table.edges)[0], random[:, 0], "right") - 1
+    totals = glow.powers.cumsum()
+    drawn = np.searchsorted(totals, random[:, 0] * totals[-1])
     rows = np.asarray(glow.triangles.rows)[:-3].reshape(-1, ROWS, 3)[drawn].astype(float)
     a, ab, ac, normal, _, more = rows.swapaxes(0, 1)
-    per_area, margin, is_double_sided = more.T
+    _, margin, is_double_sided = more.T
     weights = random[:, 1:3] - random[:, 1:3].min(axis=1, keepdims=True) / 2
     is_front = random[:, 3] >= is_double_sided / 2
     normal = np.where(is_front[:, None], normal, -normal)
     origins = a + ab * weights[:, :1] + ac * weights[:, 1:] + normal * margin[:, None]
     directions = np.asarray(unit_vectors(normal + _on_sphere(random[:, 4:])), float)
     numbers = np.asarray(scenery.part_of_face)[np.asarray(glow.triangles.faces)[drawn]]
-    radiance = np.take([mean_glow(material) for _, material, _ in scenery.contents], numbers)
-    return _Rays(numbers, is_front, origins, directions, radiance * (1 + is_double_sided) / per_area)
+    return _Rays(numbers, is_front, origins, directions, totals[-1] * (1 + is_double_sided))
 
 
 def _seen_meshes(scenery: Scenery) -> list[tuple[Mesh, Matrix]]:

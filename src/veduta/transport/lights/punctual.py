@@ -48,13 +48,12 @@ class _Workings(Struct):
     reservoirs: Annotated[Array[Reservoir], BATCH_GROUPS]
 
 
-def lamp_sources(lamps: list[Lamp], scenery: Scenery, lights_backs: bool) -> list[Source]:
-    """`lights_backs` says whether any material lets light through."""
+def lamp_sources(lamps: list[Lamp], scenery: Scenery) -> list[Source]:
     return [
         Source(
             stage=Stage(
                 _offer_one if len(hand) == 1 else _offer_any,
-                _Lamps(lamps=hand, eye=scenery.eye, lights_backs=lights_backs),
+                _Lamps(lamps=hand, eye=scenery.eye, lights_backs=scenery.has_transmission),
             ),
             is_punctual=True,
         )

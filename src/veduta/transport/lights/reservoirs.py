@@ -49,8 +49,12 @@ def begin(reservoir: Reservoir, random: Vec2) -> None:
 @inlined
 def worth(strength: Vec3, cosine: Floats, lights_backs: bool) -> Floats:
     """The weight of a light that arrives at an angle to the normal."""
-    facing = abs(cosine) if lights_backs else maximum(cosine, 0.0)
-    return clamp((strength.x + strength.y + strength.z) * (facing + _LEAST_FACING), 0.0, 1e33)
+    return clamp((strength.x + strength.y + strength.z) * facing_share(cosine, lights_backs), 0.0, 1e33)
+
+
+@inlined
+def facing_share(cosine: Floats, lights_backs: bool) -> Floats:
+    return (abs(cosine) if lights_backs else maximum(cosine, 0.0)) + _LEAST_FACING
 
 
 @inlined

@@ -3,7 +3,8 @@
 Positions are in the scenery's space, and densities per steradian.
 """
 
-from veduta.simd import Array, Floats, Single, Stage, Struct, Vec2, Vec3
+from veduta.simd import Array, Floats, Reference, Single, Stage, Struct, Vec2, Vec3
+from veduta.transport.lights.bunches import Bunches
 
 
 class Offer(Struct):
@@ -39,4 +40,5 @@ class Lights(Struct):
     sources: Array[Source]  # the glowing parts come first, if there is any of `glow_densities`
     sky: Stage  # (sightings, groups, data) for rays that leave the scene; none if it is black
     panels: Stage  # likewise for any ray: the area lights that it passes through; none if there are none
-    glow_densities: Array[Single]  # for each part, that of offers for each unit of its area, or 0
+    glow_densities: Array[Single]  # for each part, its share of the offered power in a unit of area, or 0
+    bunches: Reference[Bunches]  # of those parts
