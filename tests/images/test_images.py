@@ -18,6 +18,7 @@ from veduta.images import (
     srgb_to_linear,
     write_image,
 )
+from veduta.images.rgbx import over_white
 
 
 def encoded(image, format="PNG", **options):
@@ -176,3 +177,13 @@ def test_a_jpeg_has_the_pixels_that_pillow_finds(mode, options):
     np.testing.assert_array_equal(read_image(memoryview(data + b"trailer")).pixels, expected)
     with pytest.raises(FileError):
         read_image(data[:-100])
+
+
+def test_blending_over_white_at_every_width():
+    rng = np.random.default_rng(3)
+    for width in range(1, 80):
+        rgba = rng.integers(0, 256, (1, width, 4), np.uint8)
+        rgba[..., 3] = rng.choice([0, 255, 77], width, p=[0.48, 0.48, 0.04])
+        alpha = rgba[..., 3:] / 255
+        expected = 255 * linear_to_srgb(alpha * srgb_to_linear(rgba[..., :3] / 255) + 1 - alpha)
+        np.testing.assert_allclose(over_white(rgba), expected, atol=0.501)

@@ -8,7 +8,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from veduta.images.srgb import linear_to_srgb, srgb_to_linear
-from veduta.simd import WIDTH, Array, Byte, Int32, after, bits, kernel, load, store, where
+from veduta.simd import (
+    WIDTH,
+    Array,
+    Byte,
+    Int32,
+    after,
+    bits,
+    kernel,
+    lane_index,
+    load,
+    permute,
+    store,
+    where,
+)
 
 if TYPE_CHECKING:
     import PIL.Image
@@ -25,7 +38,9 @@ def shared_with_pillow(rgbx: NDArray[np.uint8]) -> PIL.Image.Image:
 def to_rgb(rgbx: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """(..., 3) of (..., 4). NumPy would take ten times as long."""
     rgb = np.empty((*rgbx.shape[:-1], 3), np.uint8)
-    _drop_fourth(rgbx, rgb)
+    data = rgb.reshape(-1)
+    done = _drop_fourth(rgbx.view(np.int32), data[: len(data) & -4].view(np.int32))
+    rgb.reshape(-1, 3)[done:] = rgbx.reshape(-1, 4)[done:, :3]
     return rgb
 
 
@@ -66,6 +81,18 @@ def _blend(rgba: Array[Int32], blends: Array[Byte], rgbx: Array[Int32]) -> None:
 
 
 @kernel
-def _drop_fourth(rgbx: Array[Byte], rgb: Array[Byte]) -> None:
-    for i in range(len(rgb) // 3):
-        rgb[3 * i], rgb[3 * i + 1], rgb[3 * i + 2] = rgbx[4 * i], rgbx[4 * i + 1], rgbx[4 * i + 2]
+def _drop_fourth(rgbx: Array[Int32], words: Array[Int32]) -> int:
+    """Four pixels make three words. Returns how many pixels are done: all but the last few."""
+    # Each word has the end of one pixel and the start of the next.
+    third = lane_index() * 11 >> 5  # a division by 3
+    pixel, skipped = lane_index() + third, 8 * (lane_index() - 3 * third)
+    done = 0
+    while done + 2 * WIDTH <= len(rgbx):
+        colors = load(rgbx, done) & 0xFFFFFF
+        store(
+            words,
+            done // 4 * 3,
+            permute(colors, pixel) >> skipped | permute(colors, pixel + 1) << 24 - skipped,
+        )
+        done += WIDTH
+    return done

@@ -1,6 +1,5 @@
 """glTF's mesh primitives, as meshes, lines and point clouds."""
 
-import itertools
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -11,7 +10,6 @@ from veduta import checks
 from veduta.geometry import Lines, Mesh, PointCloud
 from veduta.geometry.immutable import Unshared
 from veduta.images import Linear, linear
-from veduta.io.gltf.reading.compression import DRACO
 from veduta.io.gltf.reading.document import Document
 from veduta.io.gltf.reading.draco import read_draco
 from veduta.io.gltf.reading.record import Record
@@ -19,9 +17,8 @@ from veduta.io.gltf.vocabulary import BRIGHT_COLORS, MODES, MORPHED, POINT_SIZES
 from veduta.io.parts import used_vertices
 from veduta.scene import Morph
 
-# Each attribute's name in `Mesh`, and the widths that it may have.
+# The name in `Mesh` of each attribute besides POSITION, and the widths that it may have.
 _ATTRIBUTES = {
-    "POSITION": ("vertices", (3,)),
     "NORMAL": ("normals", (3,)),
     "TANGENT": ("tangents", (4,)),
     "TEXCOORD_0": ("uv", (2,)),
@@ -42,16 +39,6 @@ class Part(NamedTuple):
     morph: Morph | None = None
     influences: tuple[NDArray[Any], ...] = ()  # (V, n) joints and their weights
     material: Record | None = None
-
-
-class _Key(NamedTuple):
-    """A primitive's accessors; -1 for those that it lacks. Equal keys differ at most in material."""
-
-    mode: str
-    indices: int
-    attributes: tuple[int, ...]  # POSITION first
-    targets: tuple[tuple[int, ...], ...]
-    additions: str  # its Draco stream and its extras
 
 
 class _Vertices(NamedTuple):
@@ -83,9 +70,10 @@ def _array(
 def read_meshes(document: Document, meshes: list[Record]) -> dict[Record, list[Part]]:
     """The primitives of each mesh that have positions."""
     attributes = {each: each.child("attributes") for mesh in meshes for each in mesh.children("primitives")}
-    key_of = {primitive: _key(primitive, own) for primitive, own in attributes.items() if "POSITION" in own}
+    key_of = {each: each.text_without("material") for each, own in attributes.items() if "POSITION" in own}
     distinct = {key: primitive for primitive, key in key_of.items()}
-    users_of_positions = Counter(key.attributes[0] for key in distinct)
+    positions_of = {primitive: attributes[primitive].integer("POSITION") for primitive in distinct.values()}
+    users = Counter(positions_of.values())
     unpacked = read_draco(document, list(distinct.values()))
     built = {
         key: _read_primitive(
@@ -93,7 +81,7 @@ def read_meshes(document: Document, meshes: list[Record]) -> dict[Record, list[P
             primitive,
             attributes[primitive],
             unpacked.get(primitive, {}),
-            shares_vertices=users_of_positions[key.attributes[0]] > 1,
+            shares_vertices=users[positions_of[primitive]] > 1,
         )
         for key, primitive in distinct.items()
     }
@@ -105,21 +93,6 @@ def read_meshes(document: Document, meshes: list[Record]) -> dict[Record, list[P
         ]
         for mesh in meshes
     }
-
-
-def _mode(primitive: Record) -> str:
-    return primitive.choice("mode", MODES, 4)
-
-
-def _key(primitive: Record, attributes: Record) -> _Key:
-    is_extended = "extensions" in primitive or "extras" in primitive
-    return _Key(
-        _mode(primitive),
-        primitive.integers(["indices"])[0],
-        attributes.integers(itertools.chain(_ATTRIBUTES, *_joint_sets(attributes))),
-        tuple([target.integers(MORPHED) for target in primitive.children("targets")]),
-        repr((primitive.extension(DRACO), primitive.own_extras())) if is_extended else "",
-    )
 
 
 def _joint_sets(attributes: Record) -> list[tuple[str, str]]:
@@ -147,22 +120,22 @@ def _read_primitive(
     elements = _elements(document, primitive, unpacked.get("indices"), vertices.total)
     if elements.shape[1] == 1:
         if "indices" in primitive:
-            vertices, positions = vertices._replace(kept=elements[:, 0]), positions[elements[:, 0]]
-        if np.isnan(positions.min(initial=0)):  # as depth cameras mark a pixel where they saw nothing
+            vertices = vertices._replace(kept=elements[:, 0])
+        # Depth cameras mark so a pixel where they saw nothing.
+        if np.isnan((points := positions[vertices.kept]).min(initial=0)):
             document.source.leave_out("vertices at NaN")
-            vertices = vertices._replace(kept=elements[~np.isnan(positions).any(axis=1), 0])
+            vertices = vertices._replace(kept=elements[~np.isnan(points).any(axis=1), 0])
     elif shares_vertices:
         used, elements = used_vertices(elements)
         vertices = vertices._replace(kept=used)
-    given = attributes.names()
-    arrays: dict[str, Any] = {
-        name: vertices.read(attributes, key, widths)
-        for key, (name, widths) in _ATTRIBUTES.items()
-        if key in given
-    }
+    arrays: dict[str, Any] = {"vertices": positions[vertices.kept]}
+    if len(given := attributes.names()) > 1:
+        for key, (name, widths) in _ATTRIBUTES.items():
+            if key in given:
+                arrays[name] = vertices.read(attributes, key, widths)
+        _zero_undefined(document, arrays)
     # Primitives may all draw on the same accessors, and each makes its own copy.
-    document.charge(8 * sum(each.size for each in (elements, *arrays.values())), primitive)
-    _zero_undefined(document, arrays)
+    document.charge(8 * sum([each.size for each in arrays.values()], elements.size), primitive)
     sizes = arrays.pop("size", None)
     if elements.shape[1] < 3:
         if "targets" in primitive or "JOINTS_0" in attributes:
@@ -261,7 +234,7 @@ def _elements(
             raise ValueError(f"{primitive.place} uses vertex {stored.max()}, but has {vertex_count} vertices")
     else:
         indices = np.arange(vertex_count, dtype=np.int32)
-    mode = _mode(primitive) if unpacked is None else "triangles"  # Draco has no strips
+    mode = primitive.choice("mode", MODES, 4) if unpacked is None else "triangles"  # Draco has no strips
     if width := _CORNERS.get(mode):
         if len(indices) % width:
             raise ValueError(f"{primitive.place} has {len(indices)} corners; expected a multiple of {width}")

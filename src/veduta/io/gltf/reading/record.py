@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, TypeAlias, TypeVar
 
 T = TypeVar("T")
@@ -26,8 +26,12 @@ class Record:
     def __contains__(self, key: str) -> bool:
         return self._fields.get(key) is not None
 
-    def __repr__(self) -> str:
-        return repr(self._fields)
+    def text_without(self, key: str) -> str:
+        """Equal for objects that differ at most under `key`."""
+        try:
+            return repr({**self._fields, key: None})
+        except RecursionError:
+            raise ValueError(f"{self.place} is nested too deeply") from None
 
     @property
     def place(self) -> str:
@@ -61,9 +65,9 @@ class Record:
 
     def children(self, key: str) -> list["Record"]:
         """The list of objects under `key`; empty if it is absent."""
+        if self._fields.get(key) is None:
+            return []
         if key not in self._lists:
-            if self._fields.get(key) is None:
-                return []
             self._lists[key] = [Record(item, (self._place, key, i)) for i, item in enumerate(self._list(key))]
         return self._lists[key]
 
@@ -76,10 +80,6 @@ class Record:
             raise self.error(key, "a whole number, 0 or more")
         return int(value)
 
-    def integers(self, keys: Iterable[str]) -> tuple[int, ...]:
-        """The `integer` under each key; -1 where there is none."""
-        return tuple([-1 if self._fields.get(key) is None else self.integer(key) for key in keys])
-
     def follow(self, key: str, targets: list["Record"]) -> "Record":
         """The one of `targets` whose index is under `key`."""
         index = self._fields.get(key)
@@ -91,8 +91,9 @@ class Record:
 
     def indices(self, key: str, targets: list["Record"]) -> list[int]:
         """A list of valid indices into `targets`; empty if it is absent."""
-        if not (values := self._list(key)):
+        if self._fields.get(key) is None:
             return []
+        values = self._list(key)
         if not all(_is_count(value) and value < len(targets) for value in values):
             raise self.error(key, f"indices below {len(targets)}")
         return [int(value) for value in values]
@@ -106,9 +107,9 @@ class Record:
 
     def numbers(self, key: str, default: tuple[float, ...]) -> tuple[float, ...]:
         """As many finite numbers as `default` has."""
-        if key not in self:
+        if (values := self._fields.get(key)) is None:
             return default
-        if len(values := self._list(key)) != len(default) or not _are_finite(values):
+        if type(values) is not list or len(values) != len(default) or not _are_finite(values):
             raise self.error(key, f"{len(default)} finite numbers")
         return tuple(map(float, values))
 

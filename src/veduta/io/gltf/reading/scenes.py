@@ -53,12 +53,12 @@ def read(source: Source) -> Scene:
     _check_extensions(document)
     hierarchy = _without_conversion(document, depth_first(document.root))
     mesh_of = {node: document.follow(node, "mesh", "meshes") for node, _ in hierarchy if "mesh" in node}
-    instances = {node: _instances(document, node) for node in mesh_of}
+    instances = {node: _instances(document, node) for node in mesh_of if "extensions" in node}
     if not mesh_of and document.root.children("meshes"):
         source.warn("it has meshes, but its default scene shows none of them")
     # A node gets a child for each primitive and instance, so a small file could ask for billions.
     count = len(hierarchy) + sum(
-        len(mesh.children("primitives")) * (len(instances[node][0]) if instances[node] else 1)
+        len(mesh.children("primitives")) * (len(instances[node][0]) if instances.get(node) else 1)
         for node, mesh in mesh_of.items()
     )
     if count > MAX_NODES:
@@ -146,8 +146,6 @@ def _matrix(node: Record) -> NDArray[np.float64] | None:
 
 def _instances(document: Document, node: Record) -> list[NDArray[Any]]:
     """The translations, rotations and scales of a node's instances; nothing if it is not instanced."""
-    if "extensions" not in node:
-        return []
     attributes = node.extension("EXT_mesh_gpu_instancing").child("attributes")
     if "_COLOR_0" in attributes:  # as three.js writes them
         document.source.leave_out("colours of instances")
