@@ -212,19 +212,24 @@ def test_an_empty_field_adds_nothing_to_a_union():
     assert mesh.volume == pytest.approx(4.189, rel=0.02)
 
 
-@pytest.mark.parametrize("shape", [(1, 1, 1), (2, 9, 1), (17, 20, 23)])
-def test_triangles_are_joined_as_scikit_image_joins_them(shape):
-    from skimage.measure import marching_cubes
-
-    from veduta.modeling.implicit.cubes import triangles_around
-
+@pytest.mark.parametrize("shape", [(2, 2, 2), (2, 9, 56), (3, 2, 57), (17, 20, 123)])
+def test_noise_gives_a_manifold_with_a_vertex_on_each_crossed_edge(shape):
     is_inside = np.random.default_rng(3).random(shape) < 0.5
-    points, faces, _, _ = marching_cubes(
-        np.pad(is_inside, 1), 0.5, gradient_direction="ascent", method="lorensen"
-    )
-    middles, ours = triangles_around(is_inside)
-    assert np.array_equal(middles[ours], np.rint(2 * points[faces]))
-    assert len(middles) == len(points)
+    mesh = modeling.isosurface(vd.Volume(is_inside))
+    check = mesh.check()
+    assert check.closed and check.manifold and check.oriented and not check.inward
+    assert not len(check.degenerate_faces)
+    middles = [np.argwhere(np.diff(is_inside, axis=axis)) + np.eye(3)[axis] / 2 for axis in range(3)]
+    samples = np.argwhere(is_inside)
+    on_sides = samples[((samples == 0) | (samples + 1 == shape)).any(axis=1)]
+    assert sorted(mesh.vertices.tolist()) == sorted(np.concatenate([*middles, on_sides]).tolist())
+
+
+def test_every_case_is_a_solid_when_it_fills_the_grid():
+    for case in np.unpackbits(np.arange(1, 256, dtype=np.uint8)).reshape(-1, 2, 2, 2):
+        check = modeling.isosurface(vd.Volume(case.astype(bool))).check()
+        assert check.closed and check.manifold and check.oriented and not check.inward
+        assert check.genus == 0 and not len(check.degenerate_faces)
 
 
 def test_a_surface_that_grazes_samples_has_no_tilted_faces():

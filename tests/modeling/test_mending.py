@@ -232,3 +232,13 @@ def test_repair_closes_the_cracks_that_rounding_leaves():
     cracked = vd.Mesh(corners, np.arange(36).reshape(-1, 3))
     assert modeling.repair(cracked).check().closed
     assert not modeling.repair(cracked, tolerance=0).check().closed
+
+
+def test_an_outline_encloses_what_is_within_it_or_on_it():
+    from veduta.modeling.mending.spanning import encloses
+
+    notched = np.array([(0.0, 0), (4, 0), (4, 4), (2, 2), (0, 4)])
+    for outline in (notched, notched[::-1]):
+        assert encloses(outline, np.array([(1.0, 2), (3, 2), (2, 2), (4, 1), (0, 0), (1, 3)]))
+        for stray in [(2, 3), (-1, 2), (5, 0), (2, 4), (-1, 0)]:
+            assert not encloses(outline, np.array([(1.0, 1), stray]))

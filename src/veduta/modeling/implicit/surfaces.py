@@ -26,6 +26,8 @@ from veduta.scene import Scene
 
 Side = Literal["below", "above"]
 
+_GLANCE = 101  # voxels
+
 
 def isosurface(
     function_or_volume: Function | Volume | Scene,
@@ -98,6 +100,8 @@ def _of_volume(volume: Volume, level: float, box: NDArray[np.float64] | None, in
 
 def _is_two_valued(volume: Volume) -> bool:
     """Whether it holds only zero and one greater value, as a mask that is stored as numbers does."""
+    if len(np.unique(volume.values.ravel()[:: volume.values.size // _GLANCE + 1])) > 2:
+        return False  # without a pass over all of them
     low, high = volume.value_range
     return low == 0 < high and all(((plane == 0) | (plane == high)).all() for plane in volume.values)
 
@@ -164,7 +168,7 @@ def _outermost(values: NDArray[Any]) -> NDArray[Any]:
     """The first and last value of every row of voxels, along each axis, looking past any NaN."""
     ends = []
     for axis, direction in itertools.product(range(3), (1, -1)):
-        rows = np.moveaxis(values, axis, -1)[..., ::direction]
+        rows = values.swapaxes(axis, -1)[..., ::direction]
         first = rows[..., 0]
         if np.isnan(first).any():
             first = np.take_along_axis(rows, np.isnan(rows).argmin(axis=-1, keepdims=True), axis=-1)

@@ -1,5 +1,6 @@
 """`fill_holes`: a patch for each loop of border edges."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,8 +14,8 @@ from veduta.geometry.borders import trace_borders
 from veduta.geometry.faults import sort_edges
 from veduta.geometry.transforms import unit_vectors
 from veduta.modeling.mending.corners import Draft, area_vectors
-from veduta.modeling.mending.spanning import Points, Triangles, flattened, span_curved, span_flat
-from veduta.modeling.vectors import area_vector
+from veduta.modeling.mending.spanning import Points, Triangles, encloses, flattened, span_curved, span_flat
+from veduta.modeling.vectors import area_vector, extent, lengths
 from veduta.scene.scene import Scene, as_mesh
 
 _FLAT = 1e-4  # a flat loop is no thicker than this share of its width
@@ -77,7 +78,7 @@ def _find_holes(mesh: Mesh, faces: NDArray[np.int32], limit: int) -> Iterator[_H
     labels = topology.find_components(rings)[0] + 1
     vectors = area_vectors(mesh.vertices, faces)
     fronts = np.stack([np.bincount(labels, column) for column in vectors.T], axis=1)
-    areas = np.bincount(labels, np.linalg.norm(vectors, axis=1))
+    areas = np.bincount(labels, lengths(vectors))
     is_sheet = np.linalg.norm(fronts, axis=1) >= (1 - _FLAT**2) * areas
     is_oriented = np.bincount(labels[edges.inconsistent // 3], minlength=len(areas)) == 0
     stops = borders.sizes.cumsum()
@@ -96,12 +97,12 @@ def _find_holes(mesh: Mesh, faces: NDArray[np.int32], limit: int) -> Iterator[_H
 
 
 def _lies_in_plane(points: Points, loop: Points, normal: Points) -> bool:
-    reach = _FLAT * np.ptp(loop, axis=0).max() * np.linalg.norm(normal)
+    reach = _FLAT * extent(loop) * math.hypot(*normal.tolist())
     return bool(np.abs((points - loop[0]) @ normal).max() < reach)
 
 
 def _edges_among(faces: NDArray[np.int32], vertices: NDArray[np.int32]) -> dict[int, set[int]]:
-    is_among = np.isin(faces, vertices, kind="table")
+    is_among = np.bincount(vertices, minlength=faces.max() + 1).astype(bool).take(faces)
     face, corner = np.nonzero(is_among & is_among.take((1, 2, 0), axis=1))
     neighbours: dict[int, set[int]] = defaultdict(set)
     _link(neighbours, np.column_stack([faces[face, corner], faces[face, corner - 2]]).tolist())
@@ -120,9 +121,8 @@ def _islands(holes: list[_Hole]) -> dict[int, list[int]]:
     if len(flat) < 2:
         return {}
     from scipy.spatial import KDTree
-    from skimage.measure import points_in_poly
 
-    flat.sort(key=lambda i: -np.linalg.norm(holes[i].normal))
+    flat.sort(key=lambda i: -math.hypot(*holes[i].normal.tolist()))
     starts, normals = np.array([(holes[i].points[0], holes[i].normal) for i in flat]).transpose(1, 0, 2)
     loops = [holes[i].points for i in flat]
     rims, firsts = np.concatenate(loops), np.cumsum([0, *map(len, loops[:-1])])
@@ -136,8 +136,8 @@ def _islands(holes: list[_Hole]) -> dict[int, list[int]]:
         for other in near[(near > rank) & (normals[near] @ normal < 0)]:
             inner = holes[flat[other]].points
             if _lies_in_plane(inner, points, normal):
-                seen = (flattened(loop - points[0], normal) for loop in (inner, points))
-                if points_in_poly(*seen).all():
+                seen = (flattened(loop - points[0], normal) for loop in (points, inner))
+                if encloses(*seen):
                     parents[flat[other]] = outer
     islands: dict[int, list[int]] = {}
     nested = set()

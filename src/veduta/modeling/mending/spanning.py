@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from veduta.geometry.rows import point_at
 from veduta.modeling.mending.corners import area_vectors
 from veduta.modeling.vectors import area_vector
-from veduta.simd import Array, Byte, Int32, cross, dot, kernel, sqrt
+from veduta.simd import Array, Byte, Exact2, Int32, cross, dot, kernel, sqrt
 
 Points = NDArray[np.float64]
 Triangles = NDArray[np.intp]
@@ -94,3 +94,25 @@ def _search(
                     best, apexes[first * count + last] = cost, apex
             best += _LONG_EDGES * dot(chord, chord) + _FORBIDDEN * is_taken[first * count + last]
             costs[first * count + last] = best
+
+
+def encloses(outline: Points, points: Points) -> bool:
+    """Whether all of some (N, 2) points lie within a flat outline, or on it."""
+    return bool(_encloses(np.ascontiguousarray(outline), np.ascontiguousarray(points)))
+
+
+@kernel
+def _encloses(outline: Array[Exact2], points: Array[Exact2]) -> int:
+    for i in range(len(points)):
+        b, crossings = outline[len(outline) - 1] - points[i], 0
+        for corner in range(len(outline)):
+            a, b = b, outline[corner] - points[i]
+            left, right = a.x * b.y, a.y * b.x
+            if left == right and dot(a, b) <= 0:
+                crossings = 1
+                break
+            if (a.y > 0) != (b.y > 0) and (left > right) == (b.y > 0):
+                crossings += 1
+        if crossings % 2 == 0:
+            return 0
+    return 1

@@ -10,7 +10,7 @@ from veduta.geometry import Mesh
 from veduta.geometry.polygons import Polygons
 from veduta.memory import check_room
 from veduta.modeling.vectors import lengths
-from veduta.simd import Array, Exact2, Exact3, Int32, Uniform2, Uniform3, after, inlined
+from veduta.simd import Array, Exact2, Exact3, Int32, Uniform2, Uniform3, after, empty, inlined
 
 Values = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -43,8 +43,8 @@ class Faces(NamedTuple):
             np.empty(triangles + 2 * polygons, np.int32),
             np.empty(polygons, np.int32),
             np.empty((triangles, 3), np.int32),
-            np.empty((triangles, 3, 3), np.float32),
-            np.empty((triangles, 3, 2), np.float32),
+            empty((triangles, 3, 3), np.float32),
+            empty((triangles, 3, 2), np.float32),
         )
 
 

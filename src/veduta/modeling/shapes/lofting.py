@@ -17,13 +17,12 @@ from veduta.modeling.shapes.outlines import (
     best_offset,
     best_starts,
     checked_curve,
-    extent,
     fill,
     looped,
     rolled,
 )
 from veduta.modeling.shapes.skin import cap, flattened, wall
-from veduta.modeling.vectors import area_vector, dots, lengths, unit
+from veduta.modeling.vectors import area_vector, dots, extent, lengths, unit
 
 
 def loft(
@@ -48,7 +47,8 @@ def loft(
     rings = np.split(np.arange(len(points)), np.cumsum(sizes[:-1]))
     lids = [_lid(points, rings[end], end == 0) for end in (0, -1) if caps and not closed and sizes[end] > 1]
     rings += rings[:closed]
-    v = 1 - progress(np.array([points[ring].mean(axis=0) for ring in rings]))
+    centres = _centres(outlines)
+    v = 1 - progress(np.concatenate([centres, centres[:closed]]))
     if len(set(sizes) - {1}) == 1:
         return assemble(points, wall(points, _aligned(points, rings), v), *lids)
     bands = []
@@ -81,6 +81,11 @@ def _coincide(first: Values, second: Values) -> bool:
     return first.shape == second.shape and abs(first - second).max() <= 1000 * SAME * extent(first)
 
 
+def _centres(outlines: list[Values]) -> Values:
+    sizes = np.array([len(each) for each in outlines])
+    return np.asarray(np.add.reduceat(np.concatenate(outlines), sizes.cumsum() - sizes) / sizes[:, None])
+
+
 def _wound_forwards(outlines: list[Values], closed: bool) -> list[Values]:
     """The outlines, all counter-clockwise about the way that the loft advances."""
     areas = np.array([area_vector(each) for each in outlines])
@@ -88,7 +93,7 @@ def _wound_forwards(outlines: list[Values], closed: bool) -> list[Values]:
         is_tip = len(outline) == 1 and not closed and index in (0, len(outlines) - 1)
         if not is_tip and area <= SAME * extent(outline) ** 2:
             raise ValueError(f"sections[{index}] must enclose an area; only an open end may be a point")
-    centres = np.array([each.mean(axis=0) for each in outlines])
+    centres = _centres(outlines)
     steps = np.diff(looped(centres), axis=0)
     # Neighbours agree if they are alike once mirrored across the step between them, as round a bend;
     # unless they are more plainly alike as they stand, as in a stack or the lip of a cup.

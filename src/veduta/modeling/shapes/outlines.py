@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from veduta import checks
 from veduta.modeling.bezier import BezierCurve
 from veduta.modeling.shapes.faces import Indices, Values, check_quads, progress
-from veduta.modeling.vectors import dots, lengths
-from veduta.simd import Array, kernel
+from veduta.modeling.vectors import dots, extent, lengths
 
 Curve = ArrayLike | BezierCurve
 
@@ -36,23 +35,6 @@ def without_repeats(points: Values) -> Values:
     is_new = np.empty(len(points), bool)
     is_new[0], is_new[1:] = True, lengths(points[1:] - points[:-1]) > SAME * extent(points)
     return points.compress(is_new, axis=0)
-
-
-def extent(points: Values) -> float:
-    """The longest side of the box round the points."""
-    result = np.empty(1)
-    _find_extent(np.ascontiguousarray(points), points.shape[1], result)
-    return float(result[0])
-
-
-@kernel
-def _find_extent(points: Array[float], width: int, result: Array[float]) -> None:
-    result[0] = 0.0
-    for axis in range(width):
-        low = high = points[axis]
-        for i in range(axis, len(points), width):
-            low, high = min(low, points[i]), max(high, points[i])
-        result[0] = max(result[0], high - low)
 
 
 def ends_meet(points: Values) -> bool:

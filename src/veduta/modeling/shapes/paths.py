@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 from veduta import checks
 from veduta.modeling.bezier import BezierCurve
 from veduta.modeling.shapes.faces import Values, progress
-from veduta.modeling.shapes.outlines import NEARLY, Curve, checked_curve, looped, rolled
+from veduta.modeling.shapes.outlines import NEARLY, Curve, checked_curve, looped
 from veduta.modeling.shapes.skin import plane_axes
-from veduta.modeling.vectors import dots, lengths, unit
+from veduta.modeling.vectors import direction, dots, lengths, unit
+from veduta.simd import Array, Exact2, Exact3, cross, dot, inlined, kernel, sqrt
 
 _SHARPEST_TURN = math.radians(179)  # whose mitre is 115 sections long
 _MITRE_FADE = 3  # in lengths of the mitre; above 2, sections between two corners cannot overtake each other
@@ -51,18 +52,10 @@ class Path:
 
     def carry(self, sections: Values, places: Values) -> Values:
         """(R, N, 3) positions of (R, N, 2) sections. Those at corners, or near them, lean into the mitre."""
-        segment = np.minimum(np.searchsorted(self.corners, places, "right"), len(self.tangents)) - 1
-        share = ((places - self.corners[segment]) / np.diff(self.corners)[segment])[:, None]
-        start, end = self.points[segment], self.points[segment + 1]
-        axes, tangents = self.axes[segment], self.tangents[segment]
-        room = lengths(end - start)[:, None] / (_MITRE_FADE * lengths(sections).max())
-        lean = np.zeros((len(places), 2))
-        for mitres, away in ((self.mitres[segment], share), (self.mitres[segment + 1], 1 - share)):
-            slopes = -np.einsum("rij,rj->ri", axes, mitres) / dots(tangents, mitres)[:, None]
-            reach = np.clip(lengths(slopes)[:, None] / room, NEARLY, 1)
-            lean += slopes * np.maximum(1 - away / reach, 0)
-        centres = np.where(share < 1, start + share * (end - start), end)
-        return np.asarray(sections @ (axes + lean[..., None] * tangents[:, None]) + centres[:, None])
+        flat = np.ascontiguousarray(sections)
+        positions = np.empty((*flat.shape[:2], 3))
+        _carry(self.points, self.corners, self.tangents, self.mitres, self.axes, flat, places, positions)
+        return positions
 
     def _mitres(self, closed: bool) -> Values:
         ends = self.tangents[[-1, 0] if closed else [0, -1]]
@@ -78,26 +71,69 @@ class Path:
         self.mitres[[0, -1]] = np.where(is_close[:, None], tangents, self.mitres[[0, -1]])
 
     def _carried_axes(self, up: ArrayLike | None) -> tuple[Values, float]:
-        # Mirroring in a mitre turns a section just as the least rotation between the two tangents does.
-        # Measured against any axes on each segment, those turns add up, so no loop is needed.
-        axes, mitres = plane_axes(self.tangents), self.mitres[1:]
-        carried = axes[:, 0] - 2 * dots(axes[:, 0], mitres)[:, None] * mitres
-        following = rolled(axes, 1)
-        rolls = np.arctan2(dots(carried, following[:, 1]), dots(carried, following[:, 0]))
-        first = 0.0
+        axes = np.empty((len(self.tangents) + 1, 2, 3))
+        axes[0] = plane_axes(self.tangents[0])
         if up is not None:
             x, y = axes[0] @ checks.direction("up", up)
             if math.hypot(x, y) < NEARLY:
                 raise ValueError(f"up must not lie along the start of the path, got {checks.describe(up)}")
-            first = math.atan2(-x, y)
-        angles = first + np.append(0, np.cumsum(rolls[:-1]))
-        return turns(angles) @ axes, math.remainder(-rolls.sum(), math.tau)
+            axes[0] = np.array([(y, -x), (x, y)]) / math.hypot(x, y) @ axes[0]
+        _mirror_axes(self.tangents, self.mitres, axes)
+        x, y = axes[0] @ axes[-1, 0]
+        return axes[:-1], -math.atan2(y, x)
+
+
+@kernel
+def _mirror_axes(tangents: Array[Exact3], mitres: Array[Exact3], axes: Array[Exact3]) -> None:
+    """Mirroring in a mitre turns a section just as the least rotation between the two tangents does."""
+    for corner in range(1, len(mitres)):
+        x, mitre, tangent = axes[2 * corner - 2], mitres[corner], tangents[corner % len(tangents)]
+        y = direction(cross(tangent, x - mitre * (2 * dot(x, mitre))))
+        axes[2 * corner], axes[2 * corner + 1] = cross(y, tangent), y
+
+
+@inlined
+def _lean(x: Exact3, y: Exact3, tangent: Exact3, mitre: Exact3, away: float, room: float) -> Exact2:
+    """The slopes of a section that is a share of its segment `away` from a mitre."""
+    slopes = Exact2(dot(x, mitre), dot(y, mitre)) / -dot(tangent, mitre)
+    reach = min(max(sqrt(dot(slopes, slopes)) / room, NEARLY), 1.0)
+    return slopes * max(1 - away / reach, 0.0)
+
+
+@kernel
+def _carry(
+    points: Array[Exact3],
+    corners: Array[float],
+    tangents: Array[Exact3],
+    mitres: Array[Exact3],
+    axes: Array[Exact3],
+    sections: Array[Exact2],
+    places: Array[float],
+    positions: Array[Exact3],
+) -> None:
+    """`places` are in rising order."""
+    size, segment, furthest = len(sections) // len(places), 0, 0.0
+    for i in range(len(sections)):
+        furthest = max(furthest, dot(sections[i], sections[i]))
+    for ring in range(len(places)):
+        while segment + 1 < len(tangents) and corners[segment + 1] <= places[ring]:
+            segment += 1
+        share = (places[ring] - corners[segment]) / (corners[segment + 1] - corners[segment])
+        start, end, tangent = points[segment], points[segment + 1], tangents[segment]
+        x, y = axes[2 * segment], axes[2 * segment + 1]
+        room = sqrt(dot(end - start, end - start)) / (_MITRE_FADE * sqrt(furthest))
+        lean = _lean(x, y, tangent, mitres[segment], share, room)
+        lean += _lean(x, y, tangent, mitres[segment + 1], 1 - share, room)
+        x, y = x + tangent * lean.x, y + tangent * lean.y
+        centre = start + (end - start) * share if share < 1 else end
+        for i in range(ring * size, (ring + 1) * size):
+            positions[i] = x * sections[i].x + y * sections[i].y + centre
 
 
 def turns(angles: Values) -> Values:
     """(R, 2, 2) matrices that turn row vectors counter-clockwise."""
     cosines, sines = np.cos(angles), np.sin(angles)
-    return np.stack([cosines, sines, -sines, cosines], axis=1).reshape(-1, 2, 2)
+    return np.array([cosines, sines, -sines, cosines]).T.copy().reshape(-1, 2, 2)
 
 
 def _spatial(points: Values) -> Values:

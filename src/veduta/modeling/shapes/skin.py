@@ -125,9 +125,9 @@ def _stretch(
         ring = high if high[0] != high[1] else low if row >= 0 else after(high, len(u))
         below, above = above, below
         _find_tangents(points, ring, size, above)
-        right = _heading(points, low[0], high[0])
+        along, ring = (leaving, low) if low[0] != low[1] else (arriving, high)
         for i in range(size if row >= 0 else 0):
-            left, right = right, _heading(points, low[i + 1], high[i + 1])
+            left, right = along[ring[i]], along[ring[i + 1]]
             a = _corner(low[i], below[2 * i], left, arriving, u[i], v[row])
             b = _corner(low[i + 1], below[2 * i + 1], right, arriving, u[i + 1], v[row])
             c = _corner(high[i + 1], above[2 * i + 1], right, leaving, u[i + 1], v[row + 1])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +17,6 @@ from veduta.modeling.shapes.outlines import (
     checked_curve,
     counter_clockwise,
     divided,
-    extent,
     fill,
     rolled,
 )
@@ -31,7 +31,7 @@ from veduta.modeling.shapes.sections import (
     twist_track,
 )
 from veduta.modeling.shapes.skin import cap, wall
-from veduta.modeling.vectors import direction, lengths
+from veduta.modeling.vectors import direction, extent, lengths
 from veduta.simd import Array, Exact3, cross, dot, kernel
 
 _TINY = float(np.finfo(float).tiny)
@@ -120,11 +120,13 @@ def sweep(
 
     sizes = [each.shape[1] for each in outlines]
     flat = np.concatenate(outlines, axis=1) @ (factors[..., None] * turns(twists.at(places)))
-    columns = np.split(np.arange(sum(sizes)), np.cumsum(sizes[:-1], dtype=np.intp))
+    columns = [np.arange(start, end) for start, end in pairwise(accumulate(sizes, initial=0))]
+    positions = route.carry(flat @ turns(route.closing_roll * places) if closed else flat, places)
     counts = np.where(factors.any(axis=1), sum(sizes), 1)
-    rings = (np.cumsum(counts) - counts)[:, None] + np.arange(sum(sizes)) % counts[:, None]
-    points = np.empty((counts.sum(), 3))
-    points[rings] = route.carry(flat @ turns(route.closing_roll * places) if closed else flat, places)
+    # A tip's ring is one point, which is the last of the first ring or the first of the last.
+    skipped = sum(sizes) - counts[0]
+    points = positions.reshape(-1, 3)[skipped : skipped + counts.sum()]
+    rings = np.arange(-skipped, flat.size // 2 - skipped).reshape(flat.shape[:2]).clip(0, len(points) - 1)
     if closed:
         points = points[: -counts[-1]]
         rings[-1] = np.concatenate([_rejoined(flat[0], flat[-1, each], columns) for each in columns])

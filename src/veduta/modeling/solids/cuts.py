@@ -10,13 +10,14 @@ from veduta.geometry.lines import Lines
 from veduta.geometry.mesh import Mesh
 from veduta.geometry.transforms import cross, perpendicular
 from veduta.geometry.welding import weld
-from veduta.modeling.shapes.outlines import SAME, extent
+from veduta.modeling.shapes.outlines import SAME
 from veduta.modeling.solids.booleans import Solid, combine
 from veduta.modeling.solids.carrying import carry
 from veduta.modeling.solids.clipping import Crossings, Indices, clip, find_crossings
 from veduta.modeling.solids.frames import GAP, part_twins
 from veduta.modeling.solids.operands import Operand, triangles_of
-from veduta.simd import Array, Exact3, Int32, inlined, kernel
+from veduta.modeling.vectors import coincide, extent
+from veduta.simd import Array, Exact3, Int32, kernel
 
 Points = NDArray[np.float64]
 
@@ -110,11 +111,6 @@ def _lid(mesh: Mesh, rim: Points, stops: Indices, normal: checks.Vector) -> Mesh
     return Mesh(rim, faces, normals=normals, uv=uv, smooth=mesh.smooth)
 
 
-@inlined
-def _coincide(a: Exact3, b: Exact3) -> bool:
-    return a.x == b.x and a.y == b.y and a.z == b.z
-
-
 @kernel
 def _chain(
     points: Array[Exact3],
@@ -132,10 +128,10 @@ def _chain(
         edge, first = seed, count
         while numbers[edge] < 0:
             point = points[segments[edge]]
-            if count == first or not _coincide(point, rim[count - 1]):
+            if count == first or not coincide(point, rim[count - 1]):
                 rim[count], count = point, count + 1
             numbers[edge], edge = count - 1, labels[segments[edge] + 1]
-        if count > first + 1 and _coincide(rim[first], rim[count - 1]):
+        if count > first + 1 and coincide(rim[first], rim[count - 1]):
             count, edge = count - 1, labels[segments[seed] + 1]
             while edge != seed:
                 numbers[edge] = first if numbers[edge] == count else numbers[edge]
