@@ -4,6 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from veduta import checks
+from veduta.modeling.vectors import lengths
+from veduta.simd import Array, after, kernel
 
 Values = NDArray[np.float64]
 
@@ -32,12 +34,21 @@ def _by_logarithms(degree: int, t: Values) -> Values:
 
 
 def _by_recurrence(degree: int, t: Values) -> Values:
-    weights, t = np.zeros((*t.shape, degree + 1)), t[..., None]
-    weights[..., 0] = 1
-    for order in range(1, degree + 1):
-        weights[..., 1 : order + 1] = weights[..., 1 : order + 1] * (1 - t) + weights[..., :order] * t
-        weights[..., :1] *= 1 - t
+    weights = np.empty((*t.shape, degree + 1))
+    _raise_degree(t.ravel(), degree, weights)
     return weights
+
+
+@kernel
+def _raise_degree(parameters: Array[float], degree: int, rows: Array[float]) -> None:
+    for row in range(len(parameters)):
+        t, weights = parameters[row], after(rows, row * (degree + 1))
+        weights[0] = 1.0
+        for order in range(1, degree + 1):
+            carried = 0.0
+            for i in range(order):
+                weights[i], carried = weights[i] * (1 - t) + carried, weights[i] * t
+            weights[order] = carried
 
 
 def derivative(control: Values, axis: int) -> Values:
@@ -48,7 +59,7 @@ def derivative(control: Values, axis: int) -> Values:
 
 def longest(vectors: Values) -> float:
     """A bound on the length of whatever has these control points."""
-    return float(np.linalg.norm(vectors, axis=-1).max())
+    return float(lengths(vectors).max())
 
 
 def checked_parameters(name: str, value: ArrayLike) -> Values:

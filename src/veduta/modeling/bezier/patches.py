@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from veduta import checks
 from veduta.geometry.immutable import Immutable
 from veduta.modeling.bezier.bernstein import NUDGE, Values, basis, checked_parameters, derivative, longest
-from veduta.modeling.vectors import unit
+from veduta.modeling.vectors import lengths, unit
 
 # A normal shorter than this share of the longest possible is taken for rounding.
 _VANISHED = 1e-13
@@ -37,7 +37,7 @@ class BezierPatch(Immutable):
         along = [derivative(self.control, axis) for axis in range(2)]
         along_u, along_v = (each / (longest(each) or 1) for each in along)
         normals = np.cross(_evaluate(along_u, u, v), _evaluate(along_v, u, v))
-        if (is_pole := np.abs(normals).max(axis=-1) < _VANISHED).any():
+        if (is_pole := lengths(normals) < _VANISHED).any():
             u, v = (np.broadcast_to(each, is_pole.shape)[is_pole] for each in (u, v))
             u, v = u + NUDGE * (0.5 - u), v + NUDGE * (0.5 - v)
             normals[is_pole] = np.cross(_evaluate(along_u, u, v), _evaluate(along_v, u, v))
@@ -58,5 +58,9 @@ def _checked_pair(u: ArrayLike, v: ArrayLike) -> tuple[Values, Values]:
 
 def _evaluate(control: Values, u: Values, v: Values) -> Values:
     """On a grid, given as a column and a row, each row's curve is worked out only once."""
-    curves = np.tensordot(basis(control.shape[0] - 1, u), control, 1)
-    return np.asarray((basis(control.shape[1] - 1, v)[..., None, :] @ curves)[..., 0, :])
+    rows, columns, _ = control.shape
+    curves = (basis(rows - 1, u).reshape(-1, rows) @ control.reshape(rows, -1)).reshape(*u.shape, columns, 3)
+    weights = basis(columns - 1, v)
+    if u.shape[1:] == (1,) == v.shape[:-1]:
+        return np.asarray(weights @ curves[:, 0])
+    return np.asarray((weights[..., None, :] @ curves)[..., 0, :])

@@ -15,6 +15,8 @@ from veduta.geometry import Mesh
 from veduta.memory import check_room
 from veduta.modeling.bezier.bernstein import Values, basis, checked_tolerance, derivative, longest
 from veduta.modeling.bezier.patches import BezierPatch
+from veduta.modeling.vectors import coincide
+from veduta.simd import Array, Exact3, Int32, kernel
 
 _BYTES_PER_CELL = 400
 # Edges that join the same two points are one if they are this close, for their length, at these parameters.
@@ -52,14 +54,14 @@ def tessellate(
     parameters = [np.ix_(*(np.linspace(0, 1, int(count) + 1) for count in pair)) for pair in counts]
     grids = [patch.points(u, v) for patch, (u, v) in zip(surfaces, parameters, strict=True)]
     for edge in _edges(controls):
-        if not np.ptp(curve := edge.of(controls[edge.patch]), axis=0).any():
+        if ((curve := edge.of(controls[edge.patch])) == curve[0]).all():
             edge.of(grids[edge.patch])[:] = curve[0]
     for first, second, step in seams:
         second.of(grids[second.patch])[:] = first.of(grids[first.patch])[::step]
 
-    starts = np.cumsum([0, *(grid.size // 3 for grid in grids)])
+    starts = np.cumsum([0, *(grid.size // 3 for grid in grids)]).tolist()
     vertices = np.concatenate([grid.reshape(-1, 3) for grid in grids])
-    faces = np.concatenate([_faces(grid) + start for grid, start in zip(grids, starts, strict=False)])
+    faces = np.concatenate([_faces(grid, start) for grid, start in zip(grids, starts, strict=False)])
     normals = [patch.normals(u, v).reshape(-1, 3) for patch, (u, v) in zip(surfaces, parameters, strict=True)]
     uv = [np.dstack(np.broadcast_arrays(u, v)).reshape(-1, 2) for u, v in parameters]
     return Mesh(vertices, faces, normals=np.concatenate(normals), uv=np.concatenate(uv))
@@ -95,9 +97,12 @@ def _seams(controls: list[Values]) -> Iterator[tuple[_Edge, _Edge, int]]:
     seen: dict[frozenset[tuple[float, ...]], list[tuple[_Edge, Values]]] = defaultdict(list)
     for edge in _edges(controls):
         curve = edge.of(controls[edge.patch])
-        if not (length := np.ptp(curve, axis=0).max()):
+        if not (length := np.abs(curve - curve[0]).max()):
             continue
-        probes, others = basis(len(curve) - 1, _PROBES) @ curve, seen[frozenset(map(tuple, curve[[0, -1]]))]
+        probes, others = (
+            basis(len(curve) - 1, _PROBES) @ curve,
+            seen[frozenset(map(tuple, curve[:: len(curve) - 1].tolist()))],
+        )
         matches = (
             (other, edge, step)
             for other, its_probes in others
@@ -127,10 +132,21 @@ def _agreed(counts: Values, seams: list[tuple[_Edge, _Edge, int]]) -> Values:
     return greatest[strips].reshape(counts.shape)
 
 
-def _faces(grid: Values) -> NDArray[np.intp]:
+def _faces(grid: Values, first: int) -> NDArray[np.int32]:
     """Two triangles in each cell, but for those that a pole has shrunk to a line."""
-    numbers = np.arange(grid.size // 3).reshape(grid.shape[:2])
-    a, b, c, d = numbers[:-1, :-1], numbers[1:, :-1], numbers[1:, 1:], numbers[:-1, 1:]
-    faces = np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
-    corners = grid.reshape(-1, 3)[faces]
-    return np.asarray(faces[(corners != np.roll(corners, 1, axis=1)).any(axis=2).all(axis=1)])
+    faces = np.empty((2 * (grid.size // 3), 3), np.int32)
+    return faces[: _cut_cells(grid, grid.shape[1], first, faces)]
+
+
+@kernel
+def _cut_cells(grid: Array[Exact3], columns: int, first: int, faces: Array[Int32]) -> int:
+    count = 0
+    for row in range(0, len(grid) - columns, columns):
+        for a in range(row, row + columns - 1):
+            for b, c in ((a + columns, a + columns + 1), (a + columns + 1, a + 1)):
+                faces[3 * count], faces[3 * count + 1], faces[3 * count + 2] = first + a, first + b, first + c
+                if not (
+                    coincide(grid[a], grid[b]) or coincide(grid[b], grid[c]) or coincide(grid[c], grid[a])
+                ):
+                    count += 1
+    return count

@@ -3,8 +3,12 @@
 import math
 import warnings
 
+import numpy as np
+from numpy.typing import NDArray
+
 from veduta import checks
 from veduta.geometry import Mesh
+from veduta.geometry.welding import weld
 from veduta.modeling.coarsening.preparing import PROBES
 from veduta.modeling.coarsening.reduction import Reduction
 from veduta.scene.detail import Level, LevelsOfDetail
@@ -61,33 +65,39 @@ def levels_of_detail(
     pixels, ratio = checks.number("pixels", pixels, 0), checks.number("ratio", ratio, 0.01, 0.9)
     min_faces = checks.integer("min_faces", min_faces, 1)
     levels: list[Level] = []
-    count, error, reduction = len(mesh.faces), 0.0, None
+    count, error = len(mesh.faces), 0.0
+    if int(count * ratio) < min_faces:
+        return LevelsOfDetail(mesh, levels, pixels)
+    reduction, probes = Reduction(mesh), _probes(mesh)
     while (goal := int(count * ratio)) >= min_faces:
-        reduction = reduction or Reduction(mesh)
         reduction.reduce(goal)
         if not 0 < reduction.face_count < count:
             break
         coarse = reduction.result()
-        count, error = len(coarse.faces), max(error, reduction.error, _distance(mesh, coarse))
+        count, error = len(coarse.faces), max(error, reduction.error, _distance(mesh, probes, coarse))
         levels.append(Level(coarse, error))
     return LevelsOfDetail(mesh, levels, pixels)
 
 
 def _within(mesh: Mesh, faces: int, error: float) -> Mesh:
-    diagonal = math.dist(*mesh.bounds)
+    diagonal, probes = math.dist(*mesh.bounds), _probes(mesh)
     # UVs and colours are single precision, so even a flat, even pattern has that much error.
     error = max(error, _SINGLE_ROUNDING * diagonal)
     for margin in _MARGINS:
         reduction = Reduction(mesh, is_probed=True)
         reduction.reduce(faces, margin * error + _DOUBLE_ROUNDING * diagonal)
         coarse = reduction.result()
-        if coarse.is_empty or _distance(mesh, coarse) <= error:
+        if coarse.is_empty or _distance(mesh, probes, coarse) <= error:
             return coarse
     return mesh
 
 
-def _distance(a: Mesh, b: Mesh) -> float:
+def _probes(mesh: Mesh) -> NDArray[np.float64]:
+    """The middles of its edges and faces, each once."""
+    return weld((PROBES @ mesh.vertices.take(mesh.faces, axis=0)).reshape(-1, 3))[0]
+
+
+def _distance(mesh: Mesh, probes: NDArray[np.float64], coarse: Mesh) -> float:
     """The farthest that a probe on either mesh lies from the other."""
-    return max(
-        float(closest_point(to, PROBES @ of.vertices[of.faces]).distance.max()) for of, to in ((a, b), (b, a))
-    )
+    there, back = closest_point(coarse, probes), closest_point(mesh, _probes(coarse))
+    return float(max(there.distance.max(), back.distance.max()))
