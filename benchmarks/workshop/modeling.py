@@ -1,5 +1,6 @@
 """Every function of `veduta.modeling`. Each side starts from arrays, and builds its own object."""
 
+import manifold3d
 import numpy as np
 import open3d
 import pyvista
@@ -99,9 +100,24 @@ SURFACES = {
         lambda s: m.revolve(ring(s), segments=s.side),
         trimesh=lambda s: creation.revolve(np.vstack([ring(s), ring(s)[:1]]), sections=s.side),
     ),
-    "extrude": row(lambda s: m.extrude(star(s.count // 40, 0.3))),
-    "sweep": row(lambda s: m.sweep(s.section, s.path, closed=True)),
-    "loft": row(lambda s: m.loft([ring(s) * (2 + np.sin(k)) for k in range(s.side)], np.arange(s.side))),
+    "extrude": row(
+        lambda s: m.extrude(star(s.count // 40, 0.3)),
+        manifold3d=lambda s: (
+            manifold3d.CrossSection([star(s.count // 40, 0.3)]).extrude(1).calculate_normals(0).to_mesh64()
+        ),
+    ),
+    "sweep": row(
+        lambda s: m.sweep(s.section, s.path, closed=True),
+        # Its section can only be a circle, and it does not join the ends.
+        VTK=lambda s: (
+            pyvista.MultipleLines(s.path)
+            .tube(radius=0.3, n_sides=len(s.section), capping=False)
+            .triangulate()
+        ),
+    ),
+    "loft": row(
+        lambda s: m.loft(np.multiply.outer(2 + np.sin(np.arange(s.side)), ring(s)), np.arange(s.side))
+    ),
     "tessellate": row(lambda s: m.tessellate(patches(s), 0.003)),
     "BezierPatch": row(
         lambda s: m.BezierPatch(patches(s)[0]).points(*np.linspace((0, 1), (1, 0), s.count).T)
@@ -158,7 +174,8 @@ MESHES = {
         Open3D=lambda s: s.open3d().compute_convex_hull(),
     ),
     "cut": row(
-        lambda s: m.cut(s.mesh(), POINT, NORMAL), VTK=lambda s: s.vtk().clip_closed_surface(NORMAL, POINT)
+        lambda s: m.cut(s.mesh(), POINT, NORMAL),
+        VTK=lambda s: s.vtk().clip_closed_surface(np.negative(NORMAL), POINT),  # it keeps what is in front
     ),
     "outline": row(
         lambda s: m.outline(s.mesh(), POINT, NORMAL),
