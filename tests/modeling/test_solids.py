@@ -290,3 +290,11 @@ def test_a_cut_refuses_a_shell_that_passes_through_itself():
     tube = modeling.sweep([(-0.3, -0.3), (0.3, -0.3), (0.3, 0.3), (-0.3, 0.3)], eight, closed=True)
     with pytest.raises(ValueError, match="mesh passes through itself"):
         cut(tube, (1, 0, 0), (1, 0, 0))
+
+
+def test_twins_that_are_drawn_the_same_way_are_still_parted():
+    from veduta.modeling.solids.frames import part_twins
+
+    vertices = np.array([(0.0, 0, 0), (0, 0, 0), (1, 0, 0), (0, 1, 0)])
+    part_twins(vertices, np.array([(0, 2, 3), (1, 3, 2)], np.int32))
+    assert (vertices[0] != vertices[1]).any() and abs(vertices[:2]).max() < 1e-10

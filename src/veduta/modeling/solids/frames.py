@@ -64,4 +64,6 @@ def part_twins(vertices: NDArray[np.float64], faces: NDArray[np.int32]) -> None:
     lengths = np.abs(pulls[is_twin]).max(axis=1, keepdims=True)
     low, high = box = measures.bounds(vertices)
     gap = max(GAP * (high - low).max(), 8 * np.spacing(np.abs(box).max()))
-    vertices[is_twin] += pulls[is_twin] / np.where(lengths > 0, lengths, 1) * gap
+    # Each goes its own distance, since two may be drawn the same way.
+    gaps = np.linspace(gap, 1.125 * gap, len(lengths))[:, None]
+    vertices[is_twin] += pulls[is_twin] / np.where(lengths > 0, lengths, 1) * gaps
