@@ -14,6 +14,7 @@ import pytest
 
 import veduta as vd
 from shapes import CAMERA_A, CUBE, crowd, draw, grid, icosphere, scene_of, wall
+from veduta.spatial.casting import workbenches
 from veduta.spatial.index import index_of
 from veduta.spatial.inputs import CHUNK
 
@@ -59,6 +60,15 @@ def test_the_order_of_points_changes_no_bit(scene):
     expected, shuffled = vd.closest_point(scene, points), np.random.default_rng(0).permutation(len(points))
     for rows in shuffled, *shuffled[:20, None]:
         assert_same(vd.closest_point(scene, points[rows]), expected, rows)
+
+
+def test_many_points_are_answered_as_they_are_a_few_at_a_time():
+    """So many are sorted by place first, though some lie far outside the scene or nowhere."""
+    points = np.random.default_rng(4).normal(0, 1.5, (3001, 3))
+    points[:4, 0] = np.nan, np.inf, -1e25, 50
+    for query in vd.contains, vd.signed_distance, lambda *given: vd.closest_point(*given).position:
+        few_at_a_time = np.concatenate([query(CROWD, part) for part in np.array_split(points, 7)])
+        np.testing.assert_array_equal(query(CROWD, points), few_at_a_time, strict=True)
 
 
 @pytest.mark.parametrize("strangers", [0, 5])
@@ -170,6 +180,14 @@ def test_max_distance_includes_the_limit_and_nothing_beyond(scene, name, index):
         np.testing.assert_array_equal(vd.occluded(scene, *RAYS[name], **options), within)
         kept = every.distance <= np.broadcast_to(limit, within.shape).ravel()[every.ray_id]
         assert_same(vd.raycast_all(scene, *RAYS[name], **options), every, kept)
+
+
+@pytest.mark.parametrize("scene", [BALL, CROWD], ids=["mesh", "instances"])
+@pytest.mark.parametrize("byte", [0x7F, 0xFF])
+def test_what_working_memory_held_before_changes_nothing(scene, byte):
+    expected = vd.raycast(scene, *RAYS["scattered"])
+    workbenches(vd.get_threads()).view(np.uint8)[:] = byte
+    assert_same(vd.raycast(scene, *RAYS["scattered"], max_distance=expected.distance), expected)
 
 
 @pytest.mark.parametrize("length", [1e-300, 1e-30, 7, 1e30, 1e300])

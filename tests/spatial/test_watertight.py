@@ -52,7 +52,7 @@ def test_no_ray_escapes_a_closed_mesh(name, index):
 
 
 def touches_a_silhouette(scene, origin, direction):
-    """Whether a hit lies on an edge or corner whose faces look both ways. It counts once, but crosses nothing."""
+    """Whether a hit lies on an edge or corner whose faces look both ways. It crosses nothing."""
     node, hits = scene.nodes[0], vd.raycast_all(scene, origin, direction)
     mesh = node.geometry.transformed(node.transform)
     a, b, c = mesh.vertices[mesh.faces].transpose(1, 0, 2)

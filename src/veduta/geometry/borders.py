@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta.geometry.topology import NONE
+from veduta.geometry.topology import NONE, end_corners
 from veduta.simd import Array, Byte, Int32, inlined, kernel
 
 # Ways onward that are compared at a vertex. The limit keeps a hub of many triangles linear.
@@ -27,7 +27,7 @@ def trace_borders(
     """Borders of welded faces, walked the way the faces wind. Holes that touch are told apart."""
     count = len(open_edges)
     # End 2i is where open edge i starts, and 2i + 1 where it stops.
-    corners = np.stack([open_edges, open_edges + np.where(open_edges % 3 == 2, -2, 1)], axis=1).ravel()
+    corners = end_corners(open_edges).ravel()
     vertices = faces.take(corners)
     degrees = np.bincount(vertices).astype(np.int32)
     heads, places = np.full((2, len(degrees)), NONE, np.int32)
@@ -37,7 +37,7 @@ def trace_borders(
     sizes = sizes[:total]
     stops = sizes.cumsum()
     is_loop = vertices[order[stops - sizes]] == vertices[order[stops - 1] ^ 1]
-    return Borders(open_edges[order // 2], corners[order].astype(np.int32), sizes, is_loop)
+    return Borders(open_edges[order // 2], corners[order], sizes, is_loop)
 
 
 @inlined

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -68,8 +68,8 @@ class Polygons(Immutable):
 
     def tolist(self) -> list[list[int]]:
         """The polygons as lists of vertex indices."""
-        corners, ends = self.indices.tolist(), (self.starts + self.sizes).tolist()
-        return [corners[start:end] for start, end in pairwise([0, *ends])]
+        corners, starts = self.indices.tolist(), self.starts.tolist()
+        return list(map(corners.__getitem__, map(slice, starts, [*starts[1:], None])))
 
     def reversed(self) -> "Polygons":
         """The same polygons wound the other way, each from the same first corner."""

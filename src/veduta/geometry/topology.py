@@ -13,6 +13,7 @@ from veduta.simd import Array, Byte, Int32, inlined, kernel
 
 #: In place of a half-edge or a patch.
 NONE = -1
+_STEPS_TO_ENDS = np.array([(0, 1), (0, 1), (0, -2)], np.int32)
 
 
 class Patches(NamedTuple):
@@ -66,6 +67,11 @@ def find_patches(
     of_face, is_reversed = np.full(len(faces), NONE, np.int32), np.zeros(len(faces), np.uint8)
     total = _flood(faces, is_kept.view(np.uint8), partners, of_face, is_reversed, np.empty_like(of_face))
     return Patches(of_face, is_reversed.view(bool), total)
+
+
+def end_corners(half_edges: NDArray[np.int32]) -> NDArray[np.int32]:
+    """(N, 2) places in the flat faces where half-edges start and stop."""
+    return half_edges[:, None] + _STEPS_TO_ENDS.take(half_edges % 3, axis=0)
 
 
 def find_components(rings: NDArray[np.int32]) -> tuple[NDArray[np.int32], int]:

@@ -166,7 +166,7 @@ def _is_two_sided(faces: NDArray[np.int32], is_kept: NDArray[np.bool_], rings: N
 
 
 def _ends(faces: NDArray[np.int32], half_edges: NDArray[np.int32]) -> NDArray[np.int32]:
-    return np.stack([faces.take(half_edges), faces[half_edges // 3, (half_edges + 1) % 3]], axis=1)
+    return faces.take(topology.end_corners(half_edges))
 
 
 def _along_borders(faces: NDArray[np.int32], borders: Borders) -> NDArray[np.int32]:

@@ -45,10 +45,11 @@ from veduta.spatial import one_ray
 from veduta.spatial.bvh import load_bounds
 from veduta.spatial.dipoles import Dipoles, Pole, exact, far_field, fit_dipoles
 from veduta.spatial.index import SceneIndex, index_of
-from veduta.spatial.inputs import Rows, chunks, is_finite, load_point, rows_of
+from veduta.spatial.inputs import chunks, is_finite, load_point, rows_of
 from veduta.spatial.nearest import find_nearest, measured_point
 from veduta.spatial.placing import World
 from veduta.spatial.shells import Shell, shell_of
+from veduta.spatial.touring import Tour, stop_at, tour_of
 from veduta.spatial.walking import Results
 from veduta.spatial.winding import Pending, defer, stretch_bound, winding_number
 
@@ -83,7 +84,9 @@ def contains(scene: Scene | Mesh, points: ArrayLike) -> NDArray[np.bool_]:
     array = checks.array("points", points, (..., 3))
     shape, flags = array.shape[:-1], empty(array.size // 3, np.uint8)
     for part in chunks(len(flags)):
-        _classify(built, rows_of(array, shape, part), flags[part])
+        _classify(
+            built, tour_of(built.world, rows_of(array, shape, part), part.stop - part.start), flags[part]
+        )
     return flags.view(bool).reshape(shape)[()]
 
 
@@ -100,22 +103,22 @@ def signed_distance(scene: Scene | Mesh, points: ArrayLike) -> NDArray[np.float3
     array = checks.array("points", points, (..., 3))
     shape, distances = array.shape[:-1], empty(array.size // 3, np.float32)
     for part in chunks(len(distances)):
-        rows, size = rows_of(array, shape, part), part.stop - part.start
+        tour = tour_of(built.world, rows_of(array, shape, part), part.stop - part.start)
         run_tasks(
-            find_nearest, tasks_for(size, 32), built.world, rows, size, Results(distance=distances[part])
+            find_nearest, tasks_for(tour.count, 32), built.world, tour, Results(distance=distances[part])
         )
-        _sign(built, rows, distances[part])
+        _sign(built, tour, distances[part])
     return distances.reshape(shape)[()]
 
 
-def _sign(built: SceneIndex, points: Rows, distances: NDArray[np.float32]) -> None:
+def _sign(built: SceneIndex, tour: Tour, distances: NDArray[np.float32]) -> None:
     flags = np.empty(len(distances), np.uint8)
-    _classify(built, points, flags)
-    _apply_signs(points, flags, distances)
+    _classify(built, tour, flags)
+    _apply_signs(tour, flags, distances)
 
 
-def _classify(built: SceneIndex, points: Rows, flags: NDArray[np.uint8]) -> None:
-    run_tasks(_find_inside, tasks_for(len(flags), 64), built.derived(_interior_of), points, flags)
+def _classify(built: SceneIndex, tour: Tour, flags: NDArray[np.uint8]) -> None:
+    run_tasks(_find_inside, tasks_for(len(flags), 64), built.derived(_interior_of), tour, flags)
 
 
 def _interior_of(built: SceneIndex) -> _Interior:
@@ -172,10 +175,11 @@ def _place_poles(interior: _Interior, poles: Array[Pole]) -> None:
 
 
 @kernel
-def _find_inside(task: Task, interior: _Interior, points: Rows, flags: Array[Byte]) -> None:
+def _find_inside(task: Task, interior: _Interior, tour: Tour, flags: Array[Byte]) -> None:
     first, end = share(task, len(flags))
-    for i in range(first, end):
-        point, winding = load_point(points, i), 0.0
+    for step in range(first, end):
+        i = stop_at(tour, step)
+        point, winding = load_point(tour.points, i), 0.0
         if interior.world.instances and is_finite(point):
             winding = _winding(interior, point, _REACH)
             if interior.is_approximate and abs(winding - 0.5) < _MARGIN:
@@ -212,7 +216,7 @@ def _winding(interior: _Interior, point: Exact3, reach: float) -> float:
 
 
 @kernel
-def _apply_signs(points: Rows, flags: Array[Byte], distances: Array[Single]) -> None:
+def _apply_signs(tour: Tour, flags: Array[Byte], distances: Array[Single]) -> None:
     for i in range(len(flags)):
-        distance = distances[i] if is_finite(load_point(points, i)) else nan
+        distance = distances[i] if is_finite(load_point(tour.points, i)) else nan
         distances[i] = 0.0 - distance if flags[i] else distance  # which keeps a zero positive

@@ -36,9 +36,10 @@ from veduta.simd import (
 )
 from veduta.spatial.building import EMPTY
 from veduta.spatial.bvh import Leaf, load_bounds, load_triangles
-from veduta.spatial.inputs import Rows, is_finite, load_point
+from veduta.spatial.inputs import is_finite, load_point
 from veduta.spatial.placing import Placed, World
 from veduta.spatial.stack import Stack, descend, pop
+from veduta.spatial.touring import Tour, stop_at
 from veduta.spatial.walking import NOTHING, Found, Results
 
 # The boxes of instances are rounded by less than this share of the scene's size, and distances of their own.
@@ -81,12 +82,13 @@ def measured_triangles(placed: Placed, leaf: Leaf) -> tuple[Vec3, Vec3, Vec3]:
 
 
 @kernel
-def find_nearest(task: Task, world: World, points: Rows, count: int, results: Results) -> None:
+def find_nearest(task: Task, world: World, tour: Tour, results: Results) -> None:
     """Without `results.node_id`, only the distances are written."""
     search, found = local(_Search), local(Found)
-    first, end = share(task, count)
-    for i in range(first, end):
-        point = load_point(points, i)
+    first, end = share(task, tour.count)
+    for step in range(first, end):
+        i = stop_at(tour, step)
+        point = load_point(tour.points, i)
         found.distance, found.instance = INFINITY, NOTHING
         if world.instances and is_finite(point):
             _search_world(found, search, world, point, False)

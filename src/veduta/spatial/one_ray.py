@@ -30,6 +30,7 @@ from veduta.spatial.nearest import find_nearest
 from veduta.spatial.placing import World
 from veduta.spatial.rays import Lens, Source
 from veduta.spatial.sight import lens_of
+from veduta.spatial.touring import Tour
 from veduta.spatial.walking import FIRST_HIT, Cast, Results
 
 _Answer = tuple[Any, ...]  # as `Hits` takes it
@@ -86,7 +87,7 @@ class _PerThread(threading.local):
         )
         cast = Cast(source=source, count=1, results=results, occluded=np.zeros(1, np.uint8))
         self.coordinates = (point := np.zeros(3)).data
-        self.point = Rows(doubles=point)
+        self.point = Tour(points=Rows(doubles=point), count=1)
         self.station = _Station(cast=cast, benches=empty(1, Workbench.dtype))
 
 
@@ -121,13 +122,13 @@ def pick(index: SceneIndex, camera: Camera, pixel: Any) -> _Answer | None:
     return _answer(has_axis)
 
 
-def closest_point(index: SceneIndex, point: Rows, has_axis: bool) -> _Answer:
+def closest_point(index: SceneIndex, point: Tour, has_axis: bool) -> _Answer:
     """For what `one_point` gave."""
-    find_nearest(index.world, point, 1, _thread.results)
+    find_nearest(index.world, point, _thread.results)
     return _answer(has_axis)
 
 
-def one_point(value: Any) -> tuple[Rows, bool] | None:
+def one_point(value: Any) -> tuple[Tour, bool] | None:
     """A point, valid until this thread asks for another, and whether it came as a table of one row."""
     position, has_axis = _one_row(value)
     try:

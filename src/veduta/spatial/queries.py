@@ -21,6 +21,7 @@ from veduta.spatial.listing import in_order
 from veduta.spatial.nearest import find_nearest
 from veduta.spatial.rays import Source
 from veduta.spatial.sight import lens_of
+from veduta.spatial.touring import tour_of
 from veduta.spatial.walking import ALL_HITS, ANY_HIT, FIRST_HIT, Cast, Listed, Results
 
 _RESULT_TYPES = np.float32, np.int32, np.int32, np.float32, np.float32
@@ -128,15 +129,8 @@ def closest_point(scene: Scene | Mesh, points: ArrayLike) -> Hits:
     shape, count = array.shape[:-1], array.size // 3
     fields = [empty(count, dtype) for dtype in _RESULT_TYPES]
     for part in chunks(count):
-        size = part.stop - part.start
-        run_tasks(
-            find_nearest,
-            tasks_for(size, 32),
-            built.world,
-            rows_of(array, shape, part),
-            size,
-            _results(fields, part),
-        )
+        tour = tour_of(built.world, rows_of(array, shape, part), part.stop - part.start)
+        run_tasks(find_nearest, tasks_for(tour.count, 32), built.world, tour, _results(fields, part))
     return Hits(built, *(field.reshape(shape)[()] for field in fields))
 
 

@@ -31,7 +31,7 @@ from veduta.simd import (
     store_vec3,
     where,
 )
-from veduta.spatial.bvh import Tree, mesh_tree
+from veduta.spatial.bvh import Tree, thorough_tree
 from veduta.spatial.dipoles import Dipoles, Pole, exact, fit_dipoles, leaf_poles
 from veduta.spatial.orientation import orientation_of
 
@@ -74,7 +74,7 @@ def shell_of(mesh: Mesh) -> Shell:
             _fill_rim(shell.rim, points, edges)
         else:
             cap = _cap(points, edges)
-            tree, unit = cap.derived(mesh_tree), cap.derived(local_points).unit
+            tree, unit = thorough_tree(cap), cap.derived(local_points).unit
             shell.update(has_cap=True, cap=tree, cap_unit=unit, dipoles=fit_dipoles(tree, leaf_poles(tree)))
     return shell
 

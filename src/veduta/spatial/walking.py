@@ -295,11 +295,15 @@ def record(
             listed = cast.listed[at]
             _set_found(listed.found, verdicts, lane, instance, face)
             listed.ray, listed.place = flight.index, verdicts.places[lane]
-    elif distance < found.distance or (
-        distance == found.distance and (instance << 32 | face) < (found.instance << 32 | found.face)
-    ):
+    elif distance < found.distance or (distance == found.distance and _precedes(instance, face, found)):
         _set_found(found, verdicts, lane, instance, face)
         tighten(walker, distance)
+
+
+@inlined
+def _precedes(instance: int, face: int, found: Found) -> bool:
+    """Before any hit, `found.face` holds anything."""
+    return instance < found.instance or (instance == found.instance and face < found.face)
 
 
 @inlined
