@@ -75,7 +75,7 @@ def _cut_solid(operand: Operand, point: checks.Vector, normal: checks.Vector) ->
     points, pieces, sources = clip(mesh, faces, crossings, rim, ends)
     meshes = [mesh]
     if len(rim):
-        meshes.append(lid := _lid(mesh, rim, stops, normal))
+        meshes.append(lid := _lid(mesh, rim, stops, normal, blur))
         pieces = np.concatenate([pieces, lid.faces])
         sources = np.concatenate([sources, np.arange(len(lid.faces), dtype=np.int32) + len(faces)])
         part_twins(points, pieces)
@@ -93,7 +93,7 @@ def _loops(crossings: Crossings) -> tuple[Points, Indices, Indices]:
     return rim[: stops.max(initial=0)], numbers.take(labels), stops
 
 
-def _lid(mesh: Mesh, rim: Points, stops: Indices, normal: checks.Vector) -> Mesh:
+def _lid(mesh: Mesh, rim: Points, stops: Indices, normal: checks.Vector, blur: float) -> Mesh:
     """The faces within the rim, with the mesh's kinds of attribute. They show the whole texture."""
     from manifold3d import triangulate
 
@@ -101,7 +101,8 @@ def _lid(mesh: Mesh, rim: Points, stops: Indices, normal: checks.Vector) -> Mesh
     flat = (rim - rim[0]) @ np.array([across, cross(normal, across)]).T
     size = extent(flat) or 1.0
     flat = flat / size
-    noise = max(SAME, 8 * float(np.spacing(np.abs(rim).max())) / size)
+    # Loops that overlap by more than this would get triangles that fold over.
+    noise = max(blur * extent(mesh.bounds), 8 * float(np.spacing(np.abs(rim).max()))) / size
     # Where the plane only touches a vertex or an edge, the faces round it meet without a lid.
     loops = [np.arange(*span) for span in pairwise([0, *stops.tolist()]) if span[1] - span[0] > 2]
     corners = triangulate([flat.take(loop, axis=0) for loop in loops], noise, allow_convex=False)
