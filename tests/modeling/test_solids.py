@@ -298,3 +298,13 @@ def test_twins_that_are_drawn_the_same_way_are_still_parted():
     vertices = np.array([(0.0, 0, 0), (0, 0, 0), (1, 0, 0), (0, 1, 0)])
     part_twins(vertices, np.array([(0, 2, 3), (1, 3, 2)], np.int32))
     assert (vertices[0] != vertices[1]).any() and abs(vertices[:2]).max() < 1e-10
+
+
+def test_a_cap_does_not_fold_where_parts_touch():
+    is_set = np.unpackbits(np.frombuffer(bytes.fromhex("912edd2c7751fe1e"), np.uint8)).reshape(4, 4, 4)
+    turn = rotation((-0.1586067043772969, 0.5303334314077468, -1.3282946293867057), 1)
+    mesh = modeling.block_mesh(vd.Volume(is_set.astype(bool))).transformed(turn)
+    point, normal = turn[:3, :3] @ (-0.4, 2.5, 2.6), turn[:3, :3] @ (1.0, 0.0, 1.0)
+    part = cut(mesh, point, normal)
+    is_cap = (abs((part.vertices - point) @ normal) < 1e-8)[part.faces].all(axis=1)
+    assert (face_normals(part)[is_cap] @ normal).min() > -1e-6
