@@ -39,6 +39,8 @@ GUARD_BAND = 2048
 FOUR_SAMPLES = (-1, -3), (3, -1), (-3, 1), (1, 3)
 #: OpenGL's rows run upwards, so its grid is the mirror image. The sample that gives its depth is last.
 OPENGL_SAMPLES = (3, 1), (-3, -1), (1, -3), (-1, 3)
+#: How far any of them lies from the centre along either axis, in pixels.
+SAMPLE_REACH = 3 / 8
 MAX_PLANES = 5
 
 
@@ -122,7 +124,7 @@ def make_lens(
         planes=planes,
         offsets=sum(offsets, ()),
         shifts=[(x / 8, y / 8) for x, y in offsets],
-        reach=3 / 8 if samples == 4 else 0,
+        reach=SAMPLE_REACH if samples == 4 else 0,
         screen_from_view=screen.tolist(),
         nearness=nearness,
         cuts=two_planes(clip_planes),

@@ -123,7 +123,13 @@ def cones_around(a: Vec3, b: Vec3, c: Vec3) -> Cones:
     """Around triangles, from the unit directions of their corners."""
     axis = normalize(a + b + c)
     radius = sqrt(maximum(maximum(dot(a - axis, a - axis), dot(b - axis, b - axis)), dot(c - axis, c - axis)))
-    return Cones(axis, where((radius < _WIDEST_CONVEX) & (dot(axis, axis) > 0.5), radius, EVERYWHERE))
+    return Cones(axis, where(dot(axis, axis) > 0.5, convex(radius), EVERYWHERE))
+
+
+@inlined
+def convex(radius: Floats) -> Floats:
+    """The radius of a cone that also holds all that lies between the directions of the given one."""
+    return where(radius < _WIDEST_CONVEX, radius, EVERYWHERE)
 
 
 @inlined

@@ -3,15 +3,8 @@
 from veduta.raster.aiming import block_rays, number_of
 from veduta.raster.drawing import Drawing
 from veduta.raster.hits import Tile
-from veduta.raster.raymap import Rays, direction_within
-from veduta.simd import WIDTH, Floats, Vec3, dot, greatest, inlined, maximum, normalize, sqrt
-
-
-@inlined
-def sample_direction(rays: Rays, x: float, y: float, is_radial: bool) -> Vec3:
-    """The point at depth 1 that is seen (x, y) pixels from the centres."""
-    direction = direction_within(rays, x, y)
-    return normalize(direction) if is_radial else direction
+from veduta.raster.raymap import direction_within
+from veduta.simd import WIDTH, Floats, dot, greatest, inlined, maximum, normalize, sqrt
 
 
 @inlined
@@ -23,7 +16,9 @@ def aim_samples(tile: Tile, drawing: Drawing) -> None:
         rays = block_rays(lens.rays, number, block)
         for plane in range(planes):
             shift = lens.shifts[plane]
-            direction = sample_direction(rays, shift.x, shift.y, is_radial)
+            direction = direction_within(rays, shift.x, shift.y)
+            if is_radial:
+                direction = normalize(direction)
             aim.directions[block * planes + plane] = direction
             longest = maximum(dot(direction, direction), longest)
     aim.longest = sqrt(greatest(longest))
