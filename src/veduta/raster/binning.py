@@ -2,6 +2,9 @@
 
 Whole clusters are binned, not triangles: a tile projects them again, which is cheaper than storing them,
 and it can skip the hidden ones unprojected. The order depends on the scene alone, never on the threads.
+
+The boxes of long thin triangles each cover much of the picture. So that their lists need no more memory
+than the scene does, the tiles are listed and drawn in bands. Most frames have only one.
 """
 
 from typing import Annotated
@@ -28,39 +31,46 @@ def count_entries(task: Task, drawing: Drawing) -> None:
     cursors = after(drawing.cursors, task.number * drawing.lens.tiles)
     for tile in range(drawing.lens.tiles):
         cursors[tile] = 0
-    _visit_tiles(task, drawing, False)
+    _visit_tiles(task, drawing, 0, drawing.lens.tiles, False)
 
 
 @kernel
-def assign_entries(drawing: Drawing) -> int:
-    """Turn the chunks' counts into their cursors, and return how many entries there are."""
+def begin_band(drawing: Drawing, enough: int) -> int:
+    """Take the next tiles until they have `enough` entries, and return how many they have.
+
+    The chunks' counts for those tiles become their cursors.
+    """
     total, tiles = 0, drawing.lens.tiles
-    for tile in range(tiles):
+    drawing.first_tile = tile = drawing.end_tile
+    while tile < tiles and total < enough:
         drawing.tile_starts[tile] = total
         for chunk in range(drawing.chunks):
             count = drawing.cursors[chunk * tiles + tile]
             drawing.cursors[chunk * tiles + tile] = total
             total += count
-    drawing.tile_starts[tiles] = total
-    drawing.tally[CLUSTER_VISITS] = total
+        tile += 1
+    drawing.end_tile, drawing.tile_starts[tile] = tile, total
+    drawing.tally[CLUSTER_VISITS] += total
     return total
 
 
 @kernel
 def write_entries(task: Task, drawing: Drawing) -> None:
-    _visit_tiles(task, drawing, True)
+    _visit_tiles(task, drawing, drawing.first_tile, drawing.end_tile, True)
 
 
 @inlined
-def _visit_tiles(task: Task, drawing: Drawing, writes: bool) -> None:
-    lens, position = drawing.lens, chunk_start(task, drawing)
-    cursors = after(drawing.cursors, task.number * lens.tiles)
+def _visit_tiles(task: Task, drawing: Drawing, first: int, end: int, writes: bool) -> None:
+    across, position = drawing.lens.tiles_across, chunk_start(task, drawing)
+    cursors = after(drawing.cursors, task.number * drawing.lens.tiles)
+    first_row, last_row = first // across, (end - 1) // across
     while drawing.in_view[position] >= 0:
         cluster = drawing.in_view[position]
         sighting = drawing.sightings[cluster]
-        for row in range(sighting.top // TILE_HEIGHT, sighting.bottom // TILE_HEIGHT + 1):
-            for column in range(sighting.left // TILE_WIDTH, sighting.right // TILE_WIDTH + 1):
-                tile = row * lens.tiles_across + column
+        left, right = sighting.left // TILE_WIDTH, sighting.right // TILE_WIDTH
+        top, bottom = sighting.top // TILE_HEIGHT, sighting.bottom // TILE_HEIGHT
+        for row in range(max(top, first_row), min(bottom, last_row) + 1):
+            for tile in range(max(row * across + left, first), min(row * across + right + 1, end)):
                 if writes:
                     drawing.entries[cursors[tile]] = cluster
                 cursors[tile] += 1
@@ -92,7 +102,7 @@ def near_to_far(drawing: Drawing, tile: int) -> tuple[Array[Int32], int, int, in
     total = 0
     for bucket in range(buckets):
         cursors[bucket], total = total, total + cursors[bucket]
-    ordered = after(given, drawing.tile_starts[drawing.lens.tiles])
+    ordered = after(given, drawing.tile_starts[drawing.end_tile])
     for i in range(count):
         bucket = _bucket(drawing.sightings[given[i]], nearest, scale)
         ordered[cursors[bucket]] = given[i]

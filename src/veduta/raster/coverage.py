@@ -29,12 +29,14 @@ from veduta.simd import (
     Mask,
     Single,
     Struct,
+    Vec2,
     Vec3,
     after,
     bits,
     clamp,
     compress,
     count_bits,
+    cross2,
     floor,
     greatest,
     inlined,
@@ -53,6 +55,8 @@ from veduta.simd import (
 
 # Triangles within this many pixels each way have their blocks found side by side; others one at a time.
 _SMALL = 16
+# In pixels. A longer triangle may miss most of the tiles in its box.
+_LONG = 96
 _ALL_ROWS = (1 << MAX_BLOCK_ROWS) - 1  # which keeps a set of 32 rows from counting as negative
 
 QUEUE_LENGTH = 4 * WIDTH
@@ -66,6 +70,7 @@ Writer = Callable[[Any, int, Mask, Floats, int], None]
 class Queue(Struct):
     count: int
     drawn: int  # how many have passed through
+    filled: int  # how many blocks they were drawn into
     corners: Annotated[Array[Single], 9 * _STRIDE]  # [corner][x, y, nearness][triangle]
     triangle: Annotated[Array[Int32], _STRIDE]
 
@@ -73,6 +78,11 @@ class Queue(Struct):
 class _Setup(Equations):
     # Blocks to be filled, each as block × WIDTH + the triangle's lane.
     visits: Annotated[Array[Int32], (max(_SMALL * _SMALL, MAX_BLOCKS) + WIDTH)]
+
+
+@inlined
+def empty_queue(queue: Queue) -> None:
+    queue.count = queue.drawn = queue.filled = 0
 
 
 @inlined
@@ -90,6 +100,8 @@ def enqueue(
     low, high = bounds_of(a, b, c)
     beyond = maximum(low - tile.last, tile.first - high)
     valid &= maximum(beyond.x, beyond.y) <= lens.reach
+    if bits(valid & (maximum(high.x - low.x, high.y - low.y) > _LONG)):
+        valid &= _is_abreast(tile, a.xy, b.xy, c.xy) & _is_abreast(tile, a.xy, c.xy, b.xy)
     holds_sample = Mask(0)
     for plane in range(lens.planes):
         sample = floor(high - lens.shifts[plane]) + lens.shifts[plane]
@@ -103,6 +115,16 @@ def enqueue(
         store_vec3(queue.corners, 3 * k * _STRIDE + queue.count, _STRIDE, compress(corners[k], valid))
     store(queue.triangle, queue.count, compress(triangle, valid))
     queue.count += count_bits(bits(valid))
+
+
+@inlined
+def _is_abreast(tile: Tile, a: Vec2, b: Vec2, c: Vec2) -> Mask:
+    """Whether a tile comes within about a pixel of the strip that runs along ab and holds the triangle."""
+    along, reach = b - a, (tile.last - tile.first) * 0.5 + 1
+    half_width = cross2(along, c - a) * 0.5
+    aside = cross2(along, (tile.first + tile.last) * 0.5 - a) - half_width
+    limit: Floats = abs(half_width) + reach.x * abs(along.y) + reach.y * abs(along.x)
+    return abs(aside) <= limit
 
 
 @inlined
@@ -132,11 +154,15 @@ def flush(queue: Queue, tile: Tile, lens: Lens, write: Writer, target: Any) -> N
             continue
         set_up_depth(setup, tile, lens, a, b, c)
         if lens.planes == 1:  # constants, so that the loops over planes unroll
-            _draw(setup, tile, 1, blocks, valid & small, valid & ~small, write, target)
+            queue.filled += _draw(setup, tile, 1, blocks, valid & small, valid & ~small, write, target)
         elif lens.planes == MAX_PLANES:
-            _draw(setup, tile, MAX_PLANES, blocks, valid & small, valid & ~small, write, target)
+            queue.filled += _draw(
+                setup, tile, MAX_PLANES, blocks, valid & small, valid & ~small, write, target
+            )
         else:
-            _draw(setup, tile, MAX_PLANES - 1, blocks, valid & small, valid & ~small, write, target)
+            queue.filled += _draw(
+                setup, tile, MAX_PLANES - 1, blocks, valid & small, valid & ~small, write, target
+            )
     queue.drawn += queue.count
     queue.count = 0
 
@@ -151,18 +177,24 @@ def _draw(
     large: Mask,
     write: Writer,
     target: Any,
-) -> None:
-    """List the blocks first and then fill them, so that few branches depend on a triangle's shape."""
-    if bits(small):
-        for i in range(_list_small(setup, blocks, small)):
-            visit = setup.visits[i]
-            _fill(setup, visit % WIDTH, planes, visit // WIDTH, write, target)
+) -> int:
+    """List the blocks first and then fill them, so that few branches depend on a triangle's shape.
+
+    Returns how many were filled.
+    """
+    filled = _list_small(setup, blocks, small) if bits(small) else 0
+    for i in range(filled):
+        visit = setup.visits[i]
+        _fill(setup, visit % WIDTH, planes, visit // WIDTH, write, target)
     pending = bits(large)
     while pending:
         lane = lowest_bit(pending)
         pending &= pending - 1
-        for i in range(_list_large(setup, tile, blocks, lane)):
+        count = _list_large(setup, tile, blocks, lane)
+        for i in range(count):
             _fill(setup, lane, planes, setup.visits[i], write, target)
+        filled += count
+    return filled
 
 
 @inlined

@@ -73,7 +73,7 @@ class Drawing(Scratch):
     """A frame's inputs and working memory.
 
     Clusters are numbered through all instances, and triangles through all clusters. Culling is split into
-    chunks, each a run of those clusters.
+    chunks, each a run of those clusters. Binning and drawing are split into bands, each a run of tiles.
     """
 
     lens: Reference[Lens]
@@ -92,6 +92,8 @@ class Drawing(Scratch):
     draw_bent: int
     layer_bent: int
     chunks: int
+    first_tile: int  # of the band
+    end_tile: int
     tally: Annotated[Array[int], TALLIES]
 
     tiles: Array[Tile]  # by worker
@@ -100,8 +102,8 @@ class Drawing(Scratch):
     spills: Array[Spill]
     in_view: Array[Int32]  # each chunk's clusters in view, from its own first place on, ended by -1
     cursors: Array[int]  # [chunk][tile]: first how many entries it has there, then where the next goes
-    tile_starts: Array[int]  # where each tile's entries begin, and the last one's end
-    entries: Array[Int32]  # clusters, tile by tile; then as much room again, for sorting
+    tile_starts: Array[int]  # where each tile's entries begin, and where the band's end
+    entries: Array[Int32]  # the band's clusters, tile by tile; then as much room again, for sorting
     # For a bent lens.
     aims: Array[Aim]  # by worker
     cones: Array[Cone]  # by cluster, like `sightings`

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta.raster.binning import assign_entries, write_entries
+from veduta.raster.binning import begin_band, write_entries
 from veduta.raster.culling import cull_clusters, place_instances
 from veduta.raster.drawing import SPILLS, TALLIES, Drawing
 from veduta.raster.lens import Lens
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 # Each chunk has a counter for every tile, so their number is capped.
 _MOST_CHUNKS = 32
-_NO_TALLY = (0,) * TALLIES
+# A band of tiles has about this many entries, or so many for each cluster: each band reads all clusters.
+_BAND_ENTRIES, _BAND_ENTRIES_PER_CLUSTER = 1 << 21, 4
 # Bytes of working memory that a thread keeps for its next frame. One huge frame must not pin more.
 _MOST_KEPT = 1 << 27
 _GROWING = "placements", "sightings", "spills", "in_view", "cursors", "entries"
@@ -32,7 +33,7 @@ class Report(NamedTuple):
     triangles: int
     clusters: int
     tally: Array[int]  # a copy: see `drawing`
-    clock: tuple[float, ...]  # at the start, and after culling, binning and the tiles
+    clock: tuple[float, ...]  # at the start, and after culling, binning and the tiles, as if in one band
 
 
 class _Workspace(threading.local):
@@ -76,10 +77,9 @@ def draw_frame(
         cursors=chunks * tiles,
         tile_starts=tiles + 1,
     )
-    drawing.chunks = chunks
     if layering is not None:
         drawing.layering = layering
-    _begin(drawing, lens, pose, instances, snapshot.world_from_object)
+    _begin(drawing, lens, pose, instances, snapshot.world_from_object, chunks)
     is_bent = lens.is_bent
     if is_bent:
         _bend(drawing, instances, workers)
@@ -89,22 +89,23 @@ def draw_frame(
         memory = _workspace.overlaying = _workspace.overlaying or overlays.Overlaying()
         drawing.update(**overlays.overlay_stages(instances, memory, workers, is_bent))
     run_tasks(place_instances, tasks_for(count, 64), drawing)
-    while True:
-        drawing.update(tally=_NO_TALLY)
+    run_tasks(cull_clusters, chunks, drawing)
+    while (spills := drawing.tally[SPILLS]) and drawing.reserve(spills=spills):
+        grew, drawing.tally = True, (0,) * TALLIES  # type: ignore[assignment]
         run_tasks(cull_clusters, chunks, drawing)
-        if not drawing.reserve(spills=drawing.tally[SPILLS]):
-            break
-        grew = True
-    culled = perf_counter()
+    culled = binned = perf_counter()
 
-    grew |= drawing.reserve(entries=2 * assign_entries(drawing))
+    enough, done = max(_BAND_ENTRIES, _BAND_ENTRIES_PER_CLUSTER * clusters), 0
+    while done < tiles:
+        began = perf_counter()
+        grew |= drawing.reserve(entries=2 * begin_band(drawing, enough))
+        run_tasks(write_entries, chunks, drawing)
+        binned += perf_counter() - began
+        # Neighbouring tiles share clusters and rows of the outputs, so a task takes a run of them.
+        tasks, done = min(drawing.end_tile - done, 32 * workers), drawing.end_tile
+        run_tasks(draw_tiles, tasks, drawing, stages, context.address, workers=workers)
     if grew and sum(getattr(drawing, name).nbytes for name in _GROWING) > _MOST_KEPT:
-        _workspace.renew()  # `drawing` now ends with this frame
-    run_tasks(write_entries, chunks, drawing)
-    binned = perf_counter()
-
-    # Neighbouring tiles share clusters and rows of the outputs, so a task takes a run of them.
-    run_tasks(draw_tiles, min(tiles, 32 * workers), drawing, stages, context.address, workers=workers)
+        _workspace.renew()
     return Report(
         count, instances.triangles, clusters, drawing.tally, (started, culled, binned, perf_counter())
     )
@@ -123,9 +124,17 @@ def _bend(drawing: Drawing, instances: Instances, workers: int) -> None:
 
 @kernel
 def _begin(
-    drawing: Drawing, lens: Lens, pose: Array[Exact4], instances: Instances, matrices: Array[Exact4]
+    drawing: Drawing,
+    lens: Lens,
+    pose: Array[Exact4],
+    instances: Instances,
+    matrices: Array[Exact4],
+    chunks: int,
 ) -> None:
     """Point `drawing` at a frame's inputs. Written from here, it does not keep them alive afterwards."""
     drawing.lens, drawing.pose, drawing.world_from_object = lens, affine_at(pose, 0), matrices
     drawing.instances, drawing.clusters = instances.rows, instances.clusters
     drawing.overlay.entry = drawing.layer_overlays.entry = drawing.retouch_layers = 0
+    drawing.chunks, drawing.end_tile = chunks, 0
+    for place in range(TALLIES):
+        drawing.tally[place] = 0

@@ -1,7 +1,7 @@
 """Drawing a tile's clusters, near to far, and skipping those that are hidden."""
 
 from veduta.raster.binning import near_to_far
-from veduta.raster.coverage import Queue, flush
+from veduta.raster.coverage import Queue, empty_queue, flush
 from veduta.raster.drawing import TRIANGLES_DRAWN, VISITS_DRAWN, Drawing
 from veduta.raster.hits import Tile, clear, keep_nearest, place_tile, refresh_farthest
 from veduta.raster.lens import TILE_HEIGHT, TILE_WIDTH
@@ -14,6 +14,7 @@ from veduta.simd import (
     after,
     atomic_add,
     call_kernel,
+    finish_streams,
     inlined,
     kernel,
     local,
@@ -30,10 +31,10 @@ _MANY = 2048
 def draw_tiles(task: Task, drawing: Drawing, stages: Array[int], context: int) -> None:
     """Draw a run of tiles. Each is then passed to every stage, as (tile, drawing, context)."""
     lens, tile, queue = drawing.lens, drawing.tiles[task.worker], local(Queue)
-    tile.worker = task.worker
-    queue.count = queue.drawn = visits = 0
-    first, end = share(task, lens.tiles)
-    for number in range(first, end):
+    tile.worker, visits = task.worker, 0
+    empty_queue(queue)
+    first, end = share(task, drawing.end_tile - drawing.first_tile)
+    for number in range(drawing.first_tile + first, drawing.first_tile + end):
         place_tile(
             tile, lens, number % lens.tiles_across * TILE_WIDTH, number // lens.tiles_across * TILE_HEIGHT
         )
@@ -59,6 +60,7 @@ def draw_tiles(task: Task, drawing: Drawing, stages: Array[int], context: int) -
             )
         for i in range(len(stages)):
             call_kernel(stages[i], tile, drawing, context)
+    finish_streams()
     atomic_add(drawing.tally, VISITS_DRAWN, visits)
     atomic_add(drawing.tally, TRIANGLES_DRAWN, queue.drawn)
 
@@ -70,12 +72,12 @@ def _draw_clusters(drawing: Drawing, tile: Tile, queue: Queue, clusters: Array[I
         for i in range(min(count, _MANY)):  # only in a loop this tight do the misses overlap
             prefetch(drawing.instances[drawing.sightings[clusters[i]].instance].mesh.corners, 0)
     clear(tile)
-    tested = showing = drawn = touched = 0
+    tested = showing = drawn = touched = queue.filled = 0
     # Refreshing the coarse depth costs about as much as drawing over the tile once.
-    worth_refreshing = tile.block_rows * WIDTH
+    patience = worth_refreshing = tile.block_rows * WIDTH
     while True:
         # Test some clusters ahead, so that their corners are on the way from memory.
-        while tested < count and showing < drawn + _LOOK_AHEAD and touched < worth_refreshing:
+        while tested < count and showing < drawn + _LOOK_AHEAD and touched < patience:
             blocks = blocks_showing(tile, drawing.sightings[clusters[tested]])
             if blocks:
                 prefetch_cluster(drawing, clusters[tested])
@@ -89,5 +91,9 @@ def _draw_clusters(drawing: Drawing, tile: Tile, queue: Queue, clusters: Array[I
         flush(queue, tile, drawing.lens, keep_nearest, tile)
         if tested == count:
             return drawn
-        refresh_farthest(tile)
+        if 2 * queue.filled >= worth_refreshing:
+            refresh_farthest(tile)
+            queue.filled = 0
+        else:  # thin triangles fill little of their boxes
+            patience *= 2
         touched = 0

@@ -22,6 +22,7 @@ from veduta.simd import (
     lane_index,
     lowest_bit,
     store,
+    stream,
     where,
 )
 
@@ -43,7 +44,7 @@ def store_pixels(
     """Write WIDTH pixels of a row of the tile, or as many as lie within the picture."""
     start = (tile.top + y) * drawing.lens.width + tile.left + x
     if x + WIDTH <= tile.width:
-        store(picture, start, values)
+        stream(picture, start, values)
     else:
         store(picture, start, values, x + lane_index() < tile.width)
 
