@@ -102,3 +102,34 @@ def test_a_mask_that_keeps_everything_looks_opaque():
     frames = [draw(scene, camera, samples=4, lighting="studio") for scene in (opaque, masked)]
     np.testing.assert_allclose(frames[1].color, frames[0].color, atol=1)
     reference.assert_matches(frames[1], masked)
+
+
+def ribs(count, rng):
+    """Steep sheets that all cross within each block's range of depth, and their depths at each pixel."""
+    corners, camera = (
+        np.array([(-3, -3), (3, -3), (3, 3), (-3, 3)]),
+        vd.Camera.orthographic(np.eye(4), 2, (9, 6)),
+    )
+    depths, slopes = rng.uniform(10, 10.01, count), rng.uniform(0.5, 2, (count, 2))
+    sheets = [quad(np.column_stack([corners, corners @ s - d])) for s, d in zip(slopes, depths, strict=True)]
+    places = camera.unproject(np.dstack(np.meshgrid(np.arange(9.0), np.arange(6.0))), 1.0)[..., :2]
+    return sheets, camera, depths - places @ slopes.T
+
+
+@pytest.mark.parametrize("count", [17, 100, 1100])
+def test_crossing_sheets_are_sorted_for_each_pixel(count):
+    rng = np.random.default_rng(count)
+    (sheets, camera, depths), colors, alpha = ribs(count, rng), rng.random((count, 3)), 2 / count
+    scene = scene_with(*((sheet, glass(*color, alpha)) for sheet, color in zip(sheets, colors, strict=True)))
+    weights = alpha * (1 - alpha) ** np.arange(count)
+    expected = np.einsum("n,yxnc->yxc", weights, colors[depths.argsort(axis=-1)])
+    # Two that rounding exchanges move a colour by up to alpha².
+    np.testing.assert_allclose(draw(scene, camera).radiance, expected, atol=3e-5)
+
+
+def test_sheets_at_one_range_of_depth_are_drawn_only_a_few_times():
+    sheets, camera, _ = ribs(1000, np.random.default_rng(0))
+    material = glass(1, 1, 1, 0.001)
+    frame = draw(scene_with(*((sheet, material) for sheet in sheets)), camera, outputs="radiance")
+    np.testing.assert_allclose(frame.radiance, 1 - 0.999**1000, rtol=1e-3)
+    assert frame.stats.triangles_drawn <= 10 * frame.stats.triangles

@@ -9,7 +9,7 @@
 - `hits`: the nearest triangle at each sample of a tile, and its hierarchical depth
 - `marks`, `strokes`, `splats`: points and segments to samples
 - `support`, `overlays`: how those and decals win over a surface that they lie on
-- `layers`: see-through things, sorted for each sample
+- `layers`, `piles`: see-through things, drawn in passes and sorted for each sample
 - `retouching`: where those meet overlays
 - `bent`: culling and coverage for lenses that no matrix describes
 - `pipeline`, `drawing`: the stages of a frame, and their memory

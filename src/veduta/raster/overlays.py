@@ -1,15 +1,17 @@
 """Drawing a tile's overlays: the decals, points and lines that may lie on its surfaces.
 
-These kernels are reached by address, so a scene compiles only those for what it has.
+These kernels are reached by address, so a scene compiles only those for what it has. Their loops serve
+every lens, which gives them its own way to draw a cluster.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from veduta.raster.coverage import Queue, Writer, flush
+from veduta.raster.coverage import Queue, Writer, empty_queue, flush
 from veduta.raster.drawing import OVERLAYS, TRIANGLES_DRAWN, VISITS_DRAWN, Drawing
 from veduta.raster.hits import NOTHING, Tile, clear, is_before, refresh_farthest
-from veduta.raster.layers import Layers, insert
 from veduta.raster.marks import cull_marks, project_points, project_segments
+from veduta.raster.piles import Layers, count_piles, insert
 from veduta.raster.retouching import retouch_layers
 from veduta.raster.splats import WIDEST_SPLAT, draw_splats
 from veduta.raster.strokes import draw_strokes, may_touch
@@ -17,7 +19,7 @@ from veduta.raster.support import Support, load_footing, may_show, rest_on, surv
 from veduta.raster.visits import draw_cluster
 from veduta.scene.clusters import CLUSTER
 from veduta.scene.marks import prefetch_marks
-from veduta.scene.packing import DECALS, SEGMENTS, TRIANGLES, Instances
+from veduta.scene.packing import DECALS, SEGMENTS, Instances
 from veduta.simd import (
     INFINITY,
     WIDTH,
@@ -51,8 +53,14 @@ from veduta.simd import (
 _LOOK_AHEAD = 3
 # With no more clusters than this, it pays to find where segments cross a tile before surveying it.
 _FEW = 8
-#: Refreshing the coarse depth costs about as much as drawing one cluster.
-REFRESH_EVERY = 32
+# Refreshing the coarse depth costs about as much as drawing one cluster.
+_REFRESH_EVERY = 32
+
+#: Draws a cluster of decals, and returns how many: (tile, drawing, cluster, write, target).
+DecalDrawer = Callable[[Tile, Drawing, int, Writer, Any], int]
+#: Draws a cluster of marks, and says if any may show: (tile, drawing, support, cluster, is_opaque, write,
+#: target).
+MarkDrawer = Callable[[Tile, Drawing, Support, int, bool, Writer, Any], bool]
 
 
 class Overlaying(Scratch):
@@ -63,7 +71,7 @@ class Overlaying(Scratch):
     supports: Array[Support]  # by worker
 
 
-class OnSupport(Struct):
+class _OnSupport(Struct):
     """Where decals are drawn."""
 
     support: Reference[Support]
@@ -163,66 +171,93 @@ def _in_all_lanes(positions: Vec3, lane: int) -> Vec2:
 
 @kernel
 def _draw_decals(tile: Tile, drawing: Drawing, support: Support, clusters: Array[Int32], count: int) -> None:
-    target, queue = local(OnSupport), local(Queue)
-    target.support, target.tile, queue.count, queue.drawn = support, tile, 0, 0
-    lower_farthest(tile, support)
-    for i in range(count):
-        sighting = drawing.sightings[clusters[i]]
-        if sighting.kind == DECALS:
-            draw_cluster(drawing, tile, queue, clusters[i], keep_decal, target)
-    flush(queue, tile, drawing.lens, keep_decal, target)
-    atomic_add(drawing.tally, TRIANGLES_DRAWN, queue.drawn)
-
-
-@inlined
-def lower_farthest(tile: Tile, support: Support) -> None:
-    """Keep the coarse depth from hiding a decal that rounding has put behind its support."""
-    for row in range(tile.block_rows):
-        tile.farthest[row] -= load(support.steepest, row * WIDTH)
+    keep_decals(tile, drawing, support, clusters, count, _draw_decal_cluster)
 
 
 @kernel
 def _draw_marks(tile: Tile, drawing: Drawing, support: Support, clusters: Array[Int32], count: int) -> None:
-    drawn = 0
-    for i in range(count):
-        _prefetch(drawing, clusters[min(i + _LOOK_AHEAD, count - 1)])
-        sighting = drawing.sightings[clusters[i]]
-        if sighting.kind >= SEGMENTS and may_show(support, tile, sighting):
-            _draw_cluster(tile, drawing, support, clusters[i], True, keep_latest, tile)
-            drawn += 1
-            if drawn % REFRESH_EVERY == 0:
-                refresh_farthest(tile)
-    atomic_add(drawing.tally, VISITS_DRAWN, drawn)
+    keep_marks(tile, drawing, support, clusters, count, _draw_mark_cluster)
 
 
 @kernel
 def _layer_overlays(
     tile: Tile, drawing: Drawing, clusters: Array[Int32], count: int, layers: Layers, memory: Overlaying
 ) -> None:
-    """Put the overlays among a tile's see-through clusters into its layers."""
-    support, target, queue = memory.supports[tile.worker], local(OnSupport), local(Queue)
-    target.support, target.layers, queue.count, queue.drawn = support, layers, 0, 0
-    if memory.hides_surfaces and support.is_present:
-        erase_behind(layers, support)
-    is_lowered = False
-    for i in range(count):
-        sighting = drawing.sightings[clusters[i]]
-        if sighting.kind == DECALS:
-            if not is_lowered:
-                lower_farthest(tile, support)
-                is_lowered = True
-            draw_cluster(drawing, tile, queue, clusters[i], insert_decal, target)
-        elif sighting.kind != TRIANGLES and may_show(support, tile, sighting):
-            _draw_cluster(tile, drawing, support, clusters[i], False, insert, layers)
-    flush(queue, tile, drawing.lens, insert_decal, target)
+    insert_overlays(tile, drawing, clusters, count, layers, memory, _draw_decal_cluster, _draw_mark_cluster)
 
 
 @inlined
-def erase_behind(layers: Layers, support: Support) -> None:
+def keep_decals(
+    tile: Tile, drawing: Drawing, support: Support, clusters: Array[Int32], count: int, draw: DecalDrawer
+) -> None:
+    target = local(_OnSupport)
+    target.support, target.tile = support, tile
+    _each_decal(tile, drawing, clusters, count, draw, _keep_decal, target)
+
+
+@inlined
+def keep_marks(
+    tile: Tile, drawing: Drawing, support: Support, clusters: Array[Int32], count: int, draw: MarkDrawer
+) -> None:
+    drawn = 0
+    for i in range(count):
+        _prefetch(drawing, clusters[min(i + _LOOK_AHEAD, count - 1)])
+        is_mark = drawing.sightings[clusters[i]].kind >= SEGMENTS
+        if is_mark and draw(tile, drawing, support, clusters[i], True, _keep_latest, tile):
+            drawn += 1
+            if drawn % _REFRESH_EVERY == 0:
+                refresh_farthest(tile)
+    atomic_add(drawing.tally, VISITS_DRAWN, drawn)
+
+
+@inlined
+def insert_overlays(
+    tile: Tile,
+    drawing: Drawing,
+    clusters: Array[Int32],
+    count: int,
+    layers: Layers,
+    memory: Overlaying,
+    draw_decals: DecalDrawer,
+    draw_marks: MarkDrawer,
+) -> None:
+    """Put the overlays among a tile's see-through clusters into its layers."""
+    support, target = memory.supports[tile.worker], local(_OnSupport)
+    target.support, target.layers = support, layers
+    if memory.hides_surfaces and support.is_present:
+        _erase_behind(layers, support)
+    for i in range(count):
+        if drawing.sightings[clusters[i]].kind >= SEGMENTS:
+            draw_marks(tile, drawing, support, clusters[i], False, insert, layers)
+    _each_decal(tile, drawing, clusters, count, draw_decals, _insert_decal, target)
+
+
+@inlined
+def _each_decal(
+    tile: Tile,
+    drawing: Drawing,
+    clusters: Array[Int32],
+    count: int,
+    draw: DecalDrawer,
+    write: Writer,
+    target: _OnSupport,
+) -> None:
+    drawn, is_first = 0, True
+    for i in range(count):
+        if drawing.sightings[clusters[i]].kind == DECALS:
+            # The coarse depth must not hide a decal that rounding has put behind its support.
+            for row in range(tile.block_rows if is_first else 0):
+                tile.farthest[row] -= load(target.support.steepest, row * WIDTH)
+            drawn, is_first = drawn + draw(tile, drawing, clusters[i], write, target), False
+    atomic_add(drawing.tally, TRIANGLES_DRAWN, drawn)
+
+
+@inlined
+def _erase_behind(layers: Layers, support: Support) -> None:
     """Unseen surfaces have left the tile by now, but must hide see-through ones too, such as the ground."""
-    for i in range(layers.used):
-        layer = layers.tiles[i]
-        for at in range(0, layer.block_rows * WIDTH * layer.planes * WIDTH, WIDTH):
+    for at in range(0, count_piles(layers) * WIDTH, WIDTH):
+        for i in range(layers.piles[at // WIDTH].height):
+            layer = layers.tiles[i]
             is_hidden = load(layer.nearness, at) < load(support.nearness, at)
             store(layer.nearness, at, Floats(-INFINITY), is_hidden)
             store(layer.triangle, at, Ints(NOTHING), is_hidden)
@@ -235,10 +270,21 @@ def _prefetch(drawing: Drawing, cluster: int) -> None:
 
 
 @inlined
-def _draw_cluster(
+def _draw_decal_cluster(tile: Tile, drawing: Drawing, cluster: int, write: Writer, target: Any) -> int:
+    queue = local(Queue)
+    empty_queue(queue)
+    draw_cluster(drawing, tile, queue, cluster, write, target)
+    flush(queue, tile, drawing.lens, write, target)
+    return queue.drawn
+
+
+@inlined
+def _draw_mark_cluster(
     tile: Tile, drawing: Drawing, support: Support, cluster: int, is_opaque: bool, write: Writer, target: Any
-) -> None:
+) -> bool:
     sighting, lens = drawing.sightings[cluster], drawing.lens
+    if not may_show(support, tile, sighting):
+        return False
     instance, placement = drawing.instances[sighting.instance], drawing.placements[sighting.instance]
     base = instance.first_cluster * CLUSTER
     start = cluster * CLUSTER - base
@@ -252,10 +298,11 @@ def _draw_cluster(
             draw_splats(tile, lens, support, points, base + first)
         else:
             draw_strokes(tile, lens, support, points, base + first, True, write, target)
+    return True
 
 
 @inlined
-def keep_latest(tile: Tile, at: int, inside: Mask, nearness: Floats, number: int) -> None:
+def _keep_latest(tile: Tile, at: int, inside: Mask, nearness: Floats, number: int) -> None:
     """The depth test for overlays. Those on one surface all have its depth, and the last added wins."""
     held_nearness, held = load(tile.nearness, at), load(tile.triangle, at)
     wins = inside & is_before(nearness, Ints(number), held_nearness, held)
@@ -269,10 +316,10 @@ def _rested(support: Support, at: int, nearness: Floats) -> Floats:
 
 
 @inlined
-def keep_decal(target: OnSupport, at: int, inside: Mask, nearness: Floats, triangle: int) -> None:
-    keep_latest(target.tile, at, inside, _rested(target.support, at, nearness), triangle)
+def _keep_decal(target: _OnSupport, at: int, inside: Mask, nearness: Floats, triangle: int) -> None:
+    _keep_latest(target.tile, at, inside, _rested(target.support, at, nearness), triangle)
 
 
 @inlined
-def insert_decal(target: OnSupport, at: int, inside: Mask, nearness: Floats, triangle: int) -> None:
+def _insert_decal(target: _OnSupport, at: int, inside: Mask, nearness: Floats, triangle: int) -> None:
     insert(target.layers, at, inside, _rested(target.support, at, nearness), triangle)

@@ -2,7 +2,7 @@
 
 from veduta.raster.drawing import Drawing, owner
 from veduta.raster.hits import NOTHING, Tile
-from veduta.raster.layers import Layers
+from veduta.raster.piles import Layers
 from veduta.raster.support import doubts, find_planes
 from veduta.scene.clusters import CLUSTER, CLUSTER_BITS
 from veduta.scene.marks import gather_end

@@ -4,7 +4,7 @@ from veduta.raster.bent.coverage import Progress, draw_triangles
 from veduta.raster.bent.samples import aim_samples
 from veduta.raster.drawing import TRIANGLES_DRAWN, VISITS_DRAWN, Drawing
 from veduta.raster.hits import Tile, clear, keep_nearest, refresh_farthest
-from veduta.raster.layers import Layers, insert
+from veduta.raster.piles import Layers, insert
 from veduta.raster.visits import prefetch_cluster
 from veduta.scene.packing import TRIANGLES
 from veduta.simd import WIDTH, Array, Int32, atomic_add, kernel, local
