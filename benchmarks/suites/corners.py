@@ -1,6 +1,7 @@
 """Pictures at the extremes: tiny and huge, of many nodes, of long thin triangles, from inside."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from benchmarks.timing import take_turns, timed
 
 ROW = "{:<16}{:>11}{:>11}{:>11}{:>13}{:>8}{:>19}{:>8}{:>11}{:>8}  {}"
 HD, VGA = (1920, 1080), (640, 480)
+_VIEWS = 256
 
 
 class Corner(NamedTuple):
@@ -87,7 +89,7 @@ def measure(options, names=tuple(CORNERS)):
 
 def _race(name, corner, options):
     count = corner.quick_count if options.quick else corner.count
-    model = corner.model(count)
+    model = _with_views_ready(corner.model(count))
 
     def first_picture(side):
         draw = side(corner, model)
@@ -109,6 +111,12 @@ def _race(name, corner, options):
     size = "{}x{}".format(*corner.size)
     print(ROW.format(name, f"{count:,}", size, *times, *firsts, *differences).rstrip(), flush=True)
     return Result(name, frame, agreed), Result(name, first, agreed)
+
+
+def _with_views_ready(model):
+    """Working out a pose takes as long as drawing a tiny picture, and is neither side's work."""
+    poses = [model.pose(number) for number in range(_VIEWS)]
+    return replace(model, pose=lambda number: poses[number % _VIEWS])
 
 
 def _poses_by_frame(model):
