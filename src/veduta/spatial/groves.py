@@ -37,7 +37,7 @@ _MOST = 16384
 
 
 class _Site(Struct):
-    """Working memory. Each mesh's share of the first four follows that of the mesh before."""
+    """Working memory. Each mesh's share of an array follows that of the mesh before."""
 
     points: Array[Uniform3]
     faces: Array[Int32]

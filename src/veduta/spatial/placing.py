@@ -1,4 +1,4 @@
-"""A scene's instances for queries, and the tree over them. Moving a node rebuilds only what is here."""
+"""A scene's instances for queries, and the tree over them. Moving a node changes only what is here."""
 
 from collections.abc import Callable
 
@@ -82,7 +82,7 @@ class Placed(Struct):
     from_home: Single  # if not 0, the power of two that scales the home space to its local one
     one_sided_faces: Int32  # a camera does not see the backs of the faces numbered below this
     node_id: Int32
-    mesh: Int32  # an index into `World.meshes`
+    mesh: Int32  # an index into `World.solids`
 
 
 class _Role(Struct):

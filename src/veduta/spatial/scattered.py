@@ -60,7 +60,7 @@ from veduta.spatial.walking import (
 
 FLOCK = STACKS // 2  # places for rays
 _NUMBER_BITS = FLOCK.bit_length() - 1
-_IN_FLIGHT = 64  # more rays would not fit the first-level cache
+_IN_FLIGHT = 64  # more rays only crowd the first-level cache
 _LEAVES_AHEAD = 4  # of the one being tested, are being fetched
 
 
@@ -90,7 +90,7 @@ class Flock(Struct):
     spare: _List
     touches: Annotated[Array[Int32], FLOCK * WIDTH + 1]  # a walker, and above it a bit for each triangle
     candidates: Candidates
-    children: Annotated[Array[Int32], FLOCK + WIDTH]
+    children: Annotated[Array[Int32], FLOCK + WIDTH]  # what those choosing have taken
 
 
 @inlined
@@ -206,7 +206,7 @@ def _enter_trees(flock: Flock, cast: Cast) -> None:
 @inlined
 def _open_nodes(flock: Flock, in_order: bool) -> None:
     due = flock.at_node
-    for i in range(min(flock.at_leaf.count, _LEAVES_AHEAD)):
+    for i in range(min(flock.at_leaf.count, _LEAVES_AHEAD)):  # they arrive meanwhile
         _fetch_leaf(flock, i)
     for i in range(due.count):
         walker = flock.walkers[due.walkers[i]]
@@ -233,7 +233,13 @@ def _test_leaves(flock: Flock, cast: Cast) -> None:
         touches[count] = triangles * FLOCK + due.walkers[i]
         count += triangles != 0
     _move(due, flock.choosing)
-    first = 0
+    _settle_touches(flock, cast, count)
+
+
+@inlined
+def _settle_touches(flock: Flock, cast: Cast, count: int) -> None:
+    """Give the triangles that passed the first test the whole one, WIDTH at a time."""
+    touches, first = flock.touches, 0
     while first < count:
         lane = 0
         while lane < WIDTH and first < count:

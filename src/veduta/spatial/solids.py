@@ -35,6 +35,7 @@ def solid_of(mesh: Mesh) -> Solid:
 
 
 def solid_with(mesh: Mesh, tree: Tree) -> Solid:
+    """Given a tree in the mesh's local space."""
     space = mesh.derived(local_points)
     return bare_solid(mesh, tree=tree, origin=space.origin, unit=space.unit, centre=space.centre)
 
