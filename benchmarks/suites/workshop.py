@@ -1,4 +1,4 @@
-"""A survey of model files, pictures, two commands and all of `veduta.modeling`, beside the fastest peers."""
+"""A survey of model files, pictures and all of `veduta.modeling`, beside the fastest peers."""
 
 import math
 import tempfile
@@ -16,7 +16,7 @@ MOST_GROWTH = 2  # times linear: this allows for sorting, and for outgrowing a c
 
 
 def run(options):
-    """Files, pictures, commands and every modelling function, at three sizes, against the fastest peer"""
+    """Files, pictures and every modelling function, at three sizes, against the fastest peer"""
     return isolated(survey, options.quick)
 
 

@@ -1,8 +1,7 @@
-"""Loading and saving models and pictures, and the commands that do so."""
+"""Loading and saving models and pictures."""
 
 import shutil
 import subprocess
-import sys
 
 import cv2
 import nibabel
@@ -124,17 +123,6 @@ def write_exr(s):
     OpenEXR.File(header, {"Z": np.array(depth(s).depth)}).write(s.out("exr"))
 
 
-def command(name, in_trimesh, *outputs):
-    """A whole process, beside a script that does the same to the mesh `m`."""
-
-    def python(s, *words):
-        paths = s.file("knot.ply"), *map(s.out, outputs)
-        subprocess.run([sys.executable, *words, *paths], check=True, capture_output=True)
-
-    script = f"import sys, trimesh; m = trimesh.load(sys.argv[1], process=False); {in_trimesh}"
-    return {"veduta": lambda s: python(s, "-m", "veduta", name), "trimesh": lambda s: python(s, "-c", script)}
-
-
 FULL_CHROMA = [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
 OPERATIONS = {
     "load OBJ": loading("knot.obj", "Open3D", "VTK"),
@@ -188,8 +176,6 @@ OPERATIONS = {
     "save EXR": {"veduta": lambda s: depth(s).save(s.out("exr")), "OpenEXR": write_exr},
     "save GIF": saving_animation("gif"),
     "save animated WebP": saving_animation("webp", quality=90, method=2),
-    "veduta info": command("info", "print(m.bounds, m.is_watertight, m.is_winding_consistent, m.body_count)"),
-    "veduta convert": command("convert", "m.export(sys.argv[2])", "glb"),
 }
 if shutil.which("ffmpeg"):
     OPERATIONS["save MP4"] = {
