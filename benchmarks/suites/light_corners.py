@@ -2,8 +2,6 @@
 
 from functools import cached_property
 
-import numpy as np
-
 from benchmarks import extremes
 from benchmarks.process import isolated
 from benchmarks.report import Verdict
@@ -37,7 +35,9 @@ class Inputs:
 
     @cached_property
     def scene(self):
-        return self.new_scene
+        """It has been traced already."""
+        _trace(scene := self.new_scene, self.camera)
+        return scene
 
     @cached_property
     def camera(self):
@@ -48,9 +48,17 @@ class Inputs:
     @property
     def moved_scene(self):
         """As in an animation, one node is elsewhere than in the last picture."""
-        node = self.scene.nodes[-1]
-        node.transform = node.transform @ np.diag([1, 1.001, 1, 1])
+        import veduta as vd
+
+        node = self.scene.nodes[0]
+        node.transform = node.transform @ vd.rotation((0, 1, 0), 0.01)
         return self.scene
+
+
+def _trace(scene, camera):
+    import veduta as vd
+
+    return vd.render(scene, camera, method=vd.PathTracer(samples=4))
 
 
 def run(options):
@@ -61,14 +69,11 @@ def run(options):
 def measure(options, names=tuple(MODELS)):
     import veduta as vd
 
-    def trace(scene, camera):
-        return vd.render(scene, camera, method=vd.PathTracer(samples=4))
-
     lidar, faults = vd.Lidar(32, 256), []
     calls = {
-        "first traced picture": lambda new_scene, camera: trace(new_scene, camera),
-        "another": trace,
-        "after a move": lambda moved_scene, camera: trace(moved_scene, camera),
+        "first traced picture": lambda new_scene, camera: _trace(new_scene, camera),
+        "another": _trace,
+        "after a move": lambda moved_scene, camera: _trace(moved_scene, camera),
         "bake": lambda scene, camera: vd.bake_radiosity(scene, 1000, rays=128, camera=camera),
         "lidar": lambda scene, camera: lidar.scan(scene, camera.pose).to_point_cloud(),
         "orbit of 100": lambda scene: vd.orbit_cameras(scene, 100),

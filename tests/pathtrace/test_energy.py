@@ -267,3 +267,13 @@ def test_of_one_sided_faces_back_to_back_a_ray_meets_the_one_that_faces_it(room,
     ]
     frame = trace(stage(*sides[::order]), samples=128, size=(16, 12))
     assert frame.radiance.mean() == pytest.approx(1, rel=0.01)
+
+
+def test_paths_that_reach_a_second_surface_are_stratified_there():
+    """A mirror sends a random half of each pixel's paths to a floor, on which a wide lamp shines."""
+    mirror = floor(1, 9), vd.Material.mirror((1, 1, 1, 0.5))
+    lamp = vd.AreaLight((0, 0.5, 0), (0, -1, 0), 1, size=(1, 1))
+    scene = stage((floor(0), GREY), mirror, lamp)
+    camera = vd.Camera.orthographic(vd.look_at((0, 0.9, 0), (0, 1, 0), (0, 0, 1)), 1e-3, (16, 16))
+    radiance = trace(scene, camera, 64, bounces=2).radiance
+    assert radiance.std() < 0.025 * radiance.mean()  # a random subset of the samples gives twice that

@@ -66,7 +66,7 @@ def test_work_goes_on_after_ctrl_c(monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr("veduta.pathtrace.waiting._POLL_SECONDS", 0.002)
-        patch.setattr(tracing._Bar, "show", interrupt)
+        patch.setattr(tracing.Bar, "show", interrupt)
         refinement.finish()
     assert refinement.samples == 4
     assert refinement.frame().radiance.mean() > 0

@@ -298,6 +298,7 @@ def test_a_sun_of_one_texel_gives_all_its_light_without_noise(row):
     pixels[row, 63] = 1000
     lit = sky_of(pixels)
     directions = _on_sphere(qmc.Sobol(2, seed=1).random(1 << 20))
+    assert lit.lights.sources[0].doublings == 0 < sky_of(blotchy(8, 16)).lights.sources[0].doublings
     power = lit.offers().light[:, 0]
     assert power.mean() == pytest.approx(lit.seen(lit.lights.sky, directions).mean() * 4 * np.pi, rel=2e-2)
     assert power.std() < (0.1 if row == 5 else 0.5) * power.mean()

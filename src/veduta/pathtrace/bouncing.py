@@ -1,8 +1,11 @@
 """Shading the paths that have met one part: what it gives off, the light it receives, and the way on."""
 
+from typing import Annotated
+
 from veduta.pathtrace.paths import (
     ALBEDO,
     BOUNCES,
+    COUNTED_STEPS,
     HIT_ROW,
     MISSED,
     NORMAL,
@@ -23,9 +26,12 @@ from veduta.shading.sequences import stratified_pair, subkey
 from veduta.simd import (
     INFINITY,
     WIDTH,
+    Array,
     Floats,
+    Int32,
     Ints,
     Mask,
+    Struct,
     Vec2,
     Vec3,
     Vec4,
@@ -39,9 +45,12 @@ from veduta.simd import (
     kernel,
     largest,
     load,
+    local,
+    lowest_bit,
     minimum,
     splat,
     sqrt,
+    store,
     where,
 )
 from veduta.transport.direct import folded, gather_light
@@ -57,6 +66,11 @@ _DIRECTION_KEY, _CHANCE_KEY = range(2)
 _FAINT = 0.5
 # Past this many it takes its toll of even the brightest paths, so that a white room ends.
 _MANY_BOUNCES, _MOST_SURVIVAL = 32, 0.95
+
+
+class _Turns(Struct):
+    counters: Annotated[Array[Int32], WIDTH]
+    indices: Annotated[Array[Int32], WIDTH]
 
 
 @kernel
@@ -91,8 +105,29 @@ def _fetch(bench: Bench, job: Job, group: int, rays: Ints) -> None:
     held.throughput, held.density, held.travelled = Vec3(red, green, blue), density, travelled
     held.remaining, held.key, held.history = remaining, float_bits(key), float_bits(history)
     receiver.medium, receiver.target = float_bits(medium), float_bits(slot)
-    receiver.index = sample_index(job, receiver.target)
-    receiver.key = subkey(held.key, held.history >> STEP_BITS)
+    step, valid = held.history >> STEP_BITS, valid_lanes(bench.shop.desk, group)
+    receiver.index, receiver.key = (
+        _next_indices(bench, job, receiver.target, step, valid),
+        subkey(held.key, step),
+    )
+
+
+@inlined
+def _next_indices(bench: Bench, job: Job, slot: Ints, step: Ints, valid: Mask) -> Ints:
+    """The paths of a pixel that get this far take the samples of the step's sequences in turn.
+
+    By their own numbers they would take a random subset, which is not stratified. Nothing is biased, since
+    they all get here in one wave, before any has seen a sample of this step.
+    """
+    turns, pending = local(_Turns), bits(valid & (step < COUNTED_STEPS))
+    store(turns.indices, 0, sample_index(job, slot))
+    store(turns.counters, 0, bench.pixels[slot >> job.doublings] * COUNTED_STEPS + step)
+    while pending:
+        lane = lowest_bit(pending)
+        turns.indices[lane] = job.visits[turns.counters[lane]]
+        job.visits[turns.counters[lane]] += 1
+        pending &= pending - 1
+    return load(turns.indices, 0)
 
 
 @inlined

@@ -9,7 +9,18 @@ from numpy.typing import NDArray
 from veduta.pathtrace.bouncing import bounce
 from veduta.pathtrace.escaping import escape
 from veduta.pathtrace.launching import launch
-from veduta.pathtrace.paths import GROUND, LIT, MISSED, MOST_SQUARE, STOP, TASKS_DONE, UNLIT, Bench, Job
+from veduta.pathtrace.paths import (
+    COUNTED_STEPS,
+    GROUND,
+    LIT,
+    MISSED,
+    MOST_SQUARE,
+    STOP,
+    TASKS_DONE,
+    UNLIT,
+    Bench,
+    Job,
+)
 from veduta.pathtrace.waiting import wait_for
 from veduta.pathtrace.waves import pixels_per_task, trace_task
 from veduta.simd import Array, Int32, Single, Task, after, dot, inlined, kernel, run_tasks, share, tasks_for
@@ -39,7 +50,9 @@ class Film:
         self.counts = np.zeros((height, width), np.int32)
         self.samples, self._is_uneven = 0, False
         self._job, self._benches, self._pixels = job, cleared(Bench, workers), _in_tiles(width, height)
-        job.update(means=self.means, counts=self.counts)
+        job.update(
+            means=self.means, counts=self.counts, visits=np.zeros((width * height, COUNTED_STEPS), np.int32)
+        )
         job.update(launch=launch.address, escape=escape.address, bounce=bounce.address)
         _ = trace_task.address  # compiled here, where Ctrl-C can interrupt it
 

@@ -44,9 +44,10 @@ from veduta.transport.workshop import deposit
 
 @kernel
 def launch(bench: Bench, job: Job) -> None:
-    """Fill the wave up with new paths, while the task has any left."""
-    view, white = job.view, splat(Vec3(1, 1, 1))
-    while bench.launched < bench.samples and bench.paths.stream.count < WAVE:
+    """Fill the wave up with new paths, while the task has any left. Those of one pixel set out together."""
+    view, white, stream = job.view, splat(Vec3(1, 1, 1)), bench.paths.stream
+    in_pixel = (1 << job.doublings) - 1
+    while bench.launched < bench.samples and (stream.count < WAVE or bench.launched & in_pixel != 0):
         slot = bench.launched + lane_index()
         pixel = bench.pixels[minimum(slot, bench.samples - 1) >> job.doublings]
         key, index = hashed(hashed(pixel) ^ job.seed), sample_index(job, slot)

@@ -59,6 +59,9 @@ STEP_BITS = 15
 #: `Job.signals`, which are read while the pass is under way.
 STOP, TASKS_DONE = range(2)
 
+#: The steps for which `Job.visits` are counted.
+COUNTED_STEPS = 4
+
 #: The numbers in a row of `Bench.hits`.
 HIT_ROW = 16
 
@@ -86,6 +89,7 @@ class Job(Struct):
     layers: int
     means: Array[Uniform4]  # [pixel][layer]
     counts: Array[Int32]  # of each pixel's samples
+    visits: Array[Int32]  # [pixel][step]: how many paths have met a first surface, a second, and so on
     launch: int  # the addresses of the kernels of each step
     escape: int
     bounce: int

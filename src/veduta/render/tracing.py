@@ -1,13 +1,10 @@
 """`Refinement`: one view that the path tracer is at work on."""
 
 import math
-import sys
 from collections.abc import Callable
-from contextlib import ExitStack
 from time import perf_counter
-from typing import Any, Self
+from typing import Self
 
-import click
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +12,7 @@ from veduta.pathtrace.denoising import denoised, denoiser
 from veduta.pathtrace.film import Film
 from veduta.pathtrace.jobs import job_for
 from veduta.pathtrace.paths import MISSED
+from veduta.pathtrace.progress import Bar
 from veduta.raster.pipeline import Report
 from veduta.render.backgrounds import Surround, development_for
 from veduta.render.developing import backdrop_of, develop_means
@@ -35,7 +33,6 @@ _SHADED = ("color", "radiance")
 _FRAME_SECONDS = 1.0
 # Sums of this still fit a float32.
 _BRIGHTEST = 1e34
-_BAR_STEPS = 1000
 
 
 class Refinement:
@@ -56,7 +53,7 @@ class Refinement:
         self._film: Film | None = None
         self._snapshot, self._background = scene.snapshot(), request.background
         self._veil_look: Look | None = None
-        self._is_finished, self._bar = False, _Bar(method.progress)
+        self._is_finished, self._bar = False, Bar(method.progress)
         if any(name in request.outputs for name in _SHADED):
             started = perf_counter()
             self._film = self._prepare(request)
@@ -197,25 +194,6 @@ class Refinement:
 
 class _Unwanted(Exception):
     """Leaves a pass unfinished, as Ctrl-C does."""
-
-
-class _Bar:
-    """One line on stderr, however many frames are taken while it grows."""
-
-    def __init__(self, is_wanted: bool) -> None:
-        self._is_wanted, self._stack = is_wanted, ExitStack()
-        self._bar: Any = None
-
-    def show(self, share: float) -> None:
-        if self._is_wanted:
-            self._bar = self._bar or self._stack.enter_context(
-                click.progressbar(length=_BAR_STEPS, label="Tracing", file=sys.stderr)
-            )
-            self._bar.update(int(min(share, 1) * _BAR_STEPS) - self._bar.pos)
-
-    def close(self) -> None:
-        self._bar = None
-        self._stack.close()
 
 
 def _draw_labels(request: Request, camera: Camera, pictures: Pictures) -> Report:

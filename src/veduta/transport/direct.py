@@ -1,4 +1,4 @@
-"""Direct light: one sample of each source, weighed against the chance that a bounce finds it too."""
+"""Direct light: samples of each source, weighed against the chance that a bounce finds it too."""
 
 from typing import Annotated
 
@@ -25,7 +25,7 @@ from veduta.simd import (
     transform_direction,
     where,
 )
-from veduta.transport.lights.stages import Offer
+from veduta.transport.lights.stages import Offer, Source
 from veduta.transport.shadows import PIERCES, Shadow, make_room, queue_shadow
 from veduta.transport.spots import Desk, start_of
 from veduta.transport.workshop import Setting, Workshop
@@ -74,42 +74,58 @@ def folded(direction: Vec3, density: Floats, face_normal: Vec3, is_astray: Mask)
 def connect(
     shop: Workshop, setting: Setting, scattering: Scattering, receivers: Array[Receiver], casts_shadows: int
 ) -> None:
-    desk, batch, asking = shop.desk, shop.desk.batch, local(_Asking)
+    asking = local(_Asking)
     for number in range(len(setting.lights.sources)):
         source = setting.lights.sources[number]
-        if not source.stage.entry:
-            continue
-        for group in range(batch.groups):
-            offer, receiver = asking.offers[group], receivers[group]
-            offer.random = stratified_pair(receiver.index, subkey(receiver.key, FIRST_LIGHT_KEY + number))
-            offer.margin = desk.spots[group].margin
-        call_kernel(source.stage.entry, batch, asking.offers, source.stage.data)
-        for group in range(batch.groups):
-            query = asking.queries[group]
-            query.direction, query.glints = asking.offers[group].direction, receivers[group].glints
-        call_kernel(scattering.evaluate, batch, desk.matter, asking.queries, int(source.is_punctual))
-        make_room(shop, setting)
-        # The surface of a solid shows what shines through it by itself.
-        pierces = PIERCES if source.is_punctual and not scattering.is_solid else 0
-        for group in range(batch.groups):
-            offer, query, receiver = asking.offers[group], asking.queries[group], receivers[group]
-            light = (
-                receiver.throughput
-                * query.value
-                * offer.light
-                * power_heuristic(offer.density, query.density)
-            )
-            is_in_front = (dot(desk.matter[group].normal, offer.direction) > 0) | (not scattering.transmits)
-            origin = start_of(desk, group, offer.direction)
-            # A shading normal must not let light through the surface itself.
-            is_fair = (dot(batch.surfaces[group].face_normal, offer.direction) > 0) ^ ~is_in_front
-            if source.is_punctual:
-                origin = _lifted(desk, group, offer.direction, origin, is_in_front & (largest(light) > 0))
-                is_fair |= is_in_front
-            end = offer.distance if casts_shadows else Floats(-1)
-            medium = where(is_in_front, receiver.medium, receiver.medium_behind)
-            shadow = Shadow(light, receiver.target | pierces, medium)
-            queue_shadow(shop.shadows, origin, offer.direction, end, shadow, is_fair)
+        for sample in range(1 << source.doublings if source.stage.entry else 0):
+            _ask(shop.desk, asking, source, FIRST_LIGHT_KEY + number, sample, scattering, receivers)
+            make_room(shop, setting)
+            for group in range(shop.desk.batch.groups):
+                if not casts_shadows:
+                    asking.offers[group].distance = Floats(-1)
+                _queue(shop, asking, source, scattering, receivers[group], group)
+
+
+@inlined
+def _ask(
+    desk: Desk,
+    asking: _Asking,
+    source: Source,
+    key: int,
+    sample: int,
+    scattering: Scattering,
+    receivers: Array[Receiver],
+) -> None:
+    """For an offer, and for what the surface makes of it."""
+    batch = desk.batch
+    for group in range(batch.groups):
+        offer, receiver = asking.offers[group], receivers[group]
+        index, offer.margin = (receiver.index << source.doublings) + sample, desk.spots[group].margin
+        offer.random = stratified_pair(index, subkey(receiver.key, key))
+    call_kernel(source.stage.entry, batch, asking.offers, source.stage.data)
+    for group in range(batch.groups):
+        query = asking.queries[group]
+        query.direction, query.glints = asking.offers[group].direction, receivers[group].glints
+    call_kernel(scattering.evaluate, batch, desk.matter, asking.queries, int(source.is_punctual))
+
+
+@inlined
+def _queue(
+    shop: Workshop, asking: _Asking, source: Source, scattering: Scattering, receiver: Receiver, group: int
+) -> None:
+    desk, offer, query = shop.desk, asking.offers[group], asking.queries[group]
+    weight = power_heuristic(offer.density, query.density) * (1 / (1 << source.doublings))
+    light = receiver.throughput * query.value * offer.light * weight
+    is_in_front = (dot(desk.matter[group].normal, offer.direction) > 0) | (not scattering.transmits)
+    # A shading normal must not let light through the surface itself.
+    is_fair = (dot(desk.batch.surfaces[group].face_normal, offer.direction) > 0) ^ ~is_in_front
+    origin, target = start_of(desk, group, offer.direction), receiver.target
+    if source.is_punctual:
+        origin = _lifted(desk, group, offer.direction, origin, is_in_front & (largest(light) > 0))
+        is_fair |= is_in_front
+        target |= 0 if scattering.is_solid else PIERCES  # a solid shows for itself what shines through it
+    shadow = Shadow(light, target, where(is_in_front, receiver.medium, receiver.medium_behind))
+    queue_shadow(shop.shadows, origin, offer.direction, offer.distance, shadow, is_fair)
 
 
 @inlined

@@ -134,7 +134,7 @@ def _first(v: Vec3) -> Vec3:
 @inlined
 def _come_near(world: World, rays: Rays) -> Mask:
     """Which meet a child of the root. Most that leave a floor or a wall do not, and need never set out."""
-    top = world.placed[0 if world.instances == 1 else world.instances]
+    top = world.placed[world.entry]
     own, root = enter(rays, top.frame), top.tree.nodes[0]
     inverse = Vec3(reciprocal(own.direction.x), reciprocal(own.direction.y), reciprocal(own.direction.z))
     to_low, to_high = -(own.origin + own.padding) * inverse, (own.padding - own.origin) * inverse

@@ -4,12 +4,13 @@ from veduta.simd import Floats, Mask, Vec3, clamp, dot, inlined, minimum, rsqrt,
 from veduta.transport.lights.stages import Offer
 from veduta.transport.spots import ROUNDING
 
-_HUGE = 1e36  # a density must stay finite, as an infinite one says that no bounce finds the light
+#: A density must stay finite, as an infinite one says that no bounce finds the light.
+DENSEST = 1e36
 
 
 @inlined
 def per_steradian(per_area: Floats, distance: Floats, cosine: Floats) -> Floats:
-    return minimum(per_area * distance * distance / cosine, _HUGE)
+    return minimum(per_area * distance * distance / cosine, DENSEST)
 
 
 @inlined
@@ -23,7 +24,7 @@ def offer_point(
     # The shadow ray may be this much nearer the plane than it seems. Points in the plane get no light.
     doubt = offer.margin + margin + distance * ROUNDING
     density = per_steradian(per_area, distance, height * nearness)
-    is_lit = (height > doubt) & (density > 1 / _HUGE)
+    is_lit = (height > doubt) & (density > 1 / DENSEST)
     offer.direction = offset * nearness
     offer.distance = where(is_lit, distance * (1 - doubt / height), 0.0)
     offer.light, offer.density = glow * where(is_lit, 1 / density, 0.0), where(is_lit, density, 1.0)

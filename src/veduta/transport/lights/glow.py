@@ -46,7 +46,7 @@ from veduta.simd import (
     where,
 )
 from veduta.transport.lights.bunches import Bunches, bunched, choose_side, favour
-from veduta.transport.lights.flats import offer_point, per_steradian
+from veduta.transport.lights.flats import DENSEST, offer_point, per_steradian
 from veduta.transport.lights.stages import Lights, Offer, Source
 from veduta.transport.lights.tables import Table, draw, table_of
 from veduta.transport.parts import Scenery
@@ -55,7 +55,6 @@ from veduta.transport.spots import ROUNDING, Desk, Examiner, alpha_of, examine, 
 
 _PLAIN = -1  # in place of the number of a part whose emission is the same everywhere
 ROWS = 6  # of vectors, for each triangle
-_DENSEST = 1e36  # fits a float32
 
 
 class _Triangles(Struct):
@@ -164,7 +163,7 @@ def _tabulate(scenery: Scenery) -> Glow:
     normals, radiances = all_rows[:, 3] * (1 - all_rows[:, 5, 2:]), strengths[owner]
     bunches, sides = bunched(corners, normals, areas, radiances, scenery.has_transmission)
     per_area = radiances / np.bincount(sides, areas * radiances)[sides]
-    all_rows[:, 5, 0], order = np.minimum(per_area, _DENSEST), sides.argsort(kind="stable")
+    all_rows[:, 5, 0], order = np.minimum(per_area, DENSEST), sides.argsort(kind="stable")
     triangles = _Triangles(
         bunches=bunches,
         sides=int(sides.max()) + 1,
@@ -173,7 +172,7 @@ def _tabulate(scenery: Scenery) -> Glow:
         parts=np.where(is_plain[owner], _PLAIN, owner)[order].astype(np.int32),
         faces=np.concatenate(faces)[order].astype(np.int32),
     )
-    densities = np.minimum(strengths / (areas @ radiances), _DENSEST).astype(np.float32)
+    densities = np.minimum(strengths / (areas @ radiances), DENSEST).astype(np.float32)
     return Glow(triangles, bool(is_plain[owner].all()), peak, densities, (areas * radiances)[order])
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
+from veduta.shading.scattering.choice import brightness
 from veduta.shading.sequences import fraction, subkey
 from veduta.shading.warps import ALMOST_ONE
 from veduta.simd import (
@@ -49,7 +50,7 @@ def begin(reservoir: Reservoir, random: Vec2) -> None:
 @inlined
 def worth(strength: Vec3, cosine: Floats, lights_backs: bool) -> Floats:
     """The weight of a light that arrives at an angle to the normal."""
-    return clamp((strength.x + strength.y + strength.z) * facing_share(cosine, lights_backs), 0.0, 1e33)
+    return clamp(brightness(strength) * facing_share(cosine, lights_backs), 0.0, 1e33)
 
 
 @inlined

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from veduta.images.resampling import Pixels
 from veduta.shading.panoramas import own_coordinates
 from veduta.shading.prefiltering import fill_border
+from veduta.shading.scattering.choice import brightness
 from veduta.shading.surface import Batch
 from veduta.shading.warps import on_circle, power_heuristic
 from veduta.simd import (
@@ -46,6 +47,7 @@ from veduta.transport.lights.stages import Offer, Sighting, Source
 from veduta.transport.lights.tables import Table, draw, draw_in_row, table_of
 
 _FLAT = 1e-5  # a panorama with less than this share of its light above the mean is left to bounces
+_SUNNY = 0.95  # the length of the mean of the directions that are drawn
 
 
 class SkyMap(Struct):
@@ -56,6 +58,7 @@ class SkyMap(Struct):
     texels: Array[Uniform3]  # with a border, as in `Levels`
     is_black: bool
     is_drawn: bool
+    is_sunny: bool  # what is drawn comes from about one direction
     color: Uniform3  # the mean radiance
     mean: Single  # of the brightness: the sum of the channels
     scales: Array[Single]  # for each row of cells: density × the sine from the pole, for a unit of excess
@@ -88,14 +91,14 @@ def sky_map(pixels: Pixels, *, is_drawn: bool = True) -> SkyMap:
     bordered = texels[:-1].reshape(height + 2, width + 2, 3)
     bordered[1:-1, 1:-1] = pixels
     fill_border(bordered)
-    brightness = bordered[..., 0] + bordered[..., 1] + bordered[..., 2]
+    sums = bordered[..., 0] + bordered[..., 1] + bordered[..., 2]
     edges = np.clip(np.arange(height + 2) - 0.5, 0, height) * (pi / height)
     sines = np.sin((edges[:-1] + edges[1:]) / 2)
     sizes = sines * np.diff(edges) * (2 * pi / width)
     bands = -np.diff(np.cos(np.linspace(0, pi, height + 1)))
     color = bands @ (np.ones(width, np.float32) @ pixels) / (2 * width)
     mean = color.sum()
-    excess = _by_cell(np.maximum(brightness - np.float32(mean), 0))
+    excess = _by_cell(np.maximum(sums - np.float32(mean), 0))
     by_row = excess.sum(axis=1, dtype=np.float64) * sizes
     is_drawn = is_drawn and by_row.sum() > max(_FLAT * 4 * pi * mean, 1e-30)
     sky = SkyMap(width=width, height=height, texels=texels, is_black=not mean, is_drawn=is_drawn, mean=mean)
@@ -104,6 +107,9 @@ def sky_map(pixels: Pixels, *, is_drawn: bool = True) -> SkyMap:
     )
     if is_drawn:
         sky.update(rows=table_of(by_row[None], 4096), columns=table_of(excess))
+        turns, heights = np.exp(np.arange(width) * (2j * pi / width)), np.cos((edges[:-1] + edges[1:]) / 2)
+        level = np.einsum("rc,c,r->", excess, turns, sines * sizes)
+        sky.is_sunny = math.hypot(abs(level), by_row @ heights) > _SUNNY * by_row.sum()
     return sky
 
 
@@ -124,7 +130,9 @@ def placed_sky(
     placed = _Sky(
         map=sky, world_from_map=turn[:3].tolist(), map_from_world=turn.T[:3].tolist(), intensity=intensity
     )
-    return Stage(_see_map, placed), [Source(stage=Stage(_offer_map, placed))] if sky.is_drawn else []
+    # Among several lamps, a second sample costs a quarter more time, and takes away nearly half the noise.
+    source = Source(stage=Stage(_offer_map, placed), doublings=0 if sky.is_sunny else 1)
+    return Stage(_see_map, placed), [source] if sky.is_drawn else []
 
 
 def even_sky(radiance: Uniform3) -> Stage:
@@ -186,14 +194,9 @@ def _radiance(cell: _Cell, within: Vec2) -> Vec3:
 @inlined
 def _excess(sky: SkyMap, cell: _Cell) -> tuple[Vec2, Vec2]:
     """At the (left, right) ends of the top and of the bottom."""
-    top = Vec2(_brightness(cell.top_left), _brightness(cell.top_right))
-    bottom = Vec2(_brightness(cell.bottom_left), _brightness(cell.bottom_right))
+    top = Vec2(brightness(cell.top_left), brightness(cell.top_right))
+    bottom = Vec2(brightness(cell.bottom_left), brightness(cell.bottom_right))
     return maximum(top - sky.mean, 0.0), maximum(bottom - sky.mean, 0.0)
-
-
-@inlined
-def _brightness(color: Vec3) -> Floats:
-    return color.x + color.y + color.z
 
 
 @inlined

@@ -19,10 +19,11 @@ class Offer(Struct):
 
 
 class Source(Struct):
-    """One or more lights, which together get one shadow ray from each point."""
+    """One or more lights, which together get one shadow ray from each point, or two."""
 
     stage: Stage  # (batch, offers, data) reads each surface's `position` and `normal`; none is dark
     is_punctual: bool
+    doublings: int  # of its one sample
 
 
 class Sighting(Struct):

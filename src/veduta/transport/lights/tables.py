@@ -6,6 +6,7 @@ A guide table (Chen and Asau 1974) says where to begin the search, so a draw tak
 import numpy as np
 from numpy.typing import NDArray
 
+from veduta.shading.scattering.choice import reused
 from veduta.shading.warps import ALMOST_ONE
 from veduta.simd import Array, Floats, Int32, Ints, Single, Struct, bits, clamp, inlined, where
 
@@ -43,7 +44,7 @@ def draw(table: Table, random: Floats) -> tuple[Ints, Floats]:
         is_past = random >= table.edges[i]
         choice = where(is_past, i, choice)
         start, end = where(is_past, table.edges[i], start), where(is_past, table.edges[i + 1], end)
-    return choice, _between(start, end, random)
+    return choice, reused(random, start, end - start)
 
 
 @inlined
@@ -54,9 +55,5 @@ def draw_in_row(table: Table, row: Ints, random: Floats) -> tuple[Ints, Floats]:
         middle = (low + high + 1) >> 1
         is_past = random >= table.edges[first + middle]
         low, high = where(is_past, middle, low), where(is_past, high, middle - 1)
-    return low, _between(table.edges[first + low], table.edges[first + low + 1], random)
-
-
-@inlined
-def _between(start: Floats, end: Floats, random: Floats) -> Floats:
-    return clamp((random - start) / (end - start), 0.0, ALMOST_ONE)
+    start = table.edges[first + low]
+    return low, reused(random, start, table.edges[first + low + 1] - start)
