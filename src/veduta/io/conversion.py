@@ -31,7 +31,7 @@ def converted(scene: Scene, units: str | float | None, up: ArrayLike | str | Non
         scene.environment,
         scene.fill_light,
     )
-    result.add(scene, transform=scaling(scale) @ turn(scene.up, result.up))
+    result.add(scene, transform=scaling(scale) @ _turn(scene.up, result.up))
     for_scale = functools.cache(
         lambda glass: glass.replace(attenuation_distance=glass.attenuation_distance * scale)
     )
@@ -58,10 +58,8 @@ def _camera_for_scale(camera: Camera, scale: float) -> Camera:
     return camera
 
 
-def turn(old: Vector, new: Vector) -> Matrix:
+def _turn(old: Vector, new: Vector) -> Matrix:
     """The smallest rotation from one direction to another; exact between the coordinate axes."""
-    if old == new:
-        return IDENTITY
     axis, cosine = np.cross(old, new), float(np.dot(old, new))
     sine = float(np.linalg.norm(axis))
     if sine == 0:

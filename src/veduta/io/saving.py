@@ -33,7 +33,6 @@ def save(
 
     `format` is an extension, and by default the name's own. Coordinates are written as they are, unless
     `units` ("mm", say) converts them from `scene.units`, or `up` turns `scene.up` onto another axis.
-    Without them, a GLB tells other programs how to show it in metres and upright.
 
     Whatever the format cannot keep is named in one `FileWarning`. A failure leaves any old file whole.
     """
@@ -48,7 +47,6 @@ def save(
             target = Target(name, pending.enter_context(atomic_write(path)), pending)
         else:
             target = Target(name, path, None)
-        target.has_chosen_units, target.has_chosen_up = units is not None, up is not None
         try:
             # A writer raises ValueError for a scene of which its format could hold nothing, or not all.
             writer.write(_without_volumes(scene, target), target)

@@ -34,8 +34,6 @@ class Target(Report):
         super().__init__(path)
         self.file = file  # need not be seekable
         self._pending = pending
-        #: Whether the user chose the scene's units, or its up axis, for this very file.
-        self.has_chosen_units = self.has_chosen_up = False
 
     @property
     def has_folder(self) -> bool:

@@ -10,7 +10,6 @@ from urllib.parse import unquote, unquote_to_bytes
 import numpy as np
 from numpy.typing import NDArray
 
-from veduta import checks
 from veduta.errors import FileError
 from veduta.files import read_bytes
 from veduta.io.gltf.reading.compression import MESHOPT, decode_meshopt
@@ -69,10 +68,6 @@ class Document:
             self._counted(self._binary_chunk)
         version = self.root.own_extras().integer("version", 0)
         self.has_extras = version == EXTRAS_VERSION
-        #: What veduta multiplied lengths by, of those that no node's transform reaches.
-        self.scale = (own := self.extras(self.root)).number("scale", 1)
-        if not 1 / checks.MAX_MAGNITUDE <= self.scale <= checks.MAX_MAGNITUDE:
-            raise own.error("scale", "a positive number")
         if version > EXTRAS_VERSION:
             source.leave_out("the extras of a later version of veduta")
 

@@ -50,7 +50,7 @@ def read_materials(document: Document, records: Iterable[Record | None]) -> dict
             if name.startswith("KHR_materials_") and name not in MATERIAL_EXTENSIONS:
                 document.source.leave_out(name)
         with material.blamed():
-            result[material] = _material(material, document.extras(material), textures, document.scale)
+            result[material] = _material(material, document.extras(material), textures)
     return result
 
 
@@ -59,8 +59,8 @@ def _default_material() -> Material:
     return _material(Record({}), Record({}), {})
 
 
-def _material(material: Record, extras: Record, textures: dict[str, Texture], scale: float = 1) -> Material:
-    """`textures` are by the names of the arguments that they are for. `scale` is the document's."""
+def _material(material: Record, extras: Record, textures: dict[str, Texture]) -> Material:
+    """`textures` are by the names of the arguments that they are for."""
     strength = material.extension("KHR_materials_emissive_strength").number("emissiveStrength", 1)
     common: dict[str, Any] = dict(
         emissive=[strength * value for value in material.numbers("emissiveFactor", (0, 0, 0))],
@@ -89,12 +89,12 @@ def _material(material: Record, extras: Record, textures: dict[str, Texture], sc
         metallic=_unit(surface.number("metallicFactor", 1)),
         roughness=_unit(surface.number("roughnessFactor", 1)),
         ior=extras.number("ior", material.extension("KHR_materials_ior").number("ior", 1.5)),
-        **_layers(material, scale),
+        **_layers(material),
         **common,
     )
 
 
-def _layers(material: Record, scale: float) -> dict[str, Any]:
+def _layers(material: Record) -> dict[str, Any]:
     """The factors of the extensions to the metallic-roughness model."""
     coat, sheen, specular, transmission, volume = map(material.extension, LAYER_TEXTURES)
     return {
@@ -108,14 +108,14 @@ def _layers(material: Record, scale: float) -> dict[str, Any]:
         "transmission": _unit(transmission.number("transmissionFactor", 0)),
         "thickness": volume.number("thicknessFactor", 0),
         "attenuation_color": _color(volume, "attenuationColor", (1, 1, 1)),
-        "attenuation_distance": _attenuation_distance(volume, scale),
+        "attenuation_distance": _attenuation_distance(volume),
     }
 
 
-def _attenuation_distance(volume: Record, scale: float) -> float | None:
+def _attenuation_distance(volume: Record) -> float | None:
     """Exporters spell "no attenuation" as nothing, as zero, or as the largest float."""
     distance = volume.number("attenuationDistance", 0)
-    return distance / scale if distance and distance < checks.MAX_MAGNITUDE else None
+    return distance if distance and distance < checks.MAX_MAGNITUDE else None
 
 
 def _color(record: Record, key: str, default: tuple[float, ...]) -> list[float]:

@@ -10,7 +10,6 @@ import numpy as np
 from veduta.io.gltf.reading.document import Document
 from veduta.io.gltf.reading.record import Record
 from veduta.scene import AreaLight, Camera, DirectionalLight, Light, Node, PointLight, SpotLight
-from veduta.scene.lights import PunctualLight
 
 # glTF gives a camera a shape but no size in pixels.
 _LONGER_SIDE = 1024
@@ -45,14 +44,13 @@ def _camera(document: Document, camera: Record) -> Camera:
     is_perspective = camera.choice("type", {"perspective": True, "orthographic": False})
     lens, extras = camera.child(camera.text("type")), document.extras(camera)
     near, far = (
-        None if key in extras.texts("invented") else lens.number(key, 0) / document.scale or None
-        for key in ("znear", "zfar")
+        None if key in extras.texts("invented") else lens.number(key, 0) or None for key in ("znear", "zfar")
     )
     if is_perspective:
         height, aspect = lens.number("yfov"), lens.number("aspectRatio", 0)
     else:
-        height, width = (2 * abs(lens.number(key)) / document.scale for key in ("ymag", "xmag"))
-        aspect = width / (height or 1)
+        height = 2 * abs(lens.number("ymag"))
+        aspect = 2 * abs(lens.number("xmag")) / (height or 1)
     columns, rows = map(int, extras.numbers("size", _size(aspect)))
     pose, size = np.eye(4), (columns, rows)
     with camera.blamed():
@@ -86,7 +84,7 @@ def _light(document: Document, light: Record) -> Light:
         arguments["inner_angle"] = min(cone.number("innerConeAngle", 0), outer)
     with light.blamed():
         result: Light = kind(**arguments)
-        return result.for_scale(1 / document.scale) if isinstance(result, PunctualLight) else result
+    return result
 
 
 def _area(area: Record) -> dict[str, Any]:

@@ -51,7 +51,7 @@ def read(source: Source) -> Scene:
     """The file's default scene. Nodes that show the same mesh share its `Mesh` objects."""
     document = Document(source)
     _check_extensions(document)
-    hierarchy = _without_conversion(document, depth_first(document.root))
+    hierarchy = depth_first(document.root)
     mesh_of = {node: document.follow(node, "mesh", "meshes") for node, _ in hierarchy if "mesh" in node}
     instances = {node: _instances(document, node) for node in mesh_of if "extensions" in node}
     if not mesh_of and document.root.children("meshes"):
@@ -101,15 +101,6 @@ def read(source: Source) -> Scene:
     scene.clips = read_clips(document, placed)
     _apply_settings(scene, document)
     return scene
-
-
-def _without_conversion(
-    document: Document, hierarchy: list[tuple[Record, Record | None]]
-) -> list[tuple[Record, Record | None]]:
-    """veduta keeps a scene's own units and up axis, and has a root convert them for other programs."""
-    if not hierarchy or "conversion" not in document.extras(root := hierarchy[0][0]):
-        return hierarchy
-    return [(node, None if parent is root else parent) for node, parent in hierarchy[1:]]
 
 
 def _check_extensions(document: Document) -> None:

@@ -22,10 +22,8 @@ _ABSENT: tuple[Any, ...] = None, [], {}
 class Builder:
     """Adding anything returns its index. The arrays given are not copied, so they must not change."""
 
-    def __init__(self, target: Target, scale: float) -> None:
+    def __init__(self, target: Target) -> None:
         self.target = target
-        #: From the scene's units to the file's, for the lengths that no node's transform reaches.
-        self.scale = scale
         self.root: Json = {"asset": {"version": "2.0", "generator": "veduta"}}
         self._pieces: list[bytes | memoryview] = []
         self._length = 0

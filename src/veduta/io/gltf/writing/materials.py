@@ -70,8 +70,6 @@ class Materials:
         for extension, defaults in _LAYER_FACTORS.items():
             factors = {key: getattr(material, argument_for(key)) for key in defaults}
             layer = {key: value for key, value in factors.items() if value != defaults[key]}
-            if "attenuationDistance" in layer:
-                layer["attenuationDistance"] *= self._builder.scale
             if layer := layer | self._references(material, LAYER_TEXTURES[extension]):
                 self._builder.extend(fields, extension, layer)
         return fields

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from veduta.geometry.transforms import IDENTITY, Matrix, translation
 from veduta.io.gltf.writing.animations import moved_nodes
-from veduta.io.gltf.writing.builder import Builder, Json, extras, present
+from veduta.io.gltf.writing.builder import Builder, Json, present
 from veduta.io.gltf.writing.meshes import Look, write_meshes
 from veduta.io.gltf.writing.optics import camera_fields, light_fields, light_pose, report_lens
 from veduta.io.gltf.writing.placing import Point, shear_of, steps_without_shear, trs_fields
@@ -43,7 +43,7 @@ class Hierarchy:
         moved: as `moved_nodes` gives it.
     """
 
-    def __init__(self, builder: Builder, scene: Scene, file_from_world: Matrix) -> None:
+    def __init__(self, builder: Builder, scene: Scene) -> None:
         self._nodes = nodes = scene.nodes
         self._builder, self._looks = builder, _looks(nodes)
         self._shown = write_meshes(builder, self._looks.values())
@@ -54,11 +54,8 @@ class Hierarchy:
         self.morphed: dict[int, int] = {}
         self.moved = moved_nodes(scene)
         self._joints = {joint for node in nodes if node.skin for joint in node.skin.joints}
-        root = None
-        if nodes and file_from_world is not IDENTITY:
-            root = self._add(None, trs_fields(trs_of(file_from_world)) | extras(conversion=True))
-        elif _has_scattered_joints(nodes):  # they must have a root in common
-            root = self._add(None, {})
+        # The joints of a skin must have a root in common.
+        root = self._add(None, {}) if _has_scattered_joints(nodes) else None
         for node in nodes:
             self._write(node, root if (parent := node.parent) is None else self.index_of[parent.id])
         for owner, skin, origin in self._skinned:
@@ -120,12 +117,12 @@ class Hierarchy:
                 contents.append(_Content(fields, IDENTITY if origin is None else translation(origin)))
         if camera := node.camera:
             report_lens(camera, self._builder.target)
-            index = self._builder.share("cameras", camera_fields(camera, self._builder.scale))
+            index = self._builder.share("cameras", camera_fields(camera))
             contents.append(_Content({"camera": index}, camera.pose))
         if light := node.light:
             contents.append(_Content({}, light_pose(light)))
             self._builder.extend(contents[-1].fields, "KHR_lights_punctual", {"light": len(self._lights)})
-            self._lights.append(light_fields(light, self._builder.scale))
+            self._lights.append(light_fields(light))
         return contents
 
     def _add(self, parent: int | None, fields: Json) -> int:

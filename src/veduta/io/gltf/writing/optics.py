@@ -21,7 +21,7 @@ def report_lens(camera: Camera, target: Target) -> None:
         target.leave_out(f"{lost} (saved as plain pinholes)")
 
 
-def camera_fields(camera: Camera, scale: float) -> Json:
+def camera_fields(camera: Camera) -> Json:
     """The centred lens with the same height of view. The extras have any other linear one exactly."""
     camera = camera.undistorted()
     clip_from_view = camera.projection_matrix
@@ -41,7 +41,6 @@ def camera_fields(camera: Camera, scale: float) -> Json:
         kind, invented = "orthographic", [] if far else ["zfar"]
         half_height = camera.height / 2 if camera.height else half_height
         lens = present(xmag=half_width, ymag=half_height, znear=near, zfar=far or near + 2000 * half_height)
-    lens |= {key: lens[key] * scale for key in ("znear", "zfar", "xmag", "ymag") if key in lens}
     return {"type": kind, kind: lens, **extras(size=camera.size, invented=invented, **_exact_lens(camera))}
 
 
@@ -60,10 +59,8 @@ def light_pose(light: Light) -> Matrix:
     return translation(position) @ look_at(np.zeros(3), direction, getattr(light, "up", (0, 1, 0)))
 
 
-def light_fields(light: Light, scale: float) -> Json:
+def light_fields(light: Light) -> Json:
     """One of `KHR_lights_punctual`. Other programs see an area light as a wide spot."""
-    if isinstance(light, PunctualLight):
-        light = light.for_scale(scale)
     fields: Json = {"type": "directional", "color": light.color, "intensity": light.intensity}
     more: Json = {}
     if isinstance(light, PunctualLight):
@@ -76,7 +73,7 @@ def light_fields(light: Light, scale: float) -> Json:
     if isinstance(light, AreaLight):
         area = math.prod(light.size) if light.size else math.pi * (light.radius or 0) ** 2
         fields |= {"type": "spot", "spot": {"outerConeAngle": _RIGHT_ANGLE}}
-        fields["intensity"] *= area * scale**2
+        fields["intensity"] *= area
         more["area"] = present(size=light.size, radius=light.radius, radiance=light.intensity)
     if light.shadows != isinstance(light, DirectionalLight):
         more["shadows"] = light.shadows

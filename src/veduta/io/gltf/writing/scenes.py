@@ -1,7 +1,5 @@
 """A whole `Scene`, as a GLB file."""
 
-from veduta.geometry.transforms import IDENTITY, scaling
-from veduta.io.conversion import turn
 from veduta.io.gltf.vocabulary import EXTRAS_VERSION
 from veduta.io.gltf.writing.animations import write_clips
 from veduta.io.gltf.writing.builder import Builder, Json, extras, present
@@ -12,18 +10,14 @@ from veduta.scene import Scene
 
 def write(scene: Scene, target: Target) -> None:
     """One self-contained file, which requires no extension of those who read it."""
-    # glTF is in metres with Y up. One node above all others converts to that, and veduta reads past it.
-    scale = 1.0 if target.has_chosen_units else scene.units or 1.0
-    upright = IDENTITY if target.has_chosen_up else turn(scene.up, (0.0, 1.0, 0.0))
-    builder = Builder(target, scale)
-    hierarchy = Hierarchy(builder, scene, upright if scale == 1 else scaling(scale) @ upright)
+    builder = Builder(target)
+    hierarchy = Hierarchy(builder, scene)
     write_clips(builder, scene, hierarchy.index_of, hierarchy.morphed, hierarchy.moved)
     builder.root["scene"] = builder.add("scenes", present(nodes=hierarchy.tops))
     builder.root |= extras(
         version=EXTRAS_VERSION,
         up=scene.up,
         units=scene.units,
-        scale=None if scale == 1 else scale,
         exposure=scene.exposure,
         fill_light=scene.fill_light,
         environment=_environment(scene, target),
