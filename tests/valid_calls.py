@@ -178,6 +178,7 @@ _CORE = {
     "Lidar": given(beams=4, columns=8),
     "Lidar.scan": usual,
     "Lines": given(segments=BALL.faces[:, :2], uv=POINTS[:, :2], **_CORNERS),
+    "Lines.of_triangles": given(mesh=BALL, cull=True),
     **each("", "Lines.transformed Mesh.check Mesh.transformed PointCloud.transformed Scan.to_point_cloud"),
     "Material": given(base_color=(0.8, 0.2, 0.2), base_color_texture=PIXELS, transmission=0.5, clearcoat=0.5),
     **each("Material.", "emitter glass glossy matt metal mirror specular_glossiness"),

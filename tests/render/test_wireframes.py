@@ -96,3 +96,28 @@ def test_an_empty_scene_has_no_wires():
 def test_other_values_are_refused(wireframe):
     with pytest.raises((TypeError, ValueError), match='wireframe must be True, False, "only"'):
         vd.render(BOX, wireframe=wireframe)
+
+
+@pytest.mark.parametrize("mirror", [1, -1])
+@pytest.mark.parametrize("camera", [CAMERA, vd.Camera.equirectangular(CAMERA.pose, (400, 200))])
+def test_culled_edges_are_those_of_the_triangles_that_face_the_camera(camera, mirror):
+    ball, rng = icosphere(1), np.random.default_rng(0)
+    faces = ball.faces[rng.random(len(ball.faces)) < 0.8]  # with holes, and some wound the wrong way
+    mesh = vd.Mesh(2 * ball.vertices, np.where(rng.random((len(faces), 1)) < 0.2, faces[:, ::-1], faces))
+    pose = np.diag([mirror, 1.2, 0.8, 1])
+    a, b, c = mesh.vertices[mesh.faces.T]
+    eye = np.linalg.solve(pose, camera.pose[:, 3])[:3]
+    front = mesh.faces[(np.cross(b - a, c - a) * (eye - a)).sum(axis=1) > 0]
+    chosen = vd.Lines(mesh.vertices, front[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2))
+
+    def depth_of(lines):
+        scene = vd.Scene()
+        scene.add(lines, transform=pose)
+        return vd.render(scene, camera, outputs="depth").depth
+
+    edges = vd.Lines.of_triangles(mesh, cull=True)
+    culled, whole = depth_of(edges), depth_of(vd.Lines.of_triangles(mesh))
+    moved = vd.render(edges.transformed(pose), camera, outputs="depth").depth
+    assert np.mean((moved > 0) != (culled > 0)) < 1e-3
+    np.testing.assert_allclose(culled, depth_of(chosen), rtol=1e-4)
+    assert np.count_nonzero(whole) > 1.2 * np.count_nonzero(culled) > 0

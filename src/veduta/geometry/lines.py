@@ -10,7 +10,7 @@ from veduta import checks
 from veduta.geometry import measures
 from veduta.geometry.attributes import named_arrays
 from veduta.geometry.base import Geometry
-from veduta.geometry.mesh import checked_points
+from veduta.geometry.mesh import Mesh, checked_points
 from veduta.geometry.moving import moved_vertices
 from veduta.geometry.points import MAX_PIXELS, checked_colors
 from veduta.geometry.spheres import Sphere, sphere_around
@@ -28,6 +28,8 @@ class Lines(Geometry):
         normals: (P, 3) float32, of any length; or None. Lines that have normals are lit.
         uv: (P, 2) float32 texture coordinates; or None.
         width: in pixels.
+        wings: (S, 2) int32, for edges that are culled: the third corners of the triangles that run along and
+            against each segment, or its own start where there is none. Otherwise None.
         vertex_data: named arrays of any dtype, with a row for each point.
     """
 
@@ -36,6 +38,7 @@ class Lines(Geometry):
     colors: NDArray[Any] | Linear | None
     normals: NDArray[np.float32] | None = None
     uv: NDArray[np.float32] | None = None
+    wings: NDArray[np.int32] | None = None
     width: float
 
     def __init__(
@@ -65,6 +68,18 @@ class Lines(Geometry):
             _derived={},
         )
 
+    @classmethod
+    def of_triangles(cls, mesh: Mesh, *, width: float = 1.5, cull: bool = False) -> "Lines":
+        """The edges of a mesh's triangles, with its colours, normals and texture coordinates.
+
+        With `cull`, the rasterizer draws an edge only while one of its triangles faces the camera.
+        """
+        segments, wings = checks.instance("mesh", mesh, Mesh).shared(_winged_edges)
+        lines = cls(
+            mesh.vertices, segments, colors=mesh.colors, normals=mesh.normals, uv=mesh.uv, width=width
+        )
+        return lines._with(wings=wings) if checks.flag("cull", cull) else lines
+
     @property
     def is_empty(self) -> bool:
         return not len(self.segments)
@@ -86,9 +101,13 @@ class Lines(Geometry):
 
     def transformed(self, matrix: ArrayLike) -> "Lines":
         """The lines under an affine 4×4 matrix, in float64."""
-        affine = checks.affine("matrix", matrix)
+        affine, wings = checks.affine("matrix", matrix), self.wings
+        if wings is not None and np.linalg.det(affine) < 0:  # a mirror image keeps its front
+            wings = checks.read_only(wings[:, ::-1].copy())
         return self._with(
-            points=moved_vertices("points", affine, self.points), normals=turned_normals(affine, self.normals)
+            points=moved_vertices("points", affine, self.points),
+            normals=turned_normals(affine, self.normals),
+            wings=wings,
         )
 
     def __repr__(self) -> str:
@@ -111,3 +130,16 @@ def _bounding_sphere(lines: Lines) -> Sphere:
 
 def _length(lines: Lines) -> float:
     return measures.length(lines.points, lines.segments)
+
+
+def _winged_edges(mesh: Mesh) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """Two sides of triangles are one edge if they join the same vertices in opposite directions."""
+    starts, ends, tips = (np.roll(mesh.faces, -corner, axis=1).ravel() for corner in range(3))
+    keys = np.minimum(starts, ends).astype(np.int64) << 32 | np.maximum(starts, ends)
+    is_backward = starts > ends
+    order = np.lexsort((is_backward, keys))
+    pairs = np.flatnonzero((np.diff(keys[order]) == 0) & np.diff(is_backward[order]))
+    sides = np.column_stack([starts, ends, tips, starts])
+    sides[order[pairs], 3] = tips[order[pairs + 1]]
+    edges = sides.take(np.delete(order, pairs + 1), axis=0)
+    return checks.read_only(edges[:, :2].copy()), checks.read_only(edges[:, 2:].copy())

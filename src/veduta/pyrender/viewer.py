@@ -185,7 +185,7 @@ class Viewer:
         )
 
     def _prepare(self, camera: vd.Camera) -> None:
-        """Before each drawing, since lights and culled wireframes depend on the camera."""
+        """Before each drawing, since lights depend on the camera."""
         viewer, translated = self._viewer, self._translate(camera, self._stage)
         # An assignment counts as an edit, and would make the viewer forget what it has prepared.
         if viewer.scene is not translated.scene:

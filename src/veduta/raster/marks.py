@@ -8,7 +8,7 @@ from veduta.raster.drawing import CLUSTERS_CLIPPED, Cursor, Drawing
 from veduta.raster.lens import GUARD_BAND, Lens
 from veduta.raster.placing import Placement, project, stretch_of
 from veduta.scene.clusters import CLUSTER, load_boxes
-from veduta.scene.marks import LEAST_RADIUS, load_points, load_segments
+from veduta.scene.marks import LEAST_RADIUS, has_wings, load_points, load_segments, load_wings
 from veduta.scene.packing import POINTS
 from veduta.simd import (
     INFINITY,
@@ -23,6 +23,7 @@ from veduta.simd import (
     bits,
     clamp,
     count_bits,
+    cross,
     dot,
     evaluate,
     greatest,
@@ -37,6 +38,8 @@ from veduta.simd import (
     pull_back,
     splat,
     subroutine,
+    transform_direction,
+    transform_point,
     where,
 )
 
@@ -71,7 +74,7 @@ def project_segments(placement: Placement, lens: Lens, first: int, is_whole: boo
     lines = placement.placed.mesh
     ends = load_segments(lines, first)
     a, b = ends[0] - placement.placed.pivot, ends[1] - placement.placed.pivot
-    start, end, valid = project(placement, a), project(placement, b), first + lane_index() < lines.faces
+    start, end, valid = project(placement, a), project(placement, b), are_drawn(placement, first)
     if not is_whole:
         valid &= (outcode(placement, lens, a) & outcode(placement, lens, b) & _BEHIND_OR_CUT) == 0
         safe = is_safe(placement, lens, a, GUARD_BAND) & is_safe(placement, lens, b, GUARD_BAND)
@@ -84,6 +87,21 @@ def project_segments(placement: Placement, lens: Lens, first: int, is_whole: boo
             start, end = where(here, splat(p), start), where(here, splat(q), end)
             valid &= ~here | is_left
     return Marks(start, end, Floats(lines.radius), valid, False)
+
+
+@inlined
+def are_drawn(placement: Placement, first: int) -> Mask:
+    """Which of WIDTH segments there are, less the edges between triangles that face away."""
+    lines, screen = placement.placed.mesh, placement.screen_from_local
+    valid = first + lane_index() < lines.faces
+    if has_wings(lines):
+        (a, b), (left, right) = load_segments(lines, first), load_wings(lines, first)
+        start = transform_point(screen, a - placement.placed.pivot)
+        across = cross(start, transform_direction(screen, b - a))
+        left_area = dot(across, transform_direction(screen, left - a)) * placement.front_sign
+        right_area = dot(across, transform_direction(screen, a - right)) * placement.front_sign
+        valid &= (left_area > 0) | (right_area > 0)
+    return valid
 
 
 @subroutine

@@ -16,6 +16,7 @@ MAX_MARKS = 250_000_000
 LEAST_RADIUS = 0.5
 
 # For each cluster, `corners` holds rows of CLUSTER numbers: x, y, z and radius, or x, y and z of both ends.
+# Edges that are culled have as many clusters again, which hold their wings in place of ends.
 _POINT_ROWS, _SEGMENT_ROWS = 4, 6
 
 # A stage that looks up the triangle under a lit fragment finds this one, which has no area.
@@ -47,10 +48,13 @@ def pack_lines(lines: Lines) -> PackedMesh:
     space, count = in_local_space(lines.points, lines.bounds), _checked_count(len(lines.segments))
     order = _cluster_order(space, lines.segments)
     ends = lines.segments.take(order, axis=0)
+    pairs = ends
+    if lines.wings is not None:
+        pairs = np.concatenate([ends, lines.wings.take(order, axis=0)])
     rows = np.ascontiguousarray(
-        space.points.take(ends, axis=0).reshape(-1, CLUSTER, 2, 3).transpose(0, 2, 3, 1)
+        space.points.take(pairs, axis=0).reshape(-1, CLUSTER, 2, 3).transpose(0, 2, 3, 1)
     )
-    packed = _packed(space, order, count, rows, rows)
+    packed = _packed(space, order, count, rows, rows[: len(order) // CLUSTER])
     packed.update(radius=lines.width / 2)
     if isinstance(lines, Edges):
         packed.update(face=lines.faces.take(order))
@@ -89,8 +93,8 @@ def _packed(
     """`ends` is the part of `rows` that holds positions: [cluster][end][axis][mark]."""
     low, high = ends.min(axis=(1, 3)).T, ends.max(axis=(1, 3)).T
     centre = (low + high) / 2
-    boxes = np.zeros((6, len(rows) + WIDTH), np.float32)
-    boxes[:, : len(rows)] = np.concatenate([centre, np.maximum(high - centre, centre - low) * ROUND_UP])
+    boxes = np.zeros((6, len(ends) + WIDTH), np.float32)
+    boxes[:, : len(ends)] = np.concatenate([centre, np.maximum(high - centre, centre - low) * ROUND_UP])
     return PackedMesh(
         origin=space.origin,
         unit=space.unit,
@@ -116,6 +120,17 @@ def load_segments(lines: PackedMesh, first: int) -> tuple[Vec3, Vec3]:
     """The ends of WIDTH segments of one cluster."""
     start = (first >> CLUSTER_BITS) * _SEGMENT_ROWS * CLUSTER + (first & (CLUSTER - 1))
     return load_vec3(lines.corners, start, CLUSTER), load_vec3(lines.corners, start + 3 * CLUSTER, CLUSTER)
+
+
+@inlined
+def has_wings(lines: PackedMesh) -> bool:
+    return len(lines.corners) > _SEGMENT_ROWS * len(lines.face)
+
+
+@inlined
+def load_wings(lines: PackedMesh, first: int) -> tuple[Vec3, Vec3]:
+    """Of WIDTH segments of one cluster: see `Lines`."""
+    return load_segments(lines, len(lines.face) + first)
 
 
 @inlined

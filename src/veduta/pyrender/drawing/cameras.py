@@ -4,7 +4,6 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 import veduta as vd
 from veduta.pyrender.camera import Camera, OrthographicCamera
@@ -25,14 +24,12 @@ class View(NamedTuple):
     Attributes:
         depth_curve: None if their depths agree.
         is_mirrored: whether the picture is a mirror image.
-        viewer: homogeneous, in the world: where the rays come from.
         eye: as the `lit` shader takes it.
     """
 
     camera: vd.Camera
     depth_curve: DepthCurve | None
     is_mirrored: bool
-    viewer: NDArray[np.float64]
     eye: tuple[float, ...]
 
 
@@ -62,7 +59,6 @@ def _view(projection: bytes, posed: bytes, size: Size, near: float, far: float |
     at_origin = _view_from_origin(projection, stretch.tobytes(), size, near, far)
     return at_origin._replace(
         camera=at_origin.camera.with_pose(rigid @ at_origin.camera.pose),
-        viewer=rigid @ at_origin.viewer,
         eye=(*pose[:3, 3].tolist(), 1.0) if at_origin.eye[3] else at_origin.eye,
     )
 
@@ -104,10 +100,9 @@ def _view_from_origin(
         curve = _pyrender_depth(clip, near, far)
     a, b, c, d = map(float, curve)
     is_true_depth = b == 0 and c == 0 and abs(a - d) <= _ROUNDING * abs(d)
-    viewer = np.linalg.solve(given, (0, 0, -1, 0)).astype(np.float64)
     is_central = not given[[0, 1, 3], 3].any()
     eye = 0.0, 0.0, 0.0, float(not is_central)
-    return View(camera, None if is_true_depth else (a, b, c, d), bool(np.linalg.det(given) > 0), viewer, eye)
+    return View(camera, None if is_true_depth else (a, b, c, d), bool(np.linalg.det(given) > 0), eye)
 
 
 def _pyrender_depth(clip: Matrix, near: float, far: float) -> DepthCurve:

@@ -98,7 +98,7 @@ def translate(
             geometry, finish = read(primitive)
             part = Part(geometry, paint(finish, ink, lights), pose, primitive.poses, node.name or mesh.name)
             if isinstance(geometry, vd.Mesh) and _is_wireframe(primitive, flags):
-                parts.extend(_wired(part, view, finish.double_sided))
+                parts.append(part._replace(geometry=wireframe(geometry, finish.double_sided)))
             else:
                 parts.append(part)
             if flags & _NORMALS and not flags & _LABELS and primitive.normals is not None:
@@ -143,18 +143,6 @@ def _is_wireframe(primitive: Primitive, flags: int) -> bool:
         return False
     is_flipped = bool(flags & RenderFlags.FLIP_WIREFRAME)
     return bool(flags & RenderFlags.ALL_WIREFRAME) or bool(primitive.material.wireframe) != is_flipped
-
-
-def _wired(part: Part, view: View, double_sided: bool) -> Iterator[Part]:
-    """Culling leaves each instance edges of its own."""
-    if double_sided:
-        yield part._replace(geometry=wireframe(part.geometry, None))
-        return
-    for pose in [part.pose] if part.instances is None else part.pose @ part.instances:
-        viewer = np.linalg.lstsq(pose, view.viewer, rcond=None)[0]  # a pose may flatten its mesh
-        yield part._replace(
-            geometry=wireframe(part.geometry, tuple(viewer.tolist())), pose=pose, instances=None
-        )
 
 
 def _whiskered(part: Part, view: View, flags: int, ink: vd.Material) -> Part:

@@ -13,7 +13,7 @@ from veduta.raster.bent.marks import Canvas, centres_of, depth_of, land, rested,
 from veduta.raster.clipping import LEAST_W
 from veduta.raster.coverage import Writer
 from veduta.raster.hits import MAX_BLOCKS
-from veduta.raster.marks import progress_along
+from veduta.raster.marks import are_drawn, progress_along
 from veduta.raster.placing import Placement
 from veduta.raster.raymap import pinholes_of
 from veduta.scene.marks import load_segments
@@ -30,7 +30,6 @@ from veduta.simd import (
     direction_of,
     dot,
     inlined,
-    lane_index,
     local,
     lowest_bit,
     maximum,
@@ -68,9 +67,7 @@ def draw_segments(
     number, radius = number_of(canvas.tile, canvas.lens), lines.radius
     strokes.first, strokes.radius, strokes.is_checked = base + first, radius, rays.is_uneven[number] != 0
     cones, normals = _set_up(strokes, placement, first)
-    valid = (first + lane_index() < lines.faces) & _touch(
-        cones, normals, beam_at(rays.tile_cones, number), radius
-    )
+    valid = are_drawn(placement, first) & _touch(cones, normals, beam_at(rays.tile_cones, number), radius)
     for i in range(found.count if bits(valid) else 0):
         block = found.blocks[i]
         pending = bits(
