@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from veduta.render.tracing import Refinement
 
 _METHODS: dict[str, Raster | PathTracer] = {"raster": Raster(), "path": PathTracer()}
+_AnyMethod = Raster | PathTracer | Method
 
 FlowTo = Scene | Geometry | Camera | Sequence[Any]
 
@@ -60,7 +61,7 @@ def render(
             It adds "flow" and "flow_valid" to `outputs`, unless that has one of them.
     """
     started = perf_counter()
-    if not isinstance(method, Raster | PathTracer | Method):
+    if not isinstance(method, _AnyMethod):
         method = _METHODS[checks.choice("method", method, _METHODS)]
     request = checked_request(
         scene, camera, size, outputs, lighting, background, tonemap, exposure, ground, wireframe, flow_to

@@ -12,6 +12,8 @@ from veduta.shading.surface import Surroundings
 
 __all__ = ["ShadowMap", "checked_ground", "shadow_maps", "shadow_volume", "surroundings_for", "with_ground"]
 
+_OPEN = Surroundings()
+
 
 def checked_ground(ground: object) -> bool | float:
     """`render`'s `ground`: False, True for just under the scene, or a height."""
@@ -32,7 +34,7 @@ def surroundings_for(
 ) -> Surroundings:
     """The shadows and ambient occlusion of one view."""
     if not (method.occlusion or (method.shadows and lighting.sources and not lighting.is_studio)):
-        return Surroundings()
+        return _OPEN
     from veduta.render.shadows.surroundings import find_surroundings
 
     return find_surroundings(snapshot, lighting, camera, method)
