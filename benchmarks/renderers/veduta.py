@@ -25,22 +25,26 @@ def pbr(material):
     )
 
 
-def geometry(parts, shading):
+def geometry(parts, shading, one_by_one=False):
     """Return `parts` as a Scene without lights. `shading` converts a material."""
     scene = vd.Scene()
     materials = {material: shading(material) for material in {part.material for part in parts}}
     for part in parts:
         mesh = vd.Mesh(part.vertices, part.faces, normals=part.normals, uv=part.uv)
+        material = materials[part.material]
         if len(part.poses) == 1:
-            scene.add(mesh, material=materials[part.material], transform=part.poses[0])
+            scene.add(mesh, material=material, transform=part.poses[0])
+        elif one_by_one:
+            for pose in part.poses:
+                scene.add(mesh, material=material, transform=pose)
         else:  # as the peers take them: one array for all instances
-            scene.add_instances(mesh, part.poses, material=materials[part.material])
+            scene.add_instances(mesh, part.poses, material=material)
     return scene
 
 
-def build(model, shading):
+def build(model, shading, one_by_one=False):
     """Return the model as a Scene, with its nodes before the light. `shading` is `phong` or `pbr`."""
-    scene = geometry(model.parts, shading)
+    scene = geometry(model.parts, shading, one_by_one)
     scene.add(vd.DirectionalLight(direction=LIGHT_DIRECTION, intensity=LIGHT_INTENSITY))
     scene.environment = vd.Environment((AMBIENT,) * 3)
     return scene

@@ -24,12 +24,14 @@ class Corner(NamedTuple):
     quick_count: int
     size: tuple[int, int] = HD
     moves: bool = False  # whether every node gets a new pose in every frame
+    one_by_one: bool = False  # whether instances are made by a loop of `scene.add`, as in most programs
 
 
 CORNERS = {
     "tiny picture": Corner(extremes.one_mesh, 1000, 1000, (16, 16)),
     "8K picture": Corner(extremes.one_mesh, 100_000, 100_000, (7680, 4320)),
     "shared nodes": Corner(extremes.shared_nodes, 50_000, 50_000),
+    "shared, looped": Corner(extremes.shared_nodes, 50_000, 50_000, one_by_one=True),
     "shared, moved": Corner(extremes.shared_nodes, 50_000, 50_000, moves=True),
     "distinct nodes": Corner(extremes.distinct_nodes, 50_000, 10_000),
     "distinct, moved": Corner(extremes.distinct_nodes, 50_000, 10_000, moves=True),
@@ -129,7 +131,7 @@ def _poses_by_frame(model):
 def _with_veduta(corner, model):
     from benchmarks.renderers import veduta
 
-    scene = veduta.build(model, veduta.phong)
+    scene = veduta.build(model, veduta.phong, corner.one_by_one)
     draw = veduta.drawing(scene, model, corner.size, 1)
     if not corner.moves:
         return draw
