@@ -11,6 +11,9 @@ from veduta.errors import FileError
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
+#: No deflated data unpacks to more than this many times its size.
+BEST_DEFLATE_RATIO = 1032
+
 
 def extension(path: FilePath) -> str:
     """The last extension of `path` in lower case, with its dot; empty if there is none."""

@@ -5,6 +5,7 @@ import zlib
 
 import numpy as np
 import PIL.Image
+import PIL.ImageOps
 import pytest
 
 from veduta.errors import FileError
@@ -135,6 +136,16 @@ def test_a_photograph_is_read_upright(tmp_path):
     photo = read_photo(tmp_path / "a.png")
     assert photo.size == (2, 3)
     np.testing.assert_array_equal(photo.pixels, np.rot90(stored, -1))
+
+
+@pytest.mark.parametrize("kind", ["png", "jpg", "webp", "tiff"])
+def test_every_orientation_is_undone_once(tmp_path, kind):
+    stored, exif = np.random.default_rng(0).integers(0, 256, (5, 7, 3), np.uint8), PIL.Image.Exif()
+    for orientation in range(10):
+        exif[0x0112] = orientation
+        PIL.Image.fromarray(stored).save(path := tmp_path / f"a.{kind}", exif=exif)
+        expected = PIL.ImageOps.exif_transpose(PIL.Image.open(io.BytesIO(path.read_bytes())))
+        np.testing.assert_array_equal(read_photo(path).pixels, expected)
 
 
 @pytest.mark.parametrize("kind", ["png", "jpg"])

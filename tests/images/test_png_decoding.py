@@ -90,23 +90,64 @@ def test_one_colour_may_be_transparent(kind, depth):
     assert pixels[0, :, 3].tolist() == [0, np.iinfo(pixels.dtype).max]
 
 
-def test_damage_is_named_and_never_gives_other_pixels():
+def test_damage_is_named():
     samples = np.random.default_rng(1).integers(0, 256, (6, 5, 3))
     whole = png(samples, 2, 8)
+    huge = chunk(b"IHDR", struct.pack(">IIBBBBB", 16384, 16384, 16, 6, 0, 0, 1))
     for data, cause in [
         (whole[:-40], "cut short"),
         (whole[:20], "IHDR"),
         (png(samples, 2, 8, damage=lambda stream: stream[:-1] + bytes([stream[-1] ^ 1])), "damaged"),
         (png(samples, 2, 8, damage=lambda stream: zlib.compress(b"\5" * 96)), "unknown filter"),
         (png(samples[..., :1], 3, 8), "no palette"),
+        (png(samples, 2, 8, chunk(b"ABCD", b"")), "unknown critical chunk, 'ABCD'"),
+        (png(samples, 2, 8, damage=lambda stream: stream[:-20]), "pixels are cut short"),
+        (whole[:8] + huge + whole[33:], "cannot hold 16384x16384"),
         (png(samples, 2, 4), "colour type 2 with 4 bits"),
     ]:
         with pytest.raises(FileError, match=cause):
             read_image(data)
-    flipped = [whole[:at] + bytes([whole[at] ^ 16]) + whole[at + 1 :] for at in range(len(whole))]
+
+
+def test_no_flipped_bit_or_cut_gives_other_pixels():
+    """Damage to a compressed stream may lengthen it, so that its own checksum is never reached."""
+    samples = np.random.default_rng(1).integers(0, 3, (12, 9, 3))
+    whole = png(samples, 2, 8)
+    number = int.from_bytes(whole)
+    flipped = [(number ^ 1 << bit).to_bytes(len(whole)) for bit in range(8 * len(whole))]
     for data in [*flipped, *(whole[:end] for end in range(len(whole)))]:
         try:
             pixels = read_image(data).pixels
         except FileError:
             continue
         np.testing.assert_array_equal(pixels, samples)
+
+
+def test_surplus_data_is_ignored_and_so_is_damage_to_a_comment():
+    samples = np.random.default_rng(2).integers(0, 256, (6, 5, 3))
+    for data in [
+        png(samples, 2, 8, damage=lambda stream: zlib.compress(zlib.decompress(stream) + bytes(1 << 20))),
+        png(samples, 2, 8, damage=lambda stream: stream + b"more"),
+        png(samples, 2, 8) + b"More than a header",
+        png(samples, 2, 8, chunk(b"tEXt", b"Title\0a")[:-4] + bytes(4)),
+    ]:
+        np.testing.assert_array_equal(read_image(data).pixels, samples)
+
+
+def test_an_animation_gives_its_default_picture():
+    first, second = np.random.default_rng(3).integers(0, 256, (2, 6, 5, 4), np.uint8)
+    file = io.BytesIO()
+    PIL.Image.fromarray(first).save(file, "PNG", save_all=True, append_images=[PIL.Image.fromarray(second)])
+    np.testing.assert_array_equal(read_image(file.getvalue()).pixels, first)
+
+
+def test_turning_keeps_16_bits_wherever_the_exif_lies_and_ignores_any_that_is_unreadable():
+    samples, tags = np.random.default_rng(4).integers(0, 65536, (2, 3, 3)), PIL.Image.Exif()
+    tags[0x0112] = 8  # a quarter turn anticlockwise
+    exif, plain = chunk(b"eXIf", tags.tobytes().removeprefix(b"Exif\0\0")), png(samples, 2, 16)
+    for data in png(samples, 2, 16, exif), plain[:-12] + exif + plain[-12:]:
+        np.testing.assert_array_equal(read_image(data, upright=True).pixels, np.rot90(samples))
+        np.testing.assert_array_equal(read_image(data).pixels, samples)
+    for junk in b"not EXIF at all", b"II*\0":
+        data = png(samples, 2, 16, chunk(b"eXIf", junk))
+        np.testing.assert_array_equal(read_image(data, upright=True).pixels, samples)

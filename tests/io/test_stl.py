@@ -3,6 +3,8 @@ import pytest
 
 import veduta as vd
 from model_files import CUBE_FACES, CUBE_VERTICES, binary_stl, only_mesh, text_stl
+from veduta.images.srgb import srgb_bytes
+from veduta.scene.materials import LIGHT_GREY
 
 CUBE = CUBE_VERTICES[CUBE_FACES]
 
@@ -104,6 +106,8 @@ def test_one_undeclared_facet_is_not_taken_for_padding():
         (b"COLOR=\1\2\3\xff", [0, 0], None),
         (b"", [0xCCCC, 0xCCCC], None),
         (b"", [1, 2], None),  # numbers of parts
+        (b"", [0x7FFF, 0x8000], None),  # numbers of facets, or stray memory
+        (b"", [0xFC00, 0], [(255, 0, 0), tuple(srgb_bytes(LIGHT_GREY[:3]))]),
     ],
 )
 def test_facet_colours(header, spare, colors):

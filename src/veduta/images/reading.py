@@ -10,6 +10,7 @@ from veduta.errors import FileError
 from veduta.files import FilePath, read_bytes
 from veduta.images import exr, hdr
 from veduta.images.image import Image, check_size, decoded_image, from_pillow
+from veduta.images.orientation import turned_upright
 from veduta.images.png import chunks, decoding
 from veduta.images.rgbx import shared_with_pillow, to_rgb
 
@@ -22,8 +23,7 @@ _DECODERS = {
     exr.SIGNATURE: exr.decode_exr,
 }
 # Pillow knows more, some of which (EPS) start other programs: not something a model may ask for.
-_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "DDS", "TGA")
-_ORIENTATION = 0x0112  # an EXIF tag
+_FORMATS = ("JPEG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "DDS", "TGA")
 
 
 def read_image(source: FilePath | bytes | memoryview, *, upright: bool = False) -> Image:
@@ -38,11 +38,13 @@ def read_image(source: FilePath | bytes | memoryview, *, upright: bool = False) 
         name, data = source, read_bytes(source)
     decode = next((own for start, own in _DECODERS.items() if data[: len(start)] == start), _with_pillow)
     try:
-        image = (upright and _turned_upright(data)) or decode(data)
+        image = decode(data)
+        if image and upright:
+            image = turned_upright(image, _exif(data))
     except Exception as error:  # decoders report damage with many kinds of exception
         raise FileError(name, f"cannot decode the image: {error}") from error
     if image is None:
-        raise FileError(name, f"not an image in one of the formats {', '.join(_FORMATS)}, HDR, EXR")
+        raise FileError(name, f"not an image in one of the formats PNG, {', '.join(_FORMATS)}, HDR, EXR")
     return image
 
 
@@ -54,8 +56,7 @@ def read_photo(path: FilePath) -> Image:
 def declared_pixels(data: bytes | memoryview) -> int:
     """The pixels that decoding would give, from the header alone; 0 for HDR, EXR and what is damaged."""
     try:
-        is_png = data[: len(chunks.SIGNATURE)] == chunks.SIGNATURE
-        header = decoding.read_header(data) if is_png else _opened(data)
+        header = decoding.read_header(data) if _is_png(data) else _opened(data)
     except Exception:  # which decoding will report
         return 0
     return header.width * header.height if header else 0
@@ -71,16 +72,15 @@ def _opened(data: bytes | memoryview) -> "PIL.Image.Image | None":
         return None
 
 
-def _turned_upright(data: bytes | memoryview) -> Image | None:
-    """None if there is nothing to turn."""
-    import PIL.Image
-    import PIL.ImageOps
+def _is_png(data: bytes | memoryview) -> bool:
+    return data[: len(chunks.SIGNATURE)] == chunks.SIGNATURE
 
-    # A PNG's own `getexif` would decode it, to look for EXIF where it does not belong.
-    if (opened := _opened(data)) is None or PIL.Image.Image.getexif(opened).get(_ORIENTATION, 1) == 1:
-        return None
-    check_size(*opened.size)
-    return Image(PIL.ImageOps.exif_transpose(opened))
+
+def _exif(data: bytes | memoryview) -> bytes:
+    """A file's block of EXIF; empty if it has none. Nor has a TIFF, which Pillow turns as it decodes."""
+    if _is_png(data):
+        return bytes(dict(chunks.chunks_of(data)).get(b"eXIf", b""))
+    return bytes(opened.info.get("exif", b"")) if (opened := _opened(data)) else b""
 
 
 def _with_pillow(data: bytes | memoryview) -> Image | None:

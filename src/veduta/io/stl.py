@@ -154,6 +154,8 @@ def _facet_colors(data: bytes, facets: int) -> PerFace | None:
     if materialise := _PART_COLOR.search(data, 0, _HEADER_SIZE - 4):
         # The flag means "the part's colour", except to programs that set it on every facet.
         is_own, others = ~is_flagged | is_flagged.all(), np.frombuffer(materialise[1], np.uint8)
+    elif spare[~is_flagged].any():  # not VisCAM's "no colour", but numbers of parts, or stray memory
+        return None
     else:  # VisCAM and SolidView
         is_own, others, levels = is_flagged, srgb_bytes(LIGHT_GREY[:3]), levels[:, ::-1]
     return PerFace(np.where(is_own[:, None], levels.astype(np.uint8), others)) if is_own.any() else None

@@ -12,8 +12,9 @@ COLOR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by the number of channels
 NO_FILTER, SUB, UP, AVERAGE, PAETH = range(5)
 
 _START, _END = struct.Struct(">I4s"), struct.Struct(">I")
-# Pixels have the checksum of their zlib stream, and damage to any other chunk does no harm.
-_CHECKED = b"IHDR", b"PLTE", b"tRNS"
+_CRITICAL = b"IHDR", b"PLTE", b"IDAT"
+# Metadata, which programs edit without mending its checksum. Any other name may itself be damaged.
+_UNCHECKED = b"tEXt", b"zTXt", b"iTXt", b"tIME", b"pHYs", b"iCCP", b"gAMA", b"cHRM", b"sRGB"
 
 
 def chunk(kind: bytes, contents: bytes) -> tuple[bytes, ...]:
@@ -29,8 +30,10 @@ def chunks_of(data: bytes | memoryview) -> Iterator[tuple[bytes, memoryview]]:
         if kind == b"IEND":
             return
         contents, rest = rest[_START.size :][:length], rest[_START.size + length :]
-        if kind in _CHECKED and rest[: _END.size] != _checksum(kind, contents):
-            raise ValueError(f"the PNG's {kind.decode()} chunk is damaged or cut short")
+        if kind not in _UNCHECKED and rest[: _END.size] != _checksum(kind, contents):
+            raise ValueError(f"the PNG's {kind.decode('latin-1')!a} chunk is damaged or cut short")
+        if kind[:1].isupper() and kind not in _CRITICAL:  # the capital says that it may not be skipped
+            raise ValueError(f"the PNG has an unknown critical chunk, {kind.decode('latin-1')!a}")
         yield kind, contents
         rest = rest[_END.size :]
 

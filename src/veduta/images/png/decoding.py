@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from veduta.files import BEST_DEFLATE_RATIO
 from veduta.images.image import Image, check_size, decoded_image
 from veduta.images.png.chunks import COLOR_TYPES, HEADER, chunks_of
 from veduta.images.png.scanlines import Scanlines
@@ -23,11 +24,20 @@ class Header(NamedTuple):
     color_type: int
     is_interlaced: bool
 
+    @property
+    def pixel_bits(self) -> int:
+        return self.depth * _CHANNELS[self.color_type]
+
 
 def decode_png(data: bytes | memoryview) -> Image:
     """Raises `ValueError`."""
     header, chunks = read_header(data), list(chunks_of(data))
-    scanlines = Scanlines(b"".join([contents for kind, contents in chunks if kind == b"IDAT"]))
+    stream = b"".join([contents for kind, contents in chunks if kind == b"IDAT"])
+    if header.width * header.height * header.pixel_bits > 8 * BEST_DEFLATE_RATIO * len(stream):
+        raise ValueError(
+            f"the PNG is cut short: {len(stream):,} bytes cannot hold {header.width}x{header.height}"
+        )
+    scanlines = Scanlines(stream)
     read = _interlaced_samples if header.is_interlaced else _samples
     samples = read(scanlines, header, header.height, header.width)
     scanlines.finish()
@@ -50,7 +60,7 @@ def read_header(data: bytes | memoryview) -> Header:
 
 def _samples(scanlines: Scanlines, header: Header, height: int, width: int) -> NDArray[Any]:
     """(height, width, channels) numbers as they are stored."""
-    bits = header.depth * _CHANNELS[header.color_type]
+    bits = header.pixel_bits
     rows: NDArray[Any] = scanlines.read(height, -(-width * bits // 8), -(-bits // 8))
     if header.depth == 16:
         rows = rows.view(">u2").astype(np.uint16)

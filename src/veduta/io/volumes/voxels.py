@@ -8,12 +8,12 @@ from isal import isal_zlib
 from numpy.typing import NDArray
 
 from veduta import checks
+from veduta.files import BEST_DEFLATE_RATIO
 from veduta.geometry import Volume
 from veduta.geometry.immutable import Unshared
 from veduta.memory import check_room
 from veduta.scene import Scene
 
-_BEST_RATIO = 1032  # that deflate can reach
 _ZLIB_OR_GZIP = 32 + isal_zlib.MAX_WBITS
 _PIECE = 1 << 16  # of input at a time, since zlib copies whatever follows a stream
 _SLAB = 1 << 16  # voxels
@@ -40,7 +40,7 @@ def voxels_in(data: memoryview, shape: tuple[int, ...], dtype: np.dtype[Any]) ->
 
 def inflated(data: bytes | memoryview, size: int) -> memoryview:
     """zlib or gzip data that should come to `size` bytes. No more than that is ever unpacked."""
-    if size > _BEST_RATIO * len(data):
+    if size > BEST_DEFLATE_RATIO * len(data):
         raise ValueError(
             f"the header declares {size:,} bytes, which {len(data):,} compressed ones cannot hold"
         )
