@@ -169,6 +169,17 @@ def test_the_mesh_keeps_its_shape_and_has_no_cracks():
     assert sorted(edges.tolist()) == sorted(edges[:, ::-1].tolist())
 
 
+def test_instances_get_their_own_light_however_many_they_are(monkeypatch):
+    monkeypatch.setattr("veduta.transport.merging.MAX_COPIED_FACES", 0)
+    scene, tile, angles = vd.Scene(), level(0, (-1, 1), (-1, 1)), (0, 0.5, 1)
+    for i, angle in enumerate(angles):
+        place = vd.translation((0, 0, 3 * i)) @ vd.rotation((0, 0, 1), angle) @ vd.scaling(((-1) ** i, 1, 1))
+        scene.add(tile, material=GREY, transform=place)
+    scene.add(SUN)
+    brightest = [colors(node).max() for node in bake(scene, 100, bounces=1).nodes[:3]]
+    assert brightest == pytest.approx(0.5 * np.cos(angles), rel=1e-3)
+
+
 def test_patches_are_finest_along_a_shadow():
     scene = scene_of(level(0), level(1, (-5, 0)), material=GREY)
     scene.add(SUN)

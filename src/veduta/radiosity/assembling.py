@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from veduta.checks import MAX_MAGNITUDE
 from veduta.geometry import Mesh
 from veduta.geometry.normals import corner_normals
-from veduta.geometry.transforms import Matrix, normal_transform, unit_vectors
+from veduta.geometry.transforms import normal_transforms, unit_vectors
 from veduta.images import linear
 from veduta.radiosity.patches import Patches
 from veduta.radiosity.stand_ins import is_lit
@@ -28,17 +28,15 @@ def baked_scene(scene: Scene, patches: Patches, light: NDArray[np.float32], expo
     groups = np.split(
         shown[np.argsort(rows, kind="stable")], np.bincount(rows, minlength=len(layout.node_id)).cumsum()
     )
-    materials = functools.cache(_baked_material)
-    stand_ins: dict[object, Material] = {}
-    for (id, mesh, own), matrix, group in zip(
-        layout.rows(), faces.snapshot.world_from_object, groups, strict=False
+    materials, matrices = functools.cache(_baked_material), faces.snapshot.world_from_object
+    for (id, mesh, stand_in), matrix, is_mirrored, group in zip(
+        layout.rows(), matrices, normal_transforms(matrices[:, :3, :3])[0] < 0, groups, strict=False
     ):
-        assert isinstance(mesh, Mesh) and isinstance(own, Material)
+        assert isinstance(mesh, Mesh) and isinstance(stand_in, Material)
         node = baked.node(id)
         if not is_lit(node.material):
             continue
-        stand_in = stand_ins.setdefault(node.material, own)
-        piece = _baked_mesh(patches, group, light[group], mesh, stand_in, matrix, exposure)
+        piece = _baked_mesh(patches, group, light[group], mesh, stand_in, is_mirrored, exposure)
         if node.skin and not np.array_equal(matrix, node.world_transform):  # it was posed in the world
             piece = piece.transformed(np.linalg.pinv(node.world_transform) @ matrix)
         node.geometry, node.material = piece, materials(stand_in, exposure)
@@ -82,7 +80,7 @@ def _baked_mesh(
     light: NDArray[np.float32],
     mesh: Mesh,
     material: Material,
-    world_from_object: Matrix,
+    is_mirrored: bool,
     exposure: float,
 ) -> Mesh:
     """One node's patches, in its own space. The backs of faces become faces of their own."""
@@ -91,7 +89,7 @@ def _baked_mesh(
     weights[..., 1:] = marks[..., :2]
     weights[..., 0] = 1 - weights[..., 1] - weights[..., 2]
     weights = weights @ patches.faces.weights[side >> 1]
-    if normal_transform(world_from_object[:3, :3])[0] < 0:
+    if is_mirrored:
         weights, point, light = weights[:, ::-1, ::-1], point[:, ::-1], light[:, ::-1]
     indices = mesh.faces.take(face, axis=0)
 

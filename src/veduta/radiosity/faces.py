@@ -1,8 +1,7 @@
 """`Faces`: every triangle of a scene in one list, numbered as rays report them."""
 
-import copy
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +10,14 @@ from veduta.geometry import Mesh
 from veduta.scene import Material
 from veduta.scene.materials import BaseMaterial
 from veduta.scene.snapshot import Layout, Snapshot
-from veduta.transport.parts import Scenery
+from veduta.transport.merging import merge_all
+from veduta.transport.parts import Origin, Scenery
 from veduta.transport.scenery import scenery_of
 from veduta.transport.soups import cluster_order
 
 
 class Faces(NamedTuple):
-    """The scenery has one part for each row of the snapshot, and all of them are merged."""
+    """All the scenery's parts are merged."""
 
     snapshot: Snapshot  # the surfaces, with their stand-in materials
     scenery: Scenery
@@ -35,42 +35,48 @@ class Faces(NamedTuple):
 
 
 def faces_of(snapshot: Snapshot, stand_in: Callable[[BaseMaterial | None], Material]) -> Faces:
+    """The snapshot must have a mesh."""
     surfaces = snapshot.surfaces
     layout = surfaces.layout
     meshes = [layout.meshes[index] for index in layout.mesh_index]
-    # Nodes that share a material would share a part, and a hit could not be traced back to its node.
     shared = [stand_in(material) for material in layout.materials]
-    materials = [copy.copy(shared[index]) for index in layout.material_index]
-    row_of: dict[BaseMaterial, int] = {material: row for row, material in enumerate(materials)}
-    apart = Snapshot(
-        Layout(layout.node_id.tolist(), meshes, materials), surfaces.world_from_object, snapshot.lights
-    )
-    scenery = apart.derived(scenery_of)
+    matt = Layout(layout.node_id.tolist(), meshes, [shared[index] for index in layout.material_index])
+    merge_all(matt)
+    seen = Snapshot(matt, surfaces.world_from_object, snapshot.lights)
+    scenery = seen.derived(scenery_of)
     parts = [mesh for mesh, _, _ in scenery.contents]
     orders = [cluster_order(mesh) for mesh in parts]
     part = np.arange(len(parts), dtype=np.int32).repeat([len(order) for order in orders])
 
-    numbers, weights = np.empty(len(part), np.int32), np.tile(np.eye(3, dtype=np.float32), (len(part), 1, 1))
-    for number, (order, shards) in enumerate(zip(orders, scenery.shards, strict=True)):
-        own = slice(first := scenery.parts[number].first_face, first + len(order))
-        numbers[own] = shards.faces[order] if shards else order
-        if shards:
-            weights[own] = shards.weights[order]
+    sources = [_sources(origin, order) for origin, order in zip(scenery.origins, orders, strict=True)]
+    rows, numbers, weights = map(np.concatenate, zip(*sources, strict=True))
 
     def at_corners(attribute: Callable[[Mesh], object]) -> NDArray[np.float32]:
         pieces = (
             np.asarray(attribute(mesh)).reshape(-1, 3, 3).take(order, axis=0)
             for mesh, order in zip(parts, orders, strict=True)
         )
-        return np.concatenate([np.zeros((0, 3, 3), np.float32), *pieces])
+        return np.concatenate(list(pieces))
 
     return Faces(
-        apart,
+        seen,
         scenery,
         at_corners(lambda mesh: mesh.vertices),
         at_corners(lambda mesh: mesh.normals),
         part,
-        np.array([row_of[material] for _, material, _ in scenery.contents], np.int32).take(part),
+        rows,
         numbers,
         weights,
     )
+
+
+def _sources(origin: Origin, order: NDArray[np.int32]) -> tuple[NDArray[Any], ...]:
+    """`Faces.row`, `number` and `weights` for the faces of one part, taken in this order."""
+    rows = np.concatenate([np.array(own, np.int32).repeat(len(mesh.faces)) for mesh, own in origin.members])
+    numbers = np.concatenate(
+        [np.tile(np.arange(len(mesh.faces), dtype=np.int32), len(own)) for mesh, own in origin.members]
+    )
+    if origin.shards is None:
+        return rows[order], numbers[order], np.broadcast_to(np.eye(3, dtype=np.float32), (len(order), 3, 3))
+    faces = origin.shards.faces[order]
+    return rows[faces], numbers[faces], origin.shards.weights[order].astype(np.float32)

@@ -37,9 +37,8 @@ def factors_between(
     plan = Plan(sites, np.where(sites.areas > 0, rays, 0).astype(np.int32), WHOLE_PATCH, seed)
     column = np.full((len(labels), 2, 3), NOWHERE, np.int32)
     column[:, 0] = labels[:, None]
-    tallies = gather(
-        bakery_for(patches, Lights(sources=[])), plan, column.ravel(), prefers_fronts=True
-    ).tallies
+    bakery = bakery_for(patches, Lights(sources=[]))
+    tallies = gather(bakery, plan, column.ravel(), prefers_fronts=True).tallies
     areas[used] = sites.areas
     sources = used.repeat(np.diff(tallies.starts))
     lost = 1 - np.bincount(sources, tallies.hits, groups) / rays

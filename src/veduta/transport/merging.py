@@ -1,5 +1,6 @@
 """Merging the nodes that share a material, as far as that does not multiply the scene's memory."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from veduta.scene.materials import BaseMaterial
 from veduta.scene.snapshot import Layout, Snapshot
 from veduta.shading.shaders.material import ShaderMaterial
 from veduta.transport.grading import Shards, graded, heart_of
+from veduta.transport.parts import Origin
 
 #: Copies of instanced meshes may add this many triangles in all. The rest stay instances.
 MAX_COPIED_FACES = 2_000_000
@@ -29,7 +31,7 @@ Corners = dict[str, NDArray[np.float32]]  # a mesh's attributes, each (F, 3, n)
 
 class Merged(NamedTuple):
     snapshot: Snapshot  # in the world less `eye`; the merged meshes come first, one-sided ones leading
-    shards: list[Shards | None]  # for each merged mesh, if faces were split
+    origins: list[Origin]  # for each merged mesh
     eye: tuple[float, ...]
 
 
@@ -66,10 +68,18 @@ def merged(surfaces: Snapshot) -> Merged:
     parts += [(mesh, material, matrices[row]) for mesh, material, row in instances]
     flat = Layout(range(len(parts)), [part[0] for part in parts], [part[1] for part in parts])
     placed = np.array([part[2] for part in parts]).reshape(-1, 4, 4)
-    return Merged(Snapshot(flat, placed, []), [shards for _, shards in joined], heart.centre)
+    origins = [Origin(group.members, shards) for (_, shards), group in zip(joined, groups, strict=True)]
+    return Merged(Snapshot(flat, placed, []), origins, heart.centre)
 
 
-def _grouped(layout: Layout) -> tuple[list[_Group], list[tuple[Mesh, BaseMaterial | None, int]]]:
+def merge_all(layout: Layout) -> None:
+    """Have no row of a new layout stay an instance for want of room."""
+    layout.supply(_grouped, _grouped(layout, math.inf))
+
+
+def _grouped(
+    layout: Layout, room: float | None = None
+) -> tuple[list[_Group], list[tuple[Mesh, BaseMaterial | None, int]]]:
     """The groups, one-sided ones first, and the rows that stay instances."""
     materials, rows_of = [traced_as(material) for material in layout.materials], defaultdict(list)
     for row, pair in enumerate(zip(layout.mesh_index.tolist(), layout.material_index.tolist(), strict=True)):
@@ -80,7 +90,7 @@ def _grouped(layout: Layout) -> tuple[list[_Group], list[tuple[Mesh, BaseMateria
 
     groups: dict[object, _Group] = {}
     sheets: dict[Material, Material] = {}
-    instances, room = [], MAX_COPIED_FACES
+    instances, room = [], room or MAX_COPIED_FACES
     for pair in sorted(rows_of, key=copied_faces):
         mesh, material, rows = layout.meshes[pair[0]], materials[pair[1]], rows_of[pair]
         room -= copied_faces(pair)

@@ -5,7 +5,7 @@ only if parts are few. Nodes that share a material are therefore merged. Positio
 space: the world's, less `eye`, which lies where the detail is.
 """
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from veduta.geometry import Mesh
 from veduta.geometry.transforms import Matrix
@@ -32,12 +32,20 @@ class Part(Struct):
     is_unseen: bool  # to the camera it is a hole in the picture
 
 
+class Origin(NamedTuple):
+    """What a merged part was made of."""
+
+    members: list[
+        tuple[Mesh, list[int]]
+    ]  # each mesh, and the rows of its copies, in the order of their faces
+    shards: Shards | None  # if some of those faces were split
+
+
 class Scenery(Struct):
     """Use as `snapshot.derived(scenery_of)`.
 
     `contents` is for Python: each part as (mesh, material, scenery_from_object). The first `merged_parts`
-    have the identity as their matrix, and three vertices of their own for each face. `shards` tells for
-    each of those how it was split, if it was.
+    have the identity as their matrix, and three vertices of their own for each face.
     """
 
     eye: Exact3
@@ -50,4 +58,4 @@ class Scenery(Struct):
     has_transmission: bool  # so light from behind a surface may matter
     has_absorption: bool
     contents: ClassVar[list[tuple[Mesh, BaseMaterial, Matrix]]] = []
-    shards: ClassVar[list[Shards | None]] = []
+    origins: ClassVar[list[Origin]] = []  # for each merged part

@@ -28,10 +28,10 @@ _DEFAULT = Material()
 
 
 def scenery_of(snapshot: Snapshot) -> Scenery:
-    flat, shards, eye = merged(snapshot.surfaces)
+    flat, origins, eye = merged(snapshot.surfaces)
     # The frames of an animation share their first mesh, or at least its family.
     lineage = meshes[0].shared(_lineage) if (meshes := snapshot.layout.meshes) else None
-    merged_parts = len(shards)
+    merged_parts = len(origins)
     layout, packed = flat.layout, cast(list[PackedMaterial], pack_materials(flat.layout).rows)
     materials = [material or _DEFAULT for material in layout.materials]
     scatterings = [scattering_for(*pair) for pair in zip(materials, packed, strict=True)]
@@ -53,7 +53,7 @@ def scenery_of(snapshot: Snapshot) -> Scenery:
         has_transmission=any(each.transmits for each in scatterings),
         has_absorption=any(each.absorption[channel] for each in scatterings for channel in range(3)),
     )
-    vars(scenery).update(contents=contents, shards=shards)
+    vars(scenery).update(contents=contents, origins=origins)
     return scenery
 
 
