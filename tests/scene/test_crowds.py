@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -53,7 +54,7 @@ def test_meshes_are_packed_alike_together_and_alone(kind):
             assert_array_equal(getattr(together, name), getattr(alone, name))
         assert_array_equal(together.rows[:-1], alone.rows[:-1])
         for ours, theirs, width in zip(attributes(together), attributes(alone), (2, 2, 4, 4), strict=True):
-            assert_array_equal(ours.ravel()[:-width], theirs[:-width])
+            assert_array_equal(ours[:-width], theirs[:-width])
 
 
 def attributes(packed):
@@ -79,3 +80,22 @@ def test_a_crowd_is_drawn_as_its_members_are_alone():
         twin.node(0).geometry.derived(pack_mesh)
     )
     assert_array_equal(together, alone)
+
+
+def test_a_mesh_that_outlives_its_crowd_keeps_only_its_own_memory():
+    box = vd.modeling.box()
+
+    def survivor():
+        meshes = [vd.Mesh(box.vertices, box.faces) for _ in range(200)]
+        pack_small_meshes(meshes)
+        return meshes[100]
+
+    survivor()
+    tracemalloc.start()
+    try:
+        kept = [survivor() for _ in range(10)]
+        held = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+    assert held < len(kept) * 100_000  # a whole crowd takes 800,000
+    assert_array_equal(kept[0].derived(pack_mesh).corners, pack_mesh(box).corners)

@@ -1,10 +1,9 @@
 """Packing many small meshes for drawing at once, since one by one the calls cost far more than the work.
 
-Each ends up with what `pack_mesh` would have given it, as its share of arrays that a crowd has in common.
+Each ends up with what `pack_mesh` would have given it.
 """
 
 from collections import defaultdict
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -17,6 +16,7 @@ from veduta.geometry.mesh import Mesh
 from veduta.geometry.normals import indexed_normals
 from veduta.images import Linear
 from veduta.scene.clusters import CLUSTER, PackedMesh, cluster_order, fill_clusters, pack_mesh
+from veduta.scene.dividing import Crowd
 from veduta.scene.hilbert import sort_runs_along_curve
 from veduta.simd import (
     WIDTH,
@@ -32,51 +32,10 @@ from veduta.simd import (
     share,
     tasks_for,
 )
-from veduta.simd.layout import address_of
 
 _LARGEST = 2048  # faces or vertices; beyond this, the work outweighs the calls
 _FEWEST = 8  # meshes in a crowd
-# Any one member keeps its crowd's arrays alive, so a crowd ends at about this many triangles: 2 MB.
-_MOST = 16384
-
-
-class _Crowd:
-    """A table of `PackedMesh`es, and the arrays that its rows point into."""
-
-    def __init__(self, count: int) -> None:
-        self.table = np.zeros(count, PackedMesh.dtype)
-        self.arrays: dict[str, tuple[NDArray[Any], NDArray[np.int64], int]] = {}
-
-    def divide(self, name: str, values: NDArray[Any], starts: NDArray[np.int64], overlap: int = 0) -> None:
-        """Give each member the rows of `values` up to the next start, and `overlap` more as padding."""
-        self.arrays[name] = values, starts, overlap
-        spans = self.table["uv"][:, int(name == "uv1")] if name in ("uv", "uv1") else self.table[name]
-        spans[:, 0] = address_of(values) + values.strides[0] * starts[:-1]
-        spans[:, 1] = starts[1:] - starts[:-1] + overlap
-
-    def share_of(self, name: str, member: int) -> NDArray[Any]:
-        if name not in self.arrays:
-            return np.empty(0, np.float32)
-        values, starts, overlap = self.arrays[name]
-        return values[starts[member] : starts[member + 1] + overlap]
-
-
-class _Member(PackedMesh):
-    """A row of a crowd's table. Most are only read by kernels, so what Python reads is made on demand."""
-
-    def __init__(self, crowd: _Crowd, number: int, address: int) -> None:
-        self._crowd, self._number, self.address = crowd, number, address
-
-    @cached_property
-    def _bytes(self) -> Any:  # type: ignore[override]
-        return self._crowd.table[self._number : self._number + 1].view(np.uint8)
-
-    @cached_property
-    def _kept(self) -> dict[str, list[object]]:  # type: ignore[override]
-        names = "face", "corners", "boxes", "rows", "colors", "tangents", "uv", "uv1"
-        shares = {name: self._crowd.share_of(name, self._number) for name in names}
-        uv = shares.pop("uv"), shares.pop("uv1")
-        return {"uv": [uv], **{name: [values] for name, values in shares.items()}}
+_MOST = 16384  # triangles in a crowd, roughly: its 2 MB of arrays are copied from while still in cache
 
 
 def pack_small_meshes(meshes: list[Mesh]) -> None:
@@ -126,7 +85,7 @@ def _pack_crowd(meshes: list[Mesh]) -> None:
     points, spaces = in_local_spaces(vertices, bounds, vertex_starts)
     whole = meshes[0].relative(vertices=points[:-1], faces=faces, normals=_joined(meshes, "normals"))
 
-    crowd, slots = _Crowd(len(meshes)), _whole_clusters(counts)
+    crowd, slots = Crowd(len(meshes)), _whole_clusters(counts)
     starts = _starts(slots)
     for name in ("origin", "unit", "centre", "half_size"):
         crowd.table[name] = spaces[name]
@@ -142,13 +101,11 @@ def _pack_crowd(meshes: list[Mesh]) -> None:
         if (values := _joined(meshes, name)) is not None:
             values = linear_rgba(values) if name == "colors" else values
             rows = values.take(triangles if values.ndim == 3 else faces.take(triangles, axis=0), axis=0)
-            crowd.divide(name, padded(rows).reshape(-1, values.shape[-1]), 3 * starts, 1)
+            crowd.divide(name, padded(rows), 3 * starts, 1)
 
     sources = points, whole.shared(padded_faces), *indexed_normals(whole)
     run_tasks(_fill_each, tasks_for(len(order), 1024), crowd.table, face_starts, *sources)
-    first, size = address_of(crowd.table), PackedMesh.dtype.itemsize
-    for number, mesh in enumerate(meshes):
-        packed: PackedMesh = _Member(crowd, number, first + number * size)
+    for mesh, packed in zip(meshes, crowd.disband(), strict=True):
         mesh.supply(pack_mesh, packed)
 
 
