@@ -356,3 +356,48 @@ def test_a_scene_whose_nodes_come_and_go_does_not_grow():
         scene.remove(group)
         sizes.append(len(pickle.dumps(scene)))
     assert sizes[-1] <= sizes[0] + 8
+
+
+def test_names_are_found_as_a_walk_would_after_any_edits():
+    rng, scene, names = np.random.default_rng(0), vd.Scene(), [None, *"abcdef"]
+    for _ in range(1500):
+        nodes, name, edit = scene.nodes, names[rng.integers(len(names))], rng.integers(4)
+        node = nodes[rng.integers(len(nodes))] if nodes else None
+        if node is None or edit < 2:
+            scene.add(name=name, parent=node if edit else None)
+        elif edit == 2:
+            node.name = name
+        else:
+            scene.remove(node)
+        first = {each.name: each for each in reversed(scene.nodes)}
+        for name in names[1:]:
+            if name in first:
+                assert scene.node(name) is first[name]
+            else:
+                with pytest.raises(KeyError):
+                    scene.node(name)
+
+
+def test_removing_and_renaming_by_name_walk_the_scene_once(monkeypatch):
+    scene = vd.Scene()
+    for number in range(20):
+        scene.add(name="bullet"), scene.add(name=f"part {number}")
+    scene.node("bullet")
+    monkeypatch.setattr("veduta.scene.graph.NameIndex", None)
+    for number in range(20):
+        scene.remove(scene.node("bullet"))
+        scene.node(f"part {number}").name = f"piece {number}"
+    assert [scene.node(f"piece {number}") for number in range(20)] == scene.nodes
+
+
+def test_a_scene_that_runs_out_of_ids_says_so_and_can_still_be_drawn():
+    scene, box = vd.Scene(), vd.modeling.box()
+    scene._graph.next_id = 2**31 - 2
+    with pytest.raises(ValueError, match="never reused"):
+        scene.add_instances(box, [np.eye(4)] * 2)
+    last = scene.add(box)
+    with pytest.raises(ValueError, match="never reused"):
+        scene.add(box)
+    assert scene.nodes == [last]
+    assert vd.render(scene, size=(8, 8), outputs=("node_id",)).node_id.max() == last.id
+    assert vd.Scene().add(scene).children[0].id == 1

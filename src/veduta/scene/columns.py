@@ -26,16 +26,16 @@ from veduta.scene.materials import BaseMaterial
 NO_TRANSFORM = IDENTITY.tobytes()
 _SIZE, _LAST_ROW = len(NO_TRANSFORM), IDENTITY[3].tobytes()
 
-# The highest byte of a float64 has its sign and most of its exponent. With these, it is below 2⁹⁷, or 1.6e29.
+# The highest byte of a float64 has its sign and most of its exponent. Moderate is below 2⁹⁷, or 1.6e29.
 _HIGH_BYTES = slice(7 if sys.byteorder == "little" else 0, None, 8)
-_MODERATE = bytes(byte for byte in range(256) if byte & 0x7F < 0x46)
+_MODERATE_TO_ASCII = bytes(0 if byte & 0x7F < 0x46 else 255 for byte in range(256))
 
 
 def checked_transform(value: Any) -> bytes:
     """`checks.affine`, which only a matrix that is not plainly sound needs to go through."""
     if type(value) is np.ndarray and value.dtype is IDENTITY.dtype and value.shape == (4, 4):
         data = value.tobytes()
-        if data.endswith(_LAST_ROW) and not data[_HIGH_BYTES].translate(None, _MODERATE):
+        if data.endswith(_LAST_ROW) and data[_HIGH_BYTES].translate(_MODERATE_TO_ASCII).isascii():
             return data
     return checks.affine("transform", value).tobytes()
 
@@ -115,8 +115,9 @@ class Columns:
         return Columns(*[column.copy() for column in _everything_of(self)])
 
     def only(self, id: int) -> "Columns":
-        """A copy of one node's values."""
-        values: list[Any] = [{id: column[id]} if id in column else {} for column in properties_of(self)]
+        """A copy of one node's values, only to be read."""
+        nothing: dict[int, Any] = {}
+        values: list[Any] = [{id: each[id]} if id in each else nothing for each in properties_of(self)]
         start = self.row[id] * _SIZE
         values += {id: 0}, self.matrices[start : start + _SIZE], []
         return Columns(*values)

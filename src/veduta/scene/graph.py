@@ -22,6 +22,7 @@ from veduta.scene.animation.rigs import Rig, renumbered_rig
 from veduta.scene.columns import Columns, properties_of
 from veduta.scene.flattening import Flattened
 from veduta.scene.materials import BaseMaterial
+from veduta.scene.names import NameIndex
 from veduta.scene.snapshot import Snapshot
 
 # One lock serves all graphs: the work under it holds the GIL anyway, and a single lock can be held
@@ -29,6 +30,9 @@ from veduta.scene.snapshot import Snapshot
 LOCK = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
+
+#: As many as `node_id` outputs can tell apart.
+MAX_IDS = 2**31 - 1
 
 #: By id, the children of each node that has any, and under None the nodes at the top.
 #: They are dicts because that is an ordered set with quick removal.
@@ -53,7 +57,7 @@ class Graph:
         self._snapshot: Snapshot | None = None
         self._labels: dict[int, int] | None = None
         self._hierarchy: dict[int, tuple[int, ...]] | None = None
-        self._named: dict[str | None, int] | None = None  # the first id with each name
+        self._named: NameIndex | None = None
         self._world_from_node: dict[int, Matrix] = {}  # those asked for since anything moved
         self._watchers: tuple[WeakMethod[Callable[[], object]], ...] = ()
 
@@ -83,24 +87,24 @@ class Graph:
         material: BaseMaterial | None,
         name: str | None,
     ) -> int:
-        """The id of a new last child of `parent`."""
-        with LOCK:
-            id, columns = self.next_id, self.columns
-            self.next_id += 1
-            columns.add(id, transform)
-            if geometry is not None:
-                columns.geometry[id] = geometry
-            if material is not None:
-                columns.material[id] = material
-            if name is not None:
-                columns.name[id] = name
-                if self._named is not None and self._named.setdefault(name, id) != id:
-                    self._named = None  # Only a walk can tell which of the two comes first.
-            if parent is not None:
-                columns.parent[id] = parent
-                self.children.setdefault(parent, {})
-            self.children[parent][id] = None
-            self._regrown()
+        """The id of a new last child of `parent`. Hold the lock, from when the parent was found."""
+        if (id := self.next_id) >= MAX_IDS:
+            raise _out_of_ids()
+        self.next_id, columns = id + 1, self.columns
+        columns.add(id, transform)
+        if geometry is not None:
+            columns.geometry[id] = geometry
+        if material is not None:
+            columns.material[id] = material
+        if name is not None:
+            columns.name[id] = name
+            if self._named and not self._named.gained(id, name):
+                self._named = None
+        if parent is not None:
+            columns.parent[id] = parent
+            self.children.setdefault(parent, {})
+        self.children[parent][id] = None
+        self._regrown()
         return id
 
     def add_all(
@@ -147,7 +151,7 @@ class Graph:
     def remove(self, subtree: list[int]) -> None:
         """Drop a node and all below it, as `walk` lists them."""
         with LOCK:
-            top, named, names = subtree[0], self._named, self.columns.name
+            top, names = subtree[0], list(map(self.columns.name.get, subtree))
             parent = self.columns.parent.get(top)
             del self.children[parent][top]
             if parent is not None and not self.children[parent]:
@@ -155,24 +159,25 @@ class Graph:
             for id in subtree:
                 self.children.pop(id, None)
                 self._world_from_node.pop(id, None)
-                if named is not None and named.get(names.get(id)) == id:
-                    self._named = None
             self.columns.drop(subtree)
+            if self._named:
+                self._named.lost(names)
             self._regrown()
 
     def rename(self, id: int, name: str | None) -> None:
         with LOCK:
-            if self._put(self.columns.name, id, name):
-                self._named = None
+            before = self.columns.name.get(id)
+            if self._put(self.columns.name, id, name) and self._named:
+                self._named.lost([before])
+                if name is not None and not self._named.gained(id, name):
+                    self._named = None
         self.announce()
 
     def first_named(self, name: str) -> int | None:
-        """The id of the first node with a name, depth first."""
-        if (named := self._named) is None:
-            with LOCK:
-                names = self.columns.name
-                named = self._named = {names[id]: id for id in reversed(self.walk()) if id in names}
-        return named.get(name)
+        """The id of the first node with a name, depth first. Hold the lock."""
+        if self._named is None:
+            self._named = NameIndex(self.columns.name, self.walk())
+        return self._named.first(name)
 
     def assign(self, id: int, name: str, value: object) -> None:
         """Set a value in a column that snapshots depend on."""
@@ -326,6 +331,8 @@ class Graph:
             checks.read_only(weights)
 
     def _new_ids(self, transforms: NDArray[np.float64]) -> list[int]:
+        if self.next_id + len(transforms) > MAX_IDS:
+            raise _out_of_ids()
         ids = list(range(self.next_id, self.next_id + len(transforms)))
         self.next_id += len(ids)
         self.columns.add_all(ids, transforms)
@@ -353,3 +360,10 @@ class Graph:
             needs_hidden = self.columns.hidden and self.columns.rig
             self._flattened = Flattened(self.columns, self.walk() if needs_hidden else visible, visible)
         return self._flattened
+
+
+def _out_of_ids() -> ValueError:
+    return ValueError(
+        f"a scene can make {MAX_IDS:,} nodes in its life, since ids are never reused; "
+        "move nodes rather than replace them, or add this scene to a new one"
+    )

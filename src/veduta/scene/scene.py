@@ -230,8 +230,8 @@ class Scene:
 
     def node(self, key: int | str) -> Node:
         """The node with this id, or the first with this name. KeyError if there is none."""
-        id = self._graph.first_named(key) if isinstance(key, str) else checks.integer("a node's id", key)
         with LOCK:
+            id = self._graph.first_named(key) if isinstance(key, str) else checks.integer("a node's id", key)
             if id is None or id not in self._graph.columns.row:
                 raise KeyError(f"the scene has no node {key!r}")
             return handle(self._graph, id)
