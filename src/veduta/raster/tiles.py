@@ -93,7 +93,7 @@ def _draw_clusters(drawing: Drawing, tile: Tile, queue: Queue, clusters: Array[I
             return drawn
         if 2 * queue.filled >= worth_refreshing:
             refresh_farthest(tile)
-            queue.filled = 0
+            queue.filled, patience = 0, max(patience // 4, worth_refreshing)
         else:  # thin triangles fill little of their boxes
             patience *= 2
         touched = 0
