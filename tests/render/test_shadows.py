@@ -347,6 +347,15 @@ def test_the_automatic_view_holds_the_shadow(light, size):
     assert darkest_edge(None) <= 12 < darkest_edge(vd.Camera.fit(scene, size))
 
 
+@pytest.mark.parametrize("direction", [(1, -0.2, 0), (1, -0.2, 1)])
+def test_the_automatic_view_does_not_shrink_the_model_for_a_shadow_that_it_cannot_hold(direction):
+    scene = vd.Scene()
+    scene.add(icosphere(2))
+    scene.add(vd.DirectionalLight(direction))
+    plain, grounded = (vd.render(scene, size=(32, 24), ground=each).camera for each in (False, True))
+    np.testing.assert_array_equal(grounded.pose, plain.pose)
+
+
 def test_the_automatic_view_ignores_a_ground_that_is_out_of_reach():
     plain, grounded = (vd.render(CUBE, size=(32, 24), ground=each).camera for each in (False, -100.0))
     np.testing.assert_array_equal(grounded.pose, plain.pose)

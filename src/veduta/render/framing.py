@@ -11,8 +11,8 @@ from veduta.scene import Camera, Scene
 from veduta.scene.framing import pose_along, view_axes
 from veduta.scene.snapshot import Snapshot
 
-# Shadow counts up to this many diagonals of the scene's bounds from its centre. A low sun's has no end, and
-# the model must not shrink to a speck for it.
+# A shadow counts if it ends within this many diagonals of the scene's bounds from their centre. A low sun's
+# does not, nor that of a lamp that is shut in, and the model must not shrink for what would be cut anyway.
 _REACH = 1.25
 _SIDE = 64  # of the picture that finds the shadow, in pixels
 _FAINTEST = 12  # the least alpha, of 255, at which the picture's edge would show as a cut
@@ -53,8 +53,5 @@ def _shadowed_points(scene: Scene, ground: bool | float, lighting: str) -> NDArr
     )
     is_shadow = (frame.color[..., 3] >= _FAINTEST) & (frame.depth == 0)
     points = camera.unproject(None, eye @ axes[2] - height)
-    is_near = np.linalg.norm(points - centre, axis=-1) <= reach
-    # Where a lamp is shut in, shadow lies all around, and no view could hold it.
-    if is_shadow[~is_near].mean() > 0.5:
-        return np.empty((0, 3))
-    return np.asarray(points[is_shadow & is_near])
+    is_beyond = np.linalg.norm(points - centre, axis=-1) > reach * (1 - 2 / _SIDE)  # the outermost pixels too
+    return np.empty((0, 3)) if is_beyond[is_shadow].any() else np.asarray(points[is_shadow])
