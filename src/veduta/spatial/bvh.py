@@ -88,7 +88,6 @@ class Tree(Struct):
     depth: int  # levels of nodes
     root: int  # node 0, or else the only leaf
     cost: float  # the surface of all its boxes, over that of the outermost
-    leaf_cost: float  # the leaves' part of that
 
 
 def mesh_tree(mesh: Mesh) -> Tree:
@@ -159,6 +158,13 @@ def shape_over(
     is_leaf = (children < 0) & (children != EMPTY)
     children[is_leaf] = ~rows[items[~children[is_leaf], 0]]
     return children
+
+
+def tree_over(boxes: NDArray[np.void], rows: NDArray[np.intp] | None = None) -> Tree:
+    """A new tree whose leaves are these rows of `boxes`, or all."""
+    tree = Tree()
+    fit_nodes(tree, shape_over(boxes, rows), boxes)
+    return tree
 
 
 def fit_nodes(tree: Tree, children: NDArray[np.int32], leaf_boxes: NDArray[np.void]) -> None:
@@ -258,7 +264,7 @@ def fill_leaves(
 @kernel
 def fit_boxes(tree: Tree, children: Array[Ints], leaf_boxes: Array[Box]) -> None:
     """The kernel of `fit_nodes`."""
-    surface, leaf_surface, merged = 0.0, 0.0, local(Box)
+    surface, merged = 0.0, local(Box)
     deepest, tree.depth = len(tree.nodes) - 1, 1
     for number in range(len(tree.nodes) - 1, -1, -1):
         node = tree.nodes[number]
@@ -269,16 +275,14 @@ def fit_boxes(tree: Tree, children: Array[Ints], leaf_boxes: Array[Box]) -> None
         store_vec3(node.bounds, WIDTH, 2 * WIDTH, splat(Vec3(-INFINITY, -INFINITY, -INFINITY)))
         for lane in range(count_bits(bits(children[number] != EMPTY))):
             child = node.children[lane]
-            box = leaf_boxes[~child] if child < 0 else _enclose_node(merged, tree.nodes[child])
+            box = leaf_boxes[~child] if child < 0 else enclose_node(merged, tree.nodes[child])
             for axis in range(3):
                 node.bounds[2 * axis * WIDTH + lane] = box.low[axis]
                 node.bounds[(2 * axis + 1) * WIDTH + lane] = box.high[axis]
-            surface += _surface(box)
-            leaf_surface += _surface(box) if child < 0 else 0.0
+            surface += surface_of(box)
         _sort_children(node)
     tree.root = tree.nodes[0].children[0] if tree.nodes[0].children[1] == EMPTY else 0
-    outermost = _surface(_enclose_node(tree.box, tree.nodes[0]))
-    tree.cost, tree.leaf_cost = surface / outermost, leaf_surface / outermost
+    tree.cost = surface / surface_of(enclose_node(tree.box, tree.nodes[0]))
 
 
 @inlined
@@ -295,12 +299,12 @@ def _sort_children(node: Node) -> None:
 
 
 @inlined
-def _enclose_node(box: Box, node: Node) -> Box:
+def enclose_node(box: Box, node: Node) -> Box:
     low, high = load_bounds(node)
     enclose(box, low, high, load(node.children, 0) != EMPTY)
     return box
 
 
 @inlined
-def _surface(box: Box) -> float:
+def surface_of(box: Box) -> float:
     return float(half_area(box.high - box.low))

@@ -11,7 +11,7 @@ from veduta.geometry.immutable import Derivable
 from veduta.scene import Scene
 from veduta.scene.scene import as_scene
 from veduta.scene.snapshot import Snapshot
-from veduta.spatial.joining import joined, rays_worth_joining
+from veduta.spatial.joining import Joiner
 from veduta.spatial.placing import World, place_instances
 
 
@@ -26,16 +26,27 @@ class SceneIndex(Derivable):
     world: World
     meshes: list[Mesh]
     _node_id: NDArray[np.int32]
-    _rays: int
+    _joiner: Joiner
+    _quickest: World
+    _rays: int  # so far
 
     def __init__(self, snapshot: Snapshot) -> None:
-        world, meshes = place_instances(snapshot)
-        vars(self).update(world=world, meshes=meshes, _node_id=snapshot.layout.node_id, _rays=0, _derived={})
+        (world, meshes), layout = place_instances(snapshot), snapshot.layout
+        vars(self).update(world=world, meshes=meshes, _node_id=layout.node_id, _derived={})
+        vars(self).update(_joiner=layout.derived(Joiner), _quickest=world, _rays=0, _may_join=True)
 
     def world_for(self, rays: int) -> World:
         """The world to cast so many more rays at: a quicker one, once they have come in numbers."""
-        vars(self)["_rays"] += rays
-        return self.derived(_joined) if self._rays >= rays_worth_joining(self.world) else self.world
+        state = vars(self)
+        state["_rays"] += rays
+        # Only one thread can take the permission. The others carry on with the world as it is.
+        if self._rays >= self._rays_worth_joining and state.pop("_may_join", False):
+            state["_quickest"] = self._joiner.joined(self.world)
+        return self._quickest
+
+    @cached_property
+    def _rays_worth_joining(self) -> float:
+        return self._joiner.rays_worth_joining(self.world)
 
     @cached_property
     def instance_of_node(self) -> NDArray[np.int32]:
@@ -43,10 +54,6 @@ class SceneIndex(Derivable):
         instances = np.full(self._node_id.max(initial=0) + 1, -1, np.int32)
         instances[self._node_id] = np.arange(len(self._node_id))
         return instances
-
-
-def _joined(index: SceneIndex) -> World:
-    return joined(index.world)
 
 
 def index_of(scene: Scene | Mesh) -> SceneIndex:

@@ -42,7 +42,7 @@ from veduta.simd import (
     transform_point,
 )
 from veduta.spatial import one_ray
-from veduta.spatial.bvh import load_bounds
+from veduta.spatial.bvh import Tree, load_bounds, tree_over
 from veduta.spatial.dipoles import Dipoles, Pole, exact, far_field, fit_dipoles
 from veduta.spatial.index import SceneIndex, index_of
 from veduta.spatial.inputs import chunks, is_finite, load_point, rows_of
@@ -66,7 +66,8 @@ _MOST_GUESSED, _MOST_MERGED = 0.25, 2_000_000
 class _Interior(Struct):
     world: Reference[World]
     shells: Array[Reference[Shell]]  # for each mesh
-    dipoles: Array[Dipoles]  # for each node of the top tree, of the open instances only
+    top: Reference[Tree]  # over the instances
+    dipoles: Array[Dipoles]  # for each node of that, of the open instances only
     is_approximate: bool
 
 
@@ -129,9 +130,11 @@ def _interior_of(built: SceneIndex) -> _Interior:
         if _is_better_merged(built, shells):
             merged = _merged(built)  # its index does not keep it alive
             return _interior_of(index_of(merged))
-        poles = np.zeros(world.instances + len(world.top.nodes), Pole.dtype)
+        # What dipoles add up to depends on the tree's shape, and the world's own depends on earlier moves.
+        top = tree_over(np.asarray(world.boxes)) if any(shell.is_open for shell in shells) else world.top
+        poles = np.zeros(world.instances + len(top.nodes), Pole.dtype)
         _place_poles(interior, poles)
-        interior.update(dipoles=fit_dipoles(world.top, poles), is_approximate=poles["area"].any())
+        interior.update(top=top, dipoles=fit_dipoles(top, poles), is_approximate=poles["area"].any())
     return interior
 
 
@@ -206,7 +209,7 @@ def _winding(interior: _Interior, point: Exact3, reach: float) -> float:
             near += winding
             continue
         node = interior.dipoles[child]
-        low, high = load_bounds(world.top.nodes[child])
+        low, high = load_bounds(interior.top.nodes[child])
         offset = load_vec3(node.centre, 0, WIDTH) - origin
         is_near = dot(offset, offset) < load(node.squared_radius, 0) * (reach * reach)
         is_near |= largest(maximum(low - origin, origin - high)) <= 0

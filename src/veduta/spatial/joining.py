@@ -6,6 +6,7 @@ steps. The leaves are only scaled by powers of two, as the ray would have been, 
 
 import numpy as np
 
+from veduta.scene.snapshot import Layout
 from veduta.simd import (
     WIDTH,
     Array,
@@ -19,38 +20,66 @@ from veduta.simd import (
     store,
     tasks_for,
 )
-from veduta.spatial.bvh import Box, Leaf, Tree, bound_leaf, fit_nodes, shape_over
+from veduta.spatial.bvh import Box, Leaf, Tree, bound_leaf, fit_nodes, shape_over, tree_over
 from veduta.spatial.placing import World
 
 # Joining costs about as much for each leaf as it saves on this many of a camera's rays.
 _RAYS_FOR_A_LEAF = 32
+# With the tree at hand, each instance costs about as much as a leaf did, and the calls as so many more.
+_CALLS = 100
 # The leaves are copied: this many bytes at most.
 _MOST_BYTES = 100_000_000
 
 
-def rays_worth_joining(world: World) -> float:
-    """How many rays pay for `joined`; infinity if it has nothing to gain."""
-    leaves = world.leaves_at_home
-    return _RAYS_FOR_A_LEAF * leaves if 0 < leaves * Leaf.dtype.itemsize <= _MOST_BYTES else np.inf
+class Joiner:
+    """It keeps a layout's latest joined tree, which serves until the meshes at home change."""
+
+    def __init__(self, _: Layout) -> None:
+        # With the members of the tree, and their solids, lest others come to have the same addresses.
+        self._latest: tuple[Tree, bytes, object] | None = None
+
+    def rays_worth_joining(self, world: World) -> float:
+        """How many rays pay for `joined`; infinity if it has nothing to gain."""
+        leaves = world.leaves_at_home
+        if not 0 < leaves * Leaf.dtype.itemsize <= _MOST_BYTES:
+            return np.inf
+        return _RAYS_FOR_A_LEAF * (min(leaves, world.instances + _CALLS) if self._kept(world) else leaves)
+
+    def joined(self, world: World) -> World:
+        """The same world, for rays alone. The first instance at home stands for all of them."""
+        if not (tree := self._kept(world)):
+            tree = _joined_tree(world)
+            self._latest = tree, _members(world), world.solids
+        return _with_tree(world, tree)
+
+    def _kept(self, world: World) -> Tree | None:
+        latest = self._latest
+        return latest[0] if latest and latest[1] == _members(world) else None
 
 
-def joined(world: World) -> World:
-    """The same world, for rays alone. The first instance at home stands for all of them."""
-    placed, count = np.asarray(world.placed), world.leaves_at_home
-    is_at_home = placed["from_home"][:-1] != 0
+def _members(world: World) -> bytes:
+    """All that the joined tree depends on. The home's own matrix is no part of that."""
+    placed = np.asarray(world.placed)[:-1]
+    return b"".join([placed["from_home"].tobytes(), placed["solid"][placed["from_home"] != 0].tobytes()])
+
+
+def _joined_tree(world: World) -> Tree:
+    count = world.leaves_at_home
     tree = Tree(leaves=empty(count, Leaf.dtype), owners=np.empty(count, np.int32))
     sources, boxes = np.empty(count, np.int32), np.empty(count, Box.dtype)
     _list_leaves(world, tree, sources)
     run_tasks(_copy_leaves, tasks_for(count, 1024), world, tree, sources, boxes)
     fit_nodes(tree, shape_over(boxes, is_thorough=True), boxes)
+    return tree
 
-    first, top_boxes = int(is_at_home.argmax()), np.array(world.boxes)
-    members = top_boxes[is_at_home]
-    top_boxes[first] = members["low"].min(axis=0), members["high"].max(axis=0)
+
+def _with_tree(world: World, tree: Tree) -> World:
+    placed, boxes = np.asarray(world.placed), np.array(world.boxes)
+    is_at_home = placed["from_home"][:-1] != 0
+    first, members = int(is_at_home.argmax()), boxes[is_at_home]
+    boxes[first] = members["low"].min(axis=0), members["high"].max(axis=0)
     rows = np.append(first, np.flatnonzero(~is_at_home))
-    top = Tree()
-    fit_nodes(top, shape_over(top_boxes, rows), top_boxes)
-
+    top = tree_over(boxes, rows)
     result = world.replace(
         placed=placed.copy(), top=top, joined=tree, depth=max(world.depth, tree.depth, top.depth)
     )

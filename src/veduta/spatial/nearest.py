@@ -1,4 +1,8 @@
-"""The closest point of a scene to each of many points: a nearest-first walk that shrinks its radius."""
+"""The closest point of a scene to each of many points: a nearest-first walk that shrinks its radius.
+
+Of equally near faces the lowest instance wins, and then the lowest face. The radius allows for rounding, so
+every face that could win is tried, and neither a tree's shape nor the order of the walk decides anything.
+"""
 
 from typing import Any, NamedTuple
 
@@ -26,6 +30,7 @@ from veduta.simd import (
     maximum,
     saturate,
     share,
+    single,
     splat,
     sqrt,
     subroutine,
@@ -40,9 +45,9 @@ from veduta.spatial.inputs import is_finite, load_point
 from veduta.spatial.placing import Placed, World
 from veduta.spatial.stack import Stack, descend, pop
 from veduta.spatial.touring import Tour, stop_at
-from veduta.spatial.walking import NOTHING, Found, Results
+from veduta.spatial.walking import NOTHING, Found, Results, precedes
 
-# The boxes of instances are rounded by less than this share of the scene's size, and distances of their own.
+# Distances to boxes and to faces are rounded by less than this share of themselves and of the coordinates.
 _ROUNDING = 1e-6
 _FAR_AWAY = 1e17  # its square is still a float32
 
@@ -106,7 +111,6 @@ def find_nearest(task: Task, world: World, tour: Tour, results: Results) -> None
 def _break_ties(found: Found, search: _Search, world: World, point: Exact3) -> None:
     """From further off than the scene is wide, much of it is equally far in float32. Choose in float64."""
     search.exact_best = INFINITY
-    found.distance *= 1 + _ROUNDING
     _search_world(found, search, world, point, True)
 
 
@@ -118,8 +122,7 @@ def _search_world(found: Found, search: _Search, world: World, point: Exact3, is
     top = world.placed[world.instances]
     centre, child, size = splat(measured_point(top, point)), top.tree.root, 0
     while True:
-        radius = found.distance / top.unit + _ROUNDING
-        child, size = _next_leaf(search.top, size, child, top, centre, radius * radius)
+        child, size = _next_leaf(search.top, size, child, top, centre, _limit(top, found.distance / top.unit))
         if child == EMPTY:
             return
         _visit(found, search, world.placed[~child], ~child, point, is_exact)
@@ -137,6 +140,13 @@ def _visit(
 
 
 @inlined
+def _limit(placed: Placed, distance: float) -> float:
+    """The squared distance beyond which a box holds nothing that could come out as near as this."""
+    radius = distance * (1 + _ROUNDING) + _ROUNDING * (1 + largest(abs(placed.frame.centre)))
+    return radius * radius
+
+
+@inlined
 def _centre_and_unit(placed: Placed, point: Exact3) -> tuple[Vec3, float]:
     measured = measured_point(placed, point)
     # From so far off that the whole mesh is lost in rounding, come closer along the same line.
@@ -147,20 +157,25 @@ def _centre_and_unit(placed: Placed, point: Exact3) -> tuple[Vec3, float]:
 @subroutine
 def _search_instance(found: Found, stack: Stack, placed: Placed, instance: int, point: Exact3) -> None:
     centre, unit = _centre_and_unit(placed, point)
-    radius = found.distance / unit
-    best, best_leaf = radius * radius, EMPTY
+    limit, best, best_face, best_leaf = _limit(placed, found.distance / unit), INFINITY, -1, EMPTY
     child, size = placed.tree.root, 0
     while True:
-        child, size = _next_leaf(stack, size, child, placed, centre, best)
+        child, size = _next_leaf(stack, size, child, placed, centre, limit)
         if child == EMPTY:
             break
-        squared = least(_closest_in_leaf(placed, placed.tree.leaves[~child], centre).squared_distance)
-        best, best_leaf = min(best, squared), child if squared < best else best_leaf
-        child = EMPTY
-    if best_leaf != EMPTY:
-        leaf = placed.tree.leaves[~best_leaf]
-        found.distance = sqrt(best) * unit
-        _keep_best(found, instance, leaf, _closest_in_leaf(placed, leaf, centre))
+        leaf = placed.tree.leaves[~child]
+        squared, face = _nearest_face(leaf, _closest_in_leaf(placed, leaf, centre))
+        wins = (squared < best) | ((squared == best) & (face < best_face))
+        best, best_face, best_leaf = (
+            min(best, squared),
+            face if wins else best_face,
+            child if wins else best_leaf,
+        )
+        limit, child = min(limit, _limit(placed, sqrt(squared))), EMPTY
+    distance = single(sqrt(best) * unit)  # rounded as the one that it competes with was
+    if best_leaf != EMPTY and _wins(distance, found.distance, instance, best_face, found):
+        leaf, found.distance = placed.tree.leaves[~best_leaf], distance
+        _keep(found, instance, best_face, leaf, _closest_in_leaf(placed, leaf, centre))
 
 
 @subroutine
@@ -168,9 +183,9 @@ def _search_exactly(found: Found, search: _Search, placed: Placed, instance: int
     """Try every leaf within `found.distance`, in the world and in float64."""
     centre, unit = _centre_and_unit(placed, point)
     matrix = from_local(placed.world_from_object, placed.solid.origin, placed.solid.unit)
-    radius, child, size = found.distance / unit, placed.tree.root, 0
+    limit, child, size = _limit(placed, found.distance / unit), placed.tree.root, 0
     while True:
-        child, size = _next_leaf(search.mesh, size, child, placed, centre, radius * radius)
+        child, size = _next_leaf(search.mesh, size, child, placed, centre, limit)
         if child == EMPTY:
             return
         leaf, child = placed.tree.leaves[~child], EMPTY
@@ -181,17 +196,28 @@ def _search_exactly(found: Found, search: _Search, placed: Placed, instance: int
             transform_point(matrix, widen(c)),
         )
         candidate = _closest(p, q, r, widen(point), Doubles(INFINITY))
-        if least(candidate.squared_distance) < search.exact_best:
-            search.exact_best = least(candidate.squared_distance)
-            _keep_best(found, instance, leaf, candidate)
+        squared, face = _nearest_face(leaf, candidate)
+        if _wins(squared, search.exact_best, instance, face, found):
+            search.exact_best = squared
+            _keep(found, instance, face, leaf, candidate)
 
 
 @inlined
-def _keep_best(found: Found, instance: int, leaf: Leaf, candidate: _Candidate) -> None:
-    squared_distance, weights = candidate
-    lane = lowest_bit(bits(squared_distance == least(squared_distance)))
-    found.instance, found.face = instance, leaf.faces[lane]
-    found.weights = Exact2(weights.x[lane], weights.y[lane])
+def _nearest_face(leaf: Leaf, candidate: _Candidate) -> tuple[float, int]:
+    """The least squared distance in a leaf, and the lowest face that has it."""
+    squared, faces = least(candidate.squared_distance), load(leaf.faces, 0)
+    return squared, least(where((candidate.squared_distance == squared) & (faces >= 0), faces, NOTHING))
+
+
+@inlined
+def _wins(distance: float, best: float, instance: int, face: int, found: Found) -> bool:
+    return distance < best or (distance == best and precedes(instance, face, found))
+
+
+@inlined
+def _keep(found: Found, instance: int, face: int, leaf: Leaf, candidate: _Candidate) -> None:
+    lane, weights = lowest_bit(bits(load(leaf.faces, 0) == face)), candidate.weights
+    found.instance, found.face, found.weights = instance, face, Exact2(weights.x[lane], weights.y[lane])
 
 
 @inlined

@@ -46,16 +46,15 @@ from veduta.simd import (
     widen,
 )
 from veduta.spatial.building import EMPTY
-from veduta.spatial.bvh import Box, Lineage, Tree, fit_nodes, load_bounds, shape_over, thorough_tree
+from veduta.spatial.bvh import Box, Lineage, Tree, load_bounds, thorough_tree
 from veduta.spatial.groves import plant_small_meshes
+from veduta.spatial.refitting import Precedent
 from veduta.spatial.solids import Solid, solid_of, solid_with
 
 # A matrix that squashes space further than this is applied to the vertices instead of being inverted.
 _FLATTEST = 1e-9
 # Rays are rounded in an instance's own space, so they can meet it this far outside its box.
 _SLACK = 2e-4
-# The tree over instances is built anew once refitting has made it this many times as crowded.
-_REFIT_LIMIT = 1.25
 # A mesh this much smaller than the home space keeps its own, in which rays are rounded more finely.
 _SMALLEST_AT_HOME = 1024
 
@@ -143,34 +142,9 @@ def place_instances(
         _place_top(world, bounds)
     if count > 1:
         _find_home(world, matrices)
-        top = _top_tree(layout.derived(_Precedent), boxes)
+        top = layout.derived(Precedent).tree_over(boxes)
         world.update(top=top, entry=count, depth=max(world.depth, top.depth))
     return world, meshes
-
-
-class _Precedent:
-    """The shape of the latest tree that was built over a layout's instances, and how crowded it was."""
-
-    def __init__(self, _: Layout) -> None:
-        self.latest: tuple[NDArray[np.int32], float] | None = None
-
-
-def _top_tree(precedent: _Precedent, boxes: NDArray[np.void]) -> Tree:
-    """Most moves leave the old shape good enough, and refitting it takes a tenth of the time."""
-    top = Tree()
-    if latest := precedent.latest:
-        fit_nodes(top, latest[0], boxes)
-        if _crowding(top) <= _REFIT_LIMIT * latest[1]:
-            return top
-    children = shape_over(boxes)
-    fit_nodes(top, children, boxes)
-    precedent.latest = children, _crowding(top)
-    return top
-
-
-def _crowding(tree: Tree) -> float:
-    """The surface of the nodes for that of the leaves, which does not change with the scene's size."""
-    return tree.cost / tree.leaf_cost - 1
 
 
 def _roles(layout: Layout) -> NDArray[np.void]:

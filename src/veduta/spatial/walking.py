@@ -295,13 +295,13 @@ def record(
             listed = cast.listed[at]
             _set_found(listed.found, verdicts, lane, instance, face)
             listed.ray, listed.place = flight.index, verdicts.places[lane]
-    elif distance < found.distance or (distance == found.distance and _precedes(instance, face, found)):
+    elif distance < found.distance or (distance == found.distance and precedes(instance, face, found)):
         _set_found(found, verdicts, lane, instance, face)
         tighten(walker, distance)
 
 
 @inlined
-def _precedes(instance: int, face: int, found: Found) -> bool:
+def precedes(instance: int, face: int, found: Found) -> bool:
     """Before any hit, `found.face` holds anything."""
     return instance < found.instance or (instance == found.instance and face < found.face)
 
