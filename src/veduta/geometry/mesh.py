@@ -14,7 +14,7 @@ from veduta.geometry.attributes import Attribute, Elements, linear_rgba, named_a
 from veduta.geometry.base import Geometry
 from veduta.geometry.immutable import Unshared
 from veduta.geometry.moving import moved_vertices
-from veduta.geometry.polygons import Polygons, checked_faces
+from veduta.geometry.polygons import Polygons, checked_faces, rows_as_polygons
 from veduta.geometry.spheres import Sphere, sphere_around
 from veduta.geometry.transforms import mirrors, turned_normals, unit_vectors
 from veduta.geometry.triangulation import cut_polygons
@@ -231,7 +231,7 @@ def _rewind(attribute: Any) -> Any:
 
 
 def _triangles_as_polygons(mesh: Mesh) -> Polygons:
-    return Polygons.of_table(mesh.faces)
+    return rows_as_polygons(mesh.faces)
 
 
 def _linear_colors(mesh: Mesh) -> NDArray[np.float32] | None:

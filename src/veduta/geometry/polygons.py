@@ -34,19 +34,8 @@ class Polygons(Immutable):
         vars(self).update(indices=corners, sizes=counts)
 
     @staticmethod
-    def of_table(table: NDArray[np.int32]) -> "Polygons":
-        """For veduta itself: one for each row of a read-only table, which is neither checked nor copied."""
-        count, size = table.shape
-        polygons = Polygons.unchecked(table.ravel(), np.full(count, size, np.int32))
-        vars(polygons)["starts"] = checks.read_only(np.arange(0, table.size, size, dtype=np.intp))
-        return polygons
-
-    @staticmethod
     def unchecked(indices: NDArray[np.int32], sizes: NDArray[np.int32]) -> "Polygons":
-        """For veduta itself: the arrays are locked, but not checked or copied."""
-        polygons = object.__new__(Polygons)
-        vars(polygons).update(indices=checks.read_only(indices), sizes=checks.read_only(sizes))
-        return polygons
+        return unchecked_polygons(indices, sizes)
 
     @cached_property
     def starts(self) -> NDArray[np.intp]:
@@ -77,6 +66,21 @@ class Polygons(Immutable):
         return Polygons(self.indices[first + (first - np.arange(len(first))) % size], self.sizes)
 
 
+def unchecked_polygons(indices: NDArray[np.int32], sizes: NDArray[np.int32]) -> Polygons:
+    """The arrays are locked, but not checked or copied."""
+    polygons = object.__new__(Polygons)
+    vars(polygons).update(indices=checks.read_only(indices), sizes=checks.read_only(sizes))
+    return polygons
+
+
+def rows_as_polygons(table: NDArray[np.int32]) -> Polygons:
+    """One for each row of a read-only table, which is neither checked nor copied."""
+    count, size = table.shape
+    polygons = unchecked_polygons(table.ravel(), np.full(count, size, np.int32))
+    vars(polygons)["starts"] = checks.read_only(np.arange(0, table.size, size, dtype=np.intp))
+    return polygons
+
+
 def checked_faces(faces: Any, vertex_count: int) -> NDArray[np.int32] | Polygons:
     """Faces in any spelling, range-checked: an (F, 3) array if all are triangles, or else Polygons."""
     if type(faces) in (np.ndarray, Unshared) and faces.dtype == np.int32 and faces.shape[1:] == (3,):
@@ -99,7 +103,7 @@ def checked_faces(faces: Any, vertex_count: int) -> NDArray[np.int32] | Polygons
         return indices.reshape(count, 3)
     if not is_flat and indices.shape[1] < 3:
         raise ValueError(f"faces must have at least 3 corners each, got shape {indices.shape}")
-    return faces if is_flat else Polygons.of_table(indices)
+    return faces if is_flat else rows_as_polygons(indices)
 
 
 def _is_ragged(faces: Any) -> bool:
