@@ -33,10 +33,6 @@ class Polygons(Immutable):
             raise ValueError(f"sizes must add up to the number of indices, {len(corners)}, got {total}")
         vars(self).update(indices=corners, sizes=counts)
 
-    @staticmethod
-    def unchecked(indices: NDArray[np.int32], sizes: NDArray[np.int32]) -> "Polygons":
-        return unchecked_polygons(indices, sizes)
-
     @cached_property
     def starts(self) -> NDArray[np.intp]:
         """(polygons,) where each polygon begins in `indices`."""

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from veduta import checks
 from veduta.geometry import Mesh
-from veduta.geometry.polygons import Polygons
+from veduta.geometry.polygons import unchecked_polygons
 from veduta.memory import check_room
 from veduta.modeling.vectors import lengths
 from veduta.simd import Array, Exact2, Exact3, Int32, Uniform2, Uniform3, after, empty, inlined
@@ -80,7 +80,7 @@ def assemble(points: Values, *groups: Faces) -> Mesh:
         faces=checks.read_only(faces.triangles),
         normals=checks.read_only(faces.normals),
         uv=checks.read_only(faces.uv),
-        _polygons=Polygons.unchecked(faces.indices, faces.sizes) if has_quads else None,
+        _polygons=unchecked_polygons(faces.indices, faces.sizes) if has_quads else None,
     )
 
 
