@@ -244,3 +244,13 @@ def test_coordinates_change_only_when_units_or_up_are_given(tmp_path):
     np.testing.assert_allclose(vd.render(metric, metric.cameras[0]).color, before, atol=2)
     assert metric.node("glass").material.attenuation_distance == pytest.approx(0.5)
     assert validator_errors([tmp_path / "m.glb"]) == {}
+
+
+def test_a_mesh_gets_the_same_normals_beside_others_as_alone():
+    rng, scene = np.random.default_rng(5), vd.Scene()
+    for size in 1e-12, 1e-3, 1, 1e5:
+        vertices = np.vstack([size * (rng.random((8, 3)) + 3), (1e28, 0, 0)])  # the last is not used
+        scene.add(vd.Mesh(vertices, rng.integers(0, 8, (30, 3))))
+    for before, after in zip(scene.nodes, round_trip(scene).nodes, strict=True):
+        alone, together = only_mesh(round_trip(before.geometry)), after.geometry
+        np.testing.assert_allclose(together.normals[together.faces], alone.normals[alone.faces], atol=1e-6)

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
+from veduta.geometry.local import in_local_spaces
 from veduta.geometry.measures import bounds
 from veduta.images import Linear
 
 # Vertices and faces. Even with a vertex for every corner, 16 bits can index a batch.
 _BATCH_SIZE = 1 << 14
+_REACH = 256  # further out in a local space lie only vertices that no face uses
 _ATTRIBUTES = "normals", "tangents", "uv", "uv1"
 
 
@@ -49,19 +51,18 @@ def joined(meshes: list[Mesh]) -> Batch:
     faces = np.concatenate([mesh.faces for mesh in meshes])
     faces += vertex_starts[:-1].repeat(np.diff(face_starts))[:, None]
 
-    def in_unit_cubes(points: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def in_own_spaces(points: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
         """Normals are computed in float32, which would blur a mesh that is small beside the rest."""
         boxes = bounds_of_runs(points.take(faces.ravel(), axis=0), 3 * face_starts)
-        low, high = boxes.repeat(np.diff(vertex_starts), axis=0).swapaxes(0, 1)
-        sides = np.maximum((high - low).max(axis=1, keepdims=True), 1e-30)
-        return ((points - low) / sides).clip(0, 1), boxes  # a vertex that no face uses may lie anywhere
+        local, _ = in_local_spaces(points, boxes, vertex_starts)
+        return local[:-1].clip(-_REACH, _REACH), boxes
 
     def all_of(name: str) -> Any:
         return None if getattr(first, name) is None else np.concatenate([getattr(m, name) for m in meshes])
 
     # A mesh whose vertices were moved keeps the creases of the first of its family.
-    unmoved, _ = in_unit_cubes(np.concatenate([mesh.shared(_vertices) for mesh in meshes]))
-    shapes, boxes = in_unit_cubes(positions := all_of("vertices"))
+    unmoved, _ = in_own_spaces(np.concatenate([mesh.shared(_vertices) for mesh in meshes]))
+    shapes, boxes = in_own_spaces(positions := all_of("vertices"))
     attributes = {name: all_of(name) for name in _ATTRIBUTES}
     colors = None if first.colors is None else Linear(all_of("linear_colors"))
     family = Mesh(unmoved, faces, smooth=first.crease_angle).relative(colors=colors, **attributes)
