@@ -69,7 +69,8 @@ def _write_npz(file: BinaryIO, pictures: Pictures) -> None:
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, values in pictures.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
-                # `zipfile` has no setting for this. Were it to rename the attribute, it would use its own.
+                # `zipfile` has no setting for this, and its quickest level takes five times as long.
+                # Were it to rename the attribute, it would use its own.
                 vars(entry)["_compressor"] = isal_zlib.compressobj(1, wbits=-isal_zlib.MAX_WBITS)
                 np.lib.format.write_array(entry, values, allow_pickle=False)
 

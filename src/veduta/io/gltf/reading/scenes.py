@@ -72,12 +72,9 @@ def read(source: Source) -> Scene:
     add = functools.partial(_add_parts, scene, materials)
     for record, parent in hierarchy:
         parts, mesh_name = (meshes[mesh], mesh.name) if (mesh := mesh_of.get(record)) else ([], None)
+        above, copies = placed[parent].node if parent else None, instances.get(record)
         with record.blamed():
-            above, matrix, copies = (
-                placed[parent].node if parent else None,
-                _matrix(record),
-                instances.get(record),
-            )
+            matrix = _matrix(record)
             node, held = add([] if copies else parts, above, matrix, record.name, mesh_name)
             if matrix is None and any(name in record for name in REST):
                 node.trs = tuple([record.numbers(name, rest) for name, rest in REST.items()])
