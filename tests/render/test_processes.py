@@ -15,6 +15,7 @@ import pytest
 import veduta as vd
 from model_files import CUBE_FACES, CUBE_VERTICES, binary_stl
 from shapes import CAMERA_A, CUBE, crowd, icosphere, pictures, wall
+from veduta.raster import pipeline
 from veduta.simd.target import TARGET
 from worker_jobs import fresh_picture, lit_square, picture_and_rays, rectangle_and_cube, resident_bytes
 
@@ -131,7 +132,8 @@ def test_a_render_loop_holds_nothing():
     assert after[1:] == before[1:]
 
 
-def test_a_huge_frame_leaves_no_working_memory_behind():
+def test_a_huge_frame_needs_little_working_memory_and_leaves_none_behind(monkeypatch):
+    monkeypatch.setattr(pipeline, "_MOST_KEPT", 16 << 20)
     layers, sheet = vd.Scene(), wall(-2)
     for layer in range(10_000):
         layers.add(sheet, transform=vd.translation((0, 0, -layer / 10_000)))
@@ -140,10 +142,11 @@ def test_a_huge_frame_leaves_no_working_memory_behind():
     tracemalloc.start()
     try:
         assert np.allclose(vd.render(layers, CAMERA_A, size=(2048, 2048), **options).depth, 2)
-        kept, peak = tracemalloc.get_traced_memory()
+        peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert kept < 32 << 20 < 128 << 20 < peak
+    assert peak < 96 << 20  # lists for all its tiles at once would take 156 MiB
+    assert "entries" not in pipeline._workspace.drawing._kept
     assert np.allclose(vd.render(layers, CAMERA_A, **options).depth, 2)
 
 
