@@ -52,7 +52,8 @@ def lattice(meshes):
 
 def join(scene):
     built = index_of(scene)
-    assert (world := built.world_for(10**9)) is not built.world
+    world = built.world_for(10**9)
+    assert world is not built.world
     return world.joined
 
 

@@ -12,7 +12,7 @@ from veduta.simd import Array, Exact3, Exact4, Task, dot, kernel, run_tasks, sha
 def moved_points(matrix: NDArray[np.float64], points: NDArray[Any]) -> tuple[NDArray[np.float64], bool]:
     """(..., 3) points under a C-contiguous 4×4 matrix, divided by w if it is projective.
 
-    Also whether both they and the result are surely moderate, which spares a pass to check them.
+    Also whether they are surely moderate, and an affine matrix's result too, which spares a pass to check.
     """
     source = np.ascontiguousarray(points, np.float64)
     result, sizes = np.empty(source.shape), np.empty(tasks_for(source.size, 1 << 16))
@@ -32,7 +32,7 @@ def moved_vertices(name: str, affine: NDArray[np.float64], points: NDArray[Any])
 def _move(
     task: Task, matrix: Array[Exact4], points: Array[Exact3], result: Array[Exact3], sizes: Array[float]
 ) -> None:
-    """A task's size is the length of all that it reads and writes, taken as one vector."""
+    """A task's size is at least any number that it reads, or writes without dividing."""
     x, y, z, w = matrix[0], matrix[1], matrix[2], matrix[3]
     is_affine = w.x == 0 and w.y == 0 and w.z == 0 and w.w == 1
     squares = 0.0
@@ -44,5 +44,6 @@ def _move(
             divisor = dot(w, point) + w.w
             moved = Exact3(moved.x / divisor, moved.y / divisor, moved.z / divisor)
         result[i] = moved
-        squares += dot(point, point) + dot(moved, moved)
-    sizes[task.number] = sqrt(squares)
+        squares += dot(point, point)
+    gain = 1 + dot(x, x) + dot(y, y) + dot(z, z)
+    sizes[task.number] = sqrt((1 + squares) * gain)

@@ -25,7 +25,6 @@ from veduta.simd import (
     Array,
     Exact3,
     Int32,
-    Ints,
     Single,
     Struct,
     Task,
@@ -78,7 +77,7 @@ def indexed_normals(mesh: Mesh) -> IndexedNormals:
     fans = mesh.shared(_find_fans)
     count = len(fans.starts) - 1
     normals = empty((groups_of(count) * WIDTH + 1, 3), np.float32)
-    run_tasks(_fan_normals, tasks_for(count, 1024), mesh.derived(local_points).points, faces, fans, normals)
+    run_tasks(_fan_normals, tasks_for(count, 1024), mesh.derived(local_points).points, fans, normals)
     return IndexedNormals(normals.ravel(), fans.of_corner)  # type: ignore[arg-type]
 
 
@@ -141,7 +140,9 @@ def _corner_normals(
 class _Fans(Struct):
     of_corner: Array[Int32]  # fan i of the first V is at vertex i; creases add more
     starts: Array[Int32]  # where each fan's corners begin, and the last one's end
-    corners: Array[Int32]  # each as 4 × face + which of its three
+    apexes: Array[Int32]  # each fan's vertex
+    wings: Array[Int32]  # for each corner, the two other vertices of its face, in order; padded
+    corners: Array[Int32]  # each as 4 × face + which of its three; kept only while creases are sought
 
 
 class _Links(Struct):
@@ -154,8 +155,9 @@ class _Links(Struct):
 
 def _find_fans(mesh: Mesh) -> _Fans:
     faces, count, vertices = mesh.shared(padded_faces), len(mesh.faces), len(mesh.vertices)
-    fans = _Fans(of_corner=faces, starts=np.zeros(vertices + 1, np.int32), corners=empty(3 * count, np.int32))
-    _sort_corners(fans)
+    wings, corners = np.zeros(6 * count + 5, np.int32), empty(3 * count, np.int32)
+    fans = _Fans(of_corner=faces, wings=wings, corners=corners)
+    _sort_into(fans, faces, vertices)
     if mesh.crease_angle < pi:
         normals = empty((groups_of(count) * WIDTH, 3), np.float32)
         run_tasks(_face_normals, tasks_for(count, 2048), mesh.derived(local_points).points, faces, normals)
@@ -163,26 +165,40 @@ def _find_fans(mesh: Mesh) -> _Fans:
         links = _Links(leader=leader, earlier=earlier, latest=np.full(vertices, -1, np.int32))
         fans.update(of_corner=faces.copy())
         cosines = math.cos(mesh.crease_angle), math.cos(mesh.crease_angle / 2)
-        if (total := _split_at_creases(fans, faces, normals, *cosines, links)) > vertices:
-            fans.update(starts=np.zeros(total + 1, np.int32))
-            _sort_corners(fans)
+        if (total := _split_at_creases(fans, normals, *cosines, links)) > vertices:
+            _sort_into(fans, faces, total)
         else:
             fans.update(of_corner=faces)
+    fans.update(corners=np.empty(0, np.int32))
     return fans
 
 
+def _sort_into(fans: _Fans, faces: NDArray[np.int32], count: int) -> None:
+    fans.update(starts=np.zeros(count + 1, np.int32), apexes=np.zeros(count, np.int32))
+    _sort_corners(fans, faces)
+
+
 @kernel
-def _sort_corners(fans: _Fans) -> None:
-    """Fill `corners` and the zeroed `starts` from `of_corner`, by a counting sort."""
-    for corner in range(len(fans.corners)):
-        fans.starts[fans.of_corner[corner]] += 1
-    for fan in range(1, len(fans.starts)):
-        fans.starts[fan] += fans.starts[fan - 1]
-    for face in range(len(fans.corners) // 3 - 1, -1, -1):
+def _sort_corners(fans: _Fans, faces: Array[Int32]) -> None:
+    """Fill in the rest from `of_corner`, by a counting sort. `starts` is zeroed."""
+    starts, of_corner, corners, wings, apexes = (
+        fans.starts,
+        fans.of_corner,
+        fans.corners,
+        fans.wings,
+        fans.apexes,
+    )
+    for corner in range(len(corners)):
+        starts[of_corner[corner]] += 1
+    for fan in range(1, len(starts)):
+        starts[fan] += starts[fan - 1]
+    for face in range(len(corners) // 3 - 1, -1, -1):
+        a, b, c = faces[3 * face], faces[3 * face + 1], faces[3 * face + 2]
         for which in range(3):
-            fan = fans.of_corner[3 * face + which]
-            fans.starts[fan] -= 1
-            fans.corners[fans.starts[fan]] = 4 * face + which
+            fan = of_corner[3 * face + which]
+            at = starts[fan] = starts[fan] - 1
+            corners[at], apexes[fan], wings[2 * at], wings[2 * at + 1] = 4 * face + which, a, b, c
+            a, b, c = b, c, a
 
 
 @kernel
@@ -195,12 +211,7 @@ def _face_normals(task: Task, points: Array[Uniform3], faces: Array[Int32], resu
 
 @kernel
 def _split_at_creases(
-    fans: _Fans,
-    faces: Array[Int32],
-    normals: Array[Uniform3],
-    cosine: float,
-    half_cosine: float,
-    links: _Links,
+    fans: _Fans, normals: Array[Uniform3], cosine: float, half_cosine: float, links: _Links
 ) -> int:
     """Give new numbers to all but one of each vertex's fans, and return how many there are in all."""
     total = len(fans.starts) - 1
@@ -212,32 +223,26 @@ def _split_at_creases(
             is_smooth &= _cosine(fans, normals, first, i) >= half_cosine
         if is_smooth:
             continue
-        _join_smooth_edges(fans, faces, normals, cosine, links, first, end)
+        _join_smooth_edges(fans, normals, cosine, links, first, end)
         for i in range(first + 1, end):
             leader = _leader(links, i)  # the lowest position in its fan, so it has its number by now
             is_new = leader == i
-            fan = total if is_new else fans.of_corner[_turned(fans.corners[leader], 0)]
-            fans.of_corner[_turned(fans.corners[i], 0)] = fan
+            fan = total if is_new else fans.of_corner[_in_faces(fans.corners[leader])]
+            fans.of_corner[_in_faces(fans.corners[i])] = fan
             total += is_new
     return total
 
 
 @inlined
 def _join_smooth_edges(
-    fans: _Fans,
-    faces: Array[Int32],
-    normals: Array[Uniform3],
-    cosine: float,
-    links: _Links,
-    first: int,
-    end: int,
+    fans: _Fans, normals: Array[Uniform3], cosine: float, links: _Links, first: int, end: int
 ) -> None:
     """Two corners at a vertex share an edge if it leaves from one and arrives at the other."""
     for i in range(first, end):
-        towards = faces[_turned(fans.corners[i], 1)]
+        towards = fans.wings[2 * i]
         links.leader[i], links.earlier[i], links.latest[towards] = i, links.latest[towards], i
     for i in range(first, end):
-        other = links.latest[faces[_turned(fans.corners[i], 2)]]
+        other = links.latest[fans.wings[2 * i + 1]]
         for _ in range(_MOST_FACES_ON_AN_EDGE):
             if other < first:  # left over from an earlier vertex
                 break
@@ -253,9 +258,9 @@ def _cosine(fans: _Fans, normals: Array[Exact3], i: int, j: int) -> float:
 
 
 @inlined
-def _turned(corner: int, steps: int) -> int:
-    """The index into the faces of the corner that is `steps` further round the same face."""
-    return 3 * (corner >> 2) + ((corner & 3) + steps) % 3
+def _in_faces(corner: int) -> int:
+    """A corner's index into the flat faces."""
+    return corner - (corner >> 2)
 
 
 @inlined
@@ -267,26 +272,22 @@ def _leader(links: _Links, i: int) -> int:
 
 
 @kernel
-def _fan_normals(
-    task: Task, points: Array[Uniform3], faces: Array[Int32], fans: _Fans, result: Array[Uniform3]
-) -> None:
+def _fan_normals(task: Task, points: Array[Uniform3], fans: _Fans, result: Array[Uniform3]) -> None:
     first, end = share(task, len(result) // WIDTH)
     for group in range(first, end):
-        start, stop = gather_rows(fans.starts, lanes_from(group, len(fans.starts) - 1), 2)
-        total = splat(Vec3(0, 0, 0))
+        fan, total = lanes_from(group, len(fans.apexes)), splat(Vec3(0, 0, 0))
+        (start, stop), apex = gather_rows(fans.starts, fan, 2), points[fans.apexes[fan]]
         for step in range(greatest(stop - start)):
-            corner = fans.corners[minimum(start + step, len(fans.corners) - 1)]
-            total += where(start + step < stop, _weighted_normal(points, faces, corner), 0.0)
+            # A fan that is finished stays where it ends, which is a corner or the padding.
+            b, c = gather_rows(fans.wings, 2 * minimum(start + step, stop), 2)
+            total += where(start + step < stop, _weighted_normal(points[b] - apex, points[c] - apex), 0.0)
         store_rows(result, group * WIDTH, (total,))
 
 
 @inlined
-def _weighted_normal(points: Array[Uniform3], faces: Array[Int32], corner: Ints) -> Vec3:
-    """The face's unit normal times the angle at this corner; zero if the face has no area."""
-    a, b, c = corners_of(points, faces, corner >> 2)
-    is_a, is_b = (corner & 3) == 0, (corner & 3) == 1
-    leaving = normalize(where(is_a, b - a, where(is_b, c - b, a - c)))
-    arriving = normalize(where(is_a, c - a, where(is_b, a - b, b - c)))
+def _weighted_normal(to_b: Vec3, to_c: Vec3) -> Vec3:
+    """A face's unit normal times the angle between two of its edges; zero if it has no area."""
+    leaving, arriving = normalize(to_b), normalize(to_c)
     normal = cross(leaving, arriving)
     angle = arccos(dot(leaving, arriving))
     # Below this sine, the direction of the cross product is only rounding.

@@ -61,9 +61,9 @@ class _Desks(threading.local):
 _desks = _Desks()
 
 
-def ray_test(casters: Snapshot) -> Stage:
-    """A test that serves any lamp. It works in this thread's memory, so no other may draw with it."""
-    world, desks = casters.derived(SceneIndex).world, get_threads()
+def ray_test(casters: Snapshot, rays: int) -> Stage:
+    """For about so many rays to any lamps. It works in this thread's memory, so no other may draw with it."""
+    world, desks = casters.derived(SceneIndex).world_for(rays), get_threads()
     casts = [Cast(world=world, mode=ANY_HIT, occluded=np.zeros(BATCH_SIZE, np.uint8)) for _ in range(desks)]
     return Stage(_trace, _Tracer(casts=casts, benches=workbenches(desks), taken=_desks.taken))
 

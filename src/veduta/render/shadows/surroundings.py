@@ -92,7 +92,8 @@ def _check_room_for_volumes(solids: Snapshot, lighting: Lighting) -> None:
 def _exact_tests(scene: Snapshot, solids: Snapshot, lamps: Lamps, camera: Camera, kind: str) -> list[Stage]:
     """A test for each lamp, by rays or by volumes."""
     if kind == "ray":
-        return [ray_test(solids)] * len(lamps.points)
+        rays = math.prod(camera.size) * len(lamps.points) // 2  # many pixels are empty, or face away
+        return [ray_test(solids, rays)] * len(lamps.points)
     return [volume_test(solids, point, 2 * _diagonal(scene), camera) for point in lamps.points]
 
 
