@@ -308,3 +308,37 @@ def test_a_cap_does_not_fold_where_parts_touch():
     part = cut(mesh, point, normal)
     is_cap = (abs((part.vertices - point) @ normal) < 1e-8)[part.faces].all(axis=1)
     assert (face_normals(part)[is_cap] @ normal).min() > -1e-6
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    "shape", [modeling.sphere(segments=16), modeling.cylinder(segments=16), modeling.box((1, 2, 3))]
+)
+def test_a_cut_a_hair_from_vertices_leaves_no_slivers_even_in_float32(shape, dtype):
+    rng = np.random.default_rng(0)
+    for offset in np.repeat([0, 1e-11, 1e-9, 1e-8, 1e-7, 1e-6, 2e-6, 4e-6, 1e-5], 4):
+        turn, normal = rotation(rng.normal(size=3), 1)[:3, :3], rng.permutation([1, rng.integers(2), 0])
+        mesh = vd.Mesh((shape.vertices @ turn.T).astype(dtype), shape.faces)
+        point, normal = turn @ (rng.choice(shape.vertices) + offset * normal), turn @ normal
+        sides = cut(mesh, point, normal), cut(mesh, point, -normal)
+        assert sides[0].volume + sides[1].volume == pytest.approx(mesh.volume, rel=2e-6)
+        for side in (each for each in sides if not each.is_empty):
+            assert ((side.vertices - point) @ normal * (1 if side is sides[0] else -1)).max() < 3e-6
+            for stored in (side, vd.Mesh(side.vertices.astype(np.float32), side.faces)):
+                report = stored.check()
+                assert report.closed and report.manifold and not len(report.degenerate_faces)
+
+
+def test_a_cut_is_exact_in_detail_that_is_far_finer_than_the_mesh():
+    foil = modeling.box((1, 1e-8, 1))
+    assert cut(foil, (0, 2.5e-9, 0), (0, 1, 0)).volume == pytest.approx(0.75e-8, rel=1e-9, abs=0)
+    speck_and_block = merge([block(0, 1e-7), block(1)])
+    assert cut(speck_and_block, (0, 0, 3e-8), (0, 0, 1)).volume == pytest.approx(3e-22, rel=1e-9, abs=0)
+
+
+def test_a_capped_cut_does_not_inherit_faces_without_area():
+    vertices = [(0, 0, 0), (2, 0, 0), (0, 2, 0), (0, 0, 2), (1, 0, 0)]
+    mesh = vd.Mesh(vertices, [(0, 2, 1), (0, 3, 2), (1, 2, 3), (0, 4, 3), (4, 1, 3), (0, 1, 4)])
+    part = cut(mesh, (1.5, 0, 0), (1, 0, 0))
+    assert_solid(part)
+    assert len(mesh.check().degenerate_faces) and not len(part.check().degenerate_faces)

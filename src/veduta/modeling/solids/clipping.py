@@ -9,17 +9,22 @@ from veduta import checks
 from veduta.geometry.mesh import Mesh
 from veduta.geometry.rows import point_at
 from veduta.modeling.shapes.outlines import SAME
-from veduta.simd import Array, Byte, Exact3, Int32, dot, inlined, kernel
+from veduta.simd import INFINITY, Array, Byte, Exact3, Int32, dot, inlined, kernel, sqrt
 
 Indices = NDArray[np.int32]
 
 _ROUNDING = 4 * float(np.finfo(float).eps)
+# A vertex this near the plane, for the mesh's size, would leave slivers that collapse in float32.
+_NEAR = 2.0**-21
+_MOST_SHIFT = 0.01  # of the shortest edge by the plane, so that fine detail keeps its shape
+_BY_THE_PLANE = 4  # in place of a face's count of corners behind it
 
 
 class Crossings(NamedTuple):
     """Each divided face has a segment in the plane, counter-clockwise round a solid seen from the front."""
 
     heights: NDArray[np.float64]  # (V,) above the plane; a vertex on it counts as in front
+    blur: float  # the distance within which a vertex is moved onto the plane
     whole: int  # how many faces are wholly behind
     edges: Indices  # (2N, 2) for the start and end of each segment, the vertices in front and behind
     points: NDArray[np.float64]  # (2N, 3) where those edges meet the plane
@@ -32,16 +37,20 @@ class Clipped(NamedTuple):
 
 
 def find_crossings(
-    mesh: Mesh, faces: Indices, point: checks.Vector, normal: checks.Vector, blur: float = SAME
+    mesh: Mesh, faces: Indices, point: checks.Vector, normal: checks.Vector, noise: float = SAME
 ) -> Crossings:
-    """A vertex is on the plane if within `blur` of the mesh's size, since it would leave slivers."""
+    """`noise` is how far astray the vertices may be, as a share of the mesh's size."""
     vertices, (low, high) = np.asarray(mesh.vertices, np.float64), mesh.bounds
-    reach = (np.maximum(high, -low) + np.abs(point)) @ np.abs(normal)
-    noise = max(_ROUNDING * reach, blur * (high - low).max())
-    heights, behind = np.empty(len(vertices)), np.empty(len(faces), np.uint8)
-    count = _sort_faces(vertices, faces, point, normal, noise, heights, behind)
+    size, reach = (high - low).max(), np.maximum(high, -low) @ np.abs(normal)
+    least = max(noise * size, _ROUNDING * (reach + np.abs(point) @ np.abs(normal)))
+    most = max(least, _NEAR * size, 2 * float(np.finfo(mesh.vertices.dtype).eps) * reach)
+    heights, behind, shortest = np.empty(len(vertices)), np.empty(len(faces), np.uint8), np.empty(1)
+    _sort_faces(vertices, faces, point, normal, most, heights, behind, shortest)
+    blur = float(min(max(_MOST_SHIFT * shortest[0], least), most))
+    count = _settle_faces(faces, blur, heights, behind)
     edges, points = np.empty((2 * count, 2), np.int32), np.empty((2 * count, 3))
-    return Crossings(heights, _cross_edges(vertices, faces, heights, behind, edges, points), edges, points)
+    whole = _cross_edges(vertices, faces, point, normal, heights, behind, edges, points)
+    return Crossings(heights, blur, whole, edges, points)
 
 
 def clip(
@@ -83,18 +92,39 @@ def _sort_faces(
     faces: Array[Int32],
     point: Exact3,
     normal: Exact3,
-    noise: float,
+    margin: float,
     heights: Array[float],
     behind: Array[Byte],
-) -> int:
-    """Count each face's corners that are behind the plane, and the faces that it divides."""
+    shortest: Array[float],
+) -> None:
+    """Count the corners behind the plane of the faces that are clear of it, and measure the others' edges."""
     for vertex in range(len(vertices)):
-        height = dot(vertices[vertex] - point, normal)
-        heights[vertex] = height if abs(height) > noise else 0.0
+        heights[vertex] = dot(vertices[vertex] - point, normal)
+    least = INFINITY
+    for face in range(len(behind)):
+        a, b, c = faces[3 * face], faces[3 * face + 1], faces[3 * face + 2]
+        if max(heights[a], heights[b], heights[c]) < -margin:
+            behind[face] = 3
+        elif min(heights[a], heights[b], heights[c]) > margin:
+            behind[face] = 0
+        else:
+            behind[face] = _BY_THE_PLANE
+            for edge in (vertices[b] - vertices[a], vertices[c] - vertices[b], vertices[a] - vertices[c]):
+                least = min(least, dot(edge, edge)) if dot(edge, edge) > 0 else least
+    shortest[0] = sqrt(least)
+
+
+@kernel
+def _settle_faces(faces: Array[Int32], blur: float, heights: Array[float], behind: Array[Byte]) -> int:
+    """Do the same for the faces by the plane, and count those that it divides."""
     count = 0
     for face in range(len(behind)):
-        behind[face] = corners = _count_behind(heights, faces, face)
-        count += 1 if corners == 1 or corners == 2 else 0
+        if behind[face] == _BY_THE_PLANE:
+            for corner in range(3 * face, 3 * face + 3):
+                if abs(heights[faces[corner]]) <= blur:
+                    heights[faces[corner]] = 0.0
+            behind[face] = corners = _count_behind(heights, faces, face)
+            count += 1 if corners == 1 or corners == 2 else 0
     return count
 
 
@@ -102,6 +132,8 @@ def _sort_faces(
 def _cross_edges(
     vertices: Array[float],
     faces: Array[Int32],
+    point: Exact3,
+    normal: Exact3,
     heights: Array[float],
     behind: Array[Byte],
     edges: Array[Int32],
@@ -119,7 +151,8 @@ def _cross_edges(
     for i in range(len(points)):
         front, back = edges[2 * i], edges[2 * i + 1]
         start, share = point_at(vertices, front), heights[front] / (heights[front] - heights[back])
-        points[i] = start + (point_at(vertices, back) - start) * share
+        start += (point_at(vertices, back) - start) * share
+        points[i] = start if share else start - normal * dot(start - point, normal)
     return whole
 
 

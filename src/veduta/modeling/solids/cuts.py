@@ -1,23 +1,22 @@
 """Cutting a mesh with a plane."""
 
-from itertools import pairwise
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from veduta import checks
+from veduta.geometry.faults import measure_faces
 from veduta.geometry.lines import Lines
 from veduta.geometry.mesh import Mesh
-from veduta.geometry.transforms import cross, perpendicular
 from veduta.geometry.welding import weld
+from veduta.modeling.mending.repairing import repair
 from veduta.modeling.shapes.outlines import SAME
 from veduta.modeling.solids.booleans import Solid, combine
 from veduta.modeling.solids.carrying import carry
 from veduta.modeling.solids.clipping import Crossings, Indices, clip, find_crossings
 from veduta.modeling.solids.frames import GAP, part_twins
+from veduta.modeling.solids.lids import lid_of
 from veduta.modeling.solids.operands import Operand, triangles_of
-from veduta.modeling.vectors import coincide, extent
-from veduta.simd import Array, Exact3, Int32, kernel
+from veduta.simd import Array, Exact3, Int32, dot, inlined, kernel
 
 Points = NDArray[np.float64]
 
@@ -62,24 +61,26 @@ def _segments(mesh: Mesh, point: checks.Vector, normal: checks.Vector) -> tuple[
 
 def _cut_solid(operand: Operand, point: checks.Vector, normal: checks.Vector) -> Mesh:
     """Only a manifold that faces outward can be capped, so anything else is first made one, as by `union`."""
-    mesh, faces, blur = operand.mesh, operand.faces, SAME
+    mesh, faces, noise = operand.mesh, operand.faces, SAME
     if not operand.bounds_a_solid("mesh"):
         mesh = combine("Add", ["mesh"], [operand])
-        faces, blur = mesh.faces, 2 * GAP  # a vertex on the plane may have been drawn off it
-    crossings = find_crossings(mesh, faces, point, normal, blur)
+        faces, noise = mesh.faces, 2 * GAP  # a vertex on the plane may have been drawn off it
+    crossings = find_crossings(mesh, faces, point, normal, noise)
     heights = crossings.heights
     if not heights.take(crossings.edges[:, 0]).any() and heights.take(faces).max(initial=0) == 0:
         # Nothing is in front, so what touches the plane needs no lid.
-        crossings = Crossings(heights - 1, len(faces), crossings.edges[:0], crossings.points[:0])
+        crossings = Crossings(heights - 1, 0.0, len(faces), crossings.edges[:0], crossings.points[:0])
     rim, ends, stops = _loops(crossings)
     points, pieces, sources = clip(mesh, faces, crossings, rim, ends)
     meshes = [mesh]
     if len(rim):
-        meshes.append(lid := _lid(mesh, rim, stops, normal, blur))
+        meshes.append(lid := lid_of(mesh, rim, stops, normal, noise, crossings.blur))
         pieces = np.concatenate([pieces, lid.faces])
         sources = np.concatenate([sources, np.arange(len(lid.faces), dtype=np.int32) + len(faces)])
         part_twins(points, pieces)
-    return carry(meshes, points, pieces, sources)
+    solid = carry(meshes, points, pieces, sources)
+    _, is_flat = measure_faces(points, pieces, np.zeros(len(pieces), np.int32), 1)
+    return repair(solid, tolerance=0) if is_flat.any() else solid  # the mesh may have had faces without area
 
 
 def _loops(crossings: Crossings) -> tuple[Points, Indices, Indices]:
@@ -89,39 +90,26 @@ def _loops(crossings: Crossings) -> tuple[Points, Indices, Indices]:
     """
     edges, labels = weld(crossings.edges.copy())
     rim, (segments, numbers, stops) = np.empty((len(edges), 3)), np.empty((3, len(edges)), np.int32)
-    stops = stops[: _chain(crossings.points, labels, segments, numbers, rim, stops)]
+    stops = stops[: _chain(crossings.points, crossings.blur / 2, labels, segments, numbers, rim, stops)]
     return rim[: stops.max(initial=0)], numbers.take(labels), stops
 
 
-def _lid(mesh: Mesh, rim: Points, stops: Indices, normal: checks.Vector, blur: float) -> Mesh:
-    """The faces within the rim, with the mesh's kinds of attribute. They show the whole texture."""
-    from manifold3d import triangulate
-
-    across = perpendicular(normal)
-    flat = (rim - rim[0]) @ np.array([across, cross(normal, across)]).T
-    size = extent(flat) or 1.0
-    flat = flat / size
-    # Loops that overlap by more than this would get triangles that fold over.
-    noise = max(blur * extent(mesh.bounds), 8 * float(np.spacing(np.abs(rim).max()))) / size
-    # Where the plane only touches a vertex or an edge, the faces round it meet without a lid.
-    loops = [np.arange(*span) for span in pairwise([0, *stops.tolist()]) if span[1] - span[0] > 2]
-    corners = triangulate([flat.take(loop, axis=0) for loop in loops], noise, allow_convex=False)
-    faces = np.concatenate([np.empty(0, np.intp), *loops], dtype=np.int32).take(np.asarray(corners, np.intp))
-    normals = None if mesh.normals is None else np.broadcast_to(normal, rim.shape)
-    uv = None if mesh.uv is None else (flat - flat.min(axis=0)) * (1, -1) + (0, 1)
-    return Mesh(rim, faces, normals=normals, uv=uv, smooth=mesh.smooth)
+@inlined
+def _are_near(a: Exact3, b: Exact3, distance: float) -> bool:
+    return dot(a - b, a - b) <= distance * distance
 
 
 @kernel
 def _chain(
     points: Array[Exact3],
+    blur: float,
     labels: Array[Int32],
     segments: Array[Int32],
     numbers: Array[Int32],
     rim: Array[Exact3],
     stops: Array[Int32],
 ) -> int:
-    """Each edge of a manifold starts one segment and ends another. Neighbours in one place become one."""
+    """Each edge of a manifold starts one segment and ends another. Neighbours within `blur` become one."""
     for start in range(0, len(labels), 2):
         segments[labels[start]], numbers[labels[start]] = start, -1
     loops, count = 0, 0
@@ -129,10 +117,10 @@ def _chain(
         edge, first = seed, count
         while numbers[edge] < 0:
             point = points[segments[edge]]
-            if count == first or not coincide(point, rim[count - 1]):
+            if count == first or not _are_near(point, rim[count - 1], blur):
                 rim[count], count = point, count + 1
             numbers[edge], edge = count - 1, labels[segments[edge] + 1]
-        if count > first + 1 and coincide(rim[first], rim[count - 1]):
+        if count > first + 1 and _are_near(rim[first], rim[count - 1], blur):
             count, edge = count - 1, labels[segments[seed] + 1]
             while edge != seed:
                 numbers[edge] = first if numbers[edge] == count else numbers[edge]
