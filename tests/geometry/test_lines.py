@@ -60,3 +60,18 @@ def test_points_carry_named_arrays(make):
     assert (kept.tolist(), kept.dtype, kept.flags.writeable) == ([3, 4], np.uint16, False)
     with pytest.raises(ValueError, match="must have 3 rows, one for each point"):
         make(np.eye(3), vertex_data={"heat": heat})
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, vd.linear])
+def test_edges_of_a_mesh_with_values_for_each_corner(wrap):
+    box = vd.modeling.box()
+    colors = box.vertices + 0.5
+    mesh = vd.Mesh(box.vertices, box.faces, normals=box.normals, uv=box.uv, colors=wrap(colors))
+    plain = vd.Lines.of_triangles(vd.Mesh(box.vertices, box.faces), cull=True)
+    lines = vd.Lines.of_triangles(mesh, cull=True)
+    assert len(lines.segments) == 18
+    for name in "segments", "wings":
+        assert np.array_equal(lines.points[getattr(lines, name)], plain.points[getattr(plain, name)])
+    assert type(lines.colors) is type(mesh.colors)
+    assert np.allclose(getattr(lines.colors, "values", lines.colors), lines.points + 0.5)
+    assert np.allclose((lines.normals * lines.points).sum(axis=1), 0.5)  # each is that of a face it lies in

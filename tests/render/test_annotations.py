@@ -9,6 +9,7 @@ import pytest
 import veduta as vd
 from shapes import CAMERA_A, wall
 from veduta.render import silhouettes
+from veduta.render.annotations import mask_of
 
 K = [[60, 0, 50], [0, 62, 33], [0, 0, 1]]
 FORWARD = np.diag([1.0, -1, -1])
@@ -215,3 +216,10 @@ def test_a_node_of_another_scene_is_refused_but_one_of_a_copy_is_not():
     for question in frame.mask, frame.whole_box, lambda stranger: frame.annotations([stranger]):
         with pytest.raises(ValueError, match="node is not of the scene that this frame shows"):
             question(vd.Scene().add(wall(-4)))
+
+
+@pytest.mark.parametrize("ids", [[], [0], [3, 1], [2, 40]], ids=str)
+def test_the_mask_of_any_number_of_ids(ids):
+    """A highlighted point cloud leaves none to outline."""
+    node_id = np.arange(-1, 11, dtype=np.int32).reshape(3, 4)[:, :3]
+    assert np.array_equal(mask_of(node_id, ids), np.isin(node_id, ids))

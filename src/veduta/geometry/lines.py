@@ -14,7 +14,7 @@ from veduta.geometry.mesh import Mesh, checked_points
 from veduta.geometry.moving import moved_vertices
 from veduta.geometry.points import MAX_PIXELS, checked_colors
 from veduta.geometry.spheres import Sphere, sphere_around
-from veduta.geometry.transforms import turned_normals
+from veduta.geometry.transforms import mirrors, turned_normals
 from veduta.images import Linear
 
 
@@ -72,12 +72,22 @@ class Lines(Geometry):
     def of_triangles(cls, mesh: Mesh, *, width: float = 1.5, cull: bool = False) -> "Lines":
         """The edges of a mesh's triangles, with its colours, normals and texture coordinates.
 
+        Where those are given per corner, each corner becomes a point, and an edge takes one triangle's.
         With `cull`, the rasterizer draws an edge only while one of its triangles faces the camera.
         """
-        segments, wings = checks.instance("mesh", mesh, Mesh).shared(_winged_edges)
-        lines = cls(
-            mesh.vertices, segments, colors=mesh.colors, normals=mesh.normals, uv=mesh.uv, width=width
-        )
+        edges = checks.instance("mesh", mesh, Mesh).shared(_winged_edges)
+        colors = mesh.colors.values if isinstance(mesh.colors, Linear) else mesh.colors
+        given = {"points": mesh.vertices, "colors": colors, "normals": mesh.normals, "uv": mesh.uv}
+        arrays: dict[str, Any] = {name: values for name, values in given.items() if values is not None}
+        if any(values.ndim == 3 for values in arrays.values()):
+            for name, values in arrays.items():
+                at_corners = values if values.ndim == 3 else values.take(mesh.faces, axis=0)
+                arrays[name] = at_corners.reshape(-1, values.shape[-1])
+        else:
+            edges = checks.read_only(mesh.faces.take(edges))
+        if isinstance(mesh.colors, Linear):
+            arrays["colors"] = Linear(arrays["colors"])
+        lines, wings = cls(segments=edges[0], width=width, **arrays), edges[1]
         return lines._with(wings=wings) if checks.flag("cull", cull) else lines
 
     @property
@@ -102,7 +112,7 @@ class Lines(Geometry):
     def transformed(self, matrix: ArrayLike) -> "Lines":
         """The lines under an affine 4×4 matrix, in float64."""
         affine, wings = checks.affine("matrix", matrix), self.wings
-        if wings is not None and np.linalg.det(affine) < 0:  # a mirror image keeps its front
+        if wings is not None and mirrors(affine):  # a mirror image keeps its front
             wings = checks.read_only(wings[:, ::-1].copy())
         return self._with(
             points=moved_vertices("points", affine, self.points),
@@ -132,14 +142,18 @@ def _length(lines: Lines) -> float:
     return measures.length(lines.points, lines.segments)
 
 
-def _winged_edges(mesh: Mesh) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """Two sides of triangles are one edge if they join the same vertices in opposite directions."""
-    starts, ends, tips = (np.roll(mesh.faces, -corner, axis=1).ravel() for corner in range(3))
+def _winged_edges(mesh: Mesh) -> NDArray[np.int32]:
+    """(2, S, 2) segments and their wings, as places in the flat faces.
+
+    Two sides of triangles are one edge if they join the same vertices in opposite directions.
+    """
+    corners = np.arange(mesh.faces.size, dtype=np.int32).reshape(-1, 3)
+    first, second, tips = (np.roll(corners, -turn, axis=1).ravel() for turn in range(3))
+    starts, ends = mesh.faces.ravel(), mesh.faces.take(second)
     keys = np.minimum(starts, ends).astype(np.int64) << 32 | np.maximum(starts, ends)
     is_backward = starts > ends
     order = np.lexsort((is_backward, keys))
     pairs = np.flatnonzero((np.diff(keys[order]) == 0) & np.diff(is_backward[order]))
-    sides = np.column_stack([starts, ends, tips, starts])
-    sides[order[pairs], 3] = tips[order[pairs + 1]]
-    edges = sides.take(np.delete(order, pairs + 1), axis=0)
-    return checks.read_only(edges[:, :2].copy()), checks.read_only(edges[:, 2:].copy())
+    sides = np.array([np.column_stack([first, second]), np.column_stack([tips, first])])
+    sides[1, order[pairs], 1] = tips[order[pairs + 1]]
+    return checks.read_only(sides.take(np.delete(order, pairs + 1), axis=1))

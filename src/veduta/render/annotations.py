@@ -76,7 +76,7 @@ def annotation(
 def mask_of(node_id: NDArray[np.int32], ids: list[int]) -> NDArray[np.bool_]:
     if len(ids) == 1:
         return np.equal(node_id, ids[0])
-    is_one_of = np.zeros(max(ids) + 2, bool)
+    is_one_of = np.zeros(max(ids, default=0) + 2, bool)
     is_one_of[ids] = True
     # Taken as unsigned, −1 is clipped to the last entry, as every greater id is.
     return is_one_of.take(node_id.view(np.uint32), mode="clip")

@@ -29,10 +29,8 @@ def point_cloud(pictures: Mapping[str, NDArray[Any]], camera: Camera | tuple[Cam
         points = taken("position")
     else:
         pixels, rows, depth = np.empty((len(chosen), 2)), chosen // width, taken("depth")
-        pixels[:, 0], pixels[:, 1] = (
-            chosen - rows * width,
-            rows - rows // height * height,
-        )  # `%` is far slower
+        pixels[:, 0] = chosen - rows * width  # `%` is far slower
+        pixels[:, 1] = rows - rows // height * height
         parts = [each.unproject(pixels[span], depth[span]) for each, span in spans]
         points = parts[0] if len(parts) == 1 else np.concatenate([np.empty((0, 3)), *parts])
 
