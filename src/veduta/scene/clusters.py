@@ -199,6 +199,7 @@ def fill_clusters(
             )
             prefetch(faces, upcoming * 3)
             prefetch(normal_index, upcoming * 3)
+            _prefetch_results(mesh, triangle + 2 * CLUSTER)
             (a, b, c), given = corners_of(points, faces, face), corners_of(normals, normal_index, face)
             low, high = minimum(minimum(low, a), minimum(b, c)), maximum(maximum(high, a), maximum(b, c))
 
@@ -218,6 +219,15 @@ def fill_clusters(
             centre = single((lowest + highest) / 2)
             mesh.boxes[axis * stride + cluster] = centre
             mesh.boxes[(3 + axis) * stride + cluster] = max(highest - centre, centre - lowest) * ROUND_UP
+
+
+@inlined
+def _prefetch_results(mesh: PackedMesh, triangle: int) -> None:
+    """The room for WIDTH triangles. It is written out of order, which the processor does not foresee."""
+    for row in range(0, 6 * WIDTH, 5):  # five rows are under a cache line
+        prefetch(mesh.rows, 6 * triangle + row)
+    for line in range(0, 9 * WIDTH, 16):
+        prefetch(mesh.corners, 9 * triangle + line)
 
 
 @inlined
