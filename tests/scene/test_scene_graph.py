@@ -401,3 +401,12 @@ def test_a_scene_that_runs_out_of_ids_says_so_and_can_still_be_drawn():
     assert scene.nodes == [last]
     assert vd.render(scene, size=(8, 8), outputs=("node_id",)).node_id.max() == last.id
     assert vd.Scene().add(scene).children[0].id == 1
+
+
+def test_held_nodes_stay_the_same_objects_while_dropped_ones_are_forgotten():
+    scene = vd.Scene()
+    held = [node for node in (scene.add() for _ in range(3000)) if node.id % 100 == 0]
+    assert len(scene._graph.handles) < 500
+    assert all(scene.node(node.id) is node for node in held)
+    scene.remove(held[0])
+    assert held[0] not in scene

@@ -24,7 +24,7 @@ from veduta.scene.materials import BaseMaterial
 
 #: A transform goes from the user to its row as bytes, which costs a third of what an array would.
 NO_TRANSFORM = IDENTITY.tobytes()
-_SIZE, _LAST_ROW = len(NO_TRANSFORM), IDENTITY[3].tobytes()
+_SIZE, _LAST_ROW, _FLOAT64 = len(NO_TRANSFORM), IDENTITY[3].tobytes(), IDENTITY.dtype
 
 # The highest byte of a float64 has its sign and most of its exponent. Moderate is below 2⁹⁷, or 1.6e29.
 _HIGH_BYTES = slice(7 if sys.byteorder == "little" else 0, None, 8)
@@ -33,7 +33,7 @@ _MODERATE_TO_ASCII = bytes(0 if byte & 0x7F < 0x46 else 255 for byte in range(25
 
 def checked_transform(value: Any) -> bytes:
     """`checks.affine`, which only a matrix that is not plainly sound needs to go through."""
-    if type(value) is np.ndarray and value.dtype is IDENTITY.dtype and value.shape == (4, 4):
+    if type(value) is np.ndarray and value.dtype is _FLOAT64 and value.shape == (4, 4):
         data = value.tobytes()
         if data.endswith(_LAST_ROW) and data[_HIGH_BYTES].translate(_MODERATE_TO_ASCII).isascii():
             return data

@@ -34,6 +34,9 @@ if hasattr(os, "register_at_fork"):
 #: As many as `node_id` outputs can tell apart.
 MAX_IDS = 2**31 - 1
 
+# Dead weak references are swept before there are enough of them to set off Python's garbage collector.
+_SPARE_HANDLES = 256
+
 #: By id, the children of each node that has any, and under None the nodes at the top.
 #: They are dicts because that is an ordered set with quick removal.
 Children = dict[int | None, dict[int, None]]
@@ -49,6 +52,7 @@ class Graph:
         self.children = children or {None: {}}
         self.next_id = next_id
         self.handles: dict[int, ref[Any]] = {}  # the Node objects that were given out
+        self._most_handles = _SPARE_HANDLES
         # Shared with copies, in which an id means the same node. Pickling loses it, and leaves None.
         self.lineage: object = object()
         # For each clip that was played, the values of its nodes' properties without it.
@@ -104,6 +108,8 @@ class Graph:
             columns.parent[id] = parent
             self.children.setdefault(parent, {})
         self.children[parent][id] = None
+        if len(self.handles) > self._most_handles:
+            self._sweep_handles()
         self._regrown()
         return id
 
@@ -347,6 +353,10 @@ class Graph:
         else:
             column[id] = value
         return True
+
+    def _sweep_handles(self) -> None:
+        self.handles = {id: reference for id, reference in self.handles.items() if reference()}
+        self._most_handles = 2 * len(self.handles) + _SPARE_HANDLES
 
     def _regrown(self) -> None:
         """Nodes have come or gone."""

@@ -214,7 +214,8 @@ class Scene:
         """
         geometry, material = checks.instance("geometry", geometry, Geometry), checked_material(material)
         given = checks.array("transforms", transforms)
-        matrices = checked_affines("transforms", given, len(given) if given.ndim else 0)
+        count = 0 if given.shape == (0,) else len(checks.array("transforms", given, ("N", 4, 4)))
+        matrices = checked_affines("transforms", given, count)
         with LOCK:
             above = None if parent is None else id_of("parent", parent, self._graph)
             return self._graph.add_all(above, matrices, geometry, material)
