@@ -164,3 +164,16 @@ def test_curves_of_high_degree_match_a_closed_form(degree):
 
 def test_tangents_have_unit_length_at_any_scale():
     assert_allclose(modeling.BezierCurve([(0, 0), (3e-200, 4e-200)]).tangents(0.5), (0.6, 0.8))
+
+
+def test_patches_that_are_worked_on_together_come_out_as_each_does_alone():
+    controls = np.random.default_rng(0).random((2, 4, 3, 3))
+    controls[1, 0] = controls[1, 0, 0]  # a pole
+    line = np.linspace(0, 1, 2)
+    sheet = np.dstack([*np.meshgrid(line, line), np.zeros((2, 2))])
+    nets = [controls[1], sheet + 2, controls[0] + 4, controls[1] + 6, sheet + 8, controls[0] + 10]
+    whole, parts = modeling.tessellate(nets, 0.01), [modeling.tessellate(each, 0.01) for each in nets]
+    for name in ("vertices", "normals", "uv"):
+        alone = np.concatenate([getattr(part, name) for part in parts])
+        assert np.allclose(getattr(whole, name), alone, atol=1e-5)
+    assert len(whole.faces) == sum(len(part.faces) for part in parts)

@@ -57,9 +57,9 @@ def derivative(control: Values, axis: int) -> Values:
     return np.diff(control, axis=axis) * degree if degree else np.zeros_like(control)
 
 
-def longest(vectors: Values) -> float:
-    """A bound on the length of whatever has these control points."""
-    return float(lengths(vectors).max())
+def longest(controls: Values) -> Values:
+    """For each of (K, M, N, 3) patches, a bound on the length of its vectors."""
+    return np.asarray(lengths(controls).max(axis=(1, 2)))
 
 
 def checked_parameters(name: str, value: ArrayLike) -> Values:

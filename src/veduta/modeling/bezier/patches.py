@@ -29,19 +29,11 @@ class BezierPatch(Immutable):
 
     def points(self, u: ArrayLike, v: ArrayLike) -> Values:
         """The points at parameters from 0 to 1, which broadcast."""
-        return _evaluate(self.control, *_checked_pair(u, v))
+        return np.asarray(points_of(self.control[None], *_checked_pair(u, v))[0])
 
     def normals(self, u: ArrayLike, v: ArrayLike) -> Values:
         """Exact unit normals. At a pole, where an edge is a point, they are the limit from inside."""
-        u, v = _checked_pair(u, v)
-        along = [derivative(self.control, axis) for axis in range(2)]
-        along_u, along_v = (each / (longest(each) or 1) for each in along)
-        normals = np.cross(_evaluate(along_u, u, v), _evaluate(along_v, u, v))
-        if (is_pole := lengths(normals) < _VANISHED).any():
-            u, v = (np.broadcast_to(each, is_pole.shape)[is_pole] for each in (u, v))
-            u, v = u + NUDGE * (0.5 - u), v + NUDGE * (0.5 - v)
-            normals[is_pole] = np.cross(_evaluate(along_u, u, v), _evaluate(along_v, u, v))
-        return unit(normals)
+        return np.asarray(normals_of(self.control[None], *_checked_pair(u, v))[0])
 
     def __repr__(self) -> str:
         return f"<BezierPatch: degrees {self.control.shape[0] - 1} and {self.control.shape[1] - 1}>"
@@ -56,11 +48,32 @@ def _checked_pair(u: ArrayLike, v: ArrayLike) -> tuple[Values, Values]:
     return u, v
 
 
-def _evaluate(control: Values, u: Values, v: Values) -> Values:
-    """On a grid, given as a column and a row, each row's curve is worked out only once."""
-    rows, columns, _ = control.shape
-    curves = (basis(rows - 1, u).reshape(-1, rows) @ control.reshape(rows, -1)).reshape(*u.shape, columns, 3)
+def points_of(controls: Values, u: Values, v: Values) -> Values:
+    """Of (K, M, N, 3) patches. On a grid, given as a column and a row, each row's curve is found once."""
+    count, rows, columns, _ = controls.shape
+    curves = basis(rows - 1, u).reshape(-1, rows) @ controls.reshape(count, rows, -1)
+    curves = curves.reshape(count, *[1] * (v.ndim - u.ndim), *u.shape, columns, 3)
     weights = basis(columns - 1, v)
     if u.shape[1:] == (1,) == v.shape[:-1]:
-        return np.asarray(weights @ curves[:, 0])
+        return np.asarray(weights @ curves[:, :, 0])
     return np.asarray((weights[..., None, :] @ curves)[..., 0, :])
+
+
+def normals_of(controls: Values, u: Values, v: Values) -> Values:
+    """Of (K, M, N, 3) patches."""
+    along_u, along_v = _slopes(controls, 1), _slopes(controls, 2)
+    normals = np.cross(points_of(along_u, u, v), points_of(along_v, u, v))
+    is_pole = lengths(normals) < _VANISHED
+    for patch in np.flatnonzero(is_pole.reshape(len(controls), -1).any(axis=1)):
+        poles = (np.broadcast_to(each, is_pole.shape[1:])[is_pole[patch]] for each in (u, v))
+        nudged = [each + NUDGE * (0.5 - each) for each in poles]
+        limits = np.cross(points_of(along_u[patch, None], *nudged), points_of(along_v[patch, None], *nudged))
+        normals[patch, is_pole[patch]] = limits[0]
+    return unit(normals)
+
+
+def _slopes(controls: Values, axis: int) -> Values:
+    """The control points of each patch's derivative, scaled so that the longest has length 1."""
+    slopes = derivative(controls, axis)
+    sizes = longest(slopes)[:, None, None, None]
+    return slopes / np.where(sizes > 0, sizes, 1)
