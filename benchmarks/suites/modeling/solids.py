@@ -1,14 +1,14 @@
-"""Isosurfaces, booleans and hulls, beside the libraries that they call."""
+"""Isosurfaces beside scikit-image; booleans and hulls beside the library that they call."""
 
 import numpy as np
 
 import veduta as vd
-from benchmarks.suites.modeling.racing import around_library, torus
+from benchmarks.suites.modeling.racing import against_peers, around_library, torus
 from veduta import modeling
 
 
 def run(options):
-    """Isosurfaces, booleans and hulls, beside the libraries that they call"""
+    """Isosurfaces beside scikit-image; booleans and hulls beside the library that they call"""
     return [_isosurface(options), *_differences(options), _hull(options)]
 
 
@@ -17,14 +17,19 @@ def _isosurface(options):
 
     x, y, z = np.meshgrid(*[np.linspace(0, 12, 192, dtype=np.float32)] * 3, indexing="ij", sparse=True)
     gyroid = np.sin(x) * np.cos(y) + np.sin(y) * np.cos(z) + np.sin(z) * np.cos(x)
-    # The library is given a rim of outside values, so that it too makes a closed surface.
+    # The peer is given a rim of outside values, so that it too makes a closed surface.
     volume, rimmed = vd.Volume(gyroid), np.pad(gyroid, 1, constant_values=1)
-    return around_library(
-        "isosurface, 192³",
-        lambda: modeling.isosurface(volume, inside="below"),
-        lambda: marching_cubes(rimmed, 0),
-        options,
-    )
+
+    def ours():
+        return modeling.isosurface(volume, inside="below")
+
+    def theirs():
+        return marching_cubes(rimmed, 0)
+
+    # The peer's caps lie a little way out into the rim.
+    agree = abs(abs(vd.Mesh(*theirs()[:2]).volume) / ours().volume - 1) < 0.02
+    valid = agree and ours().check().closed
+    return against_peers("isosurface, 192³", ours, {"scikit-image": theirs}, options, valid=valid)
 
 
 def _differences(options):
