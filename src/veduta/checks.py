@@ -24,7 +24,7 @@ MAX_MAGNITUDE = 1e30
 """The largest coordinate. It leaves float32, which ends at 3e38, room for sums."""
 
 _FLOAT64 = np.dtype(np.float64)
-_UNSIGNED = {np.dtype(np.int32): np.dtype(np.uint32), np.dtype(np.int64): np.dtype(np.uint64)}
+_UNSIGNED: dict[object, np.dtype[Any]] = {np.dtype(f"i{size}"): np.dtype(f"u{size}") for size in (4, 8)}
 _SMALL_ARRAY = 8192  # elements; BLAS starts no threads for so few
 
 
