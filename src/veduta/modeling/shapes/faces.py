@@ -40,9 +40,9 @@ class Faces(NamedTuple):
     def blank(polygons: int, triangles: int) -> "Faces":
         """Room for a kernel to fill."""
         return Faces(
-            np.empty(triangles + 2 * polygons, np.int32),
+            empty(triangles + 2 * polygons, np.int32),
             np.empty(polygons, np.int32),
-            np.empty((triangles, 3), np.int32),
+            empty((triangles, 3), np.int32),
             empty((triangles, 3, 3), np.float32),
             empty((triangles, 3, 2), np.float32),
         )

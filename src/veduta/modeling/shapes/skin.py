@@ -18,7 +18,7 @@ from veduta.modeling.shapes.faces import (
     put_triangle,
 )
 from veduta.modeling.vectors import area_vector, blended, direction, unit
-from veduta.simd import Array, Exact2, Exact3, Int32, Uniform2, Uniform3, after, cross, inlined, kernel
+from veduta.simd import Array, Exact2, Exact3, Int32, Uniform2, Uniform3, after, cross, empty, inlined, kernel
 
 _CREASE_COSINE = math.cos(DEFAULT_CREASE_ANGLE)
 _UPRIGHT = float(np.finfo(np.float32).eps)
@@ -34,7 +34,9 @@ def wall(points: Values, rings: Indices, v: Values) -> Faces:
     u = progress(points.take(lattice[is_tip.argmin()], axis=0))
     quads = rings[1:].size
     faces = Faces.blank(quads, 2 * quads - rings.shape[1] * int(np.count_nonzero(is_tip)))
-    _stretch(points, lattice, u, v, *np.zeros((2, *points.shape)), np.empty((2, len(u), 2, 3)), *faces)
+    headings = empty((2, *points.shape), np.float64)
+    headings.fill(0)
+    _stretch(points, lattice, u, v, *headings, np.empty((2, len(u), 2, 3)), *faces)
     return faces
 
 
