@@ -144,3 +144,13 @@ def test_saving_again_renews_companions_unless_their_model_was_renamed(model, co
     kept = path.rename(path.with_stem("kept"))
     vd.save(painted(3), path)
     assert (red_of(kept), red_of(path)) == (2, 3)
+
+
+def test_glass_given_to_a_whole_model_is_scaled_once(tmp_path):
+    model, scene = vd.Scene(), vd.Scene(units="m")
+    model.add(CUBE)
+    glass = vd.Material(transmission=1, thickness=1, attenuation_color=0.5, attenuation_distance=2)
+    scene.add(model, material=glass)
+    vd.save(scene, tmp_path / "a.glb", units="cm")
+    (material,) = (node.material for node in vd.load(tmp_path / "a.glb").nodes if node.geometry)
+    assert material.attenuation_distance == pytest.approx(200)

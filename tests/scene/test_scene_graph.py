@@ -410,3 +410,15 @@ def test_held_nodes_stay_the_same_objects_while_dropped_ones_are_forgotten():
     assert all(scene.node(node.id) is node for node in held)
     scene.remove(held[0])
     assert held[0] not in scene
+
+
+def test_a_groups_material_goes_to_the_geometry_below_it():
+    triangle, old, new = vd.Mesh(np.eye(3), [(0, 1, 2)]), vd.Material(0.1), vd.Material(0.9)
+    model, scene = vd.Scene(), vd.Scene()
+    model.add(triangle, material=old, parent=model.add(triangle, material=old))
+    group, other = scene.add(model), scene.add(model)
+    group.material = new
+    other.material = None
+    assert [node.material for node in scene.nodes] == [new, new, new, None, old, old]
+    other.children[0].material = new  # it has geometry, so its child keeps its own
+    assert [node.material for node in scene.nodes[3:]] == [None, new, old]

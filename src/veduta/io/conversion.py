@@ -40,7 +40,7 @@ def converted(scene: Scene, units: str | float | None, up: ArrayLike | str | Non
             node.light = node.light.for_scale(scale)
         if node.camera:
             node.camera = _camera_for_scale(node.camera, scale)
-        if isinstance(node.material, Material) and node.material.attenuation_distance:
+        if node.base_geometry and isinstance(node.material, Material) and node.material.attenuation_distance:
             node.material = for_scale(node.material)
     return result
 

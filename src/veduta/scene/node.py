@@ -69,7 +69,8 @@ class Node:
         if parts := None if isinstance(value, Geometry) else parts_of(value):
             if len(parts) > 1 or parts[0].transform is not None:
                 raise ValueError(f"{checks.describe(value)} needs nodes of its own: pass it to scene.add")
-            value, self.material = parts[0].geometry, self.material or parts[0].material
+            value = parts[0].geometry
+            self._graph.assign(self._own_id(), "material", self.material or parts[0].material)
         geometry = None if value is None else checks.instance("geometry", value, Geometry)
         self._graph.set_rig(self._own_id(), None)
         self._graph.assign(self._own_id(), "geometry", geometry)
@@ -112,12 +113,21 @@ class Node:
 
     @property
     def material(self) -> BaseMaterial | None:
-        """The material of this node's geometry; None is light grey, or the vertex colours."""
+        """The material of this node's geometry; None is light grey, or the vertex colours.
+
+        Assigning one to a node without geometry, such as a loaded model's, gives it to all geometry below.
+        """
         return self._columns.material.get(self._id)
 
     @material.setter
     def material(self, value: BaseMaterial | None) -> None:
-        self._graph.assign(self._own_id(), "material", checked_material(value))
+        graph, id, shown = self._graph, self._own_id(), self._columns.geometry
+        graph.assign(id, "material", checked_material(value))
+        # A group usually reads None, so a loop that puts back what it read must not strip the parts.
+        if id not in shown and value is not None:
+            with LOCK:
+                for part in filter(shown.__contains__, graph.walk([id])):
+                    graph.assign(part, "material", value)
 
     @property
     def light(self) -> Light | None:
