@@ -28,13 +28,19 @@ def test_numbers_are_linear_and_hex_is_srgb(color, expected):
     assert parse_color("color", color) == pytest.approx(expected, abs=1e-4)
 
 
+def test_css_names_are_colors():
+    assert vd.Material("SteelBlue").base_color == vd.Material("#4682b4").base_color
+    assert vd.Environment("red").color == (1, 0, 0)
+    assert vd.render(vd.Scene(), size=(1, 1), background="orange").color.tolist() == [[[255, 165, 0, 255]]]
+
+
 def test_white_is_exact():
     assert parse_color("color", "#ffffff") == (1, 1, 1, 1)
 
 
 @pytest.mark.parametrize(
     "color",
-    ["red", "ff0000", "#12345", "#1234567", "#ff0000\n", (1, 0), (-1, 0, 0), (math.nan, 0, 0), PIXELS],
+    ["rde", "ff0000", "#12345", "#1234567", "#ff0000\n", (1, 0), (-1, 0, 0), (math.nan, 0, 0), PIXELS],
 )
 def test_bad_colors(color):
     with pytest.raises(ValueError, match="background must be"):

@@ -18,7 +18,7 @@ from veduta.raster.hits import Tile, pixels_of
 from veduta.raster.raymap import can_see, direction_within
 from veduta.render.film import Development
 from veduta.scene import Camera, Scene
-from veduta.scene.colors import RGBA, parse_color
+from veduta.scene.colors import RGBA, as_hex, parse_color
 from veduta.scene.lights import image_or_none
 from veduta.shading.display import TONE_MAPS
 from veduta.shading.panoramas import SHARP, Panorama, coordinates_of, sample_level
@@ -95,12 +95,14 @@ def checked_background(background: Any, scene: Scene) -> Background:
         return 0, 0, 0, 0
     if isinstance(background, str) and background == "environment":
         return _environment_of(scene)
-    if isinstance(background, str) and not background.startswith("#") and not extension(background):
+    if isinstance(background, str) and as_hex(background):
+        return parse_color("background", background)
+    if isinstance(background, str) and not extension(background):
         raise ValueError(
             'background must be None, a colour such as "#rrggbb", an image, an image file\'s name or '
             f'"environment"; got {checks.describe(background)}'
         )
-    if isinstance(background, bytes | os.PathLike) or (isinstance(background, str) and background[0] != "#"):
+    if isinstance(background, str | bytes | os.PathLike):
         return read_photo(os.fsdecode(background))
     return image_or_none("background", background) or parse_color("background", background)
 

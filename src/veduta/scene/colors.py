@@ -1,4 +1,4 @@
-"""Single colours: numbers are linear, as in glTF, and "#rrggbb" is sRGB."""
+"""Single colours: numbers are linear, as in glTF, and "#rrggbb" and CSS's names are sRGB."""
 
 import re
 
@@ -12,7 +12,7 @@ Color = ArrayLike | Linear
 RGB = tuple[float, float, float]
 RGBA = tuple[float, float, float, float]
 
-_SPELLINGS = 'a colour: "#rrggbb", "#rrggbbaa", 3 or 4 numbers, or one number for grey'
+_SPELLINGS = 'a colour: "#rrggbb", "#rrggbbaa", a CSS name, 3 or 4 numbers, or one number for grey'
 
 
 def parse_color(name: str, value: Color, *, radiance: bool = False) -> RGBA:
@@ -20,7 +20,7 @@ def parse_color(name: str, value: Color, *, radiance: bool = False) -> RGBA:
     if type(value) is float and 0 <= value <= 1:  # as most of a material's defaults are
         return value, value, value, 1.0
     if isinstance(value, str):
-        return _from_hex(name, value)
+        return _from_hex(name, as_hex(value) or value)
     numbers = checks.as_array(name, value.values if isinstance(value, Linear) else value)
     if numbers.dtype.kind not in "fiu":
         raise TypeError(f"{name} must be {_SPELLINGS}; got {checks.describe(value)}")
@@ -38,6 +38,15 @@ def parse_color(name: str, value: Color, *, radiance: bool = False) -> RGBA:
 def parse_rgb(name: str, value: Color, *, radiance: bool = False) -> RGB:
     """Like `parse_color`, where alpha has no meaning."""
     return parse_color(name, value, radiance=radiance)[:3]
+
+
+def as_hex(text: str) -> str | None:
+    """Text that stands for a colour, as "#..."; None for any other, such as a file's name."""
+    if text.startswith("#"):
+        return text
+    from PIL import ImageColor
+
+    return "#" + bytes(ImageColor.getrgb(text)).hex() if text.lower() in ImageColor.colormap else None
 
 
 def _from_hex(name: str, text: str) -> RGBA:

@@ -11,7 +11,7 @@ from veduta import checks
 from veduta.checks import Vector
 from veduta.geometry.immutable import Immutable
 from veduta.images import Image, Linear
-from veduta.scene.colors import RGB, Color, parse_rgb
+from veduta.scene.colors import RGB, Color, as_hex, parse_rgb
 from veduta.scene.textures import ImageLike, as_texture
 
 _RIGHT_ANGLE = math.pi / 2 + 1e-6  # π/2 rounds upwards in float32
@@ -263,7 +263,7 @@ class Environment(_Source):
 def image_or_none(name: str, value: Any) -> Image | None:
     """An argument that is a colour or an image: the image, if that is what it is."""
     if isinstance(value, str):
-        is_image = not value.startswith("#")
+        is_image = not as_hex(value)
     elif isinstance(value, Image | bytes | os.PathLike):
         is_image = True
     else:
