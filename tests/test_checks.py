@@ -101,3 +101,9 @@ def test_small_and_large_arrays_have_the_same_limit(size, dtype):
     values = [0, 1e25, -9e29, 2e30, -1e38, np.inf, np.nan]
     found = [checks.is_moderate(np.full(size, value, dtype)) for value in values]
     assert found == [True] * 3 + [False] * 4
+
+
+def test_a_direction_may_name_an_axis():
+    assert [checks.direction("axis", name) for name in "xyZ"] == [(1, 0, 0), (0, 1, 0), (0, 0, 1)]
+    with pytest.raises(ValueError, match="axis must be one of 'x', 'y', 'z', got 'up'"):
+        checks.direction("axis", "up")

@@ -23,6 +23,7 @@ MAX_SIDE = 16384
 MAX_MAGNITUDE = 1e30
 """The largest coordinate. It leaves float32, which ends at 3e38, room for sums."""
 
+_AXES: dict[str, Vector] = {"x": (1.0, 0.0, 0.0), "y": (0.0, 1.0, 0.0), "z": (0.0, 0.0, 1.0)}
 _FLOAT64 = np.dtype(np.float64)
 _UNSIGNED: dict[object, np.dtype[Any]] = {np.dtype(f"i{size}"): np.dtype(f"u{size}") for size in (4, 8)}
 _SMALL_ARRAY = 8192  # elements; BLAS starts no threads for so few
@@ -157,7 +158,9 @@ def vector(name: str, value: Any) -> Vector:
 
 
 def direction(name: str, value: Any) -> Vector:
-    """Three finite numbers, not all zero, scaled to unit length."""
+    """Three finite numbers, not all zero, scaled to unit length; or the name of an axis."""
+    if isinstance(value, str):
+        return _AXES[choice(name, value.lower(), _AXES)]
     x, y, z = vector(name, value)
     length = math.hypot(x, y, z)
     if length == 0:

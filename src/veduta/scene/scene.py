@@ -34,7 +34,6 @@ from veduta.scene.node import (
 from veduta.scene.snapshot import Snapshot
 from veduta.scene.spheres import world_sphere
 
-_AXES: dict[str, Vector] = {"x": (1.0, 0.0, 0.0), "y": (0.0, 1.0, 0.0), "z": (0.0, 0.0, 1.0)}
 UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "um": 1e-6, "in": 0.0254, "ft": 0.3048}
 
 
@@ -75,10 +74,7 @@ class Scene:
 
     @up.setter
     def up(self, value: ArrayLike | str) -> None:
-        if isinstance(value, str):
-            self._up = _AXES[checks.choice("up", value.lower(), _AXES)]
-        else:
-            self._up = checks.direction("up", value)
+        self._up = checks.direction("up", value)
         self._graph.announce()
 
     @property
