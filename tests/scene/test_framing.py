@@ -73,3 +73,8 @@ def test_fit_is_remembered_until_the_scene_changes():
     assert_allclose(vd.Camera.fit(scene, (64, 48)).pose, node.transform @ first.pose, atol=1e-4)
     scene.up = "z"
     assert vd.Camera.fit(scene, (64, 48)).pose[2, 1] > 0.9
+
+
+def test_an_elevation_in_degrees_is_refused():
+    with pytest.raises(ValueError, match="elevation, in radians,"):
+        vd.Camera.fit(cloud(0), (64, 48), elevation=30)

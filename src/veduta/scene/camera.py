@@ -146,12 +146,13 @@ class Camera(Immutable):
     ) -> "Camera":
         """A perspective view that frames all visible geometry, upright with respect to `scene.up`.
 
-        The camera stands `azimuth` to the right of the model's front, and `elevation` above it.
+        The camera stands `azimuth` to the right of the model's front, and `elevation` above it, in radians.
         """
         from veduta.scene.scene import as_scene  # Scenes hold cameras, so that module imports this one.
 
         scene, size, yfov = as_scene(scene), checks.size(size), transforms.checked_yfov(yfov)
-        view = scene.up, checks.number("azimuth", azimuth), checks.number("elevation", elevation), yfov
+        elevation = checks.number("elevation, in radians,", elevation, -math.tau, math.tau)
+        view = scene.up, checks.number("azimuth", azimuth), elevation, yfov
         snapshot = scene.snapshot()
         fits = snapshot.derived(_fits)
         if (camera := fits.get((view, size))) is None:
