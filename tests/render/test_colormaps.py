@@ -107,3 +107,14 @@ def test_the_colour_bar_runs_from_vmax_down_and_stands_beside_a_frame():
 def test_bad_fields_are_refused(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_a_label_is_never_written_as_boxes():
+    material = vd.ColorMapped([0, 1])
+    with pytest.raises(ValueError, match="cannot write .* of the label"):
+        material.colorbar(label="a \U0010ffff")
+    try:
+        micro, theta = (material.colorbar(label=label) for label in "µθ")
+    except ValueError:
+        pytest.skip("no font is installed")
+    assert not np.array_equal(micro, theta)

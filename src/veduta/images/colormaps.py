@@ -86,14 +86,15 @@ def draw_colorbar(
     table: NDArray[np.float32], low: float, high: float, height: int, label: str | None, ink: tuple[int, ...]
 ) -> NDArray[np.uint8]:
     """(height, W, 4): an upright bar, `high` on top, on a transparent ground as wide as its text needs."""
-    from PIL import Image, ImageDraw, ImageFont
+    from PIL import Image, ImageDraw
 
-    em = max(height // 32, 10)
-    font, pad = ImageFont.load_default(em), em // 2
+    from veduta.images.fonts import font_for
+
+    em, title = max(height // 32, 10), " ".join((label or "").split())
+    font, pad = font_for(title, em), em // 2
     top = min(em * (3 if label else 1), height // 4)
     length, left, right = height - top - min(em, height // 4), pad, pad + 3 * em // 2
     marks = ticks(low, high, min(max(length // (3 * em), 3), 8))
-    title = " ".join((label or "").split())
     widest = max(font.getlength(text) for _, text in marks)
     width = math.ceil(max(right + pad + widest, left + font.getlength(title))) + pad
 
