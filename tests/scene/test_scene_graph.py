@@ -422,3 +422,9 @@ def test_a_groups_material_goes_to_the_geometry_below_it():
     assert [node.material for node in scene.nodes] == [new, new, new, None, old, old]
     other.children[0].material = new  # it has geometry, so its child keeps its own
     assert [node.material for node in scene.nodes[3:]] == [None, new, old]
+
+
+def test_a_scene_that_is_taken_for_a_mesh_says_what_to_write():
+    with pytest.raises(AttributeError, match=r"use scene\.to_mesh\(\)\.vertices"):
+        _ = vd.Scene().vertices
+    assert not hasattr(vd.Scene(), "faces") and "faces" not in dir(vd.Scene())

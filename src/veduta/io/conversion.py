@@ -20,7 +20,7 @@ def converted(scene: Scene, units: str | float | None, up: ArrayLike | str | Non
     if units is not None and scene.units is None:
         raise ValueError(
             f"cannot convert to units={units!r}, since the scene's own are not known; "
-            'set scene.units first, to "m" or "mm" for example'
+            'set scene.units first, to "m" or "mm" for example, or leave out units to keep the numbers'
         )
     result = Scene(up=scene.up if up is None else up, units=scene.units if units is None else units)
     scale = scene.units / result.units if scene.units and result.units else 1.0

@@ -270,7 +270,8 @@ class Frame:
     def __getitem__(self, view: int | slice) -> "Frame":
         if not isinstance(self.camera, tuple):
             raise TypeError(
-                "this frame holds one view: only one rendered with a list of cameras has an index"
+                "this frame holds one view: only one rendered with a list of cameras has an index. "
+                "Its pictures are attributes, such as frame.color and frame.depth"
             )
         if isinstance(view, slice):
             traces = self._traces[view]

@@ -12,6 +12,7 @@ from veduta.geometry import Mesh
 from veduta.geometry.base import Geometry
 from veduta.geometry.spheres import Sphere
 from veduta.geometry.transforms import Matrix, checked_affines
+from veduta.scene.advice import NotAMesh
 from veduta.scene.animation.clips import Clip, ClipChoice, chosen_clips, renumbered_clip
 from veduta.scene.camera import Camera
 from veduta.scene.columns import NO_TRANSFORM, checked_transform
@@ -37,7 +38,7 @@ from veduta.scene.spheres import world_sphere
 UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "um": 1e-6, "in": 0.0254, "ft": 0.3048}
 
 
-class Scene:
+class Scene(NotAMesh):
     """A hierarchy of nodes. It holds no resources: copy it, pickle it, or just drop it."""
 
     __slots__ = (
