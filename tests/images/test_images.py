@@ -198,3 +198,14 @@ def test_blending_over_white_at_every_width():
         alpha = rgba[..., 3:] / 255
         expected = 255 * linear_to_srgb(alpha * srgb_to_linear(rgba[..., :3] / 255) + 1 - alpha)
         np.testing.assert_allclose(over_white(rgba), expected, atol=0.501)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("channels", [(), (3,), (4,)])
+def test_an_array_and_the_image_read_from_it_are_written_exactly(tmp_path, dtype, channels):
+    pixels = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, (5, 14, *channels), dtype)[:, ::2]
+    write_image(tmp_path / "a.png", pixels)
+    write_image(tmp_path / "b.png", read_photo(tmp_path / "a.png"))
+    np.testing.assert_array_equal(read_photo(tmp_path / "b.png").pixels, Image(pixels).pixels)
+    with pytest.raises(ValueError, match="linear light"):
+        write_image(tmp_path / "c.png", Image(linear(pixels)))

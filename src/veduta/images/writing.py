@@ -1,4 +1,4 @@
-"""Saving 8-bit pictures as PNG, JPEG or WebP."""
+"""Saving pictures as PNG, JPEG or WebP."""
 
 import io
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from veduta import checks
 from veduta.errors import FileError
 from veduta.files import FilePath, atomic_write, extension
-from veduta.images.image import check_size
+from veduta.images.image import Image, check_size
 from veduta.images.png import encode_png
 from veduta.images.rgbx import rgbx_over_white, shared_with_pillow
 
@@ -21,20 +21,24 @@ def check_image_path(path: FilePath) -> None:
         raise FileError(path, f"cannot write this kind of image; expected one of {', '.join(_ENCODERS)}")
 
 
-def write_image(path: FilePath, image: ArrayLike) -> None:
+def write_image(path: FilePath, image: ArrayLike | Image) -> None:
     """Save a picture or a mask, in the format that the extension names: PNG, JPEG or WebP.
 
     A picture is uint8 sRGB: (H, W) grey, (H, W, 3), or (H, W, 4) with straight alpha. A mask is (H, W)
-    booleans, which become 255 and 0.
+    booleans, which become 255 and 0. A PNG may be uint16 too.
     """
     check_image_path(path)
-    pixels = checks.as_array("image", image)
+    if isinstance(image, Image) and image.is_linear:
+        raise ValueError("image is linear light; expected sRGB")
+    pixels = image.pixels if isinstance(image, Image) else checks.as_array("image", image)
     if pixels.dtype == bool and pixels.ndim == 2:
         pixels = pixels * np.uint8(255)
-    if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,), (4,)):
+    dtypes = (np.uint8, np.uint16) if extension(path) == ".png" else (np.uint8,)
+    if pixels.dtype not in dtypes or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,), (4,)):
         raise ValueError(
             f"image is {pixels.shape} of {pixels.dtype}; "
-            "expected (height, width) of bool or uint8, or (height, width, 3 or 4) of uint8"
+            "expected (height, width) of bool or uint8, or (height, width, 3 or 4) of uint8; "
+            "a PNG takes uint16 too"
         )
     check_size(pixels.shape[1], pixels.shape[0])
     with atomic_write(path) as file:
