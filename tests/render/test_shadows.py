@@ -6,6 +6,7 @@ import weakref
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 
 import veduta as vd
 from shapes import CUBE, crowd, draw, icosphere, quad, scene_of
@@ -329,6 +330,16 @@ def test_the_studio_gives_a_soft_shadow_under_the_model(up):
     shadow = np.where(plain.color[..., 3] == 0, grounded.color[..., 3], 0)
     assert not shadow[:30].any()
     assert len(np.unique(shadow)) > 40
+
+
+def test_the_soft_shadow_of_a_thin_model_is_not_mottled():
+    hoop = vd.modeling.torus(1, 0.15).transformed(vd.rotation("x", np.pi / 2))
+    camera = vd.Camera.orthographic(vd.look_at((0, 6, 0), (0, 0, 0)), 6.9, (128, 128))
+    frame = vd.render(hoop, camera, ground=True)
+    alpha = frame.color[..., 3].astype(float)
+    is_clear = gaussian_filter((frame.depth > 0).astype(float), 3) < 1e-4
+    assert alpha[is_clear].max() > 10
+    assert (alpha - gaussian_filter(alpha, 3))[is_clear].std() < 0.8  # of 255
 
 
 @pytest.mark.parametrize("size", [(96, 72), (64, 96)])

@@ -11,6 +11,7 @@ from veduta.render.shadows.maps import map_tests
 from veduta.render.shadows.probes import NEEDS, Shadow, find_openness, pack_shadow
 from veduta.scene import Scene
 from veduta.scene.extent import reach
+from veduta.scene.framing import world_bounds
 from veduta.scene.materials import BaseMaterial
 from veduta.scene.snapshot import Snapshot
 from veduta.shading.lights import Lighting, diffuse_ambient, illuminate, incident
@@ -33,7 +34,9 @@ from veduta.simd import (
 _HALF_WIDTH, _GAP = 32, 1e-4
 # Ambient light is a dome of lamps with coarse maps, whose blur hides the steps from one to the next.
 # It ends well above the horizon, which keeps the shadow near the model.
-_DOME_LAMPS, _DOME_SIDE, _DOME_LOWEST = 64, 56, 0.6
+_DOME_LAMPS, _DOME_LOWEST = 64, 0.6
+# Those steps grow with the scene's height, so the maps' texels do too, within limits on a map's side.
+_TEXELS_IN_HEIGHT, _LEAST_SIDE, _MOST_SIDE = 12, 28, 56
 # The share of ambient light that comes from that part of the sky.
 _DOME_SHARE = 1 - _DOME_LOWEST**2
 
@@ -95,9 +98,17 @@ def _dome(snapshot: Snapshot, up: tuple[float, float, float]) -> Shadow:
     domes = casters.derived(_domes)
     if up not in domes:
         lamps = distant_lamps(cap_directions(_DOME_LAMPS, _DOME_LOWEST) @ axes_along(np.array(up)))
-        tests = map_tests(casters, lamps, _DOME_SIDE, 4 * _DOME_LAMPS * _DOME_SIDE**2)
+        side = _dome_side(casters, up)
+        tests = map_tests(casters, lamps, side, 4 * _DOME_LAMPS * side**2)
         domes[up] = pack_shadow(lamps, [[test] for test in tests])
     return domes[up]
+
+
+def _dome_side(casters: Snapshot, up: tuple[float, float, float]) -> int:
+    low, high = casters.derived(world_bounds)
+    height = float((high - low) @ np.abs(up))
+    side = _TEXELS_IN_HEIGHT * math.dist(low, high) / height if height else math.inf
+    return round(min(max(side, _LEAST_SIDE), _MOST_SIDE))
 
 
 def _domes(casters: Snapshot) -> dict[object, Shadow]:
