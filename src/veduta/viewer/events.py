@@ -43,7 +43,7 @@ class PickEvent:
         node: None for a miss.
         face_id: the row of the node's faces, segments or points; -1 for a miss or a volume.
         position: (3,) in the world; NaN for a miss.
-        normal: (3,) of the face's front; NaN unless a mesh was hit.
+        normal: (3,) of the face's front, or the picture's behind a cut-out; NaN unless a mesh was hit.
         distance: along the pixel's ray; inf for a miss.
     """
 
