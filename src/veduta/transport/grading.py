@@ -16,6 +16,8 @@ _SAMPLES = 64  # of faces
 # An edge may be this many times as long as its distance from the heart, or as the heart's radius.
 _COARSEST = 128
 _MOST_HALVINGS = 80
+# A floor needs a few hundred more triangles, but so does each sliver that runs through the heart.
+_MOST_ADDED = 1 << 13
 
 
 class Heart(NamedTuple):
@@ -59,7 +61,10 @@ def graded(corners: NDArray[np.float32], radius: float) -> Shards | None:
     """For (F, 3, 3) triangles around a heart at the origin. None if all are fine as they are."""
     if 4 * max(float(corners.max()), -float(corners.min())) <= _COARSEST * radius:
         return None
-    is_long = _edge_lengths(corners).max(axis=1) > _COARSEST * radius
+    sizes, distances = _edge_lengths(corners).max(axis=1), _distances(corners)
+    largest = sizes.max(where=sizes > _COARSEST * np.maximum(distances, radius), initial=0)
+    # Those further out have no edge in common with one that is too coarse.
+    is_long = (sizes > _COARSEST * radius) & (distances < 2 * largest)
     long = np.flatnonzero(is_long)
     # A corner is a position and three weights.
     faces, shards = long, np.dstack([corners[long], np.broadcast_to(np.eye(3), (len(long), 3, 3))])
@@ -68,8 +73,9 @@ def graded(corners: NDArray[np.float32], radius: float) -> Shards | None:
     for _ in range(_MOST_HALVINGS):
         points, following = shards[..., :3], np.roll(shards[..., :3], -1, axis=1)
         lengths, edges = _edge_lengths(points), np.ascontiguousarray(points + following).view("V24")[..., 0]
-        distances = np.maximum(points.min(axis=1), -points.max(axis=1)).max(axis=1)
-        doomed = np.union1d(doomed, edges[lengths > _COARSEST * np.maximum(distances, radius)[:, None]])
+        coarse = edges[lengths > _COARSEST * np.maximum(_distances(points), radius)[:, None]]
+        if len(faces) - len(long) + len(coarse) <= _MOST_ADDED:
+            doomed = np.union1d(doomed, coarse)
         lengths *= np.isin(edges, doomed)
         if not (is_split := lengths.any(axis=1)).any():
             break
@@ -83,6 +89,11 @@ def graded(corners: NDArray[np.float32], radius: float) -> Shards | None:
     short = np.flatnonzero(~is_long)
     whole = np.broadcast_to(np.eye(3), (len(short), 3, 3))
     return Shards(np.concatenate([short, faces]), np.concatenate([whole, shards[..., 3:]]))
+
+
+def _distances(corners: NDArray[np.floating]) -> NDArray[np.floating]:
+    """(F,) from the origin to each one's box, along the axis on which that is greatest."""
+    return np.asarray(np.maximum(corners.min(axis=1), -corners.max(axis=1)).max(axis=1))
 
 
 def _edge_lengths(corners: NDArray[np.floating]) -> NDArray[np.floating]:

@@ -35,9 +35,8 @@ class Part(Struct):
 class Origin(NamedTuple):
     """What a merged part was made of."""
 
-    members: list[
-        tuple[Mesh, list[int]]
-    ]  # each mesh, and the rows of its copies, in the order of their faces
+    # Each mesh, and the rows of its copies, in the order of their faces.
+    members: list[tuple[Mesh, list[int]]]
     shards: Shards | None  # if some of those faces were split
 
 
