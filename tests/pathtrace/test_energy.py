@@ -244,6 +244,43 @@ def test_a_slanted_pane_reflects_some_sunlight_at_both_faces():
     assert_allclose(shaded / bare, (1 - 0.05024) ** 2, rtol=0.002)  # Fresnel's, at 45°
 
 
+def test_a_bright_speck_adds_its_light_under_a_vast_dim_ceiling():
+    ceiling = floor(5, 5e3), vd.Material.emitter(1, 0.3)
+    speck = (
+        BALL,
+        vd.Material.emitter(1, 1e6, double_sided=False),
+        vd.translation((0, 2, 0)) @ vd.scaling(1e-3),
+    )
+    frame = trace(stage((floor(0), GREY), ceiling, speck), from_above(0.5, 0.01, 8), 256, bounces=1)
+    assert frame.radiance.mean() == pytest.approx(0.5 * (0.3 + 1e6 * (1e-3 / 2) ** 2), rel=0.02)
+
+
+def pane_at(y, is_solid):
+    if is_solid:
+        return CUBE, vd.Material.glass(), vd.translation((0, y, 0)) @ vd.scaling((3, 0.25, 3))
+    return floor(y), vd.Material.glass(thickness=0)
+
+
+@pytest.mark.parametrize("is_solid", [False, True])
+@pytest.mark.parametrize(
+    ("seen", "y"),
+    [
+        ((floor(0), vd.Material(1, metallic=1, roughness=0)), 0),
+        ((CUBE, vd.Material(0.8, transmission=0.3, roughness=0.5), vd.translation((0, -1, 0))), 0),
+        (pane_at(-1, True), 0),
+        (pane_at(1, False), 1),
+        (pane_at(1, True), 1),
+    ],
+    ids=["mirror", "wax", "glass below", "sheet above", "glass above"],
+)
+def test_the_sun_counts_once_behind_a_pane(seen, y, is_solid):
+    camera = vd.Camera.orthographic(vd.look_at((0, 0.5, 0), (0, y, 0), (0, 0, -1)), 0.5, (8, 8))
+    sun = vd.DirectionalLight((0, -1, 0), 1e-3)
+    scenes = stage(seen, pane_at(2, is_solid), sun), stage(seen, sun)
+    shaded, bare = (trace(scene, camera, 256).radiance.mean() for scene in scenes)
+    assert 0.9 < shaded / bare < 1.05  # the pane reflects some light away, and some back
+
+
 def test_a_light_without_shadows_shines_through():
     assert_allclose(under(GREY, vd.DirectionalLight((0, -1, 0), shadows=False)), 1, rtol=1e-4)
 

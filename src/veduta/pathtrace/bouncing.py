@@ -6,6 +6,7 @@ from veduta.pathtrace.paths import (
     ALBEDO,
     BOUNCES,
     COUNTED_STEPS,
+    GLINTED,
     HIT_ROW,
     MISSED,
     NORMAL,
@@ -48,6 +49,7 @@ from veduta.simd import (
     local,
     lowest_bit,
     minimum,
+    shift_down,
     splat,
     sqrt,
     store,
@@ -55,7 +57,7 @@ from veduta.simd import (
 )
 from veduta.transport.direct import folded, gather_light
 from veduta.transport.lights.glow import found_share
-from veduta.transport.media import medium_behind
+from veduta.transport.media import goes_within, medium_behind
 from veduta.transport.parts import Part
 from veduta.transport.spots import alpha_of, examine, start_of, valid_lanes
 from veduta.transport.workshop import deposit
@@ -105,11 +107,10 @@ def _fetch(bench: Bench, job: Job, group: int, rays: Ints) -> None:
     held.throughput, held.density, held.travelled = Vec3(red, green, blue), density, travelled
     held.remaining, held.key, held.history = remaining, float_bits(key), float_bits(history)
     receiver.medium, receiver.target = float_bits(medium), float_bits(slot)
-    step, valid = held.history >> STEP_BITS, valid_lanes(bench.shop.desk, group)
-    receiver.index, receiver.key = (
-        _next_indices(bench, job, receiver.target, step, valid),
-        subkey(held.key, step),
-    )
+    # The count may run into the sign, and then start again.
+    step, valid = shift_down(held.history, STEP_BITS), valid_lanes(bench.shop.desk, group)
+    receiver.index = _next_indices(bench, job, receiver.target, step, valid)
+    receiver.key = subkey(held.key, step)
 
 
 @inlined
@@ -165,6 +166,7 @@ def _arrive(bench: Bench, job: Job, part: Part, number: int, group: int) -> None
 
     receiver.throughput = where(stops & ((held.history & BOUNCES) < job.bounces), held.throughput, 0.0)
     receiver.glints = where((held.history & SHARP) != 0, 1.0, 0.0)
+    receiver.glints_behind = where((held.history & GLINTED) == 0, receiver.glints, 0.0)
     bench.bounces[group].random = stratified_pair(receiver.index, subkey(receiver.key, _DIRECTION_KEY))
     receiver.medium_behind = medium_behind(part, number, surface.side, receiver.medium)
 
@@ -209,6 +211,8 @@ def _scatter(bench: Bench, job: Job, part: Part, group: int, wanted: Mask) -> No
 
     lost = where(is_spread, SHARP | THROUGH_GLASS, where(bounce.kind == MIRRORED, THROUGH_GLASS, 0)) | UNBENT
     history = (held.history & ~lost) + where(is_straight, 0, 1) + (1 << STEP_BITS)
+    is_within = goes_within(part.scattering, surface.side, crosses)
+    history = where(is_within, where(crosses, history, history & ~GLINTED), history | GLINTED)
     receiver = bench.receivers[group]
     medium = where(crosses, receiver.medium_behind, receiver.medium)
     travelled, slot = where(is_straight, held.travelled, 0.0), receiver.target

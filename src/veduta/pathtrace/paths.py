@@ -49,12 +49,13 @@ LAYERS = 6
 #: Squares are held to this, so that their sums fit a float32.
 MOST_SQUARE = 1e30
 
-# `Path.history` holds the count of bounces, three flags, and the count of surfaces met.
+# `Path.history` holds the count of bounces, four flags, and the count of surfaces met.
 BOUNCES = 0xFFF
 UNBENT = 1 << 12  # it has met nothing, but for what alpha let it pass
 THROUGH_GLASS = 1 << 13  # nothing but smooth glass, which it went through
 SHARP = 1 << 14  # nothing but smooth surfaces
-STEP_BITS = 15
+GLINTED = 1 << 15  # an earlier surface has shown the lamps that lie ahead, through whatever glass
+STEP_BITS = 16
 
 #: `Job.signals`, which are read while the pass is under way.
 STOP, TASKS_DONE = range(2)

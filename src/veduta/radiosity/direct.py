@@ -44,5 +44,6 @@ def _receive(bench: Bench, bakery: Bakery, part: Part, matt: Scattering) -> None
     for group in range(desk.batch.groups):
         matter, receiver = desk.matter[group], bench.receivers[group]
         matter.albedo = receiver.throughput = splat(Vec3(1, 1, 1))
-        matter.normal, receiver.glints = desk.batch.surfaces[group].normal, Floats(0)
+        matter.normal = desk.batch.surfaces[group].normal
+        receiver.glints = receiver.glints_behind = Floats(0)
     gather_light(bench.shop, bakery.setting, matt, bench.receivers, True)

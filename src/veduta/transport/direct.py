@@ -26,6 +26,7 @@ from veduta.simd import (
     where,
 )
 from veduta.transport.lights.stages import Offer, Source
+from veduta.transport.media import goes_within
 from veduta.transport.shadows import PIERCES, Shadow, make_room, queue_shadow
 from veduta.transport.spots import Desk, start_of
 from veduta.transport.workshop import Setting, Workshop
@@ -44,7 +45,8 @@ class Receiver(Struct):
     target: Ints  # the sum that it goes to
     index: Ints  # of the sample, in the sequences of `key`
     key: Ints
-    glints: Floats  # see `Query`
+    glints: Floats  # see `Query`; for lights on the side that is seen
+    glints_behind: Floats
     medium: Ints  # on the side that is seen
     medium_behind: Ints
 
@@ -104,8 +106,10 @@ def _ask(
         offer.random = stratified_pair(index, subkey(receiver.key, key))
     call_kernel(source.stage.entry, batch, asking.offers, source.stage.data)
     for group in range(batch.groups):
-        query = asking.queries[group]
-        query.direction, query.glints = asking.offers[group].direction, receivers[group].glints
+        query, receiver = asking.queries[group], receivers[group]
+        query.direction = asking.offers[group].direction
+        is_behind = dot(desk.matter[group].normal, query.direction) < 0
+        query.glints = where(is_behind, receiver.glints_behind, receiver.glints)
     call_kernel(scattering.evaluate, batch, desk.matter, asking.queries, int(source.is_punctual))
 
 
@@ -123,7 +127,8 @@ def _queue(
     if source.is_punctual:
         origin = _lifted(desk, group, offer.direction, origin, is_in_front & (largest(light) > 0))
         is_fair |= is_in_front
-        target |= 0 if scattering.is_solid else PIERCES  # a solid shows for itself what shines through it
+        # A solid shows what shines through it where the path comes out.
+        target |= where(goes_within(scattering, desk.batch.surfaces[group].side, ~is_in_front), 0, PIERCES)
     shadow = Shadow(light, target, where(is_in_front, receiver.medium, receiver.medium_behind))
     queue_shadow(shop.shadows, origin, offer.direction, offer.distance, shadow, is_fair)
 

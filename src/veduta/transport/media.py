@@ -1,8 +1,8 @@
 """The insides of solid glass. A medium is the number of the part that a ray is in, or NO_PART."""
 
 from veduta.shading.scattering.glass import fresnel
-from veduta.shading.scattering.stages import Matter
-from veduta.simd import Floats, Ints, Vec3, clamp, dot, exp2, inlined, largest, maximum, sqrt, where
+from veduta.shading.scattering.stages import Matter, Scattering
+from veduta.simd import Floats, Ints, Mask, Vec3, clamp, dot, exp2, inlined, largest, maximum, sqrt, where
 from veduta.transport.parts import Part, Scenery
 from veduta.transport.streams import NO_PART
 
@@ -19,6 +19,12 @@ def transmittance(scenery: Scenery, medium: Ints, distance: Floats) -> Vec3:
 def medium_behind(part: Part, number: int, side: Floats, medium: Ints) -> Ints:
     """For rays that cross the surface of the part with this number."""
     return where(side > 0, number, NO_PART) if part.scattering.is_solid else medium
+
+
+@inlined
+def goes_within(scattering: Scattering, side: Floats, crosses: Mask) -> Mask:
+    """Whether a ray that leaves a surface runs on inside that surface's own solid."""
+    return ((side < 0) ^ crosses) & scattering.is_solid
 
 
 @inlined

@@ -36,9 +36,11 @@ from veduta.transport.lights.reservoirs import facing_share
 _MOST_BUNCHES, _SIDES = 64, 6
 # A bunch is one lamp if it has this much area for each square of its radius. A square has 2, and a cube 8.
 _COMPACT = 1.5
+# Radiances that differ by more than this factor are bunched apart. A bulb would be lost among a sky's faces.
+_ALIKE, _MOST_KINDS = 100, 8
 # Added to the cosine at a lamp: all that glows must have a chance, also where it faces away on average.
 _LEAST_COSINE = 0.02
-_FARTHEST = 1e30  # a squared distance, in `Bunches.unit`
+_SMALLEST, _FARTHEST = 1e-9, 1e30  # a radius and a squared distance, in `Bunches.unit`
 
 
 class _Bunch(Struct):
@@ -54,6 +56,7 @@ class Bunches(Struct):
     bunches: Array[_Bunch]
     unit: Single  # of their lengths
     blur: Single  # the mean square of their radii
+    bright: Single  # a share of the power for each unit of area, far above that of the usual lamp
     lights_backs: bool
     # For each side of each bunch.
     shines: Array[Uniform4]
@@ -96,12 +99,14 @@ def bunched(
     wholes, unit = sums.reshape(-1, _SIDES, 4).sum(axis=1), _radius(lows, highs)
     bunches = np.zeros(len(members), _Bunch.dtype)
     bunches["centre"] = [(lows[own].min(axis=0) + highs[own].max(axis=0)) / (2 * unit) for own in members]
-    bunches["radius"] = [max(_radius(lows[own], highs[own]) / unit, 1e-9) for own in members]
+    bunches["radius"] = [max(_radius(lows[own], highs[own]) / unit, _SMALLEST) for own in members]
     bunches["share"], bunches["shine"] = wholes[:, 3], _shine(wholes)
+    usual = np.exp(shares @ np.log(radiances)) / (areas @ radiances)
     return Bunches(
         bunches=bunches,
         unit=unit,
         blur=wholes[:, 3] @ np.square(bunches["radius"]),
+        bright=np.clip(_ALIKE * usual, 1e-36, 1e36),
         lights_backs=lights_backs,
         shines=padded(_shine(sums / wholes[:, 3:].repeat(_SIDES, axis=0))),
         shares=sums[:, 3].astype(np.float32),
@@ -126,8 +131,9 @@ def _split(
         is_lamp = len(own) <= 2 or power / radiances[own].max() > _COMPACT * squared
         return 0.0 if is_lamp else float(power * squared)
 
-    members = [np.arange(len(powers))]
-    urgencies = [urgency(members[0])]
+    kinds = np.minimum(np.log(radiances.max() / radiances) // np.log(_ALIKE), _MOST_KINDS - 1)
+    members = [np.flatnonzero(kinds == kind) for kind in np.unique(kinds)]
+    urgencies = list(map(urgency, members))
     while len(members) < _MOST_BUNCHES and max(urgencies) > 0:
         worst = int(np.argmax(urgencies))
         own = members[worst]
@@ -199,9 +205,10 @@ def _pick(running: Array[Floats], count: int, random: Floats) -> tuple[Ints, Flo
 
 
 @inlined
-def favour(bunches: Bunches, position: Vec3, distance: Floats) -> Floats:
+def favour(bunches: Bunches, position: Vec3, distance: Floats, per_area: Floats) -> Floats:
     """About how much more often than by its power a point draws light from so far away.
 
+    `per_area` is that light's share of the power in a unit of area.
     Weights need only be the same for both ways of finding a light, and a bounce does not keep its normal.
     """
     if not len(bunches.bunches):
@@ -210,4 +217,6 @@ def favour(bunches: Bunches, position: Vec3, distance: Floats) -> Floats:
     for i in range(len(bunches.bunches)):
         _, nearness = _offset(bunches.bunches[i], point)
         usual += nearness * nearness * bunches.bunches[i].share
-    return 2 / (usual * (minimum(reach * reach, _FARTHEST) + bunches.blur))  # half of a lamp faces away
+    # What is far brighter than the usual lamp is smaller too.
+    blur = maximum(bunches.blur * (bunches.bright / maximum(per_area, bunches.bright)), _SMALLEST * _SMALLEST)
+    return 2 / (usual * (minimum(reach * reach, _FARTHEST) + blur))  # half of a lamp faces away

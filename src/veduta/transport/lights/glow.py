@@ -203,7 +203,8 @@ def found_share(
     """The weight of a bounce from `origin`, drawn with `density`, that has found a glowing part."""
     if not bits(density < INFINITY):
         return Floats(1)
-    per_area = lights.glow_densities[part] * favour(lights.bunches, origin, length)
+    per_area = lights.glow_densities[part]
+    per_area *= favour(lights.bunches, origin, length, per_area)
     return power_heuristic(density, per_steradian(per_area, length, abs(slant)))
 
 
@@ -215,7 +216,8 @@ def _offer(triangles: _Triangles, surface: Surface, offer: Offer) -> tuple[Ints,
     a, ab, ac, normal, emission, more = gather_coherent_rows(triangles.rows, triangle * ROWS, ROWS)
     offset = (a - surface.position) + ab * weights.x + ac * weights.y
     # The offer states the density that `found_share` will work out, and its light makes up the difference.
-    stated = choice.share * favour(triangles.bunches, surface.position, sqrt(dot(offset, offset)))
+    distance = sqrt(dot(offset, offset))
+    stated = choice.share * favour(triangles.bunches, surface.position, distance, more.x * choice.share)
     glow = emission * where(choice.chance > 0, stated / choice.chance, 0.0)
     offer_point(offer, offset, normal, more.z > 0, more.y, more.x * stated, glow)
     return triangle, weights
