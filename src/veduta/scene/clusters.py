@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
-from veduta.geometry.local import LocalPoints, corners_of, local_points, padded_faces
+from veduta.geometry.local import LocalPoints, local_points, padded_faces
 from veduta.geometry.normals import indexed_normals, unit_normals
 from veduta.scene.hilbert import sort_along_curve
 from veduta.simd import (
@@ -27,6 +27,7 @@ from veduta.simd import (
     Vec3,
     cross,
     empty,
+    gather_rows,
     greatest,
     inlined,
     kernel,
@@ -97,9 +98,14 @@ def pack_mesh(mesh: Mesh) -> PackedMesh:
     )
     if mesh.tangents is not None:
         packed.update(tangents=_by_triangle(mesh, mesh.tangents))
-    sources = space.points, mesh.shared(padded_faces), *indexed_normals(mesh)
-    run_tasks(_fill, tasks_for(clusters, 32), packed, *sources)
+    run_tasks(_fill, tasks_for(clusters, 32), packed, space.points, *faces_and_normals(mesh))
     return packed
+
+
+def faces_and_normals(mesh: Mesh) -> tuple[NDArray[np.int32], NDArray[np.float32], NDArray[np.int32]]:
+    """For `fill_clusters`: faces, normals, and each corner's normal, or nothing if the faces say that too."""
+    faces, (normals, index) = mesh.shared(padded_faces), indexed_normals(mesh)
+    return faces, normals, index[:0] if index is faces else index
 
 
 @inlined
@@ -177,7 +183,7 @@ def _fill(
     normal_index: Array[Int32],
 ) -> None:
     first, end = share(task, len(mesh.face) // CLUSTER)
-    fill_clusters(mesh, first, end, points, faces, normals, normal_index)
+    fill_clusters(mesh, first, end, 0, points, faces, normals, normal_index)
 
 
 @inlined
@@ -185,22 +191,26 @@ def fill_clusters(
     mesh: PackedMesh,
     first: int,
     end: int,
+    first_face: int,
     points: Array[Uniform3],
     faces: Array[Int32],
     normals: Array[Uniform3],
     normal_index: Array[Int32],
 ) -> None:
+    """The mesh's own faces begin at `first_face`."""
     for cluster in range(first, end):
         low, high = splat(Vec3(INFINITY, INFINITY, INFINITY)), splat(Vec3(-INFINITY, -INFINITY, -INFINITY))
         for triangle in range(cluster * CLUSTER, (cluster + 1) * CLUSTER, WIDTH):
-            face, upcoming = (
-                load(mesh.face, triangle),
-                load(mesh.face, min(triangle + CLUSTER, len(mesh.face) - WIDTH)),
-            )
-            prefetch(faces, upcoming * 3)
-            prefetch(normal_index, upcoming * 3)
+            row = 3 * (first_face + load(mesh.face, triangle))
+            upcoming = 3 * (first_face + load(mesh.face, min(triangle + CLUSTER, len(mesh.face) - WIDTH)))
+            prefetch(faces, upcoming)
             _prefetch_results(mesh, triangle + 2 * CLUSTER)
-            (a, b, c), given = corners_of(points, faces, face), corners_of(normals, normal_index, face)
+            i, j, k = gather_rows(faces, row, 3)
+            a, b, c = points[i], points[j], points[k]
+            if len(normal_index):
+                prefetch(normal_index, upcoming)
+                i, j, k = gather_rows(normal_index, row, 3)
+            given = normals[i], normals[j], normals[k]
             low, high = minimum(minimum(low, a), minimum(b, c)), maximum(maximum(high, a), maximum(b, c))
 
             # Snapping to the pixel grid could give a triangle without area some, so shrink it to a point.

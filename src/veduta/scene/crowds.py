@@ -13,9 +13,15 @@ from numpy.typing import NDArray
 from veduta.geometry.attributes import linear_rgba
 from veduta.geometry.local import in_local_spaces, padded_faces
 from veduta.geometry.mesh import Mesh
-from veduta.geometry.normals import indexed_normals
 from veduta.images import Linear
-from veduta.scene.clusters import CLUSTER, PackedMesh, cluster_order, fill_clusters, pack_mesh
+from veduta.scene.clusters import (
+    CLUSTER,
+    PackedMesh,
+    cluster_order,
+    faces_and_normals,
+    fill_clusters,
+    pack_mesh,
+)
 from veduta.scene.dividing import Crowd
 from veduta.scene.hilbert import sort_runs_along_curve
 from veduta.simd import (
@@ -24,7 +30,6 @@ from veduta.simd import (
     Int32,
     Task,
     Uniform3,
-    after,
     empty,
     kernel,
     padded,
@@ -103,7 +108,7 @@ def _pack_crowd(meshes: list[Mesh]) -> None:
             rows = values.take(triangles if values.ndim == 3 else faces.take(triangles, axis=0), axis=0)
             crowd.divide(name, padded(rows), 3 * starts, 1)
 
-    sources = points, whole.shared(padded_faces), *indexed_normals(whole)
+    sources = points, *faces_and_normals(whole)
     run_tasks(_fill_each, tasks_for(len(order), 1024), crowd.table, face_starts, *sources)
     for mesh, packed in zip(meshes, crowd.disband(), strict=True):
         mesh.supply(pack_mesh, packed)
@@ -161,5 +166,5 @@ def _fill_each(
 ) -> None:
     first, end = share(task, len(meshes))
     for i in range(first, end):
-        own_faces, own_index = after(faces, 3 * face_starts[i]), after(normal_index, 3 * face_starts[i])
-        fill_clusters(meshes[i], 0, len(meshes[i].face) // CLUSTER, points, own_faces, normals, own_index)
+        clusters = len(meshes[i].face) // CLUSTER
+        fill_clusters(meshes[i], 0, clusters, face_starts[i], points, faces, normals, normal_index)
