@@ -133,3 +133,27 @@ def test_sheets_at_one_range_of_depth_are_drawn_only_a_few_times():
     frame = draw(scene_with(*((sheet, material) for sheet in sheets)), camera, outputs="radiance")
     np.testing.assert_allclose(frame.radiance, 1 - 0.999**1000, rtol=1e-3)
     assert frame.stats.triangles_drawn <= 10 * frame.stats.triangles
+
+
+@pytest.mark.parametrize("count", [6, 7, 8, 23])
+def test_segments_blend_once_where_they_join_at_the_end_of_a_pass(count):
+    bend = vd.Lines([(-1, -1, -4), (0, 0, -4), (1, -1, -4)], [(0, 1), (1, 2)], width=9)
+    clear = [(wall(-2 - i / 100), glass(0, 0, 0, 1e-5)) for i in range(count)]
+    scene = scene_with(*clear, (bend, glass(1, 0, 0, 0.5)), (wall(-5), glass(0, 1, 0, 0.5)))
+    red, green, _ = draw(scene).radiance.T
+    assert red.max() == pytest.approx(0.5, abs=1e-3)
+    np.testing.assert_allclose(green, (1 - red) / 2, atol=1e-3)
+
+
+@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize("count", [12, 40, 90])
+def test_a_stack_of_sheets_in_one_mesh_is_sorted_from_either_side(count, side):
+    sheet, colors = wall(0), np.random.default_rng(count).random((count, 3))
+    stack = vd.Mesh(
+        np.concatenate([sheet.vertices - (0, 0, 3 + side * i / count) for i in range(count)]),
+        np.concatenate([sheet.faces + 4 * i for i in range(count)]),
+        colors=vd.linear(colors.repeat(4, axis=0)),
+    )
+    expected = 0.05 * 0.95 ** np.arange(count) @ colors[::side]
+    frame = draw(scene_with((stack, glass(1, 1, 1, 0.05))))
+    np.testing.assert_allclose(frame.radiance, np.broadcast_to(expected, (48, 64, 3)), rtol=2e-3)

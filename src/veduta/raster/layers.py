@@ -13,7 +13,7 @@ from veduta.raster.coverage import Queue, empty_queue, flush
 from veduta.raster.drawing import TRIANGLES_DRAWN, Drawing
 from veduta.raster.hits import NOTHING, Tile, place_tile, refresh_farthest
 from veduta.raster.lens import Lens
-from veduta.raster.piles import MOST_DEPTH, TOLERANCE, Layers, begin_piles, finish_piles, insert
+from veduta.raster.piles import MOST_DEPTH, TOLERANCE, Layers, begin_piles, count_piles, finish_piles, insert
 from veduta.raster.visits import blocks_showing, draw_cluster
 from veduta.scene.packing import TRIANGLES
 from veduta.simd import (
@@ -81,7 +81,7 @@ def draw_layers(
             call_kernel(layering.stage, layer, drawing, context)
             tile.layer += 1
         if layers.has_more:
-            _remember(layers.last, layers.tiles[depth - 1])
+            _remember(layers, drawing.retouch_layers != 0)
             layers.is_later_pass, depth = True, min(2 * depth, MOST_DEPTH)
     atomic_add(drawing.tally, TRIANGLES_DRAWN, queue.drawn)
 
@@ -148,8 +148,12 @@ def _stop_behind(last: Tile, cutoff: Array[Single], is_later_pass: bool) -> None
 
 
 @inlined
-def _remember(last: Tile, layer: Tile) -> None:
-    for at in range(0, layer.block_rows * WIDTH * layer.planes * WIDTH, WIDTH):
+def _remember(layers: Layers, is_retouched: bool) -> None:
+    """The next pass begins behind the last layer, even where retouching has erased that."""
+    last, layer = layers.last, layers.tiles[layers.depth - 1]
+    for at in range(0, count_piles(layers) * WIDTH, WIDTH):
         triangle = load(layer.triangle, at)
+        if is_retouched:
+            triangle = maximum(load(layers.retouched, at), triangle)
         store(last.nearness, at, where(triangle == NOTHING, -INFINITY, load(layer.nearness, at)))
         store(last.triangle, at, triangle)

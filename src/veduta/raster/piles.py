@@ -4,7 +4,7 @@ The fragments of WIDTH samples are piled up as they come, through the same place
 A pile is sorted when it is full and when the pass ends, by exchanges of whole lane groups.
 """
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from veduta.raster.hits import MAX_BLOCKS, NOTHING, TILE_PIXELS, Tile, is_before
 from veduta.raster.lens import MAX_PLANES
@@ -33,9 +33,14 @@ from veduta.simd import (
 MOST_DEPTH = 256
 #: A see-through surface that lies on an opaque one shows, although rounding may put it this much behind.
 TOLERANCE = 4e-6
-# Exchanges for each layer, beyond which sorting by insertion is the slower way.
-_PATIENCE = 10
+# Steps for each layer, beyond which sorting by insertion is the slower way.
+_PATIENCE = 16
 _ALL_LANES = (1 << WIDTH) - 1
+
+
+class _Fragments(NamedTuple):
+    nearness: Floats
+    triangle: Ints
 
 
 class Pile(Struct):
@@ -50,9 +55,10 @@ class Layers(Struct):
     has_more: bool  # whether it has dropped anything
     is_later_pass: bool
     piles: Annotated[Array[Pile], MAX_PLANES * MAX_BLOCKS]  # [block][plane]
+    retouched: Annotated[Array[Int32], MAX_PLANES * TILE_PIXELS]  # triangles erased from the last layer
     cutoff: Annotated[Array[Single], MAX_PLANES * TILE_PIXELS]  # if `has_more`: all behind this is dropped
     last: Tile  # the last layer of the pass before; its coarse depth and ceiling bound this pass
-    tiles: Annotated[Array[Tile], 2 * MOST_DEPTH]
+    tiles: Annotated[Array[Tile], MOST_DEPTH + MOST_DEPTH // 2]  # with room for a pile to grow between sorts
 
 
 @inlined
@@ -79,12 +85,11 @@ def insert(layers: Layers, at: int, inside: Mask, nearness: Floats, number: int)
     if not bits(inside):
         return
     pile = layers.piles[at // WIDTH]
-    if pile.height == 2 * layers.depth:
+    if pile.height == layers.depth + (layers.depth >> 1):
         _settle(layers, at)
     if pile.taken & bits(inside):
         top = layers.tiles[pile.height]
-        store(top.nearness, at, where(inside, nearness, -INFINITY))
-        store(top.triangle, at, where(inside, number, NOTHING))
+        _store(top, at, _Fragments(where(inside, nearness, -INFINITY), where(inside, number, NOTHING)))
         pile.height, pile.taken = pile.height + 1, bits(inside)
     else:  # the triangles of one surface fit side by side
         top = layers.tiles[pile.height - 1]
@@ -104,8 +109,7 @@ def finish_piles(layers: Layers) -> None:
     layers.used = layers.depth if layers.has_more else used
     for place in range(count_piles(layers)):
         for i in range(layers.piles[place].height, layers.used):
-            store(layers.tiles[i].nearness, place * WIDTH, Floats(-INFINITY))
-            store(layers.tiles[i].triangle, place * WIDTH, Ints(NOTHING))
+            _store(layers.tiles[i], place * WIDTH, _Fragments(Floats(-INFINITY), Ints(NOTHING)))
 
 
 @subroutine
@@ -113,7 +117,8 @@ def _settle(layers: Layers, at: int) -> None:
     """Sort a pile, which also closes its gaps, and drop what is too deep for this pass."""
     pile, tiles = layers.piles[at // WIDTH], layers.tiles
     height = pile.height
-    if not _sort_by_insertion(tiles, at, height):
+    _turn_upright(tiles, at, height)
+    if not _sort_by_insertion(tiles, at, height, layers.depth):
         _sort_by_merging(tiles, at, height)
     while height and not bits(load(tiles[height - 1].triangle, at) != NOTHING):
         height -= 1
@@ -126,15 +131,30 @@ def _settle(layers: Layers, at: int) -> None:
 
 
 @inlined
-def _sort_by_insertion(tiles: Array[Tile], at: int, count: int) -> bool:
-    """Clusters come near to far, so this mostly has little to do. If not, it gives up and returns False."""
+def _turn_upright(tiles: Array[Tile], at: int, count: int) -> None:
+    """Clusters come near to far, but the sheets within one may come the other way."""
+    bottom, top = load(tiles[0].nearness, at), load(tiles[count - 1].nearness, at)
+    for i in range(count >> 1 if bits((top > bottom) & (bottom > -INFINITY)) else 0):
+        lower, upper = _load(tiles[i], at), _load(tiles[count - 1 - i], at)
+        _store(tiles[i], at, upper)
+        _store(tiles[count - 1 - i], at, lower)
+
+
+@inlined
+def _sort_by_insertion(tiles: Array[Tile], at: int, count: int, depth: int) -> bool:
+    """Bring the nearest `depth` to the front, in order. If that takes long, give up and return False."""
     credit = 2 * _PATIENCE
     for end in range(1, count):
-        i = end
-        while i and bits(_is_out_of_order(tiles[i - 1], tiles[i], at)):
-            _exchange(tiles[i - 1], tiles[i], at)
-            i -= 1
-        credit += _PATIENCE - (end - i)
+        rising, gap = _load(tiles[end], at), end
+        for i in range(min(end, depth) - 1, -1, -1):
+            held = _load(tiles[i], at)
+            if not bits(_is_before(rising, held)):
+                break
+            rising, sinking = _in_order(held, rising)
+            _store(tiles[gap], at, sinking)
+            gap, credit = i, credit - 1
+        _store(tiles[gap], at, rising)
+        credit += _PATIENCE
         if credit < 0:
             return False
     return True
@@ -152,7 +172,9 @@ def _sort_by_merging(tiles: Array[Tile], at: int, count: int) -> None:
         while d:
             i = r
             while i + d < count:
-                _exchange(tiles[i], tiles[i + d], at)
+                front, back = _in_order(_load(tiles[i], at), _load(tiles[i + d], at))
+                _store(tiles[i], at, front)
+                _store(tiles[i + d], at, back)
                 i = ((i | p) + 1) & ~p | r  # the next for which i & p == r
             q >>= 1
             r, d = p, q - p
@@ -160,20 +182,27 @@ def _sort_by_merging(tiles: Array[Tile], at: int, count: int) -> None:
 
 
 @inlined
-def _is_out_of_order(front: Tile, back: Tile, at: int) -> Mask:
-    return is_before(
-        load(back.nearness, at), load(back.triangle, at), load(front.nearness, at), load(front.triangle, at)
-    )
+def _load(layer: Tile, at: int) -> _Fragments:
+    return _Fragments(load(layer.nearness, at), load(layer.triangle, at))
 
 
 @inlined
-def _exchange(front: Tile, back: Tile, at: int) -> None:
-    swaps = _is_out_of_order(front, back, at)
-    near, far = load(front.nearness, at), load(back.nearness, at)
-    first, second = load(front.triangle, at), load(back.triangle, at)
-    # Not `where(swaps, ...)` for each: that becomes a masked store, which the next load must wait for.
-    change = where(swaps, first ^ second, 0)
-    store(front.nearness, at, maximum(near, far))
-    store(back.nearness, at, minimum(near, far))
-    store(front.triangle, at, first ^ change)
-    store(back.triangle, at, second ^ change)
+def _store(layer: Tile, at: int, fragments: _Fragments) -> None:
+    store(layer.nearness, at, fragments.nearness)
+    store(layer.triangle, at, fragments.triangle)
+
+
+@inlined
+def _is_before(a: _Fragments, b: _Fragments) -> Mask:
+    return is_before(a.nearness, a.triangle, b.nearness, b.triangle)
+
+
+@inlined
+def _in_order(a: _Fragments, b: _Fragments) -> tuple[_Fragments, _Fragments]:
+    """The nearer in each lane, and the farther."""
+    # Not `where` for each: that becomes a masked store, which the next load must wait for.
+    change = where(_is_before(b, a), a.triangle ^ b.triangle, 0)
+    return (
+        _Fragments(maximum(a.nearness, b.nearness), a.triangle ^ change),
+        _Fragments(minimum(a.nearness, b.nearness), b.triangle ^ change),
+    )

@@ -2,7 +2,7 @@
 
 from veduta.raster.drawing import Drawing, owner
 from veduta.raster.hits import NOTHING, Tile
-from veduta.raster.piles import Layers
+from veduta.raster.piles import Layers, count_piles
 from veduta.raster.support import doubts, find_planes
 from veduta.scene.clusters import CLUSTER, CLUSTER_BITS
 from veduta.scene.marks import gather_end
@@ -29,20 +29,21 @@ from veduta.simd import (
 @kernel
 def retouch_layers(tile: Tile, drawing: Drawing, layers: Layers) -> None:
     """Back to front, since each layer is compared with the one before it as that was drawn."""
-    # Another pass begins behind the last layer, which must stay whole for that.
-    for i in range(layers.used - 1 - layers.has_more, -1, -1):
-        layer = layers.tiles[i]
-        for at in range(0, tile.block_rows * WIDTH * tile.planes * WIDTH, WIDTH):
+    for at in range(0, count_piles(layers) * WIDTH, WIDTH):
+        store(layers.retouched, at, Ints(NOTHING))
+    for i in range(layers.used - 1, -1, -1):
+        layer, before = layers.tiles[i], layers.tiles[i - 1] if i else layers.last
+        for at in range(0, count_piles(layers) * WIDTH, WIDTH):
             triangle = load(layer.triangle, at)
             if not bits(triangle != NOTHING):
                 continue
             kind = _kinds(drawing, triangle)
             is_erased = _is_under(tile, drawing, at, triangle, load(layer.nearness, at), kind == TRIANGLES)
-            if i > 0 and bits(kind == SEGMENTS):
-                is_erased |= _is_joined(
-                    drawing, triangle, load(layers.tiles[i - 1].triangle, at), kind == SEGMENTS
-                )
+            if (i > 0 or layers.is_later_pass) and bits(kind == SEGMENTS):
+                is_erased |= _is_joined(drawing, triangle, load(before.triangle, at), kind == SEGMENTS)
             store(layer.triangle, at, where(is_erased, NOTHING, triangle))
+            if i == layers.used - 1:
+                store(layers.retouched, at, triangle, is_erased)
 
 
 @inlined
