@@ -10,7 +10,7 @@ from veduta.raster.coverage import Writer
 from veduta.raster.hits import MAX_BLOCKS, Tile, pixels_of
 from veduta.raster.lens import BLOCK_HEIGHT, BLOCK_WIDTH, Lens
 from veduta.raster.marks import Marks
-from veduta.raster.support import Support, load_footing, rest_on
+from veduta.raster.support import Support, load_footing, open_to, rest_on
 from veduta.simd import (
     INFINITY,
     WIDTH,
@@ -113,10 +113,11 @@ def draw_strokes(
     store(strokes.blocks, WIDTH, Ints(low.y) >> shift)
     store(strokes.blocks, 2 * WIDTH, Ints(high.x) >> 2)
     store(strokes.blocks, 3 * WIDTH, Ints(high.y) >> shift)
+    nearest = maximum(marks.start.z, marks.end.z)
     while pending:
         lane = lowest_bit(pending)
         pending &= pending - 1
-        for i in range(_list_blocks(strokes, lane, is_point)):
+        for i in range(_list_blocks(strokes, lane, tile, support, nearest[lane], is_point)):
             _fill(strokes, lane, strokes.visits[i], lens, support, first + lane, is_point, write, target)
 
 
@@ -135,8 +136,10 @@ def _nearest(strokes: _Strokes, lane: int, from_start: Vec2, is_point: bool) -> 
 
 
 @inlined
-def _list_blocks(strokes: _Strokes, lane: int, is_point: bool) -> int:
-    """List the blocks that one mark may touch, with a block in each lane."""
+def _list_blocks(
+    strokes: _Strokes, lane: int, tile: Tile, support: Support, nearness: float, is_point: bool
+) -> int:
+    """List the blocks that one mark may show in, with a block in each lane."""
     count, column = 0, lane_index()
     reach = strokes.gauge[2 * WIDTH + lane] * (1.5 if strokes.is_square else 1.0) + _BLOCK_REACH
     valid = (column >= strokes.blocks[lane]) & (column <= strokes.blocks[2 * WIDTH + lane])
@@ -144,6 +147,7 @@ def _list_blocks(strokes: _Strokes, lane: int, is_point: bool) -> int:
         middle = Vec2((Floats(column) + 0.5) * BLOCK_WIDTH, Floats((row + 0.5) * BLOCK_HEIGHT)) - 0.5
         _, offset = _nearest(strokes, lane, middle - _pair(strokes.start, lane), is_point)
         touched = valid & (dot(offset, offset) <= reach * reach)
+        touched &= open_to(support, tile, row, nearness, strokes.gauge[2 * WIDTH + lane])
         store(strokes.visits, count, compress(row * WIDTH + column, touched))
         count += count_bits(bits(touched))
     return count

@@ -125,8 +125,14 @@ def may_show(support: Support, tile: Tile, sighting: Sighting) -> bool:
 
 @inlined
 def open_blocks(support: Support, tile: Tile, row: int, sighting: Sighting) -> Mask:
+    return open_to(support, tile, row, sighting.nearness, sighting.radius)
+
+
+@inlined
+def open_to(support: Support, tile: Tile, row: int, nearness: float, radius: float) -> Mask:
+    """The blocks of a row in which a mark that comes no nearer than this may show, once it is raised."""
     farthest = maximum(tile.farthest[row], load(support.farthest, row * WIDTH))
-    return farthest <= load(support.steepest, row * WIDTH) * (sighting.radius + 1) + sighting.nearness
+    return farthest <= load(support.steepest, row * WIDTH) * (radius + 1) + nearness
 
 
 @inlined
