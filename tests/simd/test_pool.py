@@ -1,6 +1,7 @@
 import multiprocessing
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -113,6 +114,21 @@ def test_container_quota(tmp_path, files, cores):
 def test_wide_positions_at_1080p_are_recycled():
     block = empty((1080, 1920, 3), np.float64).base.block
     assert empty((1080, 1920, 3), np.float64).base.block is block
+
+
+def test_sizes_that_do_not_come_back_leave_little_idle():
+    blocks = [weakref.ref(empty((1080, width), np.float32).base.block.memory) for width in range(1921, 1950)]
+    assert sum(block() is not None for block in blocks) <= 5
+
+
+def test_a_huge_block_is_freed_among_small_ones_which_stay():
+    small = empty(100_001, np.uint8).base.block
+    for _ in range(2):
+        huge = weakref.ref(empty(100_000_001, np.uint8).base.block.memory)
+    assert huge() is not None
+    for _ in range(200):
+        assert empty(100_001, np.uint8).base.block is small
+    assert huge() is None
 
 
 def test_arrays_of_vectors_are_recycled():

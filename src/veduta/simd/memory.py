@@ -2,9 +2,10 @@
 
 Fresh memory costs a page fault for every page, which for a simple picture is more than drawing it. So the
 latest large blocks are remembered, and one is lent again once the last array that views it is gone.
+Blocks of sizes that do not come back are soon forgotten.
 """
 
-import contextlib
+import itertools
 import math
 import weakref
 from typing import Any
@@ -17,6 +18,10 @@ from veduta.simd.layout import Struct, address_of
 _CACHE_LINE = 64
 _SMALLEST_RECYCLED, _LARGEST_RECYCLED = 1 << 16, 1 << 27  # bytes; colour or depth at 8K fits
 _MOST_BLOCKS, _MOST_BYTES = 32, 1 << 29
+# Idle blocks that were lent only once may take this many bytes, or so many times the size now asked for.
+_UNPROVEN_BYTES, _UNPROVEN_BLOCKS = 1 << 25, 4
+# A block is forgotten after so many loans of others.
+_LONGEST_WAIT = 128
 
 
 class _Loan:
@@ -26,6 +31,7 @@ class _Loan:
 
     def __init__(self, block: "_Block", shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         self.block, block.loan = block, weakref.ref(self)
+        block.turn, block.loans = next(_turns), block.loans + 1
         self.__array_interface__ = {
             "data": (block.address, False),
             "shape": shape,
@@ -35,17 +41,19 @@ class _Loan:
 
 
 class _Block:
-    __slots__ = ("address", "loan", "memory", "size")
+    __slots__ = ("address", "loan", "loans", "memory", "size", "turn")
     loan: weakref.ref[_Loan]
+    turn: int  # of its latest loan
 
     def __init__(self, size: int) -> None:
-        self.size, self.memory = size, np.empty(size + _CACHE_LINE, np.uint8)
+        self.size, self.loans, self.memory = size, 0, np.empty(size + _CACHE_LINE, np.uint8)
         start = address_of(self.memory)
         self.address = start + -start % _CACHE_LINE
 
 
 # Oldest first. Each operation on a list is atomic, which spares a lock that a fork could deadlock on.
 _blocks: list[_Block] = []
+_turns = itertools.count()
 
 
 def empty(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
@@ -57,6 +65,9 @@ def empty(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
         memory = np.empty(size + _CACHE_LINE, np.uint8)
         return np.ndarray(shape, dtype, memory, -address_of(memory) % _CACHE_LINE)
     loan = _Loan(_idle_block(size) or _new_block(size), shape, dtype)
+    for oldest in _blocks[:1]:
+        if loan.block.turn - oldest.turn > _LONGEST_WAIT:
+            _take(oldest)
     _blocks.append(loan.block)
     return np.asarray(loan)
 
@@ -64,15 +75,26 @@ def empty(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 def _idle_block(size: int) -> _Block | None:
     """Take the latest block of this size that is free: it is the likeliest to be in cache."""
     for block in _blocks[::-1]:
-        if block.size == size and block.loan() is None:
-            with contextlib.suppress(ValueError):  # another thread took it first
-                _blocks.remove(block)
-                if block.loan() is None:
-                    return block
+        # Another thread may have taken it and lent it since the first look.
+        if block.size == size and block.loan() is None and _take(block) and block.loan() is None:
+            return block
     return None
 
 
+def _take(block: _Block) -> bool:
+    """Remove a block from the list, unless another thread does so first."""
+    try:
+        _blocks.remove(block)
+    except ValueError:
+        return False
+    return True
+
+
 def _new_block(size: int) -> _Block:
+    room = max(_UNPROVEN_BYTES, _UNPROVEN_BLOCKS * size)
+    for block in _blocks[::-1]:
+        if block.loans == 1 and block.loan() is None and (room := room - block.size) < 0:
+            _take(block)
     while _blocks and (
         len(_blocks) >= _MOST_BLOCKS or size + sum(each.size for each in _blocks[:]) > _MOST_BYTES
     ):
