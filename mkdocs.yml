@@ -38,7 +38,7 @@ plugins:
             docstring_section_style: list
             docstring_options: { warn_missing_types: false, warn_unknown_params: false } # "x, y: ..." describes two
             extensions: [docs/theme/docstrings.py]
-            filters: ["!^_", "!^(bound_to|derived|for_scale|relative|shared)$"] # the latter serve other layers
+            filters: ["!^_", "!^(bound_to|derived|for_scale|shared)$"] # the latter serve other layers
             heading_level: 3
             inherited_members: true
             members_order: source

@@ -400,6 +400,6 @@ NOT_MADE = {
 
 #: Methods by which veduta's own packages talk to each other.
 INTERNAL = {
-    *("derived", "has_derived", "supply", "shared", "is_original", "relative", "rewound"),
+    *("derived", "has_derived", "shared", "is_original", "rewound"),
     *("axes", "bound_to", "count", "for_scale"),
 }

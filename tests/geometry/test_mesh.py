@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import veduta as vd
+from veduta.geometry.mesh import relative
 
 # A pyramid of volume 4: a square base, then four triangles.
 VERTICES = np.array([(-1, 0, -1), (1, 0, -1), (1, 0, 1), (-1, 0, 1), (0, 3, 0)], float)
@@ -233,4 +234,4 @@ def test_bad_input(call, message):
 def test_a_relative_with_other_colours_does_not_share_the_old_ones():
     red = vd.Mesh(np.eye(3), [(0, 1, 2)], colors=[(255, 0, 0)] * 3)
     assert red.linear_colors is red.with_vertices(np.eye(3) * 2).linear_colors
-    assert red.relative(colors=None).linear_colors is None
+    assert relative(red, colors=None).linear_colors is None

@@ -57,9 +57,10 @@ class Derivable(Immutable):
         """Whether `derived(function)` is known already."""
         return function in self._derived
 
-    def supply(self, function: Callable[[Self], T], result: T) -> None:
-        """Give `derived(function)` its result, found some quicker way, unless it has one."""
-        self._derived.setdefault(function, result)
-
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_derived": {}}
+
+
+def supply(owner: Derivable, function: Callable[[Any], T], result: T) -> None:
+    """Give `owner.derived(function)` its result, found some quicker way, unless it has one."""
+    owner._derived.setdefault(function, result)

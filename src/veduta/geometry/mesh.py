@@ -153,7 +153,7 @@ class Mesh(Geometry):
         """
         points = checked_points("vertices", vertices, len(self.vertices))
         given = None if normals is None else checks.floats("normals", normals, points.shape, np.float32)
-        return self.relative(vertices=points, normals=given, tangents=None)
+        return relative(self, vertices=points, normals=given, tangents=None)
 
     def transformed(self, matrix: ArrayLike) -> "Mesh":
         """The mesh under an affine 4×4 matrix, in float64. A mirror rewinds the faces to face out still."""
@@ -163,16 +163,12 @@ class Mesh(Geometry):
             signs = -tangents[..., 3:] if is_mirror else tangents[..., 3:]
             parts = unit_vectors(tangents[..., :3] @ affine[:3, :3].T), signs
             tangents = checks.read_only(np.concatenate(parts, axis=-1, dtype=np.float32))
-        mesh = self.relative(
-            vertices=vertices, normals=turned_normals(affine, self.normals), tangents=tangents
+        mesh = relative(
+            self, vertices=vertices, normals=turned_normals(affine, self.normals), tangents=tangents
         )
         return mesh.rewound() if is_mirror else mesh
 
-    def relative(self, **changes: object) -> "Mesh":
-        """A changed copy, of the same family if only what moves with vertices changes.
-
-        For veduta itself: nothing is checked or copied.
-        """
+    def _relative(self, **changes: object) -> "Mesh":
         mesh, has_only_moved = object.__new__(Mesh), changes.keys() <= {"vertices", "normals", "tangents"}
         vars(mesh).update(
             vars(self), _original=(self._original or self) if has_only_moved else None, _derived={}
@@ -194,11 +190,17 @@ class Mesh(Geometry):
 
     def rewound(self) -> "Mesh":
         """For veduta itself: every face wound the other way, as a new family. Normals are not turned."""
-        return self.relative(
+        return relative(
+            self,
             **{name: _rewind(getattr(self, name)) for name in ("normals", "uv", "uv1", "colors", "tangents")},
             faces=_swap_corners(self.faces),
             _polygons=None if self._polygons is None else self._polygons.reversed(),
         )
+
+
+def relative(mesh: Mesh, /, **changes: object) -> Mesh:
+    """A changed copy, of the same family if only what moves with vertices changes. Nothing is checked."""
+    return mesh._relative(**changes)
 
 
 def checked_points(name: str, value: ArrayLike, count: int | str) -> NDArray[Any]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from veduta.geometry import Lines, Mesh, PointCloud
 from veduta.geometry.base import Geometry
+from veduta.geometry.mesh import relative
 from veduta.images import Image, linear
 from veduta.io.report import Report
 from veduta.scene import Layout, Material, Phong, Texture
@@ -109,7 +110,7 @@ def _color_mapped(geometry: Geometry, mapped: ColorMapped) -> tuple[Geometry, Ma
         uv = np.empty((len(geometry.faces), 3, 2), np.float32)
         uv[..., 0], uv[..., 1] = columns / width, (is_nan + 0.5) / 2
         texture = Texture(linear(palette), wrap="clamp", mipmaps=False)
-        return geometry.relative(uv=uv, colors=None), unlit(base_color_texture=texture)
+        return relative(geometry, uv=uv, colors=None), unlit(base_color_texture=texture)
     colors = palette[is_nan.astype(int), columns.clip(0, width - 1).astype(int)]
     if isinstance(geometry, Lines):
         ends = geometry.points[geometry.segments.ravel()]

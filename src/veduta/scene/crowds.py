@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry.attributes import linear_rgba
+from veduta.geometry.immutable import supply
 from veduta.geometry.local import in_local_spaces, padded_faces
-from veduta.geometry.mesh import Mesh
+from veduta.geometry.mesh import Mesh, relative
 from veduta.images import Linear
 from veduta.scene.clusters import (
     CLUSTER,
@@ -88,7 +89,7 @@ def _pack_crowd(meshes: list[Mesh]) -> None:
     for side, extreme in enumerate((np.minimum, np.maximum)):
         bounds[:, side] = extreme.reduceat(corners, 3 * face_starts[:-1], axis=1).T
     points, spaces = in_local_spaces(vertices, bounds, vertex_starts)
-    whole = meshes[0].relative(vertices=points[:-1], faces=faces, normals=_joined(meshes, "normals"))
+    whole = relative(meshes[0], vertices=points[:-1], faces=faces, normals=_joined(meshes, "normals"))
 
     crowd, slots = Crowd(len(meshes)), _whole_clusters(counts)
     starts = _starts(slots)
@@ -111,7 +112,7 @@ def _pack_crowd(meshes: list[Mesh]) -> None:
     sources = points, *faces_and_normals(whole)
     run_tasks(_fill_each, tasks_for(len(order), 1024), crowd.table, face_starts, *sources)
     for mesh, packed in zip(meshes, crowd.disband(), strict=True):
-        mesh.supply(pack_mesh, packed)
+        supply(mesh, pack_mesh, packed)
 
 
 def _orders(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from veduta.geometry import Mesh
+from veduta.geometry.mesh import relative
 
 
 class Level(NamedTuple):
@@ -27,10 +28,10 @@ class LevelsOfDetail(Mesh):
     pixels: float
 
     def __init__(self, mesh: Mesh, levels: Sequence[Level], pixels: float) -> None:
-        vars(self).update(vars(mesh.relative()), levels=tuple(levels), pixels=pixels)
+        vars(self).update(vars(relative(mesh)), levels=tuple(levels), pixels=pixels)
 
-    def relative(self, **changes: object) -> Mesh:
-        mesh = super().relative(**changes)
+    def _relative(self, **changes: object) -> Mesh:
+        mesh = super()._relative(**changes)
         del vars(mesh)["levels"], vars(mesh)["pixels"]
         return mesh
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from veduta import checks
 from veduta.geometry import Mesh
 from veduta.geometry.merging import merge
+from veduta.geometry.mesh import relative
 from veduta.geometry.transforms import normal_transforms, unit_vectors
 from veduta.images import Linear
 from veduta.scene.snapshot import Snapshot
@@ -90,7 +91,8 @@ def world_mesh(snapshot: Snapshot) -> Mesh:
         directions = unit_vectors(copies.placed(tangents[..., :3], _linear(matrices[:, :3, :3])))
         signs = (copies.of(tangents[..., 3:]).T * handedness.repeat(copies.counts)).T
         changes["tangents"] = finished(np.concatenate([directions, signs], axis=-1, dtype=np.float32))
-    return source.relative(
+    return relative(
+        source,
         faces=finished(corners, by_corner=True),
         _polygons=None,
         _vertex_data={key: checks.read_only(vertices.of(each)) for key, each in source.vertex_data.items()},

@@ -6,6 +6,7 @@ Each mesh gets the `Solid` that `solid_of` would have made, with its tree in arr
 import numpy as np
 
 from veduta.geometry import Mesh
+from veduta.geometry.immutable import supply
 from veduta.geometry.local import Space, localise
 from veduta.simd import (
     INFINITY,
@@ -83,7 +84,7 @@ def _plant(meshes: list[Mesh], room: int) -> None:
     grove.update(trees=trees, nodes=nodes, leaves=leaves)
     _fit_each(addresses, site, children, items, np.empty(largest, Box.dtype))
     for mesh, solid in zip(meshes, solids, strict=True):
-        mesh.supply(solid_of, solid)
+        supply(mesh, solid_of, solid)
 
 
 @inlined

@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from veduta.geometry import Mesh
+from veduta.geometry.immutable import supply
 from veduta.geometry.transforms import IDENTITY, Matrix
 from veduta.scene.materials import BaseMaterial
 from veduta.scene.snapshot import Layout, Snapshot
@@ -73,7 +74,7 @@ def forest_stage(
     if len(soup.faces):
         faces = np.arange(3 * len(soup.faces), dtype=np.int32).reshape(-1, 3)
         meshes.append(mesh := Mesh(soup.corners.reshape(-1, 3), faces))
-        mesh.supply(thorough_solid_of, thorough_solid_of(mesh, lineage))
+        supply(mesh, thorough_solid_of, thorough_solid_of(mesh, lineage))
         ids, matrices, one_sided = [*ids, _MERGED], [*matrices, IDENTITY], [*one_sided, soup.one_sided_faces]
     layout = Layout(ids, meshes, [None] * len(ids))
     world, _ = place_instances(Snapshot(layout, np.array(matrices).reshape(-1, 4, 4), []), thorough_solid_of)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
+from veduta.geometry.immutable import supply
 from veduta.geometry.normals import corner_normals
 from veduta.geometry.transforms import IDENTITY, normal_transforms, unit_vectors
 from veduta.images import linear
@@ -74,7 +75,7 @@ def merged(surfaces: Snapshot) -> Merged:
 
 def merge_all(layout: Layout) -> None:
     """Have no row of a new layout stay an instance for want of room."""
-    layout.supply(_grouped, _grouped(layout, math.inf))
+    supply(layout, _grouped, _grouped(layout, math.inf))
 
 
 def _grouped(

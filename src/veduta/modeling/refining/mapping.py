@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from veduta import checks
 from veduta.geometry.lines import Lines, used_points
-from veduta.geometry.mesh import Mesh, used_vertices
+from veduta.geometry.mesh import Mesh, relative, used_vertices
 from veduta.geometry.normals import corner_normals, vertex_normals
 from veduta.geometry.points import PointCloud
 from veduta.geometry.transforms import unit_vectors
@@ -174,7 +174,7 @@ def _deformed_mesh(
         changes["tangents"] = checks.read_only(
             np.concatenate([directions, sign * mesh.tangents[..., 3:]], -1)
         )
-    return result.relative(**changes)
+    return relative(result, **changes)
 
 
 def _is_turned_inside_out(before: Mesh, after: Mesh, derivative: _Derivative) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta import checks
-from veduta.geometry.mesh import Mesh
+from veduta.geometry.mesh import Mesh, relative
 from veduta.geometry.normals import corner_normals, vertex_normals
 from veduta.geometry.topology import first_coincident
 from veduta.modeling.refining.cages import Indices
@@ -24,4 +24,4 @@ def shaded_across_seams(mesh: Mesh, places: Indices | None) -> Mesh:
         return mesh
     welded = Mesh(mesh.vertices, places.take(mesh.faces), smooth=mesh.smooth)
     normals = vertex_normals(welded).take(places, 0) if mesh.smooth is True else corner_normals(welded)
-    return mesh.relative(normals=checks.read_only(normals), _original=None)
+    return relative(mesh, normals=checks.read_only(normals), _original=None)

@@ -6,7 +6,7 @@ The filter alone keeps the shapes that span many edges, but still shrinks coarse
 import numpy as np
 
 from veduta import checks
-from veduta.geometry.mesh import Mesh
+from veduta.geometry.mesh import Mesh, relative
 from veduta.geometry.topology import find_groups
 from veduta.modeling.refining.cages import edges_of, polygon_cage
 from veduta.modeling.refining.seams import places_of, shaded_across_seams
@@ -86,7 +86,7 @@ def smooth(mesh: Mesh | Scene | Foreign, iterations: int = 10, *, keep_borders: 
     points += original
     vertices = checks.read_only(points if places is None else points.take(places, 0))
     # A new family, since the edges that noise had made sharp are so no longer.
-    result = source.relative(vertices=vertices, normals=None, tangents=None, _original=None)
+    result = relative(source, vertices=vertices, normals=None, tangents=None, _original=None)
     return shaded_across_seams(result, places)
 
 

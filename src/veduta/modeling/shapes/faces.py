@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from veduta import checks
 from veduta.geometry import Mesh
+from veduta.geometry.mesh import relative
 from veduta.geometry.polygons import unchecked_polygons
 from veduta.memory import check_room
 from veduta.modeling.vectors import lengths
@@ -75,7 +76,8 @@ def assemble(points: Values, *groups: Faces) -> Mesh:
     checks.finite("vertices", points)
     faces = groups[0] if len(groups) == 1 else Faces(*map(np.concatenate, zip(*groups, strict=True)))
     has_quads = len(faces.sizes) < len(faces.triangles)
-    return _EMPTY.relative(
+    return relative(
+        _EMPTY,
         vertices=checks.read_only(points),
         faces=checks.read_only(faces.triangles),
         normals=checks.read_only(faces.normals),

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from veduta import checks
 from veduta.geometry import Mesh
 from veduta.geometry.lines import Lines
+from veduta.geometry.mesh import relative
 from veduta.memory import check_room
 from veduta.modeling.shapes.primitives import arrow, checked_cells, checked_sides
 from veduta.scene.camera import Camera
@@ -44,7 +45,7 @@ def axes(length: float = 1.0) -> Mesh:
         "uv": np.concatenate([upright.uv] * 3),
         "colors": _AXIS_COLORS.repeat(len(points), axis=0),
     }
-    return upright.relative(**{name: checks.read_only(each) for name, each in three.items()}, _polygons=None)
+    return relative(upright, **{name: checks.read_only(each) for name, each in three.items()}, _polygons=None)
 
 
 def frustum(camera: Camera, depth: float | None = None) -> Lines:

@@ -11,6 +11,7 @@ from veduta import checks
 from veduta.geometry import Mesh
 from veduta.geometry.attributes import PerFace
 from veduta.geometry.immutable import Unshared
+from veduta.geometry.mesh import relative
 from veduta.modeling.shapes.faces import Values, assemble, check_quads
 from veduta.modeling.shapes.lathe import arc, profile_normals, turn
 
@@ -22,7 +23,7 @@ _BOX_SIDES = np.array([(5, 4, 6, 7), (0, 1, 3, 2), (3, 7, 6, 2), (0, 4, 5, 1), (
 def box(size: ArrayLike = 1.0) -> Mesh:
     """A closed box of six outward quads, each showing the whole texture. `size`: one length, or (x, y, z)."""
     vertices = checks.read_only(_BOX_CORNERS * checked_sides(size, 3))
-    return _unit_box().relative(vertices=vertices, _original=None)
+    return relative(_unit_box(), vertices=vertices, _original=None)
 
 
 @functools.cache

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from veduta import checks
 from veduta.geometry import Mesh
+from veduta.geometry.mesh import relative
 from veduta.modeling.shapes.faces import Indices, Values, assemble, check_quads
 from veduta.modeling.shapes.outlines import (
     NEARLY,
@@ -65,7 +66,7 @@ def extrude(
     assert mirrored.uv is not None
     uv = checks.floats("uv", mirrored.uv * (-1, 1) + (1, 0), dtype=np.float32)
     # A family shares what is derived from its first mesh's UVs, so new ones found another.
-    return mirrored.relative(uv=uv)
+    return relative(mirrored, uv=uv)
 
 
 def sweep(

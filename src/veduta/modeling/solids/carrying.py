@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta import checks
-from veduta.geometry.mesh import Mesh
+from veduta.geometry.mesh import Mesh, relative
 from veduta.geometry.normals import corner_normals
 from veduta.geometry.transforms import unit_vectors
 from veduta.geometry.welding import weld
@@ -54,7 +54,7 @@ def carry(
             attributes[name] = checks.read_only(values.reshape(len(faces), 3, -1))
     # The attributes are blends of checked ones, and checking them again would take as long as making them.
     mesh = Mesh(vertices, faces, smooth=smooth, vertex_data=vertex_data, face_data=face_data)
-    return mesh.relative(**attributes, _original=None)
+    return relative(mesh, **attributes, _original=None)
 
 
 class _Pieces:

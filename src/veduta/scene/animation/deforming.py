@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from veduta import checks
 from veduta.geometry import Mesh
 from veduta.geometry.local import groups_of
+from veduta.geometry.mesh import relative
 from veduta.scene.animation.rigs import Rig, Skin
 from veduta.simd import (
     WIDTH,
@@ -92,7 +93,7 @@ def deformed(
         tangents = tangents if corner_tangents is None else corner_tangents.reshape(-1, 3, 4)
     vertices = positions if origin is None else checks.read_only(positions + origin)
     checks.finite("deformed vertices", vertices)
-    return mesh.relative(vertices=vertices, normals=normals, tangents=tangents)
+    return relative(mesh, vertices=vertices, normals=normals, tangents=tangents)
 
 
 def _palette(rig: _PackedRig, node_from_mesh: NDArray[np.float64]) -> tuple[NDArray[np.float32], Any]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from veduta.geometry import Mesh
 from veduta.geometry.local import in_local_spaces
 from veduta.geometry.measures import bounds
+from veduta.geometry.mesh import relative
 from veduta.images import Linear
 
 # Vertices and faces. Even with a vertex for every corner, 16 bits can index a batch.
@@ -65,8 +66,8 @@ def joined(meshes: list[Mesh]) -> Batch:
     shapes, boxes = in_own_spaces(positions := all_of("vertices"))
     attributes = {name: all_of(name) for name in _ATTRIBUTES}
     colors = None if first.colors is None else Linear(all_of("linear_colors"))
-    family = Mesh(unmoved, faces, smooth=first.crease_angle).relative(colors=colors, **attributes)
-    return Batch(family.relative(vertices=shapes), positions, vertex_starts, face_starts, boxes)
+    family = relative(Mesh(unmoved, faces, smooth=first.crease_angle), colors=colors, **attributes)
+    return Batch(relative(family, vertices=shapes), positions, vertex_starts, face_starts, boxes)
 
 
 def bounds_of_runs(points: NDArray[Any], starts: NDArray[np.int_]) -> NDArray[np.float64]:
