@@ -64,7 +64,7 @@ if TYPE_CHECKING:
     from veduta import spatial as spatial
     from veduta.images.video import write_video
     from veduta.radiosity import FormFactors, bake_radiosity, form_factors
-    from veduta.render.annotations import Annotation
+    from veduta.render.frames.annotations import Annotation
     from veduta.render.sheets import render_sheet
     from veduta.scene.shots import Shot, Shots, shots
     from veduta.sensors import Lidar, Scan, orbit_cameras, sphere_cameras
@@ -171,7 +171,7 @@ _PACKAGES = "batch", "modeling", "radiosity", "sensors", "spatial"
 _MODULES = {
     "images.video": ["write_video"],
     "radiosity": ["FormFactors", "bake_radiosity", "form_factors"],
-    "render.annotations": ["Annotation"],
+    "render.frames.annotations": ["Annotation"],
     "render.sheets": ["render_sheet"],
     "scene.shots": ["Shot", "Shots", "shots"],
     "sensors": ["Lidar", "Scan", "orbit_cameras", "sphere_cameras"],

@@ -8,8 +8,8 @@ import pytest
 
 import veduta as vd
 from shapes import CAMERA_A, wall
-from veduta.render import silhouettes
-from veduta.render.annotations import mask_of
+from veduta.render.frames import silhouettes
+from veduta.render.frames.annotations import mask_of
 
 K = [[60, 0, 50], [0, 62, 33], [0, 0, 1]]
 FORWARD = np.diag([1.0, -1, -1])

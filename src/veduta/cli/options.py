@@ -8,8 +8,8 @@ import click
 import veduta as vd
 from veduta.cli.methods import OPTIONS
 from veduta.cli.parsers import OUTPUTS, parse_background, parse_outputs
-from veduta.render.filing import usual_outputs
-from veduta.render.saving import CONTAINERS
+from veduta.render.frames.filing import usual_outputs
+from veduta.render.frames.saving import CONTAINERS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -16,8 +16,8 @@ from veduta.cli.reporting import Interrupted, progress, reporting
 from veduta.files import extension
 from veduta.images import check_image_path, write_image
 from veduta.images.video import check_video_path
-from veduta.render.filing import save_outputs
-from veduta.render.saving import check_frame_path
+from veduta.render.frames.filing import save_outputs
+from veduta.render.frames.saving import check_frame_path
 
 
 @click.command()

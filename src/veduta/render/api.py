@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from veduta import checks
 from veduta.geometry.base import Geometry
-from veduta.render.frame import Frame
+from veduta.render.frames.frame import Frame
 from veduta.render.methods import Method, draw_by_method
 from veduta.render.request import checked_request
 from veduta.render.settings import PathTracer, Raster

@@ -16,7 +16,7 @@ from veduta.raster.aiming import block_rays, number_of
 from veduta.raster.drawing import Drawing
 from veduta.raster.hits import Tile, pixels_of
 from veduta.raster.raymap import can_see, direction_within
-from veduta.render.film import Development
+from veduta.render.color.film import Development
 from veduta.scene import Camera, Scene
 from veduta.scene.colors import RGBA, as_hex, parse_color
 from veduta.scene.lights import image_or_none

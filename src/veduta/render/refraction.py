@@ -13,7 +13,7 @@ from veduta.geometry.base import Geometry
 from veduta.geometry.edges import Edges
 from veduta.images import Image
 from veduta.render.backgrounds import with_picture_scaled
-from veduta.render.film import Development
+from veduta.render.color.film import Development
 from veduta.render.views import Look, allocate, draw_view
 from veduta.scene import Camera, Material, Texture
 from veduta.scene.materials import BaseMaterial

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from veduta import checks
 from veduta.images import Image
 from veduta.render.backgrounds import Background, checked_background
-from veduta.render.destinations import Destination, checked_destinations
+from veduta.render.flow_targets import Destination, checked_destinations
 from veduta.render.framing import scene_to_frame
 from veduta.render.shadows import checked_ground
 from veduta.render.views import FLOWS, OUTPUTS, POSITIONS

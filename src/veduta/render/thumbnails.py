@@ -6,7 +6,7 @@ from veduta.geometry.base import Geometry
 from veduta.images.png import encode_png
 from veduta.images.sheets import labelled
 from veduta.render.api import render
-from veduta.render.frame import Frame
+from veduta.render.frames.frame import Frame
 from veduta.scene import Scene
 
 _SIZE = 640, 480

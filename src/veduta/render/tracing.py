@@ -15,12 +15,12 @@ from veduta.pathtrace.paths import MISSED
 from veduta.pathtrace.progress import Bar
 from veduta.raster.pipeline import Report
 from veduta.render.backgrounds import Surround, development_for
-from veduta.render.developing import backdrop_of, develop_means
-from veduta.render.frame import Frame
+from veduta.render.frames.frame import Frame
+from veduta.render.frames.sources import source_of
 from veduta.render.request import Request
 from veduta.render.settings import PathTracer
-from veduta.render.sources import source_of
 from veduta.render.stats import Trace
+from veduta.render.traced_pixels import backdrop_of, develop_means
 from veduta.render.views import LABELS, Look, Pictures, allocate, draw_view
 from veduta.scene import Camera
 from veduta.shading.lights import choose_lighting

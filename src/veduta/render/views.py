@@ -10,9 +10,9 @@ from numpy.typing import DTypeLike, NDArray
 from veduta.raster.layers import Layering, draw_layers
 from veduta.raster.lens import lens_for
 from veduta.raster.pipeline import Report, draw_frame
-from veduta.render.blending import shade_layer, show_front, weigh
-from veduta.render.deferred import Benches, Shading, shade_tile
-from veduta.render.film import Development
+from veduta.render.color.blending import shade_layer, show_front, weigh
+from veduta.render.color.deferred import Benches, Shading, shade_tile
+from veduta.render.color.film import Development
 from veduta.render.outputs import Outputs, write_depth, write_ids
 from veduta.scene import Camera
 from veduta.scene.packing import pack_instances
@@ -126,7 +126,7 @@ def draw_view(
             memory=benches,
         )
         if snapshot.layout.has_marks:
-            from veduta.render.marks import describe_marks  # only scenes that have them load it
+            from veduta.render.color.marks import describe_marks  # only scenes that have them load it
 
             shading.describe_marks = describe_marks.address
     if is_layered:

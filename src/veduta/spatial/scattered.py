@@ -30,9 +30,7 @@ from veduta.simd import (
 )
 from veduta.spatial.bvh import prefetch_leaf
 from veduta.spatial.candidates import Candidates, nominate, try_candidates
-from veduta.spatial.placing import Frame, World, has_top
-from veduta.spatial.rays import Rays, enter
-from veduta.spatial.stacks import (
+from veduta.spatial.interleaved_stacks import (
     DELAYED,
     FINISHED,
     STACKS,
@@ -43,6 +41,8 @@ from veduta.spatial.stacks import (
     take_last,
     take_nearest,
 )
+from veduta.spatial.placing import Frame, World, has_top
+from veduta.spatial.rays import Rays, enter
 from veduta.spatial.walking import (
     ANY_HIT,
     NOTHING,

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta.geometry import PointCloud
-from veduta.render.annotations import box_around, mask_of
+from veduta.render.frames.annotations import box_around, mask_of
 from veduta.scene import Scene
 
 _HOVERED, _SELECTED = np.array([(140, 190, 255, 255), (40, 130, 255, 255)], np.uint8).view(np.uint32)[:, 0]

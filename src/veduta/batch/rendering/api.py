@@ -24,9 +24,9 @@ from veduta.images import Image
 from veduta.images.writing import PICTURE_EXTENSIONS
 from veduta.render import PathTracer, Raster
 from veduta.render.baking import Radiosity
-from veduta.render.filing import usual_outputs
+from veduta.render.frames.filing import usual_outputs
+from veduta.render.frames.saving import CONTAINERS, check_frame_path
 from veduta.render.request import checked_request
-from veduta.render.saving import CONTAINERS, check_frame_path
 from veduta.render.views import LABELS
 from veduta.render.wireframes import Wireframe
 from veduta.scene import Camera, Environment, Scene

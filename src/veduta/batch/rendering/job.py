@@ -15,7 +15,7 @@ from veduta.images.writing import PICTURE_EXTENSIONS
 from veduta.io import load
 from veduta.render import Frame, PathTracer, Raster, render
 from veduta.render.baking import Radiosity
-from veduta.render.filing import save_outputs
+from veduta.render.frames.filing import save_outputs
 from veduta.render.framing import scene_to_frame
 from veduta.scene import Camera, Environment, Scene
 from veduta.sensors import orbit_cameras, sphere_cameras

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from veduta.geometry import Mesh
 from veduta.raster.lens import lens_for
-from veduta.render.destinations import Destination
+from veduta.render.flow_targets import Destination
 from veduta.render.labels.flow import STEEPEST, Doubt, LaterView, follow
 from veduta.render.labels.precision import pixel_sizes
 from veduta.render.views import OUTPUTS, draw_view

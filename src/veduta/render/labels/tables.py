@@ -1,6 +1,6 @@
 """What the labels' kernels share."""
 
-from veduta.render.deferred import Shading
+from veduta.render.color.deferred import Shading
 from veduta.shading.albedo import Paints
 from veduta.simd import (
     Array,

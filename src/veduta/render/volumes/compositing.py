@@ -11,8 +11,8 @@ import numpy as np
 from veduta.geometry.base import Geometry
 from veduta.raster.pipeline import Report
 from veduta.render.backgrounds import LINEAR_OF_BYTE, Background, development_for
-from veduta.render.developing import backdrop_of
-from veduta.render.film import Development, to_pixel
+from veduta.render.color.film import Development, to_pixel
+from veduta.render.traced_pixels import backdrop_of
 from veduta.render.views import Look, Pictures, allocate, as_words, draw_view
 from veduta.render.volumes.fields import field_of
 from veduta.render.volumes.marching import Packet, Passage, Placed, Span, cut, march

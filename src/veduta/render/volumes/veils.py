@@ -4,9 +4,9 @@ import numpy as np
 
 from veduta.raster.drawing import Drawing
 from veduta.raster.hits import Tile
-from veduta.render.blending import shade_layer
-from veduta.render.deferred import Shading
-from veduta.render.film import develop
+from veduta.render.color.blending import shade_layer
+from veduta.render.color.deferred import Shading
+from veduta.render.color.film import develop
 from veduta.render.outputs import Outputs, write_depth
 from veduta.render.views import Look, Pictures, allocate, as_words, draw_view
 from veduta.scene import Camera

@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 
 from veduta.raster.drawing import Drawing
 from veduta.raster.hits import MAX_BLOCKS, TILE_PIXELS, Tile, load_pixel_row
-from veduta.render.fragments import Patch, triangles_in
+from veduta.render.color.fragments import Patch, triangles_in
 from veduta.render.outputs import Outputs, fill_pixels, store_pixels
 from veduta.shading.display import OPAQUE, RAW, encode, tone_map
 from veduta.shading.surface import CHANNEL, Batch

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from veduta.pathtrace.paths import GROUND, LIT, MISSED, UNLIT
 from veduta.render.backgrounds import Background, development_for
-from veduta.render.film import Development, to_pixel
+from veduta.render.color.film import Development, to_pixel
 from veduta.render.views import Look, Pictures, allocate, draw_view
 from veduta.scene import Camera, Scene
 from veduta.shading.display import tone_map

@@ -6,8 +6,8 @@ from veduta.raster.aiming import screen_point
 from veduta.raster.drawing import Drawing
 from veduta.raster.hits import MAX_BLOCKS, Tile, pixels_of
 from veduta.raster.placing import Placement
-from veduta.render.film import Development, Film, Fragments, clear_film, develop, expose
-from veduta.render.fragments import Patches, Run, find_patches, triangles_in
+from veduta.render.color.film import Development, Film, Fragments, clear_film, develop, expose
+from veduta.render.color.fragments import Patches, Run, find_patches, triangles_in
 from veduta.render.locating import locate, locate_on_screen
 from veduta.render.outputs import Outputs
 from veduta.scene.clusters import CLUSTER

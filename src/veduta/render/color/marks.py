@@ -5,7 +5,7 @@ from veduta.raster.hits import Tile
 from veduta.raster.lens import Lens
 from veduta.raster.marks import progress_along
 from veduta.raster.placing import Placement
-from veduta.render.deferred import Bench, group_places
+from veduta.render.color.deferred import Bench, group_places
 from veduta.scene.clusters import CLUSTER
 from veduta.scene.marks import gather_end
 from veduta.scene.packing import SEGMENTS, Instance

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from veduta import checks
 from veduta.geometry import Mesh
 from veduta.geometry.edges import Edges
-from veduta.render.sources import NodeKey, Source
+from veduta.render.frames.sources import NodeKey, Source
 from veduta.simd import (
     Array,
     Int32,

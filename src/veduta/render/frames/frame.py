@@ -12,9 +12,9 @@ from veduta.geometry import PointCloud
 from veduta.images.colormaps import over_color
 from veduta.images.rgbx import over_white
 from veduta.images.writing import PICTURE_EXTENSIONS, write_image
+from veduta.render.frames.saving import CONTAINERS, STACKS, check_frame_path, save_pictures
+from veduta.render.frames.sources import NodeKey, Source, source_of
 from veduta.render.request import Request
-from veduta.render.saving import CONTAINERS, STACKS, check_frame_path, save_pictures
-from veduta.render.sources import NodeKey, Source, source_of
 from veduta.render.stats import Stats, Trace, summarise
 from veduta.render.views import OF_FULL_MESH, Pictures
 from veduta.scene import Camera, Scene
@@ -25,7 +25,7 @@ from veduta.scene.scene import as_scene
 # What works on a finished frame is imported on first use.
 if TYPE_CHECKING:
     from veduta.geometry.base import Geometry
-    from veduta.render.annotations import Annotation
+    from veduta.render.frames.annotations import Annotation
 
 
 class Frame:
@@ -144,7 +144,7 @@ class Frame:
 
     def mask(self, node: NodeKey) -> NDArray[np.bool_]:
         """(H, W): where a node or one of its descendants is seen. Needs `node_id`."""
-        from veduta.render.annotations import mask_of
+        from veduta.render.frames.annotations import mask_of
 
         return mask_of(self.node_id, self._origin().subtree(node))
 
@@ -160,7 +160,7 @@ class Frame:
 
     def box(self, node: NodeKey) -> Any:
         """(left, top, right, bottom) such that `[top:bottom, left:right]` just holds `mask`; or None."""
-        from veduta.render.annotations import box_around
+        from veduta.render.frames.annotations import box_around
 
         return self._by_view([box_around(each) for each in self._views_of(self.mask(node))])
 
@@ -194,7 +194,7 @@ class Frame:
             fill: for all other pixels.
             per: "vertex" or "corner", if the shape does not tell.
         """
-        from veduta.render.interpolation import assignments, interpolate
+        from veduta.render.frames.interpolation import assignments, interpolate
 
         drawn = self._source.snapshot if self._source else None
         # A frame that lacks these has kept no scene, but its traces have counted the nodes.
@@ -211,7 +211,7 @@ class Frame:
 
         It has the frame's colours and normals, and its ids in `vertex_data`, as far as they were rendered.
         """
-        from veduta.render.clouds import point_cloud
+        from veduta.render.frames.clouds import point_cloud
 
         return point_cloud(self._pictures, self.camera)
 
@@ -221,7 +221,7 @@ class Frame:
         `limits` holds the colours still from frame to frame: (near, far) for depth, or for flow the length
         in pixels that gets full colour. By default they are the frame's own extremes.
         """
-        from veduta.render.previews import preview
+        from veduta.render.frames.previews import preview
 
         return preview(self._pictures, checks.choice("output", output, self.outputs), limits)
 
@@ -327,7 +327,7 @@ class Frame:
     def _annotations(
         self, nodes: Iterable[NodeKey] | None, descendants: bool
     ) -> "list[dict[int, Annotation]]":
-        from veduta.render.silhouettes import annotate, groups_of
+        from veduta.render.frames.silhouettes import annotate, groups_of
 
         views, source = self._views_of(self.node_id), self._origin()
         groups = groups_of(source, nodes, descendants)

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from veduta import checks
-from veduta.render.annotations import Annotation, Box, annotation, mask_of
 from veduta.render.detail import as_seen
-from veduta.render.footprints import footprints
-from veduta.render.sources import NodeKey, Source
+from veduta.render.frames.annotations import Annotation, Box, annotation, mask_of
+from veduta.render.frames.footprints import footprints
+from veduta.render.frames.sources import NodeKey, Source
 from veduta.render.views import allocate, draw_view
 from veduta.scene import Camera
 from veduta.scene.snapshot import Layout, Snapshot

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from veduta import checks
 from veduta.images import palettes
-from veduta.render import painting
-from veduta.render.painting import Canvas
+from veduta.render.frames import painting
+from veduta.render.frames.painting import Canvas
 from veduta.simd import Kernel, empty, run_tasks, tasks_for
 
 Pictures = Mapping[str, NDArray[Any]]

@@ -6,8 +6,8 @@ alpha times that share, summed over its samples. Depth and ids go to the first s
 
 from veduta.raster.drawing import Drawing
 from veduta.raster.hits import NOTHING, Tile
-from veduta.render.deferred import Bench, Shading, Veil, begin_tile, shade_patches
-from veduta.render.fragments import find_patches, triangles_in
+from veduta.render.color.deferred import Bench, Shading, Veil, begin_tile, shade_patches
+from veduta.render.color.fragments import find_patches, triangles_in
 from veduta.shading.materials import PackedMaterial
 from veduta.shading.surface import CHANNEL
 from veduta.simd import (

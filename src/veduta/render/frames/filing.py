@@ -3,8 +3,8 @@
 import os
 
 from veduta.files import FilePath, extension
-from veduta.render.frame import Frame
-from veduta.render.saving import CONTAINERS
+from veduta.render.frames.frame import Frame
+from veduta.render.frames.saving import CONTAINERS
 
 
 def usual_outputs(kind: str) -> tuple[str, ...]:
