@@ -206,3 +206,15 @@ def test_bad_settings_are_named(name, values):
 def test_refine_checks_its_arguments_at_once(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         vd.refine(ROOM, **options)
+
+
+def test_colour_alone_rasterizes_nothing():
+    ball, method = vd.modeling.sphere(1), vd.PathTracer(samples=2)
+    alone, both = (
+        vd.render(ball, size=(24, 16), method=method, outputs=names)
+        for names in ("color", ("color", "depth"))
+    )
+    assert np.array_equal(alone.color, both.color)
+    assert alone.stats.paths == both.stats.paths == 2 * 24 * 16
+    assert alone.stats.triangles_drawn == 0 < both.stats.triangles_drawn
+    assert alone.stats.seconds["draw"] == 0 < alone.stats.seconds["trace"]

@@ -11,7 +11,7 @@ class Trace(NamedTuple):
     """The raw figures of one view. They are put in order only if someone asks."""
 
     started: float
-    report: Report
+    report: Report | None  # the rasterizer's; the path tracer needs it only for depth and ids
     paths: int = 0
     tracing_seconds: float = 0.0
     preparing_seconds: float = 0.0  # the path tracer's, after depth and ids were drawn
@@ -33,19 +33,22 @@ class Stats:
     visits: int
     visits_drawn: int  # the rest were hidden, and hierarchical depth knew it
     triangles_drawn: int  # facing the right way, and near a sample; once for each tile
-    paths: int  # that the path tracer followed; the other counts are then those of drawing depth and ids
+    paths: (
+        int  # that the path tracer followed; the other counts are then those of drawing depth and ids, or 0
+    )
     #: "prepare" (packing what is new, and compiling), "cull", "bin", and "draw" (coverage and shading);
     #: with the path tracer, "trace" too.
     seconds: dict[str, float]
 
 
 def summarise(traces: list[Trace]) -> Stats:
-    reports, paths = [trace.report for trace in traces], sum(trace.paths for trace in traces)
+    reports = [trace.report for trace in traces if trace.report]
+    paths = sum(trace.paths for trace in traces)
 
     def total(place: int) -> int:
         return sum(report.tally[place] for report in reports)
 
-    clocks = [(trace.started, *trace.report.clock) for trace in traces]
+    clocks = [(trace.started, *trace.report.clock) for trace in traces if trace.report]
     stages = enumerate(("prepare", "cull", "bin", "draw"))
     seconds = {name: sum(clock[i + 1] - clock[i] for clock in clocks) for i, name in stages}
     if paths:

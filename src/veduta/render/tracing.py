@@ -47,9 +47,8 @@ class Refinement:
         self._position_dtype = request.position_dtype
         self._source = source_of(scene) if {"node_id", "face_id"} & {*request.outputs} else None
         # Labels belong to the ray through each pixel's centre, and the rasterizer finds that fastest.
-        labels = tuple({"depth", *request.outputs}.difference(_SHADED))
-        self._labels = allocate(labels, camera.size, (), request.position_dtype)
-        self._trace = Trace(started, _draw_labels(request, camera, self._labels))
+        self._labels = allocate(_labels_needed(request, method), camera.size, (), request.position_dtype)
+        self._trace = Trace(started, _draw_labels(request, camera, self._labels) if self._labels else None)
         self._film: Film | None = None
         self._snapshot, self._background = scene.snapshot(), request.background
         self._veil_look: Look | None = None
@@ -194,6 +193,14 @@ class Refinement:
 
 class _Unwanted(Exception):
     """Leaves a pass unfinished, as Ctrl-C does."""
+
+
+def _labels_needed(request: Request, method: PathTracer) -> tuple[str, ...]:
+    """Depth goes with any other label. Volumes end at it, and a lens without a `focus` focuses by it."""
+    labels = set(request.outputs).difference(_SHADED)
+    if labels or request.scene.snapshot().volumes or (method.aperture and not method.focus):
+        labels.add("depth")
+    return tuple(labels)
 
 
 def _draw_labels(request: Request, camera: Camera, pictures: Pictures) -> Report:

@@ -313,7 +313,7 @@ class Frame:
         return self._source
 
     def _most_nodes(self) -> int:
-        return max((trace.report.nodes for trace in self._traces), default=0)
+        return max((trace.report.nodes for trace in self._traces if trace.report), default=0)
 
     def _views_of(self, picture: NDArray[Any]) -> NDArray[Any]:
         return picture if isinstance(self.camera, tuple) else picture[None]
