@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from veduta import checks
+from veduta.collector import collector_paused
 from veduta.errors import FileError
 from veduta.files import FilePath, as_file_error, extension, name_of, read_bytes
 from veduta.io import formats
-from veduta.io.collector import collector_paused
 from veduta.io.formats import FORMATS
 from veduta.io.source import Source, announce
 from veduta.scene import Scene

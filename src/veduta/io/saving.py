@@ -8,12 +8,12 @@ from typing import BinaryIO
 from numpy.typing import ArrayLike
 
 from veduta import checks
+from veduta.collector import collector_paused
 from veduta.errors import FileError
 from veduta.files import FilePath, as_file_error, atomic_write, extension, name_of
 from veduta.geometry.base import Geometry
 from veduta.geometry.volume import Volume
 from veduta.io import formats
-from veduta.io.collector import collector_paused
 from veduta.io.conversion import converted
 from veduta.io.formats import FORMATS, WRITTEN
 from veduta.io.target import Target

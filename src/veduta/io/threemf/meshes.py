@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from veduta import checks
 from veduta.geometry import Mesh
 from veduta.images import srgb_to_linear
 from veduta.io.parts import places_by_key, used_vertices
@@ -56,7 +57,7 @@ def read_pieces(object: Element, properties: Properties) -> list[Piece]:
 
 
 def _check(object: Element, vertices: NDArray[Any], faces: NDArray[Any]) -> None:
-    if faces.min() < 0 or faces.max() >= len(vertices):
+    if not checks.are_indices(faces, len(vertices)):
         row = ((faces < 0) | (faces >= len(vertices))).any(axis=1).argmax()
         raise ValueError(
             f"{object}: triangle {row} uses vertices {faces[row].tolist()}, but there are {len(vertices)}"

@@ -1,16 +1,14 @@
 """A kernel, and all that it calls, to one object file that needs nothing from outside."""
 
-import contextlib
-import gc
 import re
 import struct
-from collections.abc import Iterator
 from typing import Any
 
 import llvmlite.binding as llvm
 from llvmlite import ir
 from numba.core.compiler_lock import global_compiler_lock
 
+from veduta.collector import collector_paused
 from veduta.simd.compiler import frontend, memory
 from veduta.simd.compiler.values import ADDRESS, INT
 from veduta.simd.kernel import Kernel, Task
@@ -33,7 +31,7 @@ def compile_kernel(kernel: Kernel, symbol: str) -> bytes:
 
 def optimised_module(kernel: Kernel, symbol: str) -> Any:
     """The kernel's final LLVM IR."""
-    with global_compiler_lock, _collector_paused():
+    with global_compiler_lock, collector_paused():
         entry = _entry(kernel, symbol)
     machine = target_machine()
     module = _parse(str(entry), machine)
@@ -53,18 +51,6 @@ def optimised_module(kernel: Kernel, symbol: str) -> Any:
     passes = llvm.create_pass_builder(machine, options)
     passes.getModulePassManager().run(module, passes)
     return module
-
-
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Numba makes objects by the million, and searching them for cycles would take a fifth of its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _parse(text: str, machine: llvm.TargetMachine) -> Any:

@@ -1,4 +1,4 @@
-"""Holding back the garbage collector while a model is read or written."""
+"""Holding back the garbage collector during work that makes objects by the million."""
 
 import contextlib
 import gc
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 @contextlib.contextmanager
 def collector_paused() -> Iterator[None]:
-    """A model's many objects are not garbage, yet would set off searches of the caller's whole heap."""
+    """A model's or a compiler's many objects would otherwise set off searches of the caller's whole heap."""
     if not gc.isenabled():
         yield
         return
